@@ -1,0 +1,1 @@
+"""A lab station for flicker change-blindness studies."""

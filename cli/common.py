@@ -1,0 +1,69 @@
+"""The options and output that all commands share."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+T = TypeVar("T")
+
+StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON; all else goes to stderr.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of study.toml, this once.")
+]
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """Markup is off, so that users' text stays text."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str) -> None:
+    """Tell the user something that is not the command's result."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def track(items: Iterable[T], /, *, total: int, description: str) -> Iterable[T]:
+    """A progress bar on stderr, at a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.progress import track as bar
+
+    return bar(items, total=total, description=description, console=console(stderr=True), transient=True)
+
+
+def print_json(data: object) -> None:
+    """Print structs, dataclasses, paths and numpy values."""
+    import msgspec
+
+    def plain(value: object) -> object:
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(data, enc_hook=plain)) + b"\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    console().print(table)
+
+
+def report(data: object, text: str, *, as_json: bool) -> None:
+    """Print a command's result, for a program or for a person."""
+    if as_json:
+        print_json(data)
+    else:
+        print(text)

@@ -1,0 +1,27 @@
+"""The `flickerlab` command."""
+
+import sys
+
+import typer
+
+from ..errors import UserError
+from .common import say
+
+app = typer.Typer(
+    help="A lab station for flicker change-blindness studies.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="flickerlab")
+    except UserError as error:
+        say(str(error))
+        sys.exit(2)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        sys.exit(2)

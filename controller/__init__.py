@@ -1,0 +1,1 @@
+"""The study, its sessions, the schedule, the store and the stations."""

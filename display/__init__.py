@@ -1,0 +1,1 @@
+"""The window, frame timing, input and the participant's screens."""

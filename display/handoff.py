@@ -1,0 +1,73 @@
+"""What passes between the display's two processes, over a `multiprocessing` pipe.
+
+The window process only draws, flips and reads input. The agent process has everything that can block: sockets, the
+journal, and typesetting. Pixels travel as files of raw bytes, so every message here is small.
+
+The window sends `Opened` once, then the protocol's reports, and `Alive` about twice a second from its render loop.
+The agent sends the rest, and passes on the protocol's `Abort`. Either process ends when the pipe closes.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..protocol.messages import Screen, StationInfo, Trial
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """A file of eight-bit pixels, top row first, which the agent keeps until its trial or screen is over."""
+
+    path: Path
+    width: int
+    height: int
+    mode: Literal["RGB", "RGBA"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A button's rectangle on the screen."""
+
+    value: str
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Play:
+    trial: Trial
+    first: Pixels
+    second: Pixels
+    outline: Pixels
+    banner: Pixels | None
+
+
+@dataclass(frozen=True)
+class Show:
+    screen: Screen
+    page: Pixels  # as large as the window
+    targets: tuple[Target, ...]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The result is on disk, so the solution may appear."""
+
+    trial_id: str
+
+
+@dataclass(frozen=True)
+class Quit:
+    """Close the window once no trial is running."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    info: StationInfo
+
+
+@dataclass(frozen=True)
+class Alive:
+    """The render loop is turning."""

@@ -1,0 +1,1 @@
+"""Typed messages, the reliable link and keys."""
