@@ -1,0 +1,62 @@
+"""What a station knows about itself, and how its display is to be opened."""
+
+import platform
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import platformdirs
+from msgspec import Meta, Struct
+
+from ..errors import UserError
+
+DEFAULT_PORT = 7520
+
+
+def config_folder() -> Path:
+    return platformdirs.user_config_path("flickerlab", appauthor=False)
+
+
+def default_state_folder() -> Path:
+    return platformdirs.user_state_path("flickerlab", appauthor=False) / "display"
+
+
+class StationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The settings of station.toml."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=100)] = msgspec.field(default_factory=platform.node)
+    site: Annotated[str, Meta(max_length=200)] = ""
+    viewing_distance_cm: Annotated[float, Meta(ge=10, le=2000)] = 50.0
+    screen_width_cm: Annotated[float, Meta(ge=5, le=2000)] | None = None  # None: what the monitor reports
+    screen: Annotated[int, Meta(ge=0)] | None = None  # from 0; None: the default screen
+    listen: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65_535)] = DEFAULT_PORT
+
+
+class DisplayOptions(StationSettings, frozen=True, kw_only=True):
+    """A station's settings, and the choices made for one run of its display."""
+
+    windowed: bool = False
+    kiosk: bool = False  # participants cannot leave the window
+    state_folder: Path = msgspec.field(default_factory=default_state_folder)
+
+    @property
+    def address(self) -> str:
+        return f"tcp://{self.listen}:{self.port}"
+
+
+def load_options(**given: Any) -> DisplayOptions:
+    """The options of station.toml, if there is one, with whatever is `given` and not None laid over them."""
+    path = config_folder() / "station.toml"
+    try:
+        stored = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        settings = msgspec.convert(stored, StationSettings)
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        names = ", ".join(StationSettings.__struct_fields__)
+        raise UserError(f"{path}: {error}. Correct the file; its settings are {names}.") from error
+    chosen = {name: value for name, value in given.items() if value is not None}
+    try:
+        return msgspec.convert(msgspec.structs.asdict(settings) | chosen, DisplayOptions)
+    except msgspec.ValidationError as error:
+        raise UserError(f"The display cannot take this option: {error}.") from error
