@@ -1,0 +1,52 @@
+"""A pair's features: equations 1 to 4 of the change-blindness model, and where and how large the change is."""
+
+import math
+from collections.abc import Iterable
+from statistics import fmean
+
+import msgspec
+import numpy as np
+
+from .clutter import edge_density
+from .colour_space import ColourSpace, Pixels
+from .region import Region
+
+FEATURES_VERSION = 1
+DCT_ZERO = 1e-6
+
+
+class Features(msgspec.Struct, frozen=True):
+    change_magnitude: float  # mean colour difference over the region (equation 1)
+    salience_imbalance: float  # share of DCT coefficients whose sign the change alters (equation 3)
+    area_px: int
+    centre: tuple[float, float]
+    area_fraction: float
+    eccentricity: float  # of the centre: 0 in the middle of the picture, 1 in a corner
+    clutter: float  # edge density of the original
+
+
+def compute_features(original: Pixels, changed: Pixels, region: Region, space: ColourSpace) -> Features:
+    from scipy.fft import dctn
+
+    mask = region.mask()
+    before = space.from_srgb(original)
+    after = before.copy()
+    after[mask] = space.from_srgb(changed[mask])
+    one, other = (dctn(each, axes=(0, 1), norm="ortho") for each in (before, after))
+    middle = (region.width - 1) / 2, (region.height - 1) / 2
+    return Features(
+        change_magnitude=float(np.linalg.norm(after[mask] - before[mask], axis=1).mean()),
+        salience_imbalance=float(
+            (((one > DCT_ZERO) != (other > DCT_ZERO)) | ((one < -DCT_ZERO) != (other < -DCT_ZERO))).mean()
+        ),
+        area_px=region.area_px,
+        centre=region.centre,
+        area_fraction=region.area_px / (region.width * region.height),
+        eccentricity=math.dist(region.centre, middle) / (math.hypot(*middle) or 1),
+        clutter=edge_density(original),
+    )
+
+
+def experience(positions: Iterable[float]) -> float:
+    """Equation 4: the square of the mean position (from 1) at which those who saw a pair saw it."""
+    return fmean(positions) ** 2
