@@ -1,0 +1,134 @@
+"""The built-in policies, and finding a policy by name. docs/scheduling.md says which suits which study."""
+
+import hashlib
+import math
+import pkgutil
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ...errors import UserError
+from ...model.difficulty.normal import Floats
+from .options import ScheduleSettings
+from .policy import Entry, Policy, Situation
+
+
+class Target(Policy):
+    """Keeps this participant's times near the target, or along a ramp up to it."""
+
+    NEAREST = 4
+    SETTLING_TRIALS = 3
+
+    def weights(self, situation: Situation) -> Floats:
+        nearness = -np.abs(situation.log_time - self._log_aim(situation))
+        weights = situation.best(nearness, self.NEAREST)
+        floor = situation.settings.exposure_floor
+        overdue = situation.allowed & (situation.counts < floor * situation.counts.mean())
+        if len(situation.looks) < self.SETTLING_TRIALS or not overdue.any():
+            return weights
+        # Holding the floor takes up to `floor` of all trials. Twice that catches up, without handing one
+        # participant a run of unsuitable pairs.
+        share = min(2 * floor, 1)
+        return (1 - share) * weights + share * situation.best(nearness, self.NEAREST, among=overdue)
+
+    @staticmethod
+    def _log_aim(situation: Situation) -> float:
+        settings = situation.settings
+        along = min(max(situation.position - 1, 0) / max(situation.planned_trials - 1, 1), 1)
+        return (1 - along) * math.log(settings.ramp_from_s or settings.target_s) + along * math.log(settings.target_s)
+
+
+class Measure(Policy):
+    """Learns the most about this participant's speed per second, until it is known well enough."""
+
+    def weights(self, situation: Situation) -> Floats | None:
+        if situation.speed.log_sd <= situation.settings.precision and situation.looks:
+            return None
+        information = situation.information_share / (situation.fit.trial_sd**2 + situation.pair_variance)
+        return situation.best(np.log(information / situation.cost_s), 2)
+
+
+class Calibrate(Policy):
+    """Removes the most variance from the pairs' difficulties per second."""
+
+    def weights(self, situation: Situation) -> Floats:
+        fit = situation.fit
+        information = situation.information_share / (fit.trial_sd**2 + situation.speed.log_sd**2)
+        fitted = [seen.trials if (seen := fit.pairs.get(key)) else 0 for key in situation.keys]
+        # Trials that the fit has not met, such as other stations' today, will tell something too.
+        pending = np.maximum(situation.counts - fitted, 0)
+        variance = 1 / (1 / situation.pair_variance + pending * information)
+        gain = variance**2 * information / (1 + variance * information)
+        return situation.best(np.log(gain / situation.cost_s), 2)
+
+
+class Balanced(Policy):
+    """The paper's design: all pairs seen equally often, some mostly early and others mostly late."""
+
+    def weights(self, situation: Situation) -> Floats:
+        counts, sums = situation.counts, situation.exposure.position_sums(situation.keys)
+        # The goals are spread evenly around the mean position that participants really reach.
+        planned = situation.planned_trials
+        middle = (sums.sum() + planned * (planned + 1) / 2) / (counts.sum() + planned)
+        goal = 1 + 2 * (middle - 1) * _lateness(situation.settings.seed, tuple(situation.keys))
+        wanted = goal * (counts + 1) - sums
+        ahead = counts - counts[situation.allowed].min()
+        return situation.best(-np.abs(wanted - situation.position), 2, among=ahead <= 1)
+
+
+@lru_cache(maxsize=8)
+def _lateness(seed: int, keys: tuple[str, ...]) -> Floats:
+    """Evenly spaced values from 0 to 1, dealt to the pairs by the study's seed."""
+    lots = [hashlib.sha256(f"{seed}/{key}".encode()).hexdigest() for key in keys]
+    return np.asarray((np.argsort(np.argsort(lots, kind="stable")) + 0.5) / len(keys))
+
+
+class Random(Policy):
+    """Any unseen pair, with equal chances."""
+
+    def weights(self, situation: Situation) -> Floats:
+        return np.ones(len(situation.entries))
+
+
+class Fixed(Policy):
+    """The pairs of `schedule.order`, or of pairs.csv, one after the other."""
+
+    def reserved(self, entries: Sequence[Entry], settings: ScheduleSettings) -> set[str]:
+        names = {entry.name for entry in entries}
+        for name in settings.order:
+            if name not in names:
+                raise UserError(f"schedule.order names {name!r}, which is not a usable pair; correct or remove it.")
+        return set(settings.order) or names
+
+    def weights(self, situation: Situation) -> Floats | None:
+        unseen = {situation.entries[index].name: index for index in np.flatnonzero(situation.allowed).tolist()}
+        for name in situation.settings.order or unseen:
+            if name in unseen:
+                return np.asarray(np.arange(len(situation.entries)) == unseen[name], float)
+        return None
+
+
+BUILT_IN: dict[str, type[Policy]] = {
+    "target": Target,
+    "measure": Measure,
+    "calibrate": Calibrate,
+    "balanced": Balanced,
+    "random": Random,
+    "fixed": Fixed,
+}
+
+
+def find_policy(name: str) -> Policy:
+    """A built-in policy, or `module:Class` from Python's path. Code in a study's folder is never run."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    if ":" not in name:
+        raise UserError(f"There is no policy {name!r}; use one of {', '.join(BUILT_IN)}, or module:Class.")
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"The policy {name!r} was not found ({error}); install it or set PYTHONPATH.") from None
+    if not (isinstance(found, type) and issubclass(found, Policy)) or found.__abstractmethods__:
+        raise UserError(f"The policy {name!r} must be a subclass of Policy that defines weights().")
+    return found()

@@ -1,0 +1,106 @@
+"""The interface between the scheduler and a policy."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...model.difficulty import Fit, PairInfo, Speed
+from ...model.difficulty.normal import Floats, information_share, mean_duration_s, survival
+from .exposure import Exposure
+from .options import ScheduleSettings
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A pair that can be scheduled."""
+
+    name: str
+    scene: str
+    info: PairInfo
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """A scene that this participant has spent. With `time_s` None it says nothing about their speed."""
+
+    pair: str
+    scene: str
+    position: int
+    time_s: float | None
+    found: bool
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a policy may use. Every array has one value for each of `entries`, allowed or not."""
+
+    entries: Sequence[Entry]
+    keys: Sequence[str]
+    allowed: NDArray[np.bool_]
+    log_time: Floats  # the predicted log median for this participant at this position
+    pair_variance: Floats  # of the pair's own part in that prediction
+    speed: Speed
+    looks: Sequence[Look]
+    position: int
+    planned_trials: int
+    exposure: Exposure
+    fit: Fit
+    settings: ScheduleSettings
+    timeout_s: float
+    overhead_s: float
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How often each pair has been shown."""
+        return self.exposure.counts(self.keys)
+
+    @cached_property
+    def log_sd(self) -> Floats:
+        """The SD of the next trial's log time."""
+        return np.sqrt(self.pair_variance + (self.speed.log_sd**2 + self.fit.trial_sd**2))
+
+    @property
+    def timeout_chance(self) -> Floats:
+        return survival(self._timeout_z)
+
+    @property
+    def information_share(self) -> Floats:
+        """The share of a trial's information that the timeout leaves."""
+        return information_share(self._timeout_z)
+
+    @property
+    def cost_s(self) -> Floats:
+        """The expected time from this trial's start to the next one's."""
+        return mean_duration_s(self.log_time, self.log_sd, self.timeout_s) + self.overhead_s
+
+    def best(self, score: Floats, count: int, among: NDArray[np.bool_] | bool = True) -> Floats:
+        """Equal weights, summing to 1, on the `count` allowed pairs that score highest, and on any that tie."""
+        eligible = self.allowed & among
+        score = score.round(9)  # the last digits differ between machines, and must not break a tie
+        ranked = np.sort(score[eligible])
+        chosen = eligible & (score >= ranked[-min(count, len(ranked))])
+        return np.asarray(chosen / np.count_nonzero(chosen))
+
+    @property
+    def _timeout_z(self) -> Floats:
+        return (math.log(self.timeout_s) - self.log_time) / self.log_sd
+
+
+class Policy(ABC):
+    """Says how likely each pair is to come next. The scheduler draws, and never allows a spent scene."""
+
+    def reserved(self, entries: Sequence[Entry], settings: ScheduleSettings) -> set[str]:
+        """Names of pairs that this policy must show: practice and `avoid` leave their scenes alone where they can."""
+        return set()
+
+    @abstractmethod
+    def weights(self, situation: Situation) -> Floats | None:
+        """A weight of 0 or more for each entry, or None to end the session.
+
+        For a schedule to replay, the weights must depend on `situation` alone.
+        """

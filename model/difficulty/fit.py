@@ -1,0 +1,192 @@
+"""A fitted detection-time model, its file format and its predictions.
+
+log time = pair + age + position + participant's speed + noise, each part normal. A pair that has been seen has an
+estimate of its own; any other is predicted from its features.
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import NormalDist
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from ...errors import UserError
+from . import terms
+from .normal import Floats, survival
+from .terms import PairInfo
+
+FIT_VERSION = 1
+HARD_SHARE = 0.6  # of the timeout: the paper's classes part at 36 s of 60
+LARGEST_FILE_BYTES = 50_000_000
+_Z90 = NormalDist().inv_cdf(0.95)
+
+Spread = Annotated[float, Meta(gt=0, le=100)]
+LogTime = Annotated[float, Meta(ge=-100, le=100)]
+
+
+class Prediction(Struct, frozen=True):
+    """A new participant's median time, with 90% intervals for one trial's time and for that median."""
+
+    predicted_s: float
+    low_s: float
+    high_s: float
+    timeout_chance: float
+    hard: bool
+    median_low_s: float
+    median_high_s: float
+
+
+class Speed(NamedTuple):
+    """The log of a participant's times as a multiple of the typical participant's: above 0 is slower."""
+
+    log_mean: float
+    log_sd: float
+
+
+class SeenPair(Struct, frozen=True, array_like=True):
+    """A pair's log time for the typical participant at the typical position."""
+
+    log_mean: LogTime
+    log_sd: Spread
+    trials: int
+
+
+class _Header(Struct):
+    version: int
+
+
+class Fit(Struct, frozen=True, kw_only=True, dict=True):
+    """The model's state. It names no participant and holds none of their times or speeds."""
+
+    version: int = FIT_VERSION
+    trials: int
+    participants: int
+    pair_sd: Spread  # of what the features leave unexplained
+    participant_sd: Spread
+    trial_sd: Spread
+    level_sd: Spread  # the doubt that all pairs share
+    coefficients: tuple[LogTime, ...]  # of terms.TERMS, then of `extras`
+    covariance: tuple[tuple[float, ...], ...]
+    typical: tuple[LogTime, LogTime, LogTime, LogTime]  # the data's means of terms.CONTEXT_TERMS
+    age_range: tuple[float, float] | None
+    last_position: Annotated[int, Meta(ge=1)]
+    extras: dict[str, tuple[float, Annotated[float, Meta(gt=0)]]]  # centre and scale
+    pairs: dict[str, SeenPair]
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(self.to_json()).hexdigest()[:16]
+
+    @property
+    def is_prior(self) -> bool:
+        return self.trials == 0
+
+    @property
+    def label(self) -> str:
+        if self.is_prior:
+            return "the prior (not fitted to any trials)"
+        trials, people = "s" * (self.trials != 1), "s" * (self.participants != 1)
+        return f"a fit to {self.trials:,} trial{trials} of {self.participants:,} participant{people}"
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def from_json(cls, data: bytes | str, *, source: str = "The fit") -> "Fit":
+        """Read what `to_json` wrote. `source` names the file in errors."""
+        if len(data) > LARGEST_FILE_BYTES:
+            raise UserError(f"{source} is over {LARGEST_FILE_BYTES // 10**6} MB, too large to be a fitted model.")
+        try:
+            version = msgspec.json.decode(data, type=_Header).version
+            if version > FIT_VERSION:
+                raise UserError(f"{source} has format {version}, newer than this flickerlab reads; upgrade flickerlab.")
+            fit = msgspec.json.decode(data, type=cls)
+            size = len(terms.TERMS) + len(fit.extras)
+            if {len(fit.coefficients), len(fit.covariance), *map(len, fit.covariance)} != {size}:
+                raise ValueError(f"it should have {size} coefficients")
+            np.linalg.cholesky(fit.covariance)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise UserError(f"{source} is not a fitted model ({error}); save it again from its study.") from None
+        return fit
+
+    def predict(
+        self, pairs: Sequence[PairInfo], *, age: float | None = None, position: int = 1, timeout_s: float = 60
+    ) -> list[Prediction]:
+        """Predict each pair for a participant of whom only the age, at most, is known."""
+        mean, variance = self.pair_log_times(pairs)
+        for shift, doubt in (self.age_effect(age), self.position_effect(position)):
+            mean, variance = mean + shift, variance + doubt
+        sd = np.sqrt(variance + self.participant_sd**2 + self.trial_sd**2)
+        columns = (
+            np.exp(mean),
+            np.exp(mean - _Z90 * sd),
+            np.exp(mean + _Z90 * sd),
+            survival((math.log(timeout_s) - mean) / sd),
+            mean >= math.log(HARD_SHARE * timeout_s),
+            np.exp(mean - _Z90 * np.sqrt(variance)),
+            np.exp(mean + _Z90 * np.sqrt(variance)),
+        )
+        return [Prediction(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+    def pair_log_times(self, pairs: Sequence[PairInfo]) -> tuple[Floats, Floats]:
+        """The mean and variance of each pair's log median time, for the typical participant and position."""
+        coefficients, covariance = self.arrays
+        rows = terms.pair_rows(pairs, self.extras)
+        mean = rows @ coefficients
+        variance = ((rows @ covariance) * rows).sum(axis=1) + self.pair_sd**2
+        for index, pair in enumerate(pairs):
+            if seen := self.pairs.get(pair.key):
+                mean[index], variance[index] = seen.log_mean, seen.log_sd**2
+        return mean, variance
+
+    def age_effect(self, age: float | None) -> tuple[float, float]:
+        """The mean and variance that an age adds to log time. The fitted curve stops where the data stops."""
+        if age is None:
+            return 0.0, 0.0
+        youngest, oldest = self.age_range or (terms.QUICKEST_AGE, terms.QUICKEST_AGE)
+        known = min(max(age, youngest), oldest)
+        mean, variance = self._effect(terms.AGE, terms.age_terms(known) - self.typical[:2])
+        allowance, doubt = terms.age_allowance(age, known)
+        return mean + allowance, variance + doubt
+
+    def position_effect(self, position: int) -> tuple[float, float]:
+        """The mean and variance that a position adds to log time, level beyond the last position in the data."""
+        return self._effect(terms.POSITION, terms.position_terms(min(position, self.last_position)) - self.typical[2:])
+
+    def new_speed(self, age: float | None) -> Speed:
+        """What is known of a participant before their first trial. An error shared by all pairs counts as speed."""
+        mean, variance = self.age_effect(age)
+        return Speed(mean, math.sqrt(variance + self.participant_sd**2 + self.level_sd**2))
+
+    @cached_property
+    def arrays(self) -> tuple[Floats, Floats]:
+        """The coefficients and their covariance."""
+        return np.array(self.coefficients), np.array(self.covariance)
+
+    def _effect(self, which: slice, values: Floats) -> tuple[float, float]:
+        coefficients, covariance = self.arrays
+        return float(values @ coefficients[which]), float(values @ covariance[which, which] @ values)
+
+
+def prior() -> Fit:
+    """The model before any data: see docs/difficulty.md for where its numbers come from."""
+    return Fit(
+        trials=0,
+        participants=0,
+        pair_sd=0.75,
+        participant_sd=0.45,
+        trial_sd=0.7,
+        level_sd=terms.LEVEL.prior_sd,
+        coefficients=tuple(float(term.prior_mean) for term in terms.TERMS),
+        covariance=tuple(map(tuple, np.diag([term.prior_sd**2 for term in terms.TERMS]).tolist())),
+        typical=(0.0, 0.0, 0.0, 0.0),
+        age_range=None,
+        last_position=1,
+        extras={},
+        pairs={},
+    )
