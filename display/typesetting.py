@@ -1,0 +1,107 @@
+"""Plain text in any script, set as a mask of ink.
+
+Typst does the shaping, the order of mixed directions, the choice among the station's fonts and the line breaks. It
+comes as a wheel for every platform. Text reaches it as data, never as markup.
+"""
+
+import io
+import json
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import typst
+from PIL import Image
+
+LINE_HEIGHT = 1.45  # in ems; leaves room for stacked Thai and Devanagari marks
+
+# Linux, Windows, macOS. A character that none of these has is looked for in every other font.
+SANS = ("Noto Sans", "Noto Sans Arabic", "Noto Sans Hebrew", "Segoe UI", "Helvetica Neue")
+LAST_RESORT = ("Noto Sans Thai", "Noto Sans Lao", "DejaVu Sans")
+# These languages draw the same characters differently. Kana or hangul tell which is meant.
+HAN = {
+    "ja": ("Noto Sans CJK JP", "Yu Gothic UI", "Hiragino Sans"),
+    "ko": ("Noto Sans CJK KR", "Malgun Gothic", "Apple SD Gothic Neo"),
+    "zh": ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC"),
+}
+
+TEMPLATE = rb"""
+#let job = json(bytes(sys.inputs.job))
+#let (size, width, bleed) = (job.size * 1pt, job.width * 1pt, job.bleed * 1pt)
+#set page(width: width + 2 * bleed, height: auto, margin: bleed, fill: black)
+#set text(font: job.fonts, size: size, weight: job.weight, fill: white, overhang: false)
+#set text(top-edge: job.line * 0.75em, bottom-edge: job.line * -0.25em)
+#set par(leading: 0pt, spacing: 0.7em)
+#set align(if job.centred { center } else { start })
+
+// A word that may be wider than a line. The scripts left out have no spaces, and Typst finds their breaks.
+#let unspaced = "\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Han}\p{Hiragana}\p{Katakana}"
+#let long-word = regex("[^\s" + unspaced + "]{" + str(calc.max(2, int(width / size / 2))) + ",}")
+#let breakable(word) = if measure(word.text).width > width { word.text.clusters().join("\u{200b}") } else { word.text }
+
+#for (words, rightwards) in job.paragraphs {
+  set text(dir: if rightwards { ltr } else { rtl })
+  context {
+    // A slightly smaller word reads better than a broken one.
+    let widest = calc.max(width, ..words.matches(long-word).map(word => measure(word.text).width + 1pt))
+    set text(size: if width / widest > 0.65 { size * (width / widest) } else { size })
+    context par(words.replace(long-word, breakable))
+  }
+}
+"""
+
+
+@dataclass(frozen=True)
+class Style:
+    size_px: float
+    bold: bool = False
+    centred: bool = True  # or else flush with the side where reading starts
+
+
+@dataclass(frozen=True)
+class Block:
+    """Set text. Its ink may reach `bleed` pixels beyond its box on every side, and the mask includes that."""
+
+    mask: Image.Image
+    bleed: int
+
+    @property
+    def height(self) -> int:
+        return self.mask.height - 2 * self.bleed
+
+    def paint(self, page: Image.Image, x: int, y: int, colour: tuple[int, int, int]) -> None:
+        page.paste(colour, (x - self.bleed, y - self.bleed), self.mask)
+
+
+def reads_leftwards(text: str, *, otherwise: bool = False) -> bool:
+    """The first letter that has a direction decides (Unicode's bidirectional algorithm, rule P2)."""
+    kinds = (kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL"))
+    return next((kind != "L" for kind in kinds), otherwise)
+
+
+@lru_cache(maxsize=32)  # a keypad's labels come back at every tap
+def typeset(text: str, width: int, style: Style) -> Block:
+    """Set `text` in lines of `width` pixels. A blank line starts a paragraph, and other line ends are kept."""
+    paragraphs = re.split(r"\n\s*\n", "\n".join(text.strip().expandtabs(1).splitlines()))
+    leftwards = reads_leftwards(text)
+    han = "ja" if re.search("[ぁ-ヺ]", text) else "ko" if re.search("[가-힣]", text) else "zh"
+    bleed = round(style.size_px / 3) + 1
+    job = {
+        "paragraphs": [(words, not reads_leftwards(words, otherwise=leftwards)) for words in paragraphs],
+        "fonts": (*SANS, *LAST_RESORT, *HAN[han]),
+        "size": style.size_px,
+        "weight": "bold" if style.bold else "regular",
+        "centred": style.centred,
+        "line": LINE_HEIGHT,
+        "width": width,
+        "bleed": bleed,
+    }
+    png = _compiler().compile(TEMPLATE, format="png", ppi=72, sys_inputs={"job": json.dumps(job)})
+    assert isinstance(png, bytes)  # one page, as tall as it needs
+    return Block(Image.open(io.BytesIO(png), formats=["PNG"]).getchannel(0), bleed)
+
+
+@cache
+def _compiler() -> typst.Compiler:
+    return typst.Compiler(font_paths=typst.Fonts())
