@@ -35,19 +35,19 @@ TEMPLATE = rb"""
 #set par(leading: 0pt, spacing: 0.7em)
 #set align(if job.centred { center } else { start })
 
-// A word that may be wider than a line. The scripts left out have no spaces, and Typst finds their breaks.
-#let unspaced = "\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Han}\p{Hiragana}\p{Katakana}"
-#let long-word = regex("[^\s" + unspaced + "]{" + str(calc.max(2, int(width / size / 2))) + ",}")
-#let breakable(word) = if measure(word.text).width > width { word.text.clusters().join("\u{200b}") } else { word.text }
+// Slightly smaller words read better than broken ones.
+#let squeezed(words) = context {
+  let word = regex("\S+")
+  let widest = calc.max(width, ..words.matches(word).map(found => measure(found.text).width + 1pt))
+  set text(size: if width / widest > 0.65 { size * (width / widest) } else { size })
+  context par(words.replace(word, found => {
+    if measure(found.text).width > width { found.text.clusters().join("\u{200b}") } else { found.text }
+  }))
+}
 
 #for (words, rightwards) in job.paragraphs {
   set text(dir: if rightwards { ltr } else { rtl })
-  context {
-    // A slightly smaller word reads better than a broken one.
-    let widest = calc.max(width, ..words.matches(long-word).map(word => measure(word.text).width + 1pt))
-    set text(size: if width / widest > 0.65 { size * (width / widest) } else { size })
-    context par(words.replace(long-word, breakable))
-  }
+  if job.squeeze { squeezed(words) } else { par(words) }
 }
 """
 
@@ -86,7 +86,7 @@ def typeset(text: str, width: int, style: Style) -> Block:
     paragraphs = re.split(r"\n\s*\n", "\n".join(text.strip().expandtabs(1).splitlines()))
     leftwards = reads_leftwards(text)
     han = "ja" if re.search("[ぁ-ヺ]", text) else "ko" if re.search("[가-힣]", text) else "zh"
-    bleed = round(style.size_px / 3) + 1
+    bleed = round(style.size_px / 2) + 1
     job = {
         "paragraphs": [(words, not reads_leftwards(words, otherwise=leftwards)) for words in paragraphs],
         "fonts": (*SANS, *LAST_RESORT, *HAN[han]),
@@ -97,9 +97,17 @@ def typeset(text: str, width: int, style: Style) -> Block:
         "width": width,
         "bleed": bleed,
     }
+    mask = _compile(job | {"squeeze": False})
+    left, _, right, _ = mask.getbbox() or (bleed, 0, bleed, 0)
+    if min(left, mask.width - right) < bleed / 2:  # Typst lets a word that is wider than the line run off the page
+        mask = _compile(job | {"squeeze": True})
+    return Block(mask, bleed)
+
+
+def _compile(job: dict[str, object]) -> Image.Image:
     png = _compiler().compile(TEMPLATE, format="png", ppi=72, sys_inputs={"job": json.dumps(job)})
     assert isinstance(png, bytes)  # one page, as tall as it needs
-    return Block(Image.open(io.BytesIO(png), formats=["PNG"]).getchannel(0), bleed)
+    return Image.open(io.BytesIO(png), formats=["PNG"]).getchannel(0)
 
 
 @cache

@@ -9,7 +9,7 @@ SIZE_PX = 40
 
 
 def ink(text, width=600):
-    return np.asarray(typeset(text, width, Style(SIZE_PX, centred=False)).mask)
+    return np.asarray(typeset(text, width, Style(SIZE_PX, centred=False)).mask, dtype=int)
 
 
 def cropped(text):
@@ -42,7 +42,9 @@ def test_thai_breaks_between_words_though_it_has_no_spaces():
     )
 
 
-@pytest.mark.parametrize("word", ["W" * 60, "Menneskerettighet", "变化" * 20, "。" * 40, "ก" * 60, "س" * 60], ids=ascii)
+@pytest.mark.parametrize(
+    "word", ["W" * 60, "Menneskerettighet", "变化" * 20, "。" * 40, "ก" * 60, "س" * 60], ids=range(6)
+)
 def test_a_word_wider_than_the_line_loses_no_ink(word):
     narrow, wide = ink(word, 300), ink(word, 4000)
     assert not narrow[:, [0, -1]].any()
@@ -51,9 +53,7 @@ def test_a_word_wider_than_the_line_loses_no_ink(word):
 
 @pytest.mark.parametrize("markup", ["#panic()", "// a", "*a*", "$a$", "<b>", "&amp;", '"a\\n"', "a--b"])
 def test_markup_is_shown_letter_for_letter(markup):
-    assert ink(markup).sum() == pytest.approx(
-        sum(int(ink(letter).sum()) for letter in markup.replace(" ", "")), rel=0.03
-    )
+    assert ink(markup).sum() == pytest.approx(sum(ink(letter).sum() for letter in markup.replace(" ", "")), rel=0.03)
 
 
 def test_line_ends_and_paragraphs():
