@@ -1,0 +1,1 @@
+"""Seeded cartoon scenes, drawn as SVG."""

@@ -1,0 +1,102 @@
+"""From a pen's marks to SVG: the unsteady hand, the ink line and the shading."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from .paints import INK, mix
+from .pen import Mark, Outline
+
+_SHADE = "#2b1d52"
+_SMALLEST_SHADED = 9  # scene units; on anything smaller the ink line would hide the shade
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """Where a thing's origin is in the scene (y upwards), and how it is drawn there."""
+
+    x: float = 0
+    y: float = 0
+    scale: float = 1
+    mirrored: bool = False
+    wobble: float = 0
+    haze: float = 0
+
+
+class Inker:
+    """Draws all things of a scene in one style and one light."""
+
+    def __init__(self, rng: Random, height: float) -> None:
+        self._rng = rng
+        self._height = height
+        self._line_width = rng.uniform(1.7, 2.5)
+        self._line_darkness = rng.uniform(0.6, 0.85)
+        self._light_from = rng.choice((-1, 1))
+        self._ids = 0
+        self.air = "#dcecf4"
+
+    def group(self, marks: Sequence[Mark], pose: Pose) -> str:
+        phases = self._rng.uniform(0, math.tau), self._rng.uniform(0, math.tau)
+        line_width = self._line_width * min(1.0, 0.5 + 0.45 * pose.scale)
+        elements = (element for mark in marks for element in self._elements(mark, pose, phases, line_width))
+        return f"<g>{''.join(elements)}</g>"
+
+    def _trace(self, outline: Outline, pose: Pose, phases: tuple[float, float]) -> tuple[str, list[complex]]:
+        """Path data, and its points. One smooth warp bends the whole thing, so that its parts stay joined."""
+        across = -pose.scale if pose.mirrored else pose.scale
+        words, traced = [], []
+        last = 0j
+        for command, points in outline:
+            if command == "L" and pose.wobble and abs(points[0] - last) > 20:
+                command, points = "Q", ((last + points[0]) / 2, points[0])
+            words.append(command)
+            for last in points:
+                x = last.real + pose.wobble * math.sin(last.imag / 21 + last.real / 47 + phases[0])
+                y = last.imag + pose.wobble * 0.7 * math.sin(last.real / 24 + phases[1])
+                point = complex(pose.x + x * across, self._height - pose.y - y * pose.scale)
+                traced.append(point)
+                words.append(f"{point.real:.1f} {point.imag:.1f} ")
+        return "".join(words), traced
+
+    def _elements(self, mark: Mark, pose: Pose, phases: tuple[float, float], line_width: float) -> Iterator[str]:
+        path, points = self._trace(mark.outline, pose, phases)
+        colour = mix(mark.colour, self.air, pose.haze)
+        ink = mix(mix(mark.colour, INK, self._line_darkness), self.air, min(1.0, 1.4 * pose.haze))
+        if mark.width is not None:
+            width = mark.width * pose.scale or line_width * 0.8
+            if mark.inked:
+                yield _stroke(path, ink, width + 2 * line_width)
+            yield _stroke(path, colour, width, mark.opacity)
+            return
+        if mark.fade_to:
+            self._ids += 1
+            yield (
+                f'<linearGradient id="i{self._ids}" x2="0" y2="1"><stop stop-color="{colour}"/>'
+                f'<stop offset="1" stop-color="{mark.fade_to}"/></linearGradient>'
+            )
+            colour = f"url(#i{self._ids})"
+        yield f'<path d="{path}" fill="{colour}" fill-opacity="{mark.opacity:.2f}"/>'
+        if mark.shaded:
+            yield self._shading(path, points)
+        if mark.inked:
+            yield _stroke(path, ink, line_width)
+
+    def _shading(self, path: str, points: list[complex]) -> str:
+        """A crescent on the side away from the light: what the shape does not cover when moved towards it."""
+        xs, ys = [point.real for point in points], [point.imag for point in points]
+        size = min(max(xs) - min(xs), max(ys) - min(ys))
+        if size < _SMALLEST_SHADED:
+            return ""
+        depth = min(0.15 * size, 13)
+        left, top, right, bottom = min(xs) - depth, min(ys) - depth, max(xs) + depth, max(ys) + depth
+        self._ids += 1
+        return (
+            f'<clipPath id="i{self._ids}"><path d="{path}"/></clipPath><g clip-path="url(#i{self._ids})">'
+            f'<path d="M{left:.0f} {top:.0f}H{right:.0f}V{bottom:.0f}H{left:.0f}Z{path}" fill-rule="evenodd" '
+            f'fill="{_SHADE}" fill-opacity=".16" transform="translate({depth * self._light_from * 0.8:.1f} {-depth:.1f})"/></g>'
+        )
+
+
+def _stroke(path: str, colour: str, width: float, opacity: float = 1) -> str:
+    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}" stroke-opacity="{opacity:.2f}"/>'

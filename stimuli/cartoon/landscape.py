@@ -1,0 +1,123 @@
+"""Backdrops out of doors, in scene units."""
+
+from collections.abc import Sequence
+
+from . import animals, props, vehicles
+from .paints import WHITE, mix
+from .pen import Outline, Pen, ellipse, rectangle, wave
+from .stage import Box, Cast, Stage
+
+BLEED = 30  # backdrops reach this far beyond the picture, so that their ink lines stay outside it
+
+DAY = (("#7fc4ee", "#e2f3f6"), ("#8fd0e6", "#f4f6dc"), ("#9bbdf0", "#eef0fa"), ("#86b9e6", "#fdeccb"))
+EVENING = (("#a9a5dd", "#fcd9b0"), ("#f0b3a2", "#fdeebb"))
+FLYERS: Cast = ((animals.bird, 44), (animals.bird, 36), (vehicles.hot_air_balloon, 140), (vehicles.aeroplane, 56))
+
+
+def sky(stage: Stage, horizon: float, far_scale: float, moods: Sequence[tuple[str, str]] = DAY + DAY + EVENING) -> None:
+    """`horizon` is a share of the height, varied a little."""
+    stage.horizon, stage.far_scale = stage.height * (horizon + stage.rng.uniform(-0.05, 0.05)), far_scale
+    top, stage.inker.air = stage.rng.choice(moods)
+    with stage.backdrop() as p:
+        p.wash(
+            rectangle(-BLEED, stage.horizon - 60, stage.width + BLEED, stage.height + 1), top, fade_to=stage.inker.air
+        )
+    high = stage.height - 130
+    stage.scatter([(props.sun, 130)], stage.rng.random() < 0.6, (high - 40, high), aloft=True)
+    clouds = [(props.cloud, 80), (props.cloud, 55), (props.cloud, 42)]
+    stage.scatter(clouds, stage.count(2, 6), (stage.horizon + 110, high + 70), aloft=True, overlap=0.1)
+
+
+def flyers(stage: Stage, cast: Cast = FLYERS) -> None:
+    stage.scatter(cast, stage.count(1, 5), (stage.horizon + 100, stage.height - 120), aloft=True, overlap=0.12)
+
+
+def skyline(stage: Stage, y: float, rise: float, bends: int) -> Outline:
+    """All that lies under a rolling line between `y` and `y + rise`."""
+    step, start = (stage.width + 2 * BLEED) / bends, stage.rng.randrange(2)
+    points = [
+        complex(bend * step - BLEED, y + rise * ((bend + start) % 2 * 0.6 + stage.rng.uniform(0, 0.4)))
+        for bend in range(bends + 1)
+    ]
+    return [*wave(points), ("L", (complex(stage.width + BLEED, -BLEED),)), ("L", (complex(-BLEED, -BLEED),)), ("Z", ())]
+
+
+def hills(stage: Stage, colour: str, rise: float = 130) -> None:
+    for haze, share in ((0.5, 1.0), (0.25, 0.55)):
+        with stage.backdrop() as p:
+            edge, tint = skyline(stage, stage.horizon + 10, rise * share, p.rng.randint(3, 6)), p.paint([colour])
+            p.wash(edge, mix(tint, stage.inker.air, haze))
+            p.line(edge, mix(tint, stage.inker.air, haze / 3))
+
+
+def mountain(p: Pen) -> None:
+    slopes = "M-110 0 L-52 58 -38 52 0 100 30 62 44 68 112 0 Z"
+    p.shape(slopes, p.paint(("#8590b5", "#8d9db3", "#9a8fb3")), shaded=False)
+    p.shape("M0 100 L-24 70 -12 74 -4 62 7 73 25 68 Z", WHITE, shaded=False)
+    p.wash("M0 100 L8 60 -2 40 18 0 112 0 44 68 30 62 Z", "#2b1d52", 0.13)
+
+
+def mesa(p: Pen) -> None:
+    p.shape("M-110 0 Q-66 22 -58 92 L-20 98 22 94 28 66 52 64 Q62 20 112 0 Z", p.paint(("#cf7f58", "#c98f66")))
+    p.crease("M-60 70 L20 72 M-68 44 L-10 46 M8 38 L60 40")
+
+
+def ridge(stage: Stage, cast: Cast, count: int, haze: float) -> None:
+    """Things spread along the horizon, to be half hidden by the ground."""
+    for place in stage.rng.sample(range(count), count):
+        thing, height = stage.rng.choice(cast)
+        x = stage.width * (place + stage.rng.uniform(0.1, 0.9)) / count
+        stage.put(thing, x, stage.horizon - 4, height * stage.rng.uniform(0.7, 1.15), behind=True, haze=haze)
+
+
+def ground(stage: Stage, far: str, near: str, *, y: float | None = None, rise: float = 26) -> None:
+    top = stage.horizon if y is None else y
+    with stage.backdrop() as p:
+        edge, near = skyline(stage, top, rise, p.rng.randint(3, 5)), p.paint([near])
+        p.wash(edge, p.paint([far]), fade_to=near)
+        p.line(edge, mix(near, "#33283a", 0.3))
+        for _ in range(7):
+            at = p.between(0, top - 50)
+            reach = p.between(70, 190) * stage.nearness(at)
+            p.wash(ellipse(p.between(0, stage.width), at, reach, reach * 0.11), p.rng.choice((WHITE, "#3d4a6a")), 0.07)
+
+
+def texture(stage: Stage, mark: str, colour: str, ys: tuple[float, float] | None = None) -> None:
+    """Repeat a small line all over the ground: tufts, ripples, grains."""
+    with stage.backdrop() as p:
+        for _ in range(stage.count(14, 110)):
+            y = p.between(*(ys or (0, stage.horizon - 20)))
+            with p.at(p.between(0, stage.width), y, stage.nearness(y) * p.between(0.7, 1.2)):
+                p.line(mark, colour, 2.2, 0.55)
+
+
+def grass(stage: Stage) -> None:
+    far, near = stage.rng.choice((("#bcdc7e", "#8cc563"), ("#cadb80", "#9fc45e"), ("#a9d88e", "#74bd72")))
+    ground(stage, far, near)
+    texture(stage, "M-5 0 L-10 11 M0 0 L0 15 M5 0 L11 10", "#4f9a4c")
+
+
+def footpath(stage: Stage, colour: str = "#ecd7a4") -> None:
+    with stage.backdrop() as p:
+        far, near = (stage.width * p.between(0.25, 0.75) for _ in range(2))
+        swing, top = p.rng.choice((-1, 1)) * p.between(180, 340), stage.horizon + 4
+        edge = (
+            f"M{far - 12} {top} C{far + swing - 40} {top * 0.7} {near - swing - 90} {top * 0.5} {near - 130} -9 "
+            f"L{near + 130} -9 C{near - swing + 90} {top * 0.5} {far + swing + 40} {top * 0.7} {far + 12} {top} Z"
+        )
+        p.wash(edge, colour)
+        p.line(edge, mix(colour, "#7d5a3a", 0.4))
+
+
+def pond(stage: Stage, swimmers: Cast, water: str = "#7cc6e4") -> None:
+    rng = stage.rng
+    x, y = stage.width * rng.uniform(0.18, 0.82), stage.horizon * rng.uniform(0.25, 0.45)
+    reach = rng.uniform(170, 240)
+    with stage.backdrop() as p, p.at(x, y, reach / 100):
+        shore = "M-100 0 C-104 26 -50 30 -14 25 C30 34 100 26 100 2 C102 -24 40 -22 8 -27 C-40 -32 -96 -24 -100 0 Z"
+        p.limb(shore, mix(water, "#e6d3a0", 0.85), 6)
+        p.shape(shore, p.paint([water]), shaded=False)
+        p.gleam("M-70 6 L-44 6 M30 -12 L62 -12 M10 14 L36 14 M-40 -14 L-22 -14", 1.3)
+    inner = (y - 0.16 * reach, y + 0.1 * reach), (x - 0.65 * reach, x + 0.65 * reach)
+    stage.scatter(swimmers, stage.count(1, 3), *inner, shadow=False)
+    stage.keep_clear(Box(x - reach, y - 0.33 * reach, x + reach, y + 0.32 * reach))

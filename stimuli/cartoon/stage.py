@@ -1,0 +1,155 @@
+"""A scene under construction: a backdrop, and things placed on it in perspective."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from random import Random
+
+from .inking import Inker, Pose
+from .paints import INK, LEAF
+from .pen import Mark, Pen, Thing, ellipse
+
+Span = tuple[float, float]
+Cast = Sequence[tuple[Thing, float]]  # each thing with its height at the front of the scene
+
+_AREA = 1280 * 800  # scene units, whatever the picture's size and shape
+_TRIES = 14
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.top - self.bottom)
+
+    def overlap(self, other: "Box") -> float:
+        """The share of the smaller box that lies in the other."""
+        across = min(self.right, other.right) - max(self.left, other.left)
+        up = min(self.top, other.top) - max(self.bottom, other.bottom)
+        return max(across, 0) * max(up, 0) / min(self.area, other.area)
+
+
+class Stage:
+    """Scene units have y upwards. `busyness`, from 0 to 1, scales how many things are scattered."""
+
+    def __init__(self, rng: Random, aspect: float, busyness: float) -> None:
+        self.rng = rng
+        self.width, self.height = (_AREA * aspect) ** 0.5, (_AREA / aspect) ** 0.5
+        self.busyness = busyness
+        self.horizon = 0.0
+        self.far_scale = 1.0
+        self.leaves: Sequence[str] = LEAF
+        self.inker = Inker(rng, self.height)
+        self._backdrop: list[str] = []
+        self._things: list[tuple[float, str]] = []
+        self._taken: list[Box] = []
+        self._kept_clear: list[Box] = []
+
+    def pen(self) -> Pen:
+        return Pen(self.rng, self.leaves)
+
+    @contextmanager
+    def backdrop(self) -> Iterator[Pen]:
+        """Draw in scene units, over the backdrop so far and behind all that stands on the ground."""
+        pen = self.pen()
+        yield pen
+        self._backdrop.append(self.inker.group(pen.marks, Pose()))
+
+    def keep_clear(self, box: Box) -> None:
+        """Nothing is scattered with its feet in here."""
+        self._kept_clear.append(box)
+
+    def count(self, sparse: float, busy: float) -> int:
+        return int(sparse + (busy - sparse) * self.busyness + self.rng.random())
+
+    def nearness(self, y: float) -> float:
+        """How large something standing at `y` looks, against the front of the scene."""
+        return 1 + (self.far_scale - 1) * min(y / self.horizon, 1) if self.horizon else 1
+
+    def put(self, thing: Thing, x: float, y: float, height: float, *, behind: bool = False, haze: float = 0) -> Box:
+        """Place a thing exactly; `behind` makes it part of the backdrop."""
+        marks, extent = self._sketch(thing)
+        pose = Pose(x, y, height / 100, self.rng.random() < 0.5, self.rng.uniform(0.7, 1.5), haze)
+        return self._add(marks, extent, pose, behind=behind, shadow=not behind)
+
+    def scatter(
+        self,
+        cast: Cast,
+        count: int,
+        ys: Span,
+        xs: Span | None = None,
+        *,
+        overlap: float = 0.3,
+        shadow: bool = True,
+        aloft: bool = False,
+        haze: float = 0,
+    ) -> None:
+        """Place up to `count` things where there is room, using every kind before any comes again.
+
+        Things `aloft` (in the sky, on a wall) are part of the backdrop, and have no perspective.
+        """
+        kinds = self.rng.sample(cast, len(cast))
+        for index in range(count):
+            thing, height = kinds[index % len(kinds)]
+            marks, extent = self._sketch(thing)
+            for _ in range(_TRIES):
+                x, y = self.rng.uniform(*(xs or (0.02 * self.width, 0.98 * self.width))), self.rng.uniform(*ys)
+                scale = height / 100 * self.rng.uniform(0.88, 1.12) * (1 if aloft else self.nearness(y))
+                pose = Pose(x, y, scale, self.rng.random() < 0.5, self.rng.uniform(0.7, 1.5), haze)
+                if self._has_room(_posed(extent, pose), overlap, aloft):
+                    self._add(marks, extent, pose, behind=aloft, shadow=shadow and not aloft)
+                    break
+
+    def _sketch(self, thing: Thing) -> tuple[list[Mark], Box]:
+        pen = self.pen()
+        thing(pen)
+        ends = [points[-1] for mark in pen.marks for _, points in mark.outline if points]
+        xs, ys = [end.real for end in ends], [end.imag for end in ends]
+        return pen.marks, Box(min(xs), min(ys), max(xs), max(ys))
+
+    def _has_room(self, box: Box, overlap: float, aloft: bool) -> bool:
+        feet = Box(box.left, box.bottom, box.right, box.bottom + 6)
+        if not aloft and any(feet.overlap(clear) > 0.05 for clear in self._kept_clear):
+            return False
+        for other in self._taken:
+            shared = box.overlap(other)
+            # Two things at one depth would stand in each other.
+            level = abs(box.bottom - other.bottom) < 22 * self.nearness(box.bottom)
+            # A small thing hides little of a large one behind it.
+            harmless = not aloft and box.bottom < other.bottom and box.area < 0.25 * other.area
+            if shared > (0 if level else 1 if harmless else overlap):
+                return False
+        return True
+
+    def _add(self, marks: list[Mark], extent: Box, pose: Pose, *, behind: bool, shadow: bool) -> Box:
+        if shadow:
+            feet = [p[-1].real for mark in marks for _, p in mark.outline if p and p[-1].imag < 22]
+            reach = max((max(feet) - min(feet)) * 0.6, (extent.right - extent.left) * 0.36)
+            patch = ellipse((max(feet) + min(feet)) / 2, 0, reach, min(reach * 0.17, 9))
+            marks = [Mark(patch, INK, inked=False, opacity=0.16), *marks]
+        group = self.inker.group(marks, pose)
+        if behind:
+            self._backdrop.append(group)
+        else:
+            self._things.append((pose.y, group))
+        box = _posed(extent, pose)
+        self._taken.append(box)
+        return box
+
+    def svg(self) -> str:
+        far_to_near = [group for _, group in sorted(self._things, key=lambda thing: -thing[0])]
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {self.width:.2f} {self.height:.2f}" '
+            f'stroke-linecap="round" stroke-linejoin="round">{"".join(self._backdrop + far_to_near)}</svg>'
+        )
+
+
+def _posed(extent: Box, pose: Pose) -> Box:
+    left, right = (-extent.right, -extent.left) if pose.mirrored else (extent.left, extent.right)
+    x, y, scale = pose.x, pose.y, pose.scale
+    return Box(x + left * scale, y + extent.bottom * scale, x + right * scale, y + extent.top * scale)
