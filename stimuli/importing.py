@@ -1,0 +1,208 @@
+"""Copying a lab's own pairs into a study."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import UserError
+from ..files import replacing
+from ..progress import Progress, silent
+from .pairing import match_files
+from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, folded, read_pairs, write_pairs
+from .pictures import SUFFIXES, Pixels, check_file, read_mask, read_picture, write_picture
+from .threads import in_threads
+
+MAX_FOLDER_DEPTH = 3
+MAX_FILES = 5 * MAX_PAIRS
+
+_TABLE_NAMES = ("pairs.csv", "pairs.xlsx", "pairs.tsv")
+_UNREAD_SUFFIXES = frozenset({".gif", ".heic", ".avif", ".psd", ".svg"})
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+class Imported(NamedTuple):
+    """`left_over` has the pictures in the source that belong to no pair; `notes` says what was decided or altered."""
+
+    pairs: list[Pair]
+    left_over: list[Path]
+    notes: list[str]
+
+
+def import_pairs(
+    source: Path, study_folder: Path, *, fit: tuple[int, int] | None = None, progress: Progress = silent
+) -> Imported:
+    """Copy the pairs of a folder or table into `stimuli/`, and write `pairs.csv`.
+
+    Files are copied untouched, unless they are larger than `fit` (width, height). A faulty pair is kept, so that
+    `measure_pairs` can name all faults at once.
+    """
+    table = study_folder / "pairs.csv"
+    if table.exists():
+        raise UserError(f"{table} exists already. Import into a new folder.")
+    if fit and min(fit) < 1:
+        raise UserError(f"Pictures cannot be fitted to {fit[0]}×{fit[1]}. Give a width and a height in pixels.")
+    found, left_over, notes = find_pairs(source, skip=study_folder)
+    copier = _Copier(study_folder.absolute() / "stimuli", found, fit)
+    try:
+        scaled = sum(in_threads(copier.copy, copier.groups, progress, "Copying pairs"))
+    except OSError as error:
+        raise UserError(f"Copying into {study_folder} failed: {error}. Check the permissions and free space.") from None
+    if fit and scaled:
+        notes.append(f"{scaled} pictures were scaled down to fit {fit[0]}×{fit[1]}, and saved as PNG.")
+    pairs = [copier.moved(pair) for pair in found]
+    write_pairs(table, pairs)
+    return Imported(pairs, left_over, notes)
+
+
+def find_pairs(source: Path, *, skip: Path | None = None) -> Imported:
+    """The pairs that a folder or table holds, where they are. The folder `skip` is not searched."""
+    if not source.exists():
+        raise UserError(f"There is no folder or table at {source}. Check the name.")
+    if not source.is_dir():
+        return Imported(_listed(source), [], [])
+    source = source.absolute()
+    files = _pictures_in(source, skip)
+    tables = sorted(path for path in source.iterdir() if path.name.lower() in _TABLE_NAMES)
+    if len(tables) > 1:
+        raise UserError(f"{source} has both {tables[0].name} and {tables[1].name}. Name the one to import.")
+    if tables:
+        pairs = _listed(tables[0])
+        notes = [f"The pairs are those listed in {tables[0]}."]
+    else:
+        pairs, notes = _matched(source, files), []
+    used = {file.resolve() for pair in pairs for file in pair.files}
+    return Imported(pairs, [file for file in files if file.resolve() not in used], notes)
+
+
+def _listed(table: Path) -> list[Pair]:
+    pairs = read_pairs(table)
+    if not any(os.path.isfile(file) for pair in pairs for file in pair.files):  # noqa: PTH113 - never raises
+        raise UserError(
+            f"None of the pictures listed in {table} exists, such as {pairs[0].original}. "
+            "Give their paths relative to the table, with their suffixes."
+        )
+    return pairs
+
+
+def _matched(folder: Path, files: list[Path]) -> list[Pair]:
+    matches, _ = match_files(file.relative_to(folder) for file in files if file.suffix.lower() in SUFFIXES)
+    if not matches:
+        raise UserError(
+            f"No pairs were found among the {len(files)} pictures in {folder}. Name PNG, JPEG, TIFF, BMP or WebP files "
+            "like Beach.jpg and Beach_changed.jpg, or list them in a pairs.csv with columns pair, original and changed."
+        )
+    if len(matches) > MAX_PAIRS:
+        raise UserError(f"{folder} is over the limit of {MAX_PAIRS:,} pairs. Split the study.")
+    taken: set[str] = set()
+    pairs = []
+    for match in matches:
+        printable = "".join(filter(str.isprintable, match.name or folder.name))
+        name = _unused(printable[: MAX_NAME_LENGTH - 10].strip() or "pair", taken)
+        mask = folder / match.mask if match.mask else None
+        pairs.append(Pair(name, name, folder / match.original, folder / match.changed, mask))
+    return pairs
+
+
+def _pictures_in(folder: Path, skip: Path | None) -> list[Path]:
+    skipped = skip.resolve() if skip else None
+    pictures, seen = [], 0
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        deeper = len(here.relative_to(folder).parts) < MAX_FOLDER_DEPTH
+        folders[:] = [
+            name
+            for name in folders
+            if deeper and not name.startswith((".", "__MACOSX")) and (here / name).resolve() != skipped
+        ]
+        seen += len(names) + len(folders)
+        if seen > MAX_FILES:
+            raise UserError(f"{folder} holds more than {MAX_FILES:,} files. Name the folder that has just the pairs.")
+        files = (here / name for name in names if not name.startswith("."))
+        pictures += [file for file in files if file.suffix.lower() in SUFFIXES | _UNREAD_SUFFIXES]
+    return sorted(pictures)
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """Take `name`, numbered if need be."""
+    candidate, number = name, 1
+    while folded(candidate) in taken:
+        number += 1
+        candidate = f"{name}-{number}"
+    taken.add(folded(candidate))
+    return candidate
+
+
+def _safe(text: str) -> str:
+    """Text that every system takes as part of a file's name."""
+    text = re.sub(r"[^\w.\- ]", "_", text)[:60].strip(". ")
+    return f"_{text}" if _WINDOWS_DEVICE.fullmatch(text) else text
+
+
+class _Copier:
+    """Gives each file one name of its own in the study, however many pairs use it."""
+
+    def __init__(self, folder: Path, pairs: Iterable[Pair], fit: tuple[int, int] | None) -> None:
+        self._fit = fit
+        self._targets: dict[Path, Path] = {}
+        self.groups: list[tuple[Pair, list[Path]]] = []
+        # Stems are unique, not just names, because scaling turns any suffix into .png.
+        taken = {folded(path.stem) for path in folder.glob("*")}
+        for pair in pairs:
+            files = [file for file in dict.fromkeys(pair.files) if file not in self._targets]
+            alike = folded(pair.original.stem) == folded(pair.changed.stem)
+            for file in files:
+                stem = f"{file.parent.name}_{file.stem}" if alike else file.stem
+                suffix = file.suffix if re.fullmatch(r"\.\w{1,5}", file.suffix) else ""
+                self._targets[file] = folder / (_unused(_safe(stem) or "picture", taken) + suffix)
+            self.groups.append((pair, files))
+
+    def moved(self, pair: Pair) -> Pair:
+        mask = self._targets[pair.mask] if pair.mask else None
+        return replace(pair, original=self._targets[pair.original], changed=self._targets[pair.changed], mask=mask)
+
+    def copy(self, group: tuple[Pair, list[Path]]) -> int:
+        """Copy the files that this pair is the first to use, and count those that were scaled."""
+        pair, files = group
+        scaled = _scaled(pair, self._fit) if self._fit else {}
+        for file in files:
+            if file in scaled:
+                self._targets[file] = self._targets[file].with_suffix(".png")
+                write_picture(self._targets[file], scaled[file])
+                continue
+            try:
+                check_file(file)
+            except UserError:
+                if os.path.isfile(file):  # noqa: PTH113 - never raises
+                    raise
+                continue
+            with replacing(self._targets[file]) as draft:
+                shutil.copyfile(file, draft)  # the content alone: a read-only source gives a writable copy
+        return len(scaled.keys() & files)
+
+
+def _scaled(pair: Pair, fit: tuple[int, int]) -> dict[Path, Pixels]:
+    """The files of a sound but oversize pair, scaled alike so that what was equal in them stays equal."""
+    from PIL import Image
+
+    try:
+        pictures = {file: read_picture(file) for file in (pair.original, pair.changed)}
+        if pair.mask:
+            pictures[pair.mask] = read_mask(pair.mask).astype(np.uint8) * np.uint8(255)
+    except UserError:
+        return {}
+    height, width = pictures[pair.original].shape[:2]
+    scale = min(fit[0] / width, fit[1] / height)
+    if scale >= 1 or any(pixels.shape[:2] != (height, width) for pixels in pictures.values()):
+        return {}
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    # Lanczos would ring, and spread the change three pixels beyond its object.
+    return {
+        file: np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.HAMMING))
+        for file, pixels in pictures.items()
+    }

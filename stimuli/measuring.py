@@ -1,0 +1,250 @@
+"""Measuring a study's pairs, and naming all that is wrong with them."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from ..errors import UserError
+from ..model.change import find_region, separate_changes
+from ..model.colour_space import ColourSpace
+from ..model.features import FEATURES_VERSION, Features, compute_features
+from ..model.region import Region
+from ..progress import Progress, silent
+from ..protocol.messages import MAX_SIDE_PX
+from . import scenes
+from .cache import Cache, open_cache
+from .pairs import Pair, folded
+from .pictures import Pixels, as_picture, read_mask, read_picture
+from .threads import in_threads
+
+MEASURING_VERSION = 1  # raise it when pictures are read, or signatures made, differently
+FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
+TINY_AREA_PX = 16
+HUGE_AREA_FRACTION = 0.5
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """A sound pair. `scene` is shared by all pairs of one scene; `fingerprint` changes with any pixel or the mask."""
+
+    pair: Pair
+    scene: str
+    original_digest: str
+    changed_digest: str
+    fingerprint: str
+    width: int
+    height: int
+    features: Features
+    packed_region: bytes = field(repr=False)
+
+    @property
+    def region(self) -> Region:
+        """Unpacked anew each time, so that a large study holds no masks."""
+        return Region.from_bytes(self.packed_region)
+
+
+class Problem(NamedTuple):
+    """`text` does not repeat the pair's name. A pair with a fatal problem has no stimulus."""
+
+    pair: Pair
+    text: str
+    fatal: bool
+
+
+class Measured(NamedTuple):
+    stimuli: list[Stimulus]
+    problems: list[Problem]
+
+
+class _Measurement(msgspec.Struct, frozen=True):
+    """All that depends on the files' content alone."""
+
+    original_digest: str
+    changed_digest: str
+    fingerprint: str
+    width: int
+    height: int
+    features: Features
+    packed_region: bytes
+    changes: int
+    signature: bytes
+
+
+def measure_pair(
+    original: Path, changed: Path, space: ColourSpace, mask: Path | None = None
+) -> tuple[Region, Features]:
+    """Where two pictures differ, or the user's mask, and the features of that change."""
+    first, second, region = _examine(original, changed, mask, space)
+    return region, compute_features(first, second, region, space)
+
+
+def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent) -> Measured:
+    """Measure every pair whose content is not yet in the folder `cache`. Both lists keep the order of `pairs`."""
+    with open_cache(cache) as store:
+        results = _results(pairs, space, store, progress)
+        sound = [(pair, got) for pair, got in zip(pairs, results, strict=True) if isinstance(got, _Measurement)]
+        alike = _look_alikes([got.signature for _, got in sound], store)
+    declared = scenes.sharing([folded(pair.scene)] for pair, _ in sound)
+    shared = scenes.sharing((got.original_digest, got.changed_digest) for _, got in sound)
+    firsts = scenes.first_of_group(len(sound), declared + shared + alike)
+    stimuli = [
+        Stimulus(
+            pair,
+            sound[first][0].scene,
+            got.original_digest,
+            got.changed_digest,
+            got.fingerprint,
+            got.width,
+            got.height,
+            got.features,
+            got.packed_region,
+        )
+        for (pair, got), first in zip(sound, firsts, strict=True)
+    ]
+    repeats = _repeats(stimuli)
+    problems = []
+    for pair, got in zip(pairs, results, strict=True):
+        if isinstance(got, str):
+            problems.append(Problem(pair, got, fatal=True))
+        else:
+            problems += [Problem(pair, text, fatal=False) for text in (*_doubts(pair, got), *repeats[pair.name])]
+    return Measured(stimuli, problems)
+
+
+def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: Progress) -> list[_Measurement | str]:
+    """Each pair's measurement, or why it has none."""
+    results: dict[int, _Measurement | str] = {}
+    unknown = []
+    for at, pair in enumerate(pairs):
+        try:
+            key = _key(pair, space, store)
+        except UserError as error:
+            results[at] = str(error)
+            continue
+        if (known := store.get(key)) is None:
+            unknown.append((at, key))
+        else:
+            results[at] = msgspec.msgpack.decode(known, type=_Measurement)
+    fresh = in_threads(lambda job: _measure(pairs[job[0]], space), unknown, progress, "Measuring pairs")
+    for result, (at, key) in zip(fresh, unknown, strict=True):
+        results[at] = result
+        if isinstance(result, _Measurement):
+            store.put(key, msgspec.msgpack.encode(result))
+    return [results[at] for at in range(len(pairs))]
+
+
+def _key(pair: Pair, space: ColourSpace, store: Cache) -> str:
+    hashes, faults = [], []
+    for file in pair.files:
+        try:
+            hashes.append(store.file_hash(file))
+        except UserError as error:
+            faults.append(str(error))
+    if faults:
+        raise UserError(" ".join(dict.fromkeys(faults)))
+    return _digest(f"pair {MEASURING_VERSION} {FEATURES_VERSION} {space.key} {hashes}".encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
+    try:
+        first, second, region = _examine(pair.original, pair.changed, pair.mask, space)
+    except UserError as error:
+        return str(error)
+    digests = as_picture(first).digest, as_picture(second).digest
+    mask = np.packbits(region.mask()).tobytes() if pair.mask else b""
+    return _Measurement(
+        *digests,
+        fingerprint=_digest(" ".join(digests).encode() + mask),
+        width=region.width,
+        height=region.height,
+        features=compute_features(first, second, region, space),
+        packed_region=region.to_bytes(),
+        changes=separate_changes(region),
+        signature=scenes.signature(first),
+    )
+
+
+def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpace) -> tuple[Pixels, Pixels, Region]:
+    first, second = read_picture(original), read_picture(changed)
+    if first.shape != second.shape:
+        raise UserError(
+            f"The pictures differ in size: {original} is {_size(first.shape)} and {changed} is {_size(second.shape)}. "
+            "Save both at one size."
+        )
+    if max(first.shape) > MAX_SIDE_PX:
+        raise UserError(f"{original} is {_size(first.shape)}, over the limit of {MAX_SIDE_PX} a side. Scale it down.")
+    if np.array_equal(first, second):
+        raise UserError(f"{original} and {changed} are identical. Replace one of them, or remove the pair.")
+    if mask is None:
+        region = find_region(first, second, space)
+        if region is None:
+            raise UserError(
+                f"{original} and {changed} differ only by faint noise, with no visible change. "
+                "Replace one of them, or give a mask."
+            )
+        return first, second, region
+    marked = read_mask(mask)
+    if marked.shape != first.shape[:2]:
+        raise UserError(
+            f"The mask {mask} is {_size(marked.shape)}, its pictures {_size(first.shape)}. Save it at their size."
+        )
+    if np.array_equal(first[marked], second[marked]):
+        raise UserError(f"Nothing changes inside the mask {mask}. Paint the change in white on black.")
+    return first, second, Region.from_mask(marked)
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}×{shape[0]}"
+
+
+def _look_alikes(signatures: list[bytes], store: Cache) -> list[tuple[int, int]]:
+    """Comparing all with all takes seconds for ten thousand pairs, so the answer is kept too."""
+    key = _digest(f"scenes {scenes.SAME_SCENE_SIMILARITY}".encode() + b"".join(signatures))
+    if (known := store.get(key)) is not None:
+        return msgspec.msgpack.decode(known, type=list[tuple[int, int]])
+    links = scenes.look_alikes(signatures)
+    store.put(key, msgspec.msgpack.encode(links))
+    return links
+
+
+def _doubts(pair: Pair, got: _Measurement) -> Iterator[str]:
+    features = got.features
+    if features.change_magnitude < FAINT_MAGNITUDE:
+        yield f"The change is probably invisible: its magnitude is {features.change_magnitude:.2f}. Make it stronger."
+    elif features.area_px < TINY_AREA_PX:
+        yield f"The change is probably invisible: it covers {features.area_px} px. Make it larger."
+    if pair.mask:
+        return
+    if features.area_fraction > HUGE_AREA_FRACTION:
+        yield f"The change covers {features.area_fraction:.0%} of the picture. Check the files, or give a mask."
+    elif got.changes > 1:
+        yield f"There are {got.changes} separate changes, and a click on any is a hit. Give a mask to keep one."
+
+
+def _repeats(stimuli: list[Stimulus]) -> dict[str, list[str]]:
+    """Warnings, by pair, of duplicates that the user has not declared in the `scene` column."""
+    warnings = defaultdict(list)
+    by_pictures: dict[frozenset[str], Pair] = {}
+    by_scene: dict[str, Pair] = {}
+    for stimulus in stimuli:
+        pair = stimulus.pair
+        twin = by_pictures.setdefault(frozenset((stimulus.original_digest, stimulus.changed_digest)), pair)
+        first = by_scene.setdefault(stimulus.scene, pair)
+        if twin is not pair:
+            warnings[pair.name].append(f"It is a duplicate of {twin.name}, with the same two pictures. Remove one.")
+        elif folded(first.scene) != folded(pair.scene):
+            warnings[pair.name].append(
+                f"It shows the same scene as {first.name}, so each participant will see only one of them. "
+                "If that is meant, give both the same name in a scene column."
+            )
+    return warnings

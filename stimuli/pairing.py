@@ -1,0 +1,167 @@
+"""Which files belong together, told from their names alone.
+
+A name, with its folders, is a list of words. A file with a word that marks a changed picture looks for the file that
+has the matching word of the original in its place, or no word there. Whole names are compared, never beginnings, so
+Beach is not taken for BeachWithBoat. The clearest habits are tried first.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import product
+from pathlib import PurePath
+from typing import NamedTuple
+
+from .pairs import folded
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"\d+|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+")
+_MASK_WORDS = frozenset({"mask", "masks"})
+_MAX_MARKERS = 3
+
+
+class _Habit(NamedTuple):
+    """`original` may have "", for no word. A habit with a `third` also counts things, so it needs more care."""
+
+    original: Words
+    changed: Words
+    third: str | None = None
+
+
+_HABITS = (
+    _Habit(
+        ("", "original", "originals", "orig", "unchanged", "before", "pre", "base"),
+        ("changed", "change", "changes", "modified", "mod", "altered", "alt", "edited", "edit", "after", "post"),
+    ),
+    _Habit(("present", ""), ("absent", "removed")),
+    _Habit(("in",), ("neither", "out")),
+    _Habit(("with",), ("without",)),
+    _Habit(("a",), ("b",), "c"),
+    _Habit(("1",), ("2",), "3"),
+    _Habit(("01",), ("02",), "03"),
+)
+
+
+class Match(NamedTuple):
+    name: str
+    original: PurePath
+    changed: PurePath
+    mask: PurePath | None = None
+
+
+class _Name:
+    def __init__(self, file: PurePath) -> None:
+        self.file = file
+        self.text = file.with_suffix("").as_posix()
+        found = list(_WORD.finditer(self.text))
+        self.spans = [word.span() for word in found]
+        self.words = tuple(folded(word[0]) for word in found)
+
+    def swapped(self, swaps: dict[int, str]) -> Words:
+        return tuple(filter(None, (swaps.get(at, word) for at, word in enumerate(self.words))))
+
+    def without(self, places: Iterable[int]) -> str:
+        text = self.text
+        for at in sorted(places, reverse=True):
+            start, end = self.spans[at]
+            before, after = text[:start], text[end:].removeprefix(")")
+            text = before.rstrip(" _-.(") + after if not after[:1].isalnum() else before + after
+        return "_".join(filter(None, (part.strip(" _-.") for part in text.split("/"))))
+
+    def at_an_end(self, at: int) -> bool:
+        """Whether a word ends the file's or a folder's name, or, being a letter, begins it."""
+        start, end = self.spans[at]
+        begins = self.text[start - 1 : start] in ("", "/") and self.words[at].isalpha()
+        return begins or self.text[end:].lstrip(")")[:1] in ("", "/")
+
+
+def match_files(files: Iterable[PurePath]) -> tuple[list[Match], list[PurePath]]:
+    """The pairs among files named relative to one folder, in natural order, and the files left over."""
+    names = sorted(map(_Name, files), key=lambda name: _natural(name.file.as_posix()))
+    index: dict[Words, list[PurePath]] = defaultdict(list)
+    masks: dict[Words, list[PurePath]] = defaultdict(list)
+    for name in names:
+        index[name.words].append(name.file)
+        if _MASK_WORDS.intersection(name.words):
+            masks[tuple(word for word in name.words if word not in _MASK_WORDS)].append(name.file)
+
+    matches: list[Match] = []
+    used: set[PurePath] = set()
+    for habit in _HABITS:
+        found = [
+            match for name in names if name.file not in used and (match := _match(name, habit, index, used)) is not None
+        ]
+        found = _without_paired_masks(found)
+        matches += found
+        used.update(file for match in found for file in (match.original, match.changed))
+    matches = matches or _two_folders(names)
+    used.update(file for match in matches for file in (match.original, match.changed))
+    matches = [match._replace(mask=_mask_of(match, masks, used)) for match in matches]
+    used.update(match.mask for match in matches if match.mask)
+    return sorted(matches, key=lambda match: _natural(match.name)), [n.file for n in names if n.file not in used]
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), folded(text))
+
+
+def _match(name: _Name, habit: _Habit, index: dict[Words, list[PurePath]], used: set[PurePath]) -> Match | None:
+    for swaps, dropped in _swaps(name, habit):
+        if habit.third and name.swapped(dict.fromkeys(swaps, habit.third)) in index:
+            return None  # scene1, scene2, scene3 are three scenes
+        partners = [file for file in index.get(name.swapped(swaps | dropped), ()) if file not in used]
+        if len(partners) > 1:
+            partners = [file for file in partners if file.suffix.lower() == name.file.suffix.lower()]
+        twins = [file for file in index[name.words] if partners and file.suffix == partners[0].suffix]
+        if len(partners) == 1 and (not twins or name.file in twins):
+            return Match(name.text.replace("/", "_") if dropped else name.without(swaps), partners[0], name.file)
+    return None
+
+
+def _swaps(name: _Name, habit: _Habit) -> Iterator[tuple[dict[int, str], dict[int, str]]]:
+    """The ways to turn a changed picture's name into its original's: marker words swapped, and a number dropped."""
+    places = [at for at, word in enumerate(name.words) if word in habit.changed]
+    if habit.third:
+        places = [at for at in places if name.at_an_end(at)]
+    places = places[-_MAX_MARKERS:]
+    for words in product((None, *habit.original), repeat=len(places)):
+        swaps = {at: word for at, word in zip(places, words, strict=True) if word is not None}
+        if swaps:
+            yield swaps, {}
+    last = len(name.words) - 1
+    if not habit.third and last - 1 in places and name.words[last].isdigit():  # Beach_changed2
+        for word in habit.original:
+            yield {last - 1: word}, {last: ""}
+
+
+def _without_paired_masks(found: list[Match]) -> list[Match]:
+    """Beach_mask and Beach_changed_mask are Beach's masks, but Gas_mask and Gas_mask_changed are a pair."""
+    pairs = {_Name(PurePath(f"{match.name}.x")).words for match in found}
+
+    def is_mask(match: Match) -> bool:
+        words = _Name(PurePath(f"{match.name}.x")).words
+        rest = tuple(word for word in words if word not in _MASK_WORDS)
+        return rest != words and rest in pairs
+
+    return [match for match in found if not is_mask(match)]
+
+
+def _two_folders(names: list[_Name]) -> list[Match]:
+    """Two folders of any names, with the same names inside. The first in the alphabet has the originals."""
+    folders: dict[PurePath, dict[str, PurePath]] = defaultdict(dict)
+    for name in names:
+        if not _MASK_WORDS.intersection(map(folded, name.file.parent.parts)):
+            folders[name.file.parent][folded(name.file.stem)] = name.file
+    if len(folders) != 2:
+        return []
+    originals, changed = folders.values()
+    return [Match(file.stem, file, changed[stem]) for stem, file in originals.items() if stem in changed]
+
+
+def _mask_of(match: Match, masks: dict[Words, list[PurePath]], used: set[PurePath]) -> PurePath | None:
+    for file in (match.changed, PurePath(f"{match.name}.x"), match.original):
+        found = [mask for mask in masks.get(_Name(file).words, ()) if mask not in used]
+        if len(found) == 1:
+            return found[0]
+    return None

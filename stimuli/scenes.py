@@ -1,0 +1,66 @@
+"""Telling when two pairs show one scene.
+
+A picture's signature is the mixed second difference of a small grey copy. That is zero on flat or smoothly shaded
+ground and along horizons and walls, which unrelated scenes share, and large at the corners and slopes of objects.
+It is clipped, so that every object has a like vote and one changed object cannot outweigh the rest.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from .pictures import Pixels
+
+SAME_SCENE_SIMILARITY = 0.7
+
+_SIDE = 32
+_CLIP_LEVELS = 12
+_BLOCK = 256
+
+
+def signature(pixels: Pixels) -> bytes:
+    from PIL import Image
+
+    grey = Image.fromarray(pixels).convert("L").convert("F").resize((_SIDE + 1,) * 2, Image.Resampling.BILINEAR)
+    corners = np.diff(np.diff(np.asarray(grey), axis=0), axis=1)
+    return bytes(np.rint(np.clip(corners / _CLIP_LEVELS, -1, 1) * 127).astype(np.int8).tobytes())
+
+
+def look_alikes(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
+    """Each signature's place with that of every earlier one showing the same scene, as it is or mirrored."""
+    vectors = np.frombuffer(b"".join(signatures), np.int8).reshape(-1, _SIDE * _SIDE).astype(np.float32)
+    # The floor keeps nearly blank pictures, whose signatures are rounding noise, from matching anything.
+    vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 127)[:, None]
+    links: list[tuple[int, int]] = []
+    groups = np.arange(len(vectors))
+    for start in range(0, len(vectors), _BLOCK):
+        block, earlier = vectors[start : start + _BLOCK], vectors[: start + _BLOCK].T
+        mirrored = -block.reshape(-1, _SIDE, _SIDE)[:, :, ::-1].reshape(block.shape)
+        alike = np.maximum(block @ earlier, mirrored @ earlier) > SAME_SCENE_SIMILARITY
+        for at, row in enumerate(alike, start):
+            # One link to each group is enough, and keeps a thousand copies from making half a million links.
+            for group in np.unique(groups[:at][row[:at]]):
+                links.append((at, int(group)))
+                groups[groups == group] = groups[at]
+    return links
+
+
+def sharing(labels: Iterable[Iterable[Hashable]]) -> list[tuple[int, int]]:
+    """Links between the places that have a label in common."""
+    first: dict[Hashable, int] = {}
+    return [(at, first.setdefault(label, at)) for at, own in enumerate(labels) for label in own]
+
+
+def first_of_group(count: int, links: Iterable[tuple[int, int]]) -> list[int]:
+    """For each of `count` places, the earliest that a chain of links joins it to."""
+    parents = list(range(count))
+
+    def root(at: int) -> int:
+        while parents[at] != at:
+            parents[at] = at = parents[parents[at]]
+        return at
+
+    for link in links:
+        low, high = sorted(map(root, link))
+        parents[high] = low
+    return [root(at) for at in range(count)]

@@ -1,0 +1,218 @@
+"""The one reader of users' tables: CSV, TSV or xlsx, as Excel or a person saves them."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import UserError
+from .numbers import MISSING, Mark, marks_shown, parse, reads_two_ways
+from .sources import MAX_COLUMNS, MAX_ROWS, Line, Source, open_sources
+
+HEADER_WITHIN_ROWS = 50
+
+
+class Table:
+    """`columns` has the names asked for in their standard spelling, and the user's own as they were written."""
+
+    def __init__(self, path: Path, columns: Sequence[str], optional: Iterable[str], separator: str | None) -> None:
+        self.path = path
+        self.columns = tuple(columns)
+        self.rows: list[Row] = []
+        # Every row ends with an empty cell, which stands for the optional columns that the file lacks.
+        self._index = dict.fromkeys(optional, -1) | {name: at for at, name in enumerate(columns)}
+        self._separator = separator
+        self._marks: dict[int, set[Mark]] = {}
+
+    def _marks_in(self, at: int) -> set[Mark]:
+        if at not in self._marks:
+            self._marks[at] = marks_shown({row._cells[at] for row in self.rows})
+        return self._marks[at]
+
+    def _mark_for(self, text: str, at: int) -> Mark | None:
+        """How to read a number like 1,234: as the rest of its column shows, or else the rest of the table."""
+        if "." in text and self._separator in (",", None):
+            return Mark.POINT
+        marks = self._marks_in(at) or set().union(*map(self._marks_in, range(len(self.columns))))
+        if len(marks) == 1:
+            return next(iter(marks))
+        return Mark.POINT if "." in text and not marks else None
+
+
+class Row:
+    """`line` is the row's number as a spreadsheet shows it."""
+
+    __slots__ = ("_cells", "_table", "line")
+
+    def __init__(self, table: Table, line: int, cells: list[str]) -> None:
+        self._table = table
+        self.line = line
+        self._cells = cells
+
+    def __getitem__(self, name: str) -> str:
+        """The cell's text without surrounding spaces; empty for an optional column that the file lacks."""
+        return self._cells[self._table._index[name]]
+
+    def number(self, name: str) -> float | None:
+        """The cell's finite number, or None if it is empty or says NA or the like."""
+        table = self._table
+        at = table._index[name]
+        text = self._cells[at]
+        if not text:
+            return None
+        if table._separator in (",", None) or "." not in text:
+            try:
+                plain = float(text)
+            except ValueError:
+                pass
+            else:
+                if math.isfinite(plain) and "_" not in text:
+                    return plain
+        if text.lower() in MISSING:
+            return None
+        mark = table._mark_for(text, at) if reads_two_ways(text) else Mark.POINT
+        if mark is None:
+            raise self.error(
+                f"{name} is {text}, which could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}. "
+                "Use a decimal point and no thousands separator throughout, or save the table as .xlsx."
+            )
+        value = parse(text, mark)
+        if value is None:
+            raise self.error(f"{name} is {text[:60]!r}, which is not a number. Give a plain number, without a unit.")
+        return value
+
+    def integer(self, name: str) -> int | None:
+        value = self.number(name)
+        if value is None:
+            return None
+        if not value.is_integer() or abs(value) >= 2**53:
+            raise self.error(f"{name} is {self[name][:60]}. Give a whole number of at most 15 digits.")
+        return int(value)
+
+    def error(self, text: str) -> UserError:
+        return UserError(f"{self._table.path}, row {self.line}: {text}")
+
+
+def read_table(
+    path: Path,
+    *,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> Table:
+    """Read the table whose header has the `required` columns, whatever their letter case, spacing or order.
+
+    `aliases` maps other names to standard ones, as in `{"subject": "participant"}`.
+    """
+    names = _Names(required, optional, aliases or {})
+    with open_sources(path) as sources:
+        header = _find_header(path, sources, names)
+        written = _trimmed(header.cells)
+        if len(written) > MAX_COLUMNS:
+            raise UserError(f"{path} has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
+        table = Table(path, names.standardise(written, path), optional, header.source.separator)
+        _fill(table, written, header.below)
+    return table
+
+
+def _squashed(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
+
+
+class _Names:
+    """The columns that a caller knows."""
+
+    def __init__(self, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str]) -> None:
+        self.required = required
+        self._own = {_squashed(name): name for name in (*required, *optional)}
+        self._any = {_squashed(alias): name for alias, name in aliases.items()} | self._own
+
+    def among(self, cells: list[str]) -> set[str]:
+        return {self._any[key] for key in map(_squashed, cells) if key in self._any}
+
+    def standardise(self, cells: list[str], path: Path) -> list[str]:
+        """An alias counts only where the standard name is absent; a nameless column is called by its number."""
+        keys = [_squashed(cell) for cell in cells]
+        present = {self._own[key] for key in keys if key in self._own}
+        columns: list[str] = []
+        for at, (cell, key) in enumerate(zip(cells, keys, strict=True), 1):
+            known = self._any.get(key)
+            if key not in self._own and known in present:
+                known = None
+            name = known or cell or f"column {at}"
+            if known and name in columns:
+                first = cells[columns.index(name)]
+                raise UserError(f"{path} has two columns for {name}: {first!r} and {cell!r}. Rename or remove one.")
+            columns.append(f"{name} (column {at})" if name in columns else name)
+        return columns
+
+
+class _Header(NamedTuple):
+    score: tuple[bool, int, int]
+    cells: list[str]
+    source: Source
+    below: Iterator[Line]
+
+
+def _find_header(path: Path, sources: list[Source], names: _Names) -> _Header:
+    """Of the first rows under each separator or on each sheet, the earliest that names most known columns."""
+    headers, errors = [], []
+    for source in sources:
+        try:
+            top = list(islice((line for line in _limited(path, source.lines) if any(line[1])), HEADER_WITHIN_ROWS))
+        except UserError as error:  # quotes that are unbalanced under one separator may be fine under another
+            errors.append(error)
+            continue
+        scores = [_score(cells, names) for _, cells in top]
+        if scores:
+            at = scores.index(max(scores))
+            headers.append(_Header(scores[at], top[at][1], source, chain(top[at + 1 :], source.lines)))
+    best = max(headers, key=lambda header: header.score, default=None)
+    if errors and (best is None or best.score[2] < 2 or not best.score[0]):
+        raise errors[0]
+    if best is None:
+        raise UserError(f"{path} is empty. It needs a row of column names, with the data below.")
+    missing = [name for name in names.required if name not in names.among(best.cells)]
+    if missing:
+        found = ", ".join(cell[:40] for cell in best.cells[:20] if cell)
+        raise UserError(f"{path} has no column called {' or '.join(missing)} (it has: {found}). Add or rename it.")
+    rivals = [repr(header.source.sheet) for header in headers if header.source.sheet and header.score[0]]
+    if names.required and len(rivals) > 1:
+        raise UserError(f"{path} has such a table on the sheets {' and '.join(rivals)}. Keep one, or hide the others.")
+    return best
+
+
+def _score(cells: list[str], names: _Names) -> tuple[bool, int, int]:
+    """Whether a row has all required names, how many known ones, and how many cells that could be names."""
+    known = names.among(cells[:MAX_COLUMNS])
+    return known.issuperset(names.required), len(known), sum(cell[:1].isalpha() for cell in cells)
+
+
+def _limited(path: Path, lines: Iterator[Line]) -> Iterator[Line]:
+    for line in lines:
+        if line[0] > MAX_ROWS:
+            raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split it.")
+        yield line
+
+
+def _fill(table: Table, header: list[str], lines: Iterator[Line]) -> None:
+    width = len(header)
+    for line, cells in _limited(table.path, lines):
+        if not any(cells):
+            continue
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise Row(table, line, cells).error(
+                    f"there are more cells than the {width} column names. Name every column, and put quotation marks "
+                    "round a cell that holds the separator."
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
+        if cells != header:  # tables pasted one below another repeat it
+            cells.append("")
+            table.rows.append(Row(table, line, cells))
