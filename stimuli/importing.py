@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from .pairing import match_files
 from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, folded, read_pairs, write_pairs
 from .pictures import SUFFIXES, Pixels, check_file, read_mask, read_picture, write_picture
 from .threads import in_threads
+
+if TYPE_CHECKING:
+    from .measuring import Problem
 
 MAX_FOLDER_DEPTH = 3
 MAX_FILES = 5 * MAX_PAIRS
@@ -32,6 +36,17 @@ class Imported(NamedTuple):
     pairs: list[Pair]
     left_over: list[Path]
     notes: list[str]
+    sources: Mapping[Path, Path] = MappingProxyType({})  # of each copy
+
+    def about_sources(self, problems: Iterable["Problem"]) -> list["Problem"]:
+        """The problems, naming the user's own files in place of the copies."""
+
+        def renamed(problem: "Problem") -> "Problem":
+            names = {str(file): str(self.sources.get(file, file)) for file in problem.pair.files}
+            pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+            return problem._replace(text=re.sub(pattern, lambda found: names[found[0]], problem.text))
+
+        return [renamed(problem) for problem in problems]
 
 
 def import_pairs(
@@ -47,7 +62,7 @@ def import_pairs(
         raise UserError(f"{table} exists already. Import into a new folder.")
     if fit and min(fit) < 1:
         raise UserError(f"Pictures cannot be fitted to {fit[0]}×{fit[1]}. Give a width and a height in pixels.")
-    found, left_over, notes = find_pairs(source, skip=study_folder)
+    found, left_over, notes, _ = find_pairs(source, skip=study_folder)
     copier = _Copier(study_folder.absolute() / "stimuli", found, fit)
     try:
         scaled = sum(in_threads(copier.copy, copier.groups, progress, "Copying pairs"))
@@ -57,7 +72,7 @@ def import_pairs(
         notes.append(f"{scaled} pictures were scaled down to fit {fit[0]}×{fit[1]}, and saved as PNG.")
     pairs = [copier.moved(pair) for pair in found]
     write_pairs(table, pairs)
-    return Imported(pairs, left_over, notes)
+    return Imported(pairs, left_over, notes, {copy: file for file, copy in copier.targets.items()})
 
 
 def find_pairs(source: Path, *, skip: Path | None = None) -> Imported:
@@ -149,22 +164,22 @@ class _Copier:
 
     def __init__(self, folder: Path, pairs: Iterable[Pair], fit: tuple[int, int] | None) -> None:
         self._fit = fit
-        self._targets: dict[Path, Path] = {}
+        self.targets: dict[Path, Path] = {}
         self.groups: list[tuple[Pair, list[Path]]] = []
         # Stems are unique, not just names, because scaling turns any suffix into .png.
         taken = {folded(path.stem) for path in folder.glob("*")}
         for pair in pairs:
-            files = [file for file in dict.fromkeys(pair.files) if file not in self._targets]
+            files = [file for file in dict.fromkeys(pair.files) if file not in self.targets]
             alike = folded(pair.original.stem) == folded(pair.changed.stem)
             for file in files:
                 stem = f"{file.parent.name}_{file.stem}" if alike else file.stem
                 suffix = file.suffix if re.fullmatch(r"\.\w{1,5}", file.suffix) else ""
-                self._targets[file] = folder / (_unused(_safe(stem) or "picture", taken) + suffix)
+                self.targets[file] = folder / (_unused(_safe(stem) or "picture", taken) + suffix)
             self.groups.append((pair, files))
 
     def moved(self, pair: Pair) -> Pair:
-        mask = self._targets[pair.mask] if pair.mask else None
-        return replace(pair, original=self._targets[pair.original], changed=self._targets[pair.changed], mask=mask)
+        mask = self.targets[pair.mask] if pair.mask else None
+        return replace(pair, original=self.targets[pair.original], changed=self.targets[pair.changed], mask=mask)
 
     def copy(self, group: tuple[Pair, list[Path]]) -> int:
         """Copy the files that this pair is the first to use, and count those that were scaled."""
@@ -172,8 +187,8 @@ class _Copier:
         scaled = _scaled(pair, self._fit) if self._fit else {}
         for file in files:
             if file in scaled:
-                self._targets[file] = self._targets[file].with_suffix(".png")
-                write_picture(self._targets[file], scaled[file])
+                self.targets[file] = self.targets[file].with_suffix(".png")
+                write_picture(self.targets[file], scaled[file])
                 continue
             try:
                 check_file(file)
@@ -181,7 +196,7 @@ class _Copier:
                 if os.path.isfile(file):  # noqa: PTH113 - never raises
                     raise
                 continue
-            with replacing(self._targets[file]) as draft:
+            with replacing(self.targets[file]) as draft:
                 shutil.copyfile(file, draft)  # the content alone: a read-only source gives a writable copy
         return len(scaled.keys() & files)
 
