@@ -9,7 +9,7 @@ from .pen import ellipse, rectangle, star
 from .stage import Cast, Stage
 
 _PETS: Cast = ((animals.cat, 115), (animals.dog, 115))
-_PICTURES: Cast = ((furniture.painting, 130), (furniture.painting, 95), (furniture.clock, 84))
+_PICTURES: Cast = ((furniture.painting, 130), (furniture.painting, 95))
 
 
 def _room(stage: Stage, *, tiled: bool = False) -> None:
@@ -72,9 +72,10 @@ def _along_wall(stage: Stage, cast: Cast, count: int) -> None:
 
 def _hang(stage: Stage, cast: Cast, *, above: float = 170) -> None:
     low, inside = stage.horizon + above, (110, stage.width - 110)
-    stage.scatter([(furniture.window, 240)], stage.count(1, 2), (low, low + 20), inside, aloft=True, overlap=0.04)
+    stage.scatter([(furniture.window, 240)], 1, (low, low + 50), inside, aloft=True, overlap=0)
     stage.scatter([(furniture.hanging_lamp, 120)], 1, (stage.height - 106, stage.height - 104), aloft=True, overlap=0)
-    stage.scatter(cast, stage.count(3, 11), (low, stage.height - 140), inside, aloft=True, overlap=0)
+    stage.scatter([(furniture.clock, 84)], 1, (low + 60, stage.height - 140), inside, aloft=True, overlap=0)
+    stage.scatter(cast, stage.count(2, 9), (low, stage.height - 140), inside, aloft=True, overlap=0)
 
 
 def living_room(stage: Stage) -> None:

@@ -62,7 +62,7 @@ class Inker:
     def _elements(self, mark: Mark, pose: Pose, phases: tuple[float, float], line_width: float) -> Iterator[str]:
         path, points = self._trace(mark.outline, pose, phases)
         colour = mix(mark.colour, self.air, pose.haze)
-        ink = mix(mix(mark.colour, INK, self._line_darkness), self.air, min(1.0, 1.4 * pose.haze))
+        ink = mix(mix(mark.colour, INK, self._line_darkness), self.air, 1.12 * pose.haze)
         if mark.width is not None:
             width = mark.width * pose.scale or line_width * 0.8
             if mark.inked:
@@ -94,7 +94,8 @@ class Inker:
         return (
             f'<clipPath id="i{self._ids}"><path d="{path}"/></clipPath><g clip-path="url(#i{self._ids})">'
             f'<path d="M{left:.0f} {top:.0f}H{right:.0f}V{bottom:.0f}H{left:.0f}Z{path}" fill-rule="evenodd" '
-            f'fill="{_SHADE}" fill-opacity=".16" transform="translate({depth * self._light_from * 0.8:.1f} {-depth:.1f})"/></g>'
+            f'fill="{_SHADE}" fill-opacity=".16" '
+            f'transform="translate({depth * self._light_from * 0.8:.1f} {-depth:.1f})"/></g>'
         )
 
 

@@ -9,7 +9,7 @@ from .stage import Box, Cast, Stage
 
 BLEED = 30  # backdrops reach this far beyond the picture, so that their ink lines stay outside it
 
-DAY = (("#7fc4ee", "#e2f3f6"), ("#8fd0e6", "#f4f6dc"), ("#9bbdf0", "#eef0fa"), ("#86b9e6", "#fdeccb"))
+DAY = (("#7fc4ee", "#e2f3f6"), ("#8fd0e6", "#f4f6dc"), ("#9bbdf0", "#eef0fa"), ("#8ccbf0", "#fdf6e0"))
 EVENING = (("#a9a5dd", "#fcd9b0"), ("#f0b3a2", "#fdeebb"))
 FLYERS: Cast = ((animals.bird, 44), (animals.bird, 36), (vehicles.hot_air_balloon, 140), (vehicles.aeroplane, 56))
 
@@ -29,7 +29,7 @@ def sky(stage: Stage, horizon: float, far_scale: float, moods: Sequence[tuple[st
 
 
 def flyers(stage: Stage, cast: Cast = FLYERS) -> None:
-    stage.scatter(cast, stage.count(1, 5), (stage.horizon + 100, stage.height - 120), aloft=True, overlap=0.12)
+    stage.scatter(cast, stage.count(1, 5), (stage.horizon + 100, stage.height - 120), aloft=True, overlap=0)
 
 
 def skyline(stage: Stage, y: float, rise: float, bends: int) -> Outline:
@@ -102,17 +102,28 @@ def footpath(stage: Stage, colour: str = "#ecd7a4") -> None:
         far, near = (stage.width * p.between(0.25, 0.75) for _ in range(2))
         swing, top = p.rng.choice((-1, 1)) * p.between(180, 340), stage.horizon + 4
         edge = (
-            f"M{far - 12} {top} C{far + swing - 40} {top * 0.7} {near - swing - 90} {top * 0.5} {near - 130} -9 "
-            f"L{near + 130} -9 C{near - swing + 90} {top * 0.5} {far + swing + 40} {top * 0.7} {far + 12} {top} Z"
+            f"M{far} {top} C{far + swing - 40} {top * 0.7} {near - swing - 90} {top * 0.5} {near - 130} -9 "
+            f"L{near + 130} -9 C{near - swing + 90} {top * 0.5} {far + swing + 40} {top * 0.7} {far} {top} Z"
         )
         p.wash(edge, colour)
         p.line(edge, mix(colour, "#7d5a3a", 0.4))
+    for step in range(16):
+        t = (step + 0.5) / 16
+        x = (1 - t) ** 3 * far + 3 * t * (1 - t) * ((1 - t) * (far + swing) + t * (near - swing)) + t**3 * near
+        y = top * ((1 - t) ** 3 + 3 * t * (1 - t) * (0.7 - 0.2 * t))
+        stage.keep_clear(Box(x - 10 - 90 * t, y - 22, x + 10 + 90 * t, y + 22))
 
 
 def pond(stage: Stage, swimmers: Cast, water: str = "#7cc6e4") -> None:
     rng = stage.rng
-    x, y = stage.width * rng.uniform(0.18, 0.82), stage.horizon * rng.uniform(0.25, 0.45)
-    reach = rng.uniform(170, 240)
+    for _ in range(20):
+        x, y = stage.width * rng.uniform(0.12, 0.88), stage.horizon * rng.uniform(0.2, 0.5)
+        reach = rng.uniform(160, 230)
+        banks = Box(x - reach, y - 0.36 * reach, x + reach, y + 0.36 * reach)
+        if stage.is_clear(banks):
+            break
+    else:
+        return
     with stage.backdrop() as p, p.at(x, y, reach / 100):
         shore = "M-100 0 C-104 26 -50 30 -14 25 C30 34 100 26 100 2 C102 -24 40 -22 8 -27 C-40 -32 -96 -24 -100 0 Z"
         p.limb(shore, mix(water, "#e6d3a0", 0.85), 6)
@@ -120,4 +131,4 @@ def pond(stage: Stage, swimmers: Cast, water: str = "#7cc6e4") -> None:
         p.gleam("M-70 6 L-44 6 M30 -12 L62 -12 M10 14 L36 14 M-40 -14 L-22 -14", 1.3)
     inner = (y - 0.16 * reach, y + 0.1 * reach), (x - 0.65 * reach, x + 0.65 * reach)
     stage.scatter(swimmers, stage.count(1, 3), *inner, shadow=False)
-    stage.keep_clear(Box(x - reach, y - 0.33 * reach, x + reach, y + 0.32 * reach))
+    stage.keep_clear(banks)

@@ -5,8 +5,8 @@ from functools import partial
 from . import animals, buildings, landscape, people, plants, props, sea_life, vehicles
 from .landscape import BLEED
 from .paints import AUTUMN, LEAF, WHITE, mix
-from .pen import rectangle
-from .stage import Cast, Stage
+from .pen import Thing, rectangle
+from .stage import Box, Cast, Stage
 
 _TREES: Cast = ((plants.tree, 420), (plants.tree, 360), (plants.poplar, 400))
 _UNDERGROWTH: Cast = ((plants.flowers, 84), (plants.flowers, 70), (plants.bush, 84), (plants.rock, 46))
@@ -20,6 +20,14 @@ def _season(stage: Stage) -> None:
     stage.leaves = stage.rng.choice((LEAF, LEAF, AUTUMN + LEAF[1:2], (*LEAF, "#f2b5c8", "#f2b5c8")))
 
 
+def _frame(stage: Stage, tree: Thing) -> None:
+    """Now and then, a near tree at one side gives the scene depth."""
+    rng = stage.rng
+    x, y = stage.width * rng.choice((0.04, 0.96)), rng.uniform(20, 90)
+    if rng.random() < 0.55 and stage.is_clear(Box(x - 60, y, x + 60, y + 10)):
+        stage.put(tree, x, y, min(stage.height, 800) * rng.uniform(0.68, 0.85))
+
+
 def farm(stage: Stage) -> None:
     landscape.sky(stage, 0.56, 0.45)
     landscape.hills(stage, "#7fba6a")
@@ -28,6 +36,7 @@ def farm(stage: Stage) -> None:
     landscape.footpath(stage, "#dfc08c")
     if stage.rng.random() < 0.5:
         landscape.pond(stage, [(animals.duck, 56)])
+    _frame(stage, plants.tree)
     stage.scatter([(buildings.barn, 460)], 1, _rows(stage, 0.72, 0.85))
     stage.scatter([(buildings.windmill, 560), (buildings.cottage, 350)], stage.count(1, 2), _rows(stage, 0.8, 0.96))
     stage.scatter(_TREES, stage.count(1, 5), _rows(stage, 0.6, 0.98))
@@ -54,6 +63,7 @@ def park(stage: Stage) -> None:
     landscape.grass(stage)
     landscape.footpath(stage)
     landscape.pond(stage, [(animals.duck, 54), (animals.duck, 44), (vehicles.sailing_boat, 84)])
+    _frame(stage, plants.tree)
     stage.scatter(_scaled(_TREES, 1.15), stage.count(2, 7), _rows(stage, 0.5, 0.97))
     play = [(props.swing, 250), (props.slide, 210), (props.stall, 260), (props.bench, 105), (props.street_lamp, 320)]
     stage.scatter([*play, (props.picnic, 80)], stage.count(3, 7), _rows(stage, 0.2, 0.85))
@@ -71,10 +81,13 @@ def campsite(stage: Stage) -> None:
     landscape.grass(stage)
     if stage.rng.random() < 0.6:
         landscape.pond(stage, [(animals.duck, 50), (plants.reeds, 110)])
+    _frame(stage, plants.fir)
     shelters = [(buildings.tent, 200), (vehicles.caravan, 250), (buildings.tent, 170)]
     stage.scatter(shelters, stage.count(2, 3), _rows(stage, 0.3, 0.75), overlap=0.1)
     stage.scatter([(plants.fir, 480), (plants.fir, 400), *_TREES[:2]], stage.count(3, 11), _rows(stage, 0.5, 0.98))
-    stage.scatter([(props.campfire, 100), (people.person, 190)], stage.count(2, 3), _rows(stage, 0.1, 0.45))
+    stage.scatter(
+        [(props.campfire, 100), (people.person, 190), (people.person, 150)], stage.count(2, 3), _rows(stage, 0.1, 0.45)
+    )
     wild = [(partial(animals.cat, fox=True), 100), (animals.rabbit, 72), (animals.hedgehog, 44), (animals.snail, 34)]
     floor = [(plants.toadstool, 48), (plants.toadstool, 38), (plants.stump, 60), (props.rucksack, 72)]
     stage.scatter([*wild, *floor, *_UNDERGROWTH], stage.count(7, 32), _rows(stage, 0.03, 0.85))
@@ -91,6 +104,7 @@ def winter(stage: Stage) -> None:
     landscape.texture(stage, "M-22 0 Q0 9 22 0", "#9db8dc")
     if stage.rng.random() < 0.6:
         landscape.pond(stage, [(animals.penguin, 92), (person, 160)], "#b4dff0")
+    _frame(stage, fir)
     stage.scatter([(partial(buildings.cottage, snowy=True), 370)], stage.count(2, 4), _rows(stage, 0.62, 0.95))
     stage.scatter([(fir, 440), (fir, 330)], stage.count(3, 10), _rows(stage, 0.4, 0.98))
     figures = [(people.snowman, 200), (person, 195), (person, 150), (props.street_lamp, 300), (props.fence, 76)]
@@ -107,7 +121,7 @@ def winter(stage: Stage) -> None:
 def beach(stage: Stage) -> None:
     landscape.sky(stage, 0.66, 0.36)
     shore = stage.horizon * stage.rng.uniform(0.58, 0.68)
-    landscape.ridge(stage, [(plants.rock, 46)], 2, 0.5)
+    landscape.ridge(stage, [(plants.bush, 30)], 2, 0.5)
     with stage.backdrop() as p:
         sea = rectangle(-BLEED, 0, stage.width + BLEED, stage.horizon)
         p.wash(sea, p.paint(("#3f9fd0", "#38a9c0")), fade_to="#b5f0dc")
@@ -137,12 +151,14 @@ def desert(stage: Stage) -> None:
     landscape.texture(stage, "M-30 0 Q-15 7 0 0 Q15 -6 30 1", "#c98f50")
     if stage.rng.random() < 0.6:
         landscape.pond(stage, [(plants.reeds, 100)], "#6cc8cf")
+    _frame(stage, plants.palm)
     homes = [(buildings.adobe, 290), (buildings.adobe, 240), (props.stall, 250), (buildings.tent, 180)]
+    stage.scatter([(buildings.well, 180), (sea_life.chest, 64)], 1, _rows(stage, 0.2, 0.6))
     stage.scatter(homes, stage.count(2, 4), _rows(stage, 0.55, 0.95))
-    large = [(plants.palm, 460), (plants.palm, 380), (animals.camel, 240), (plants.cactus, 250), (buildings.well, 180)]
+    large = [(plants.palm, 460), (plants.palm, 380), (animals.camel, 240), (plants.cactus, 250), (plants.cactus, 200)]
     stage.scatter([*large, (people.person, 185)], stage.count(4, 12), _rows(stage, 0.1, 0.9))
     small = [(plants.cactus, 110), (plants.rock, 56), (plants.rock, 36), (props.jug, 74), (props.barrel, 80)]
-    stage.scatter([*small, (sea_life.chest, 60), (animals.rabbit, 62)], stage.count(6, 26), _rows(stage, 0.03, 0.9))
+    stage.scatter([*small, (props.bucket, 50), (animals.rabbit, 62)], stage.count(6, 26), _rows(stage, 0.03, 0.9))
     landscape.flyers(stage)
 
 
@@ -151,7 +167,7 @@ def street(stage: Stage) -> None:
     _season(stage)
     landscape.sky(stage, 0.38, 0.75)
     doorstep, kerb, near_kerb = stage.horizon, stage.horizon * 0.76, stage.horizon * 0.2
-    landscape.ridge(stage, [(buildings.townhouse, 400)], 6, 0.7)
+    landscape.ridge(stage, [(plants.poplar, 300), (plants.tree, 260)], 9, 0.55)
     landscape.ridge(stage, [(plants.bush, 100)], 10, 0.2)
     with stage.backdrop() as p:
         paving, left, right = p.paint(("#dcd3c6", "#d3d3d8", "#e2cdb4")), -BLEED, stage.width + BLEED

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from random import Random
 
 from .paints import BRIGHT, INK, WHITE, nudge
@@ -129,7 +130,7 @@ class Pen:
         angles = [phase + math.tau * (lobe + self.between(-0.22, 0.22)) / lobes for lobe in range(lobes)]
         corners = [complex(x + 0.86 * rx * math.cos(a), y + 0.86 * ry * math.sin(a)) for a in angles]
         outline: list[tuple[str, tuple[complex, ...]]] = [("M", (corners[-1],))]
-        for start, end in zip([corners[-1], *corners], corners, strict=False):
+        for start, end in pairwise([corners[-1], *corners]):
             bulge = (end - start) * -0.42j
             outline.append(("C", (start + bulge, end + bulge, end)))
         return [*outline, ("Z", ())]

@@ -7,13 +7,13 @@ from random import Random
 
 from .inking import Inker, Pose
 from .paints import INK, LEAF
-from .pen import Mark, Pen, Thing, ellipse
+from .pen import Mark, Outline, Pen, Thing, ellipse
 
 Span = tuple[float, float]
 Cast = Sequence[tuple[Thing, float]]  # each thing with its height at the front of the scene
 
 _AREA = 1280 * 800  # scene units, whatever the picture's size and shape
-_TRIES = 14
+_TRIES = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,8 @@ class Stage:
         self.inker = Inker(rng, self.height)
         self._backdrop: list[str] = []
         self._things: list[tuple[float, str]] = []
-        self._taken: list[Box] = []
+        self._standing: list[Box] = []
+        self._behind: list[Box] = []
         self._kept_clear: list[Box] = []
 
     def pen(self) -> Pen:
@@ -108,23 +109,29 @@ class Stage:
     def _sketch(self, thing: Thing) -> tuple[list[Mark], Box]:
         pen = self.pen()
         thing(pen)
-        ends = [points[-1] for mark in pen.marks for _, points in mark.outline if points]
-        xs, ys = [end.real for end in ends], [end.imag for end in ends]
+        points = [point for mark in pen.marks for point in _passed(mark.outline)]
+        xs, ys = [point.real for point in points], [point.imag for point in points]
         return pen.marks, Box(min(xs), min(ys), max(xs), max(ys))
 
+    def is_clear(self, box: Box) -> bool:
+        return all(box.overlap(clear) < 0.05 for clear in self._kept_clear)
+
     def _has_room(self, box: Box, overlap: float, aloft: bool) -> bool:
-        feet = Box(box.left, box.bottom, box.right, box.bottom + 6)
-        if not aloft and any(feet.overlap(clear) > 0.05 for clear in self._kept_clear):
+        if box.overlap(Box(0, -self.height, self.width, self.height + 20)) < 0.8:
             return False
-        for other in self._taken:
-            shared = box.overlap(other)
-            # Two things at one depth would stand in each other.
-            level = abs(box.bottom - other.bottom) < 22 * self.nearness(box.bottom)
-            # A small thing hides little of a large one behind it.
-            harmless = not aloft and box.bottom < other.bottom and box.area < 0.25 * other.area
-            if shared > (0 if level else 1 if harmless else overlap):
-                return False
-        return True
+        if aloft:
+            return all(box.overlap(other) <= overlap for other in self._standing + self._behind)
+        feet = Box(box.left, box.bottom, box.right, box.bottom + 6)
+        return self.is_clear(feet) and not any(self._clash(box, other, overlap) for other in self._standing)
+
+    def _clash(self, first: Box, second: Box, overlap: float) -> bool:
+        near, far = (first, second) if first.bottom < second.bottom else (second, first)
+        if near.right < far.left or far.right < near.left:
+            return False
+        in_each_other = far.bottom - near.bottom < 22 * self.nearness(near.bottom)
+        perched = -0.3 * (near.top - near.bottom) < far.bottom - near.top < 12 and far.area < 3 * near.area
+        hidden = near.overlap(far) > overlap and near.area > 0.25 * far.area
+        return in_each_other or perched or hidden
 
     def _add(self, marks: list[Mark], extent: Box, pose: Pose, *, behind: bool, shadow: bool) -> Box:
         if shadow:
@@ -138,7 +145,7 @@ class Stage:
         else:
             self._things.append((pose.y, group))
         box = _posed(extent, pose)
-        self._taken.append(box)
+        (self._behind if behind else self._standing).append(box)
         return box
 
     def svg(self) -> str:
@@ -147,6 +154,17 @@ class Stage:
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {self.width:.2f} {self.height:.2f}" '
             f'stroke-linecap="round" stroke-linejoin="round">{"".join(self._backdrop + far_to_near)}</svg>'
         )
+
+
+def _passed(outline: Outline) -> Iterator[complex]:
+    """The ends and middles of an outline's steps: enough to know its extent."""
+    last = 0j
+    for command, points in outline:
+        if command in "QC":
+            yield (last + points[-1] + sum(points[:-1]) * (2 if command == "Q" else 3)) / (4 if command == "Q" else 8)
+        if points:
+            last = points[-1]
+            yield last
 
 
 def _posed(extent: Box, pose: Pose) -> Box:
