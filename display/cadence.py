@@ -1,0 +1,94 @@
+"""Measures how fast the screen refreshes, and whether swaps wait for it.
+
+Drivers misreport both, so only the times at which swaps return are trusted. Swaps made back to back give a period.
+Swaps then asked for at odd moments tell a fixed refresh, which still returns on that period's grid, from variable
+refresh or a frame limiter, which return at once after a pause.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+from statistics import median
+
+USUAL_HZ = 60.0
+FASTEST_HZ = 520
+SLOWEST_HZ = 20
+BURST_SWAPS = 12
+ATTEMPTS = 3  # a busy moment must not condemn a good screen
+ON_GRID = 0.1  # of a refresh, either way; a swap at a random time is this close once in five
+PROBE_PAUSES = (1.3, 1.45, 1.25, 1.55, 1.35, 1.2, 1.5) * 4  # in refreshes
+LEAD_TO_ACCEPT = 6  # probes on the grid, less those off it
+LEAD_TO_REJECT = -4
+MODE_TOLERANCE = 0.02
+
+NOT_BLOCKING = (
+    "Switch on vertical sync in the graphics driver (Mesa: vblank_mode=3; NVIDIA: __GL_SYNC_TO_VBLANK=1) and use a "
+    "monitor on a local X11 session. Virtual screens and remote desktops have no refresh to wait for."
+)
+NOT_FIXED = (
+    "Switch off variable refresh (FreeSync, G-SYNC, Adaptive-Sync), any frame limiter and the compositor, switch on "
+    "vertical sync, and close other busy programs."
+)
+NOT_THIS_MONITOR = "Switch off any frame limiter, and have the driver synchronise to this monitor or unplug the others."
+
+
+@dataclass(frozen=True)
+class Cadence:
+    refresh_hz: float  # nominal where swaps are not locked
+    locked: bool
+    detail: str
+
+
+def measure_cadence(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Cadence:
+    """`flip` swaps and returns the time afterwards. `mode_hz` is the rate that the video mode claims, if any."""
+    for _ in range(ATTEMPTS):
+        cadence = _attempt(flip, sleep_until, mode_hz)
+        if cadence.locked:
+            break
+    return cadence
+
+
+def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Cadence:
+    def unlocked(finding: str, remedy: str) -> Cadence:
+        return Cadence(mode_hz or USUAL_HZ, False, f"{finding} {remedy}")
+
+    times_s = [flip() for _ in range(BURST_SWAPS)]
+    period_s = median(later - earlier for earlier, later in pairwise(times_s))
+    if period_s < 1 / FASTEST_HZ:
+        return unlocked(f"Swaps return after {period_s * 1000:.1f} ms, without waiting for a refresh.", NOT_BLOCKING)
+    if period_s > 1 / SLOWEST_HZ:
+        return unlocked(f"Swaps take {period_s * 1000:.0f} ms, longer than any monitor's refresh.", NOT_FIXED)
+
+    period_s, lead = _fit_period(times_s, period_s), 0
+    for pause in PROBE_PAUSES:
+        grid_s = min(times_s, key=lambda at_s: sum(_off_grid(other - at_s, period_s) for other in times_s))
+        sleep_until(times_s[-1] + pause * period_s)
+        times_s.append(flip())
+        lead += 1 if _off_grid(times_s[-1] - grid_s, period_s) <= ON_GRID else -1
+        period_s = _fit_period(times_s, period_s)
+        if not LEAD_TO_REJECT < lead < LEAD_TO_ACCEPT:
+            break
+    hz = 1 / period_s
+    if lead < LEAD_TO_ACCEPT:
+        return unlocked(
+            f"Swaps come at {hz:.0f} Hz back to back, but keep to no fixed refresh after a pause.", NOT_FIXED
+        )
+    if mode_hz and abs(hz / mode_hz - 1) > MODE_TOLERANCE:
+        return unlocked(f"Swaps come at {hz:.1f} Hz, but the monitor runs at {mode_hz:.1f} Hz.", NOT_THIS_MONITOR)
+    return Cadence(hz, True, f"Swaps are locked to a fixed refresh of {hz:.2f} Hz, measured over {len(times_s)} swaps.")
+
+
+def _off_grid(span_s: float, period_s: float) -> float:
+    """How far a span is from a whole number of refreshes, in refreshes."""
+    return abs(span_s / period_s - round(span_s / period_s))
+
+
+def _fit_period(times_s: Sequence[float], period_s: float) -> float:
+    """Median slopes over ever longer spans, so that neither a missed refresh nor a late reading counts."""
+    spans_s = [later - earlier for earlier, later in combinations(times_s, 2)]
+    for shortest in (1, 3, 6, 12, 24):
+        counted = [(span_s, round(span_s / period_s)) for span_s in spans_s]
+        slopes_s = [span_s / count for span_s, count in counted if shortest <= count <= 2 * shortest]
+        if len(slopes_s) >= BURST_SWAPS // 2:
+            period_s = median(slopes_s)
+    return period_s

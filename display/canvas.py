@@ -1,0 +1,118 @@
+"""Draws frames with OpenGL 3.3, one picture pixel to one screen pixel. Needs a current context."""
+
+from functools import cached_property
+
+from pyglet import gl
+from pyglet.graphics.shader import Shader, ShaderProgram
+
+from .frames import Fill, Frame, Placed, Size, Texture
+from .handoff import Pixels
+
+# One triangle that covers the viewport, with the texture's first row at the top.
+VERTEX_SHADER = """#version 330 core
+out vec2 place;
+void main() {
+    place = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0;
+    gl_Position = vec4(place.x * 2.0 - 1.0, 1.0 - place.y * 2.0, 0.0, 1.0);
+}"""
+FRAGMENT_SHADER = """#version 330 core
+in vec2 place;
+out vec4 colour;
+uniform sampler2D overlay;
+void main() { colour = texture(overlay, place); }"""
+
+
+class Canvas:
+    def __init__(self) -> None:
+        # Either of these would change pixel values on their way to the screen.
+        gl.glDisable(gl.GL_DITHER)
+        gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
+        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)  # rows of odd width are not padded
+        gl.glBlendFuncSeparate(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ZERO, gl.GL_ONE)
+        self._source, vertices = gl.GLuint(), gl.GLuint()
+        gl.glGenFramebuffers(1, self._source)
+        gl.glGenVertexArrays(1, vertices)
+        gl.glBindVertexArray(vertices)
+        self._spare: list[Texture] = []
+
+    def warm_up(self, window: Size) -> None:
+        """Drivers compile each way of drawing at its first use, which must not fall in a trial."""
+        texture = self._upload(bytes(16 * 16 * 4), 16, 16, gl.GL_RGBA)
+        self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, blended=True))), window)
+        self.release(texture)
+
+    def load(self, pixels: Pixels) -> Texture:
+        data = pixels.path.read_bytes()
+        if len(data) != pixels.width * pixels.height * len(pixels.mode):
+            raise OSError(f"{pixels.path} does not hold {pixels.width}×{pixels.height} {pixels.mode} pixels")
+        return self._upload(data, pixels.width, pixels.height, gl.GL_RGB if pixels.mode == "RGB" else gl.GL_RGBA)
+
+    def release(self, texture: Texture) -> None:
+        self._spare.append(texture)
+
+    def draw(self, frame: Frame, window: Size) -> None:
+        _clear(frame.grey)
+        for layer in frame.layers:
+            if isinstance(layer, Fill):
+                _fill(layer.level, layer.x, window[1] - layer.y - layer.height, layer.width, layer.height)
+            elif layer.blended:
+                self._blend(layer.texture, layer.x, window[1] - layer.y)
+            else:
+                self._copy(layer.texture, layer.x, window[1] - layer.y)
+        gl.glFinish()  # now, so that the swap has nothing left to wait for
+
+    def wait_for_swap(self) -> None:
+        """Most drivers queue a swap and return. Drawing to the back buffer cannot finish until it has happened."""
+        _fill(0, 0, 0, 1, 1)
+        gl.glFinish()
+
+    def _upload(self, data: bytes, width: int, height: int, layout: int) -> Texture:
+        # Refilling a texture of the same size takes a third of the time, and keeps memory flat.
+        spare = min(self._spare, key=lambda old: abs(old.width * old.height - width * height), default=None)
+        number = gl.GLuint(spare.number if spare else 0)
+        if spare:
+            self._spare.remove(spare)
+        else:
+            gl.glGenTextures(1, number)
+        texture = Texture(number.value, width, height)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, number)
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+        gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, width, height, 0, layout, gl.GL_UNSIGNED_BYTE, data)
+        if error := gl.glGetError():  # the texture would still hold an earlier picture
+            self.release(texture)
+            raise OSError(f"OpenGL refused {width}×{height} pixels with error {error:#x}")
+        return texture
+
+    def _copy(self, texture: Texture, left: int, top: int) -> None:
+        width, height = texture.width, texture.height
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._source)
+        gl.glFramebufferTexture2D(gl.GL_READ_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, texture.number, 0)
+        gl.glBlitFramebuffer(
+            0, 0, width, height, left, top, left + width, top - height, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST
+        )
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
+
+    def _blend(self, texture: Texture, left: int, top: int) -> None:
+        self._program.use()
+        gl.glBindTexture(gl.GL_TEXTURE_2D, texture.number)
+        gl.glViewport(left, top - texture.height, texture.width, texture.height)
+        gl.glEnable(gl.GL_BLEND)
+        gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
+        gl.glDisable(gl.GL_BLEND)
+
+    @cached_property
+    def _program(self) -> ShaderProgram:
+        return ShaderProgram(Shader(VERTEX_SHADER, "vertex"), Shader(FRAGMENT_SHADER, "fragment"))
+
+
+def _clear(level: int) -> None:
+    gl.glClearColor(level / 255, level / 255, level / 255, 1)
+    gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+
+
+def _fill(level: int, left: int, bottom: int, width: int, height: int) -> None:
+    gl.glEnable(gl.GL_SCISSOR_TEST)
+    gl.glScissor(left, bottom, width, height)
+    _clear(level)
+    gl.glDisable(gl.GL_SCISSOR_TEST)
