@@ -1,0 +1,169 @@
+"""The agent's decisions: whom it obeys, what each message means, and when it ends. No sockets, and no clock."""
+
+import logging
+import uuid
+from collections.abc import Callable, Container
+
+from ..protocol import wire
+from ..protocol.ends import DisplayEnd, Tenancy
+from ..protocol.link import LOST_AFTER_S
+from ..protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
+from ..protocol.sockets import Arrival
+from .agent_stage import Stage
+from .handoff import Alive, Opened, Quit
+from .journal import Journal
+from .picture_store import PictureStore
+
+_MAX_BACKLOG_SEGMENTS = 10_000
+_PAUSED = Screen(id=uuid.uuid4().hex, title="One moment, please", body="The study will go on shortly.")
+
+log = logging.getLogger(__name__)
+
+
+class Agent:
+    """`idle` is the page for when no controller has the station. `tell` reaches the window, `send` a connection."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        pictures: PictureStore,
+        *,
+        idle: Screen | None,
+        escape_quits: bool,
+        tell: Callable[[object], None],
+        send: Callable[[bytes, bytes], None],
+        now: float,
+    ) -> None:
+        self.ending = False
+        self.window_heard_s = now
+        self._journal, self._pictures, self._tell, self._send = journal, pictures, tell, send
+        self._idle, self._escape_quits = idle, escape_quits
+        self._end = DisplayEnd()
+        self._tenancy: Tenancy | None = None
+        self._route = b""
+        self._stage: Stage | None = None  # once the window is open
+        self._early_hello: Arrival | None = None  # answered then
+        self._standby = _PAUSED
+        self._told_to_quit = False
+
+    def from_network(self, arrival: Arrival, now: float) -> None:
+        try:
+            packet = wire.decode_packet(arrival.frame)
+        except wire.PeerError as error:
+            refusal = wire.Refused(
+                reason="version" if isinstance(error, wire.VersionError) else "malformed", text=str(error)
+            )
+            self._send(arrival.route, wire.encode_packet(refusal))
+            return
+        if isinstance(packet, wire.Hello) and (self._stage is None or self.ending):
+            self._early_hello = arrival
+            return
+        outcome = self._end.receive(packet, arrival.key, now)
+        self._follow_tenancy()
+        if isinstance(outcome, wire.Welcome | wire.Refused):
+            self._send(arrival.route, wire.encode_packet(outcome))
+        if isinstance(outcome, wire.Welcome) or (isinstance(packet, wire.Beat) and not isinstance(outcome, Message)):
+            self._route = arrival.route
+        if isinstance(outcome, bytes):
+            try:
+                self._obey(wire.decode_to_display(outcome))
+            except (wire.PeerError, OSError) as error:
+                self._report(wire.Complaint(text=str(error)), None)
+
+    def from_window(self, message: object, now: float) -> None:
+        self.window_heard_s = now
+        if isinstance(message, Opened):
+            self._stage = Stage(message.info, self._journal, self._pictures, tell=self._tell, report=self._report)
+            if self._early_hello:
+                self.from_network(self._early_hello, now)
+            return
+        if self._stage is None:
+            return
+        if isinstance(message, Alive):
+            self._stage.beat()
+        elif isinstance(message, Message):
+            self._stage.hear(message)
+        if isinstance(message, Answered) and message.screen_id == self._stage.own_page_id and self._escape_quits:
+            self.end(abort=False)
+
+    def keep_only(self, keys: Container[str]) -> None:
+        """Leave a controller whose key is not among these."""
+        if self._tenancy and self._tenancy.key not in keys:
+            self._end.tenancy = None
+            self._follow_tenancy()
+
+    def end(self, *, abort: bool) -> None:
+        """Take no more trials, and close the window after the running one, or cut that short."""
+        self.ending = True
+        if self._stage:
+            self._stage.clear()
+            if abort:
+                self._stage.abort_running()
+
+    def turn(self, now: float) -> None:
+        """Do whatever is due. Call it after each batch of input, and several times a second."""
+        well = now - self.window_heard_s < LOST_AFTER_S
+        if self._tenancy and self._tenancy.link.backlog > _MAX_BACKLOG_SEGMENTS:  # it talks, but never listens
+            self._end.tenancy = None
+            self._follow_tenancy()
+        self._transmit(now, well)  # first, so that the controller works on a result while a page is typeset
+        self._journal.maintain()
+        if self._stage is None:
+            return
+        if self.ending:
+            self._stage.clear()
+            self._stage.confirm_saved()
+            if not self._told_to_quit and not self._stage.busy:
+                self._told_to_quit = True
+                self._tell(Quit())
+        elif well:
+            if self._tenancy is None:
+                self._stage.advance(self._idle)
+            else:
+                self._stage.advance(self._standby if self._tenancy.link.silent(now) else None)
+        self._transmit(now, well)
+
+    def _transmit(self, now: float, well: bool) -> None:
+        for packet in self._end.outgoing(now, well=well):
+            self._send(self._route, wire.encode_packet(packet))
+
+    def _follow_tenancy(self) -> None:
+        tenancy = self._end.tenancy
+        if tenancy is self._tenancy or self._stage is None:
+            return
+        self._tenancy, self._standby = None, _PAUSED
+        self._stage.clear()
+        self._pictures.forget_all()
+        self._tenancy = tenancy
+        if tenancy is None:
+            log.info("The controller has left.")
+            return
+        log.info("Obeying the controller on %r.", tenancy.hello.name)
+        for result in self._journal.held(tenancy.hello.store):
+            self._report(result, None)
+        self._report(wire.Ready(info=self._stage.info, running=self._stage.running(tenancy.hello.store)), None)
+
+    def _obey(self, message: wire.ToDisplay) -> None:
+        assert self._tenancy and self._stage  # a link needs both
+        store = self._tenancy.hello.store
+        match message:
+            case wire.Load():
+                self._pictures.load(message.picture)
+            case wire.Forget():
+                self._pictures.forget(message.digest)
+            case wire.Acknowledge():
+                self._journal.acknowledge(message.trial_id, store)
+            case Trial():
+                self._stage.book(message, store)
+            case Screen():
+                self._stage.show(message)
+            case Abort():
+                self._stage.abort(message.trial_id)
+            case Standby():
+                self._standby = message.screen
+            case _:
+                self._tell(message)
+
+    def _report(self, message: Message, store: str | None) -> None:
+        if self._tenancy and store in (None, self._tenancy.hello.store):
+            self._tenancy.link.send(wire.encode(message))

@@ -1,0 +1,165 @@
+"""The agent process: the loop that feeds the agent from its socket, the window and the clock."""
+
+import contextlib
+import logging
+import os
+import shutil
+import signal
+import time
+from collections.abc import Iterator
+from itertools import islice
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import zmq
+from filelock import FileLock, Timeout
+
+from ..errors import UserError
+from ..protocol import wire
+from ..protocol.messages import Screen
+from ..protocol.sockets import Listener
+from .agent import Agent
+from .agent_launch import ORPHANED, Access
+from .journal import Journal
+from .options import DisplayOptions
+from .picture_store import PictureStore, remove_pixel_folders
+
+_TICK_S = 0.1
+_PACKETS_PER_TICK = 1000  # 650 MB of pictures a second
+_TAKEOVER_S = 8.0
+_WINDOW_GRACE_S = 4.0
+
+log = logging.getLogger(__name__)
+
+
+def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Connection, lifeline: Connection) -> None:
+    """Serve until the window closes. Raises UserError if the display cannot start."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_sole_use(options.state_folder))
+        remove_pixel_folders(options.state_folder)
+        pictures = PictureStore(folder)
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        journal = Journal(options.state_folder / "journal")
+        try:
+            listener = Listener(options.address, access.keys(), access.allowed())
+        except OSError as error:
+            raise UserError(
+                f"The display cannot listen on {options.address}: {error.strerror}. "
+                "Choose another `listen` or `port` in station.toml."
+            ) from error
+        stack.callback(listener.close)
+        access.listening(listener.address)
+
+        def tell(message: object) -> None:
+            with contextlib.suppress(ConnectionError):  # the loop finds the pipe closed, after reading what is in it
+                window.send(message)
+
+        agent = Agent(
+            journal,
+            pictures,
+            idle=None if access.local else _idle_page(options),
+            escape_quits=not (access.local or options.kiosk),
+            tell=tell,
+            send=listener.send,
+            now=time.monotonic(),
+        )
+        _Loop(agent, listener, access, window, lifeline, options.state_folder / "takeover").run()
+        agent.end(abort=False)
+
+
+def _idle_page(options: DisplayOptions) -> Screen:
+    hint = "" if options.kiosk else "Escape closes the display."
+    return Screen(id="0" * 32, title=options.name, body="This station is waiting for a study.", hint=hint)
+
+
+@contextlib.contextmanager
+def _sole_use(state_folder: Path) -> Iterator[None]:
+    """Lock the folder. The `takeover` file asks a display that has lost its controller for good to make way."""
+    state_folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    lock, request = FileLock(state_folder / "lock"), state_folder / "takeover"
+    try:
+        with contextlib.suppress(OSError):
+            request.touch()
+        lock.acquire(timeout=_TAKEOVER_S, poll_interval=0.02)
+    except Timeout:
+        raise UserError(f"Another display is using {state_folder}. Close it first.") from None
+    finally:
+        request.unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class _Loop:
+    def __init__(
+        self, agent: Agent, listener: Listener, access: Access, window: Connection, lifeline: Connection, takeover: Path
+    ) -> None:
+        self._agent, self._listener, self._access = agent, listener, access
+        self._window, self._lifeline, self._takeover = window, lifeline, takeover
+        self._window_pid = os.getppid()
+        self._tick_due_s = 0.0
+        self._packets_left = 0
+        self._stop_asked = False
+        self._stop_by_s: float | None = None
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, self._ask_stop)
+        poller = zmq.Poller()
+        for source in (self._listener.authenticator, self._window.fileno(), self._lifeline.fileno()):
+            poller.register(source, zmq.POLLIN)
+        while self._read_pipes():
+            now = time.monotonic()
+            if now >= self._tick_due_s and not self._tick(now):
+                return
+            self._read_network()
+            self._agent.turn(time.monotonic())
+            # A flood waits in its sender's own queue until the next tick, so it takes little time from the window.
+            poller.register(self._listener.socket, zmq.POLLIN if self._packets_left else 0)
+            poller.poll(max(1, round((self._tick_due_s - time.monotonic()) * 1000)))
+
+    def _ask_stop(self, *_: object) -> None:
+        self._stop_asked = True
+
+    def _read_pipes(self) -> bool:
+        """False once the window has gone."""
+        try:
+            while self._window.poll():
+                self._agent.from_window(self._window.recv(), time.monotonic())
+            if self._lifeline.poll():
+                if self._lifeline.recv_bytes() == ORPHANED:
+                    self._agent.end(abort=False)
+                else:
+                    self._stop_asked, self._tick_due_s = True, 0.0
+        except (EOFError, OSError):
+            with contextlib.suppress(EOFError, OSError):  # a result may have come between the two pipes' polls
+                while self._window.poll():
+                    self._agent.from_window(self._window.recv(), time.monotonic())
+            return False
+        return True
+
+    def _read_network(self) -> None:
+        self._listener.authenticate()
+        for arrival in islice(self._listener.receive(), min(self._packets_left, 32)):
+            self._packets_left -= 1
+            if arrival is None:
+                continue
+            self._agent.from_network(arrival, time.monotonic())
+            if not self._packets_left:
+                text = f"the display reads at most {_PACKETS_PER_TICK / _TICK_S:,.0f} packets a second"
+                self._listener.send(arrival.route, wire.encode_packet(wire.Refused(reason="flooding", text=text)))
+
+    def _tick(self, now: float) -> bool:
+        """False if the window had to be killed."""
+        self._tick_due_s, self._packets_left = now + _TICK_S, _PACKETS_PER_TICK
+        self._listener.allowed = self._access.allowed()
+        self._agent.keep_only(self._listener.allowed)
+        if self._stop_by_s is None and (self._stop_asked or (self._agent.ending and self._takeover.exists())):
+            self._stop_by_s = now + _WINDOW_GRACE_S
+            self._agent.end(abort=True)
+        if self._stop_by_s is None or now < self._stop_by_s:
+            return True
+        log.warning("The window did not close when asked, and is being killed.")
+        if os.getppid() == self._window_pid:
+            os.kill(self._window_pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        return False

@@ -1,0 +1,236 @@
+"""What the window is given, and when: the order of trials and screens, and the journal entries around a trial.
+
+Nothing is handed over while a trial flickers, or while the controller is out of reach. So typesetting and uploads keep
+away from the flips, and a look is spent only when the trial is about to appear.
+"""
+
+import uuid
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ..protocol.messages import (
+    MAX_FLASHES_PER_S,
+    Abort,
+    Answered,
+    Began,
+    Message,
+    Screen,
+    SolutionShown,
+    StationInfo,
+    Trial,
+    TrialResult,
+    flashes_per_s,
+)
+from .handoff import Pixels, Play, Saved, Show
+from .journal import Journal
+from .picture_store import PictureStore
+from .screens import render_banner, render_screen
+
+MAX_WAITING = 32
+_MAX_OLD_PAGES = 8
+
+
+@dataclass(frozen=True)
+class _Booking:
+    """A trial that can run, and the files it holds."""
+
+    play: Play
+    store: str
+
+    @property
+    def files(self) -> list[Pixels]:
+        return [file for file in (self.play.first, self.play.second, self.play.outline, self.play.banner) if file]
+
+
+class _UnplayableError(Exception):
+    pass
+
+
+class Stage:
+    """`tell` reaches the window, and `report` the controller of the given store (or any, for None)."""
+
+    def __init__(
+        self,
+        info: StationInfo,
+        journal: Journal,
+        pictures: PictureStore,
+        *,
+        tell: Callable[[object], None],
+        report: Callable[[Message, str | None], None],
+    ) -> None:
+        self.info = info
+        self.own_page_id = uuid.uuid4().hex
+        self._journal, self._pictures, self._tell, self._report = journal, pictures, tell, report
+        self._waiting: deque[_Booking] = deque()
+        self._in_window: dict[str, _Booking] = {}  # until the end of the solution
+        self._unsaved: str | None = None  # the trial that flickers, or whose result is not safe yet
+        self._screen: Screen | None = None  # the controller's latest, until it is answered or a trial follows it
+        self._page: Screen | None = None  # what the window was last given, if not a trial
+        self._page_files: deque[tuple[Pixels, int]] = deque()  # each with the beat at which it was handed over
+        self._beats = 0
+
+    @property
+    def busy(self) -> bool:
+        return self._unsaved is not None
+
+    def running(self, store: str) -> str | None:
+        """The trial of this store whose result is still to come."""
+        booking = self._in_window.get(self._unsaved or "")
+        finished = any(result.trial_id == self._unsaved for result in self._journal.held(store))
+        return self._unsaved if booking and booking.store == store and not finished else None
+
+    def book(self, trial: Trial, store: str) -> None:
+        if trial.id in self._in_window or any(booking.play.trial.id == trial.id for booking in self._waiting):
+            return
+        if trial.id in self._journal:
+            # Not `unshown`, which would tell the controller that the scene is still unseen.
+            spent = TrialResult(trial_id=trial.id, ending="interrupted", detail="This trial's id was used before.")
+            self._report(next((held for held in self._journal.held(store) if held.trial_id == trial.id), spent), store)
+            return
+        try:
+            self._waiting.append(_Booking(self._prepare(trial), store))
+            self._screen = None
+        except _UnplayableError as error:
+            self._finish(TrialResult(trial_id=trial.id, ending="unshown", detail=str(error)), store)
+
+    def show(self, screen: Screen) -> None:
+        self._screen = screen
+
+    def abort(self, trial_id: str) -> None:
+        if trial_id in self._in_window:
+            self._tell(Abort(trial_id=trial_id))
+        for booking in [booking for booking in self._waiting if booking.play.trial.id == trial_id]:
+            self._waiting.remove(booking)
+            self._drop(booking)
+
+    def abort_running(self) -> None:
+        for trial_id in self._in_window:
+            self._tell(Abort(trial_id=trial_id))
+
+    def clear(self) -> None:
+        """Drop all that waits. What the window has begun, it finishes."""
+        self._screen = None
+        while self._waiting:
+            self._drop(self._waiting.popleft())
+
+    def hear(self, report: Message) -> None:
+        """Take a report from the window."""
+        match report:
+            case TrialResult():
+                self._finish(report, self._in_window[report.trial_id].store)
+                self.confirm_saved()
+            case Began():
+                self._report(report, self._in_window[report.trial_id].store)
+            case SolutionShown():
+                if booking := self._in_window.pop(report.trial_id, None):
+                    self._pictures.release(*booking.files)
+                    self._report(report, booking.store)
+            case Answered():
+                self._answer(report)
+            case _:
+                self._report(report, None)
+        if isinstance(report, TrialResult) and report.ending not in ("click", "timeout"):  # no solution follows
+            self._pictures.release(*self._in_window.pop(report.trial_id).files)
+
+    def beat(self) -> None:
+        """The render loop has turned. After two turns outside a trial it has read every page sent before them."""
+        if not self._in_window:
+            self._beats += 1
+        while len(self._page_files) > 1 and self._beats >= self._page_files[1][1] + 2:
+            self._pictures.release(self._page_files.popleft()[0])
+
+    def advance(self, standby: Screen | None) -> None:
+        """Hand over whatever is due. `standby` takes the controller's place, and is None while that is in reach."""
+        self.confirm_saved()
+        while self._waiting and not self.busy and standby is None:
+            self._play(self._waiting.popleft())
+        if self.busy or len(self._page_files) > _MAX_OLD_PAGES:
+            return
+        if standby is not None:
+            if not self._in_window:
+                self._put_up(self._own(standby))
+        elif self._screen is not None:
+            self._put_up(self._screen)
+        elif self._page is not None and self._page.id == self.own_page_id:
+            self._put_up(self._own(Screen(id=self.own_page_id, grey=self._page.grey, banner=self._page.banner)))
+
+    def _own(self, screen: Screen) -> Screen:
+        return replace(screen, id=self.own_page_id, answerable=False, buttons=(), timeout_s=None)
+
+    def _answer(self, answer: Answered) -> None:
+        if self._page is not None and self._page.id == answer.screen_id:
+            self._page = None
+        if answer.screen_id == self.own_page_id:  # only Escape answers it, and it is meant for the page underneath
+            if self._screen is None:
+                return
+            answer = replace(answer, screen_id=self._screen.id)
+        if self._screen is not None and self._screen.id == answer.screen_id:
+            self._screen = None
+        self._report(answer, None)
+
+    def _prepare(self, trial: Trial) -> Play:
+        if len(self._waiting) >= MAX_WAITING:
+            raise _UnplayableError(f"{MAX_WAITING} trials are waiting already.")
+        flashes = flashes_per_s(trial.image_ms, trial.blank_ms)
+        if flashes > MAX_FLASHES_PER_S and not trial.allow_fast_flicker:
+            raise _UnplayableError(
+                f"{flashes:.2f} flashes a second are more than {MAX_FLASHES_PER_S}, with no override."
+            )
+        first, second = self._picture(trial.first, "RGB"), self._picture(trial.second, "RGB")
+        outline = self._picture(trial.outline.digest, "RGBA")
+        if (first.width, first.height) != (second.width, second.height):
+            raise _UnplayableError("The two pictures differ in size.")
+        if first.width > self.info.width_px or first.height > self.info.height_px:
+            screen = f"{self.info.width_px}×{self.info.height_px}"
+            raise _UnplayableError(
+                f"The pictures are {first.width}×{first.height}, too large for a screen of {screen}."
+            )
+        try:
+            banner = self._pictures.write(*render_banner(trial.banner, self.info.width_px)) if trial.banner else None
+        except OSError as error:
+            raise _UnplayableError(f"The display has no room for pictures: {error.strerror}.") from error
+        self._pictures.hold(first, second, outline)
+        return Play(trial, first, second, outline, banner)
+
+    def _picture(self, digest: str, mode: Literal["RGB", "RGBA"]) -> Pixels:
+        pixels = self._pictures.find(digest)
+        if pixels is None or pixels.mode != mode:
+            raise _UnplayableError(f"The display does not have the {mode} picture {digest[:12]}.")
+        return pixels
+
+    def _play(self, booking: _Booking) -> None:
+        trial_id = booking.play.trial.id
+        try:
+            self._journal.start(trial_id, booking.store)
+        except OSError as error:
+            self._drop(booking, f"The display cannot write its journal: {error.strerror}. Free some space on its disk.")
+            return
+        self._in_window[trial_id], self._unsaved, self._page = booking, trial_id, None
+        self._tell(booking.play)
+
+    def _drop(self, booking: _Booking, why: str = "") -> None:
+        self._pictures.release(*booking.files)
+        self._finish(TrialResult(trial_id=booking.play.trial.id, ending="unshown", detail=why), booking.store)
+
+    def _finish(self, result: TrialResult, store: str) -> None:
+        self._journal.finish(result, store)
+        self._report(result, store)
+
+    def confirm_saved(self) -> None:
+        if self._unsaved and self._journal.is_safe(self._unsaved):
+            self._tell(Saved(self._unsaved))
+            self._unsaved = None
+
+    def _put_up(self, screen: Screen) -> None:
+        if screen == self._page:
+            return
+        self._page = screen
+        width, height = self.info.width_px, self.info.height_px
+        data, targets = render_screen(screen, width, height)
+        page = self._pictures.write(data, width, height)
+        self._page_files.append((page, self._beats))
+        self._tell(Show(screen, page, targets))

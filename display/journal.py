@@ -1,0 +1,174 @@
+"""The display's durable memory: the trial ids it has taken, and the results that no store has acknowledged yet.
+
+The file is a heading and then one line a record: a CRC-32 and JSON. A record begins with its newline, so a write torn
+by a crash or a full disk spoils no other. A damaged record is skipped, which can turn a result into `interrupted` or
+deliver one again, but never alters one.
+"""
+
+import contextlib
+import logging
+import os
+import re
+import shutil
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from ..errors import UserError
+from ..files import replacing
+from ..protocol.messages import Message, TrialResult
+
+FORMAT = 1
+_HEADING = b"flickerlab journal %d" % FORMAT
+_SLACK_BYTES = 1_000_000
+
+log = logging.getLogger(__name__)
+
+
+class Started(Message, frozen=True):
+    trial_id: str
+    store: str
+
+
+class Finished(Message, frozen=True):
+    store: str
+    result: TrialResult
+
+
+class Settled(Message, frozen=True):
+    """Trials whose results are in their stores. Only their ids are kept."""
+
+    trial_ids: tuple[str, ...]
+
+
+Entry = Started | Finished | Settled
+_decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+
+
+class Journal:
+    """Only one process may have a journal open. Opening it turns the trials left running into `interrupted`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._running: dict[str, Started] = {}
+        self._held: dict[str, Finished] = {}
+        self._settled: set[str] = set()
+        self._unsaved: set[str] = set()
+        self._grown_bytes = 0
+        if path.exists():
+            self._read()
+        for started in list(self._running.values()):
+            detail = "The display stopped with this trial in hand."
+            result = TrialResult(trial_id=started.trial_id, ending="interrupted", detail=detail)
+            self._apply(Finished(store=started.store, result=result))
+        with contextlib.suppress(OSError):  # on a full disk the old file still says the same
+            self._rewrite()
+
+    def __contains__(self, trial_id: str) -> bool:
+        return trial_id in self._running or trial_id in self._held or trial_id in self._settled
+
+    def held(self, store: str) -> list[TrialResult]:
+        return [finished.result for finished in self._held.values() if finished.store == store]
+
+    def is_safe(self, trial_id: str) -> bool:
+        """Whether this trial's result would survive a power cut, here or in its store."""
+        return trial_id in self._settled or (trial_id in self._held and trial_id not in self._unsaved)
+
+    def start(self, trial_id: str, store: str) -> None:
+        """Raises OSError if the id could not be made durable; the trial must then not be shown."""
+        started = Started(trial_id=trial_id, store=store)
+        self._append(started, durable=True)
+        self._apply(started)
+
+    def finish(self, result: TrialResult, store: str) -> None:
+        """Hold a result. If the disk fails it is held in memory, and not safe, until `maintain` can write it."""
+        self._apply(Finished(store=store, result=result))
+        self._unsaved.add(result.trial_id)
+        if error := self._save():
+            log.error("The result of trial %s could not be written to %s: %s.", result.trial_id, self._path, error)
+
+    def acknowledge(self, trial_id: str, store: str) -> None:
+        if trial_id in self._held and self._held[trial_id].store == store:
+            settled = Settled(trial_ids=(trial_id,))
+            self._apply(settled)
+            with contextlib.suppress(OSError):  # at worst the result is delivered again
+                self._append(settled, durable=False)
+
+    def maintain(self) -> None:
+        """Write what the disk refused before, and between trials drop the results that were acknowledged."""
+        self._save()
+        if self._grown_bytes > _SLACK_BYTES and not self._running:
+            self._grown_bytes = 0
+            with contextlib.suppress(OSError):
+                self._rewrite()
+
+    def _save(self) -> OSError | None:
+        for trial_id in list(self._unsaved):
+            try:
+                self._append(self._held[trial_id], durable=True)
+            except OSError as error:
+                return error
+            self._unsaved.remove(trial_id)
+        return None
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case Started() if entry.trial_id not in self:
+                self._running[entry.trial_id] = entry
+            case Finished() if entry.result.trial_id not in self._settled:
+                self._running.pop(entry.result.trial_id, None)
+                self._held[entry.result.trial_id] = entry
+            case Settled():
+                self._settled.update(entry.trial_ids)
+                self._unsaved.difference_update(entry.trial_ids)
+                for trial_id in entry.trial_ids:
+                    self._running.pop(trial_id, None)
+                    self._held.pop(trial_id, None)
+
+    def _read(self) -> None:
+        heading, *lines = self._path.read_bytes().split(b"\n")
+        if (found := re.fullmatch(rb"flickerlab journal (\d{1,9})", heading)) and int(found[1]) > FORMAT:
+            raise UserError(f"{self._path} was written by a newer flickerlab. Upgrade flickerlab on this station.")
+        entries = [_parse(line) for line in (lines if found else [heading, *lines]) if line]
+        for entry in filter(None, entries):
+            self._apply(entry)
+        if damaged := entries.count(None):
+            copy = self._path.with_suffix(".damaged")
+            log.warning("%s has %d damaged records, which were skipped. A copy is in %s.", self._path, damaged, copy)
+            with contextlib.suppress(OSError):
+                shutil.copyfile(self._path, copy)
+
+    def _append(self, entry: Entry, *, durable: bool) -> None:
+        if not self._path.exists():
+            self._rewrite()
+        line = _line(entry)
+        with self._path.open("ab") as file:
+            file.write(line)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        self._grown_bytes += len(line)
+
+    def _rewrite(self) -> None:
+        ids = sorted(self._settled)
+        # In short lines, so that one damaged byte forgets few ids.
+        settled = [Settled(trial_ids=tuple(ids[start : start + 100])) for start in range(0, len(ids), 100)]
+        entries: list[Entry] = [*settled, *self._running.values(), *self._held.values()]
+        with replacing(self._path, durable=True, mode=0o600) as draft:
+            draft.write_bytes(_HEADING + b"".join(map(_line, entries)))
+
+
+def _line(entry: Entry) -> bytes:
+    body = msgspec.json.encode(entry)
+    return b"\n%08x %s" % (zlib.crc32(body), body)
+
+
+def _parse(line: bytes) -> Entry | None:
+    checksum, _, body = line.partition(b" ")
+    if checksum != b"%08x" % zlib.crc32(body):
+        return None
+    try:
+        return _decoder.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
