@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..protocol.messages import Screen
 from .typesetting import LINE_HEIGHT, Block, Style, reads_leftwards, typeset
 
@@ -11,7 +13,9 @@ COLUMN_EM = 34  # about 70 letters a line
 GAP_EM = 1.1
 LONGEST_CENTRED = 200  # characters; more than a few lines are easier to read with a straight edge
 LONGEST_ENTRY = 12  # characters; a body this short above a keypad is what was typed
-SMALLEST_EM_PX = 1.0
+DENSEST_LINE_PX = 11
+SMALLEST_EM_PX = 2
+TOO_MUCH = "This page has more text than the screen can hold. Please tell the experimenter."
 
 
 class Box(NamedTuple):
@@ -62,19 +66,19 @@ class Layout:
 
 
 def lay_out(screen: Screen, area: Box) -> Layout:
-    """Fit the whole of `screen` into `area`."""
+    """Fit the whole of `screen` into `area`. Lines are run together only where they would be too small to read."""
     full_em = min(area.height / 29, area.width / 26)
-    # Letters need about an em² each. Starting near the answer spares setting a long text at a huge size.
-    letters = len(screen.title + screen.body + screen.notice + screen.hint)
-    letters += sum(len(button.label) for button in screen.buttons)
-    line_ends = "".join([screen.title, screen.body, screen.notice, screen.hint]).count("\n")
-    em = min(full_em, 1.3 * math.sqrt(area.width * area.height / (letters + 1)), 4 * area.height / (line_ends + 1))
-    while True:
-        em = max(em, SMALLEST_EM_PX)
-        layout = _arrange(screen, area, em, full_em)
-        if layout.height <= area.height or em == SMALLEST_EM_PX:
-            return layout
+    texts = {name: getattr(screen, name) for name in ("title", "body", "notice", "hint")}
+    if sum(bool(line.strip()) for text in texts.values() for line in text.splitlines()) * DENSEST_LINE_PX > area.height:
+        screen = replace(screen, **{name: " ".join(text.split()) for name, text in texts.items()})
+    # A letter needs less than an em². Starting near the answer spares setting a long text at a huge size.
+    letters = sum(map(len, texts.values())) + sum(len(button.label) for button in screen.buttons)
+    em = min(full_em, 1.3 * math.sqrt(area.width * area.height / (letters + 1)))
+    while (layout := _arrange(screen, area, em, full_em)).height > area.height:
         em *= min(0.95, math.sqrt(area.height / layout.height))
+        if em < SMALLEST_EM_PX:
+            return _arrange(Screen(id=screen.id, notice=TOO_MUCH), area, full_em, full_em)
+    return layout
 
 
 def _arrange(screen: Screen, area: Box, em: float, full_em: float) -> Layout:

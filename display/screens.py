@@ -67,7 +67,8 @@ def render_screen(screen: Screen, width: int, height: int) -> tuple[bytes, tuple
         _fill(page, inside, radius - line, palette.button)
     for block, x, y in layout.texts:
         block.paint(page, x, y, palette.ink)
-    targets = tuple(Target(button.value, *box) for button, box in zip(screen.buttons, layout.buttons, strict=True))
+    # A page that cannot be made to fit says so, and has no buttons.
+    targets = tuple(Target(button.value, *box) for button, box in zip(screen.buttons, layout.buttons, strict=False))
     return page.tobytes(), targets
 
 

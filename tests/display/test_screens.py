@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flickerlab.display.page_layout import Box, lay_out
+from flickerlab.display.page_layout import TOO_MUCH, Box, lay_out
 from flickerlab.display.screens import AMBER, Palette, render_banner, render_screen
 from flickerlab.protocol.messages import Button, Screen
 
@@ -87,6 +87,12 @@ def test_long_text_shrinks_to_fit(body):
         for text in (SENTENCE, body)
     )
     assert long.em < short.em
+
+
+def test_a_page_that_cannot_fit_says_so():
+    pixels, targets = render(screen(["a\n" * 50] * 24, columns=1))
+    assert targets == ()
+    assert np.array_equal(pixels, render(screen(notice=TOO_MUCH))[0])
 
 
 @settings(max_examples=25)
