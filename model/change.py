@@ -1,20 +1,58 @@
-"""Finding the change between the two pictures of a pair."""
+"""Finding the change between the two pictures of a pair.
+
+On a clean pair it is every pixel that differs. On a noisy pair it is what stands out from the noise once the
+difference is blurred, which noise does not survive. The work is done in RGB levels, in which a codec's error is about
+as large for one colour as for another.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .colour_space import ColourSpace, Pixels
-from .region import Region
+from .noise import BLOCK_PX, Noise, block_sums, find_noise
+from .region import Mask, Region, bounds
+
+Singles = NDArray[np.float32]
+
+_BIN_PX = 4  # The search for the change runs on squares of this size.
+# Each blur (in bins), with how many times the noise's usual peak a change must reach in it. A thin change shows best
+# in the first and a faint one in the last; noise has its longest tail in the first, along sharp coloured edges.
+_SCALES = ((0.6, 4.0), (1.5, 3.0), (3.0, 2.2))
+_CELL_BINS = 8  # Noise is judged by its peak in each square of this size.
+_MIN_NOISE_LEVELS = 0.7  # Rounding to 8 bits leaves this much.
+_MAX_NOISE_LEVELS = 7.0  # No usable JPEG moves a whole cell further.
+_MAX_BLEED_LEVELS = 25.0
+_MIN_MAGNITUDE = 0.8  # Under noise, a smaller colour difference cannot be told from a codec's rounding.
+_MAX_HOLE_PX = 64
+_MIN_PART_PX = 12
+_NEIGHBOURS = np.ones((3, 3), bool)
 
 
 def find_region(original: Pixels, changed: Pixels, space: ColourSpace) -> Region | None:
-    from scipy import ndimage
-
-    differs = (original != changed).any(axis=2)
-    if differs.mean() > 0.15:
-        difference = ndimage.uniform_filter(space.from_srgb(changed) - space.from_srgb(original), (7, 7, 1))
-        strength = np.linalg.norm(difference, axis=2)
-        differs &= strength > 0.3 * strength.max()
-    return Region.from_mask(differs) if differs.any() else None
+    """The change, or None if the pictures are equal or differ only by compression noise."""
+    if original.shape != changed.shape or original.shape[2:] != (3,):
+        raise ValueError(f"A pair is two RGB pictures of one size, not {original.shape} and {changed.shape}.")
+    height, width, _ = original.shape
+    unequal = (original != changed).reshape(height, -1)
+    if not unequal.any():
+        return None
+    rows, channels = bounds(unequal)
+    window = _whole_blocks(rows.start, rows.stop), _whole_blocks(channels.start // 3, -(-channels.stop // 3))
+    before, after = original[window], changed[window]
+    inside = np.s_[: before.shape[0], : before.shape[1]]
+    difference = np.zeros((3, *(size + -size % BLOCK_PX for size in before.shape[:2])), np.int16)
+    for plane, channel in zip(difference, np.moveaxis(np.subtract(after, before, dtype=np.int16), 2, 0), strict=True):
+        plane[inside] = channel
+    found = (difference[0] | difference[1] | difference[2]) != 0
+    if noise := find_noise(difference, found, original.shape):
+        found &= _above_noise(difference, noise)
+        if not found.any() or _magnitude(before, after, found[inside], space) < _MIN_MAGNITUDE:
+            return None
+    mask = np.zeros((height, width), bool)
+    mask[window] = found[inside]
+    return Region.from_mask(mask)
 
 
 def separate_changes(region: Region, gap_px: float | None = None) -> int:
@@ -27,4 +65,112 @@ def separate_changes(region: Region, gap_px: float | None = None) -> int:
     if gap_px is None:
         gap_px = np.hypot(region.width, region.height) / 10
     joined = ndimage.maximum_filter(region.crop, max(1, round(gap_px)))
-    return int(ndimage.label(joined, np.ones((3, 3)))[1])
+    return int(ndimage.label(joined, _NEIGHBOURS)[1])
+
+
+def _whole_blocks(start: int, stop: int) -> slice:
+    """The blocks that hold a span, and one more on each side."""
+    return slice(max(start // BLOCK_PX - 1, 0) * BLOCK_PX, (-(-stop // BLOCK_PX) + 1) * BLOCK_PX)
+
+
+def _magnitude(before: Pixels, after: Pixels, found: Mask, space: ColourSpace) -> float:
+    rows, columns = np.divmod(np.flatnonzero(found)[:: found.sum() // 2000 + 1], found.shape[1])
+    steps = space.from_srgb(after[rows, columns]) - space.from_srgb(before[rows, columns])
+    return float(np.linalg.norm(steps, axis=1).mean())
+
+
+@dataclass(frozen=True)
+class _Scale:
+    blur_bins: float
+    strength: Singles  # the length of the blurred difference, in levels
+    evidence: Singles  # the same, but zero where noise could have made it
+    noise_peak: float
+    needed: float  # the evidence that proves a change
+
+    @property
+    def margin(self) -> float:
+        return float(self.evidence.max()) / self.needed
+
+
+def _above_noise(difference: NDArray[np.int16], noise: Noise) -> Mask:
+    from scipy import ndimage
+
+    scale = _clearest_scale(block_sums(difference, _BIN_PX) / _BIN_PX**2, noise)
+    found = np.zeros(difference.shape[1:], bool)
+    if scale.margin < 1:
+        return found
+    strength, top = scale.strength, float(scale.evidence.max())
+    parts, _ = ndimage.label(strength > max(1.3 * scale.noise_peak, min(0.1 * top, scale.needed)), _NEIGHBOURS)
+    # Beside a strong change, a part that barely clears the noise is a slip of the editor's brush.
+    kept = np.isin(parts, parts[scale.evidence >= np.clip(0.25 * top, scale.needed, 3 * scale.needed)])
+    near = ndimage.binary_dilation(kept, _NEIGHBOURS)
+    bins = bounds(near)
+    window = tuple(slice(span.start * _BIN_PX, span.stop * _BIN_PX) for span in bins)
+    typical = float(np.median(strength[kept & (strength > 0.4 * top)]))
+    # A weak stretch of an uneven change may show only at this scale. Erosion takes off what the blur added.
+    core = kept[bins] & (strength[bins] > 0.2 * ndimage.maximum_filter(strength[bins], 5))
+    core = ndimage.binary_erosion(core, _NEIGHBOURS, iterations=round(scale.blur_bins))
+    traced = _trace(difference[:, *window].astype(np.float32), _unbinned(core), typical, scale, noise)
+    found[window] = _unbinned(near[bins]) & traced
+    return found
+
+
+def _unbinned(bins: Mask) -> Mask:
+    return bins.repeat(_BIN_PX, axis=0).repeat(_BIN_PX, axis=1)
+
+
+def _clearest_scale(binned: Singles, noise: Noise) -> _Scale:
+    # Halving the colour resolution trades colour across a sharp edge: strong at a fine scale, but it cancels out.
+    one_way = _blurred_length(binned, 1.5) > 0.6 * _blurred_length(_blurred_length(binned, 0)[None], 1.5)
+    scales = []
+    for blur_bins, contrast in _SCALES:
+        strength = _blurred_length(binned, blur_bins)
+        peak = _MIN_NOISE_LEVELS if noise.only_near_change else _noise_peak(strength)
+        evidence = strength * (one_way | (strength > _MAX_BLEED_LEVELS) | noise.only_near_change)
+        scales.append(_Scale(blur_bins, strength, evidence, peak, contrast * peak))
+        if scales[-1].margin >= 2:
+            break
+    return max(scales, key=lambda scale: scale.margin)
+
+
+def _noise_peak(strength: Singles) -> float:
+    """How high noise usually reaches. The quantile passes over a small change, and the limit over a large one."""
+    from scipy import ndimage
+
+    rows, columns = (np.arange(0, size, _CELL_BINS) for size in strength.shape)
+    peaks, sums = (op.reduceat(op.reduceat(strength, rows, axis=0), columns, axis=1) for op in (np.maximum, np.add))
+    quiet = peaks[~ndimage.binary_dilation(sums > _MAX_NOISE_LEVELS * _CELL_BINS**2, _NEIGHBOURS)]
+    return max(float(np.quantile(quiet, 0.9)) if quiet.size else 0, _MIN_NOISE_LEVELS)
+
+
+def _trace(difference: Singles, core: Mask, typical: float, scale: _Scale, noise: Noise) -> Mask:
+    """The change's own pixels, blurred no more than the noise demands."""
+    from scipy import ndimage
+
+    widest_px = scale.blur_bins * _BIN_PX
+    blur_px = np.clip(2.5 * widest_px * scale.noise_peak / typical, 0.6, widest_px)
+    strength, unblurred = _blurred_length(difference, blur_px), _blurred_length(difference, 0)
+    # A codec smears each edge in proportion to its height, so the cut rises beside a strong difference.
+    smear = 0.3 * np.minimum(ndimage.maximum_filter(strength, BLOCK_PX + 1), 1.5 * typical)
+    floor = min(max(2 * scale.noise_peak, 3 * noise.levels), 0.55 * typical)
+    cut = np.maximum(smear, floor)
+    found: Mask = core | (strength > cut)
+    # One texture in place of another blurs away as noise does, but most of its pixels differ by far more.
+    beyond_noise = unblurred > max(6 * noise.levels, floor)
+    found |= ndimage.uniform_filter(beyond_noise.astype(np.float32), 5) > 0.5
+    gaps, _ = ndimage.label(~found)
+    found |= (np.bincount(gaps.ravel()) <= _MAX_HOLE_PX)[gaps]
+    # Blurring spread the change outwards: take back the rim's pixels that hardly differ themselves.
+    found &= ndimage.minimum_filter(found, 3) | (unblurred > cut) | beyond_noise
+    specks, _ = ndimage.label(found, _NEIGHBOURS)
+    sizes = np.bincount(specks.ravel())
+    sizes[0] = 0
+    return found & (sizes >= min(_MIN_PART_PX, sizes.max()))[specks]
+
+
+def _blurred_length(planes: Singles, blur: float) -> Singles:
+    from scipy import ndimage
+
+    blurred = ndimage.gaussian_filter(planes, (0, blur, blur), truncate=2.5)
+    length: Singles = np.sqrt(np.einsum("kij,kij->ij", blurred, blurred))
+    return length

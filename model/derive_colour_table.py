@@ -19,8 +19,8 @@ Complexes = NDArray[np.complex128]
 
 GRID_SIZE = 129
 HARMONICS, POWERS = 7, 5
-HUE_WEIGHT = 2.5  # A hue error of one radian against a relative error of one in a step's length.
-SMOOTHING = 2e-4
+HUE_WEIGHT = 5.5  # A hue error of one radian against a relative error of one in a step's length.
+SMOOTHING = 2e-3
 
 
 def hue_loci(hung_berns: Path, *, constant_lightness: bool = True) -> list[Floats]:
@@ -125,8 +125,8 @@ def main() -> None:
     arguments = parser.parse_args()
     loci = hue_loci(arguments.hung_berns)
     space = derive(loci)
-    with replacing(arguments.out) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, lightness=space.lightness, chroma=space.chroma.astype(np.complex64))
+    with replacing(arguments.out) as draft:
+        np.savez_compressed(draft, lightness=space.lightness, chroma=space.chroma.astype(np.complex64))
     print(f"Wrote {arguments.out}; hue scatter {hue_scatter_deg(space, loci):.2f}°.")
 
 

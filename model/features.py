@@ -10,9 +10,9 @@ import numpy as np
 from .clutter import edge_density
 from .colour_space import ColourSpace, Pixels
 from .region import Region
+from .salience import colour_runs, salience_imbalance
 
-FEATURES_VERSION = 1
-DCT_ZERO = 1e-6
+FEATURES_VERSION = 2  # Raise it whenever a region or a feature would come out differently: caches depend on it.
 
 
 class Features(msgspec.Struct, frozen=True):
@@ -26,19 +26,17 @@ class Features(msgspec.Struct, frozen=True):
 
 
 def compute_features(original: Pixels, changed: Pixels, region: Region, space: ColourSpace) -> Features:
-    from scipy.fft import dctn
-
-    mask = region.mask()
-    before = space.from_srgb(original)
-    after = before.copy()
-    after[mask] = space.from_srgb(changed[mask])
-    one, other = (dctn(each, axes=(0, 1), norm="ortho") for each in (before, after))
+    """Only the region counts: outside it the changed picture is taken to equal the original, so noise adds nothing."""
+    if not original.shape == changed.shape == (region.height, region.width, 3):
+        raise ValueError("Both pictures must be RGB and have the size that the region was made for.")
+    before, after = (
+        np.repeat(*colour_runs(picture[region.window][region.crop], space), axis=1) for picture in (original, changed)
+    )
+    steps = after - before
     middle = (region.width - 1) / 2, (region.height - 1) / 2
     return Features(
-        change_magnitude=float(np.linalg.norm(after[mask] - before[mask], axis=1).mean()),
-        salience_imbalance=float(
-            (((one > DCT_ZERO) != (other > DCT_ZERO)) | ((one < -DCT_ZERO) != (other < -DCT_ZERO))).mean()
-        ),
+        change_magnitude=float(np.linalg.norm(steps, axis=0).mean()),
+        salience_imbalance=salience_imbalance(original, region, steps, space),
         area_px=region.area_px,
         centre=region.centre,
         area_fraction=region.area_px / (region.width * region.height),

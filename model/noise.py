@@ -1,0 +1,107 @@
+"""Telling a clean pair from one with compression noise, by how its difference looks in JPEG's 8 × 8 blocks.
+
+A change pushes neighbouring pixels the same way, or a long way. Noise is *speckle*: faint, and up in one pixel and down
+in the next. Speckle alone proves nothing, since grass cloned over grass looks the same; it has to be all over the
+picture, or to end exactly on the block grid.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .region import Mask
+
+BLOCK_PX = 8
+
+_FAINT_LEVELS = 16  # RMS over a block's differing pixels and channels
+_MAX_COHERENCE = 0.4  # the share of a block's energy that is in its mean
+_MIN_SPECKLE_PX = 12
+_ZONES = 8  # along each side of the picture
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    differs: Mask  # block row, row, block column, column
+    touched: Mask  # away from the block's outermost pixels, into which a decoder blends its neighbours' colour
+    levels: NDArray[np.float32]
+    speckle: Mask
+
+
+@dataclass(frozen=True)
+class Noise:
+    levels: float  # RMS of a channel in the noisier blocks
+    only_near_change: bool
+
+
+def find_noise(difference: NDArray[np.int16], differs: Mask, picture_shape: tuple[int, ...]) -> Noise | None:
+    """The noise in a 3 × H × W difference, which covers whole blocks and all that differs; None on a clean pair."""
+    blocks = _measure(difference, differs)
+    if not blocks.speckle.any():
+        return None
+    if _all_over(blocks, picture_shape):
+        return Noise(float(np.quantile(blocks.levels[blocks.speckle], 0.9)), only_near_change=False)
+    rim = _rim_on_grid(blocks)
+    if rim is None:
+        return None
+    levels = float(np.median(blocks.levels[rim & blocks.speckle]))
+    if _stray_patches(blocks) >= 3:
+        return Noise(levels, only_near_change=False)
+    # An edit can end on the grid too, but then its rim is no fainter than its middle.
+    faint_rim = np.quantile(blocks.levels[rim], 0.25) < 0.5 * blocks.levels.max()
+    return Noise(levels, only_near_change=True) if faint_rim else None
+
+
+def block_sums(values: NDArray[np.generic], size: int) -> NDArray[np.float32]:
+    """Sums over size × size squares of the last two axes, whose lengths `size` divides."""
+    *leading, height, width = values.shape
+    rows = values.reshape(*leading, height // size, size, width).sum(axis=-2, dtype=np.float32)
+    sums: NDArray[np.float32] = (rows.reshape(-1, size) @ np.ones(size, np.float32)).reshape(*rows.shape[:-1], -1)
+    return sums
+
+
+def _measure(difference: NDArray[np.int16], differs: Mask) -> _Blocks:
+    count = block_sums(differs, BLOCK_PX)
+    squares = (difference * difference).view(np.uint16)  # 255² overflows the sign bit, and no further
+    energy = block_sums(squares, BLOCK_PX).sum(axis=0)
+    energy_in_mean = (block_sums(difference, BLOCK_PX) ** 2).sum(axis=0) / np.maximum(count, 1)
+    levels = np.sqrt(energy / (3 * np.maximum(count, 1)))
+    speckle = (count >= _MIN_SPECKLE_PX) & (levels <= _FAINT_LEVELS) & (energy_in_mean < _MAX_COHERENCE * energy)
+    pixels = differs.reshape(len(count), BLOCK_PX, -1, BLOCK_PX)
+    return _Blocks(pixels, pixels[:, 1:-1].any(axis=1)[..., 1:-1].any(axis=-1), levels, speckle)
+
+
+def _all_over(blocks: _Blocks, picture_shape: tuple[int, ...]) -> bool:
+    """Pictures that were compressed differently, or a different number of times."""
+    rows, columns = (
+        index * BLOCK_PX * _ZONES // size for index, size in zip(blocks.speckle.nonzero(), picture_shape, strict=False)
+    )
+    spread = len(np.unique(rows * _ZONES + columns)) / _ZONES**2
+    speckled, strong = blocks.speckle.sum(), (blocks.levels > _FAINT_LEVELS).sum()
+    return bool(spread >= 0.4 and speckled >= 0.1 * blocks.touched.sum() and speckled >= 0.5 * strong)
+
+
+def _rim_on_grid(blocks: _Blocks) -> Mask | None:
+    """Pictures that were compressed alike: every block that the change touches is filled to its edges with noise."""
+    rim = np.zeros_like(blocks.touched)
+    filled = []
+    for pixels, touched, marks in (
+        (blocks.differs, blocks.touched, rim),
+        (blocks.differs.transpose(2, 3, 0, 1), blocks.touched.T, rim.T),
+    ):
+        for way in (1, -1):
+            rows, columns = (touched[::way][:-1] & ~touched[::way][1:]).nonzero()
+            marks[::way][rows, columns] = True
+            filled.append(pixels[::way, ::way][rows, -2:, columns, 1:-1].mean(axis=(1, 2)) >= 0.25)
+    if rim.sum() < 2 or np.concatenate(filled).mean() < 0.7 or blocks.speckle[rim].mean() < 0.1:
+        return None
+    return rim
+
+
+def _stray_patches(blocks: _Blocks) -> int:
+    """Patches of little but speckle, which saving a JPEG again at the same quality scatters over it."""
+    from scipy import ndimage
+
+    patches, _ = ndimage.label(blocks.touched)
+    speckled, sizes = (np.bincount(patches.ravel(), weights)[1:] for weights in (blocks.speckle.ravel(), None))
+    return int(np.count_nonzero(speckled >= 0.8 * sizes))
