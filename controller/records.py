@@ -1,0 +1,132 @@
+"""What the store holds. Each field is a column, and the raw facts suffice to derive the judgements again."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+from uuid import uuid4
+
+from msgspec import Struct
+
+from ..model.difficulty import PairInfo
+from ..model.features import Features
+from ..protocol.messages import StationInfo
+from .settings import Settings
+
+Mode = Literal["real", "pilot", "simulated"]
+Venue = Literal["lab", "kiosk"]
+Outcome = Literal["hit", "miss", "timeout", "aborted", "interrupted"]
+FirstImage = Literal["original", "changed"]
+Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "abandoned", "interrupted"]
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+def now() -> str:
+    """The wall clock, for people. No duration is ever taken from it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class ParticipantRecord(Struct, frozen=True, kw_only=True):
+    uid: str  # random, so that equal ids from two sites stay two people
+    id: str
+    key: str  # the id without case or stray spaces
+    excluded: str | None = None  # the experimenter's reason
+    withdrawal_code: str | None = None
+
+
+class CataloguedPair(Struct, frozen=True, kw_only=True):
+    """A pair as it stood when a session began."""
+
+    name: str
+    scene: str
+    fingerprint: str
+    original_digest: str
+    changed_digest: str
+    width: int
+    height: int
+    features: Features
+    extra: dict[str, str]
+
+    @property
+    def info(self) -> PairInfo:
+        return PairInfo(self.fingerprint, self.features)
+
+
+class SessionRecord(Struct, frozen=True, kw_only=True):
+    id: str
+    participant: str  # a uid
+    mode: Mode
+    venue: Venue
+    age: float | None
+    site: str
+    settings: Settings
+    catalogue: str  # the document that lists its pairs
+    colour_table: str
+    software: str
+    station: StationInfo | None = None  # none for an imported session
+    fit: str | None = None  # the document of the difficulty model that chose its trials
+    calibration: dict[str, Any] | None = None  # the monitor's profile in force, if there was one
+    planned_trials: int = 0
+    intake: dict[str, str] = {}
+    notes: str = ""
+    started_at: str | None = None
+    ended_at: str | None = None
+    ending: Ending | None = None  # none while it is open
+
+    @property
+    def procedure(self) -> str:
+        """Sessions are pooled unasked only where this is the same."""
+        return self.settings.procedure
+
+
+class Score(Struct, frozen=True, kw_only=True):
+    """What is derived from a trial's result. Until there is one, the trial stands as interrupted."""
+
+    outcome: Outcome = "interrupted"
+    response_time_s: float | None = None
+    click_x: float | None = None
+    click_y: float | None = None
+    distance_px: float | None = None
+    anticipation: bool = False
+    spoiled_at_s: float | None = None
+    timing_ok: bool | None = False  # none where another tool ran the trial and did not say
+    timing_notes: str = "no flip log"
+    image_ms_shown: float | None = None
+    blank_ms_shown: float | None = None
+
+
+class TrialRecord(Score, frozen=True, kw_only=True):
+    id: str
+    session: str
+    participant: str  # a uid
+    position: int  # among all of this participant's trials, from 1
+    practice: bool = False
+    pair: str
+    scene: str
+    stimulus: str  # the pair's fingerprint
+    region: str | None = None  # the document that the click is scored against
+    first_image: FirstImage | None = None
+    predicted_s: float | None = None
+    selection_probability: float | None = None
+    abandoned: bool = False  # a timeout with nobody there
+    started_at: str | None = None
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """All that the scheduler was given for one trial, beyond its session's record, and the odds that it drew from."""
+
+    candidates: dict[str, float]  # the likeliest 100, with the chosen one
+    candidate_count: int
+    exposure: dict[str, tuple[int, int]]  # a pair's name: its count and its sum of positions
+    searches: dict[int, tuple[float, bool] | None]  # each earlier position: its time and whether the change was found
+    avoid: list[str]
+    planned_trials: int
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """Something that went wrong around a session, such as a lost link."""
+
+    session: str
+    at: str
+    text: str

@@ -1,0 +1,116 @@
+"""A study's results in memory, and the rules on what may be looked at together."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import msgspec
+
+from ..errors import UserError
+from ..model.difficulty import Observation, PairInfo
+from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
+from .scoring import judge_click, px_per_deg, search_time
+from .store import Store
+
+MODES: tuple[Mode, ...] = ("real", "pilot", "simulated")
+VENUES: tuple[Venue, ...] = ("lab", "kiosk")
+
+
+@dataclass(frozen=True)
+class Results:
+    participants: dict[str, ParticipantRecord]  # by uid
+    sessions: dict[str, SessionRecord]  # by id, oldest first
+    trials: list[TrialRecord]
+    pairs: dict[tuple[str, str], CataloguedPair]  # by (fingerprint, name), as the latest session listed them
+    left_out: tuple[str, ...] = ()  # sentences on what a selection dropped
+
+    @classmethod
+    def read(cls, store: Store) -> Self:
+        with store.transaction(write=False):
+            sessions = store.select(SessionRecord)
+            latest_last = reversed(dict.fromkeys(session.catalogue for session in reversed(sessions)))
+            return cls(
+                {participant.uid: participant for participant in store.select(ParticipantRecord)},
+                {session.id: session for session in sessions},
+                store.select(TrialRecord),
+                {(pair.fingerprint, pair.name): pair for each in latest_last for pair in store.catalogue(each)},
+            )
+
+    def pair(self, trial: TrialRecord) -> CataloguedPair:
+        return self.pairs[trial.stimulus, trial.pair]
+
+    def where(self, keep: Callable[[SessionRecord], bool]) -> Self:
+        sessions = {key: session for key, session in self.sessions.items() if keep(session)}
+        present = {session.participant for session in sessions.values()}
+        return replace(
+            self,
+            participants={uid: each for uid, each in self.participants.items() if uid in present},
+            sessions=sessions,
+            trials=[trial for trial in self.trials if trial.session in sessions],
+        )
+
+    def select(self, *, mode: str | None = None, venue: str | None = None) -> Self:
+        """One mode, and one venue or "all". Unasked, the first of each that has trials: real before pilot, lab first."""
+        return self._one("mode", MODES, mode)._one("venue", (*VENUES, "all"), venue)
+
+    def one_procedure(self, procedure: str | None = None) -> Self:
+        """The sessions of one procedure; unasked, the one with the most trials."""
+        counts = Counter(self.sessions[trial.session].procedure for trial in self.trials)
+        if not counts:
+            return self
+        return self._one("procedure", tuple(name for name, _ in counts.most_common()), procedure)
+
+    def _one(self, aspect: str, possible: tuple[str, ...], wanted: str | None) -> Self:
+        if wanted is not None and wanted not in possible:
+            raise UserError(f"There is no {aspect} {wanted!r}; choose from {', '.join(map(repr, possible))}.")
+        if wanted == "all":
+            return self
+        counts = Counter(getattr(self.sessions[trial.session], aspect) for trial in self.trials)
+        chosen = wanted or next((each for each in possible if counts[each]), possible[0])
+        notes = (f"Left out: {n} trials whose {aspect} is {each!r}." for each, n in counts.items() if each != chosen)
+        kept = self.where(lambda session: getattr(session, aspect) == chosen)
+        return replace(kept, left_out=(*self.left_out, *notes))
+
+    def without_excluded(self) -> Self:
+        return self.where(lambda session: self.participants[session.participant].excluded is None)
+
+    def rescored(self, tolerance_deg: float) -> Self:
+        """As if every session had had this hit tolerance. Imported trials have no geometry, and stay as they are."""
+        change = msgspec.structs.replace
+
+        def retune(session: SessionRecord) -> SessionRecord:
+            trial = change(session.settings.trial, hit_tolerance_deg=tolerance_deg)
+            return change(session, settings=change(session.settings, trial=trial)) if session.station else session
+
+        def rescore(trial: TrialRecord) -> TrialRecord:
+            station = self.sessions[trial.session].station
+            if station is None or trial.distance_px is None:
+                return trial
+            tolerance_px = tolerance_deg * px_per_deg(station)
+            outcome = judge_click(trial.distance_px, anticipation=trial.anticipation, tolerance_px=tolerance_px)
+            return change(trial, outcome=outcome)
+
+        sessions = {key: retune(session) for key, session in self.sessions.items()}
+        return replace(self, sessions=sessions, trials=[rescore(trial) for trial in self.trials])
+
+    def search_time(self, trial: TrialRecord) -> tuple[float, bool] | None:
+        return search_time(trial, self.sessions[trial.session].settings.trial.timeout_s)
+
+    def observations(self) -> list[Observation]:
+        """What the difficulty model learns from: every trial that says something, practice aside."""
+        return [
+            Observation(
+                participant=trial.participant,
+                pair=trial.stimulus,
+                position=trial.position,
+                age=self.sessions[trial.session].age,
+                time_s=search[0],
+                found=search[1],
+            )
+            for trial in self.trials
+            if not trial.practice and (search := self.search_time(trial))
+        ]
+
+    def pair_infos(self) -> list[PairInfo]:
+        return list({pair.fingerprint: pair.info for pair in self.pairs.values()}.values())
