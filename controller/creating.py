@@ -1,0 +1,81 @@
+"""Making a study's folder, whole or not at all."""
+
+import secrets
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import UserError
+from ..progress import Progress, silent
+from ..stimuli.importing import Imported, import_pairs
+from .settings_file import make_settings, write_settings
+from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, STORE_FILE, Study, describe_problem, raise_if_fatal
+
+MAX_GENERATED = 20_000
+PATH_SETTINGS = ("model.colour_table", "model.start_from")
+
+
+@dataclass(frozen=True)
+class Created:
+    study: Study
+    pairs: int
+    left_over: list[Path]  # files of the source that belong to no pair
+    notes: list[str]
+
+
+def create_study(
+    folder: Path | str,
+    *,
+    source: Path | str | None = None,
+    generate: int | None = None,
+    size: tuple[int, int] | None = None,
+    magnitudes: tuple[float, float] = (1.2, 22),
+    settings: Mapping[str, object] | None = None,
+    progress: Progress = silent,
+) -> Created:
+    """Make a study from a folder or table of pairs, or from `generate` drawn scenes.
+
+    `size` is the size to draw at, or the one that larger pictures are scaled down to.
+    """
+    folder = Path(folder)
+    if (source is None) == (generate is None):
+        raise UserError("Say where the pairs come from: either --from FOLDER_OR_TABLE or --generate N.")
+    if generate is not None and not 1 <= generate <= MAX_GENERATED:
+        raise UserError(f"--generate {generate}: ask for 1 to {MAX_GENERATED:,} pairs.")
+    for name in (SETTINGS_FILE, PAIRS_FILE, STORE_FILE, "stimuli", CACHE_FOLDER):
+        if (folder / name).exists():
+            raise UserError(f"{folder} has a {name} already, and nothing is overwritten; choose a new folder.")
+    chosen = {"schedule.seed": secrets.randbelow(2**31), **(settings or {})}
+    chosen |= {key: Path(str(chosen[key])).expanduser().resolve() for key in PATH_SETTINGS if chosen.get(key)}
+    checked = make_settings(chosen)
+
+    parent = folder if folder.is_dir() else folder.resolve().parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".draft-") as name:
+        write_settings(Path(name, SETTINGS_FILE), checked)
+        draft = Study(name)
+        imported = Imported(pairs=[], left_over=[], notes=[])
+        if source is not None:
+            imported = import_pairs(Path(source), draft.folder, fit=size, progress=progress)
+        elif generate is not None:
+            from ..stimuli.generating import generate_pairs
+
+            generate_pairs(
+                draft.folder,
+                generate,
+                seed=checked.schedule.seed,
+                space=draft.space,
+                size=size or (1280, 800),
+                magnitudes=magnitudes,
+                progress=progress,
+            )
+        measured = draft.measure(progress)
+        problems = imported.about_sources(measured.problems)
+        raise_if_fatal(problems)
+        folder.mkdir(exist_ok=True)
+        for part in sorted(draft.folder.iterdir(), key=lambda part: part.name == SETTINGS_FILE):
+            part.rename(folder / part.name)
+    return Created(
+        Study(folder), len(measured.stimuli), imported.left_over, [*imported.notes, *map(describe_problem, problems)]
+    )
