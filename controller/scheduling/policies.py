@@ -45,8 +45,10 @@ class Measure(Policy):
     def weights(self, situation: Situation) -> Floats | None:
         if situation.speed.log_sd <= situation.settings.precision and situation.looks:
             return None
-        information = situation.information_share / (situation.fit.trial_sd**2 + situation.pair_variance)
-        return situation.best(np.log(information / situation.cost_s), 2)
+        information = situation.information_share / situation.model.noise_variance
+        with_speed = situation.model.loadings @ situation.belief.covariance[0] / situation.speed.log_sd**2
+        gain = with_speed**2 * information / (1 + situation.shared_variance * information)
+        return situation.best(gain / situation.cost_s, 2)
 
 
 class Calibrate(Policy):
@@ -58,7 +60,7 @@ class Calibrate(Policy):
         fitted = [seen.trials if (seen := fit.pairs.get(key)) else 0 for key in situation.keys]
         # Trials that the fit has not met, such as other stations' today, will tell something too.
         pending = np.maximum(situation.counts - fitted, 0)
-        variance = 1 / (1 / situation.pair_variance + pending * information)
+        variance = 1 / (1 / situation.model.pair_variance + pending * information)
         gain = variance**2 * information / (1 + variance * information)
         return situation.best(np.log(gain / situation.cost_s), 2)
 

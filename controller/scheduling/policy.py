@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...model.difficulty import Fit, PairInfo, Speed
 from ...model.difficulty.normal import Floats, information_share, mean_duration_s, survival
+from ...model.difficulty.speed import Belief, SpeedModel
 from .exposure import Exposure
 from .options import ScheduleSettings
 
@@ -43,8 +44,8 @@ class Situation:
     keys: Sequence[str]
     allowed: NDArray[np.bool_]
     log_time: Floats  # the predicted log median for this participant at this position
-    pair_variance: Floats  # of the pair's own part in that prediction
-    speed: Speed
+    model: SpeedModel
+    belief: Belief
     looks: Sequence[Look]
     position: int
     planned_trials: int
@@ -54,6 +55,10 @@ class Situation:
     timeout_s: float
     overhead_s: float
 
+    @property
+    def speed(self) -> Speed:
+        return self.belief.speed
+
     @cached_property
     def counts(self) -> Floats:
         """How often each pair has been shown."""
@@ -62,7 +67,13 @@ class Situation:
     @cached_property
     def log_sd(self) -> Floats:
         """The SD of the next trial's log time."""
-        return np.sqrt(self.pair_variance + (self.speed.log_sd**2 + self.fit.trial_sd**2))
+        return np.sqrt(self.model.noise_variance + self.shared_variance)
+
+    @cached_property
+    def shared_variance(self) -> Floats:
+        """The part of that SD's square that is doubt about the speed and the features' slopes."""
+        loadings = self.model.loadings
+        return np.asarray(np.einsum("ij,ij->i", loadings @ self.belief.covariance, loadings))
 
     @property
     def timeout_chance(self) -> Floats:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...errors import UserError
 from ...model.difficulty import Fit, Speed
 from ...model.difficulty.normal import Floats
-from ...model.difficulty.speed import update_speed
+from ...model.difficulty.speed import Belief, SpeedModel
 from ...model.difficulty.terms import SHORTEST_S
 from .exposure import Exposure
 from .options import ScheduleSettings
@@ -65,23 +65,12 @@ class Scheduler:
         self._scenes = np.array([self._scene_numbers[entry.scene] for entry in entries], int)
         reserved = self.policy.reserved(self.entries, settings)
         self._reserved = self._in_scenes([entry.scene for entry in entries if entry.name in reserved])
-        self._log_time, variance = fit.pair_log_times([entry.info for entry in entries])
-        self._pair_variance = np.maximum(variance - fit.level_sd**2, variance / 10)  # the level counts as speed
-        self._new_speed = fit.new_speed(age)
+        self._model = SpeedModel(fit, [entry.info for entry in entries], age)
         self._position_shift = cache(lambda position: fit.position_effect(position)[0])
 
     def speed(self, looks: Sequence[Look]) -> Speed:
         """The participant's speed after `looks`, age included. A look that did not find the change is censored."""
-        rows = [
-            (index, math.log(max(look.time_s, SHORTEST_S)) - self._position_shift(look.position), look.found)
-            for look in looks
-            if look.time_s is not None and (index := self._index.get(look.pair)) is not None
-        ]
-        if not rows:
-            return self._new_speed
-        pair, log_time, found = map(np.array, zip(*rows, strict=True))
-        variance = self._pair_variance[pair] + self.fit.trial_sd**2
-        return update_speed(self._new_speed, log_time - self._log_time[pair], variance, found)
+        return self._belief(looks).speed
 
     def choose(
         self,
@@ -103,14 +92,14 @@ class Scheduler:
         unseen = ~self._in_scenes(spent)
         if not unseen.any():
             return None
-        speed = self.speed(looks)
+        belief = self._belief(looks)
         situation = Situation(
             entries=self.entries,
             keys=self._keys,
             allowed=unseen,
-            log_time=self._log_time + (speed.log_mean + self._position_shift(position)),
-            pair_variance=self._pair_variance,
-            speed=speed,
+            log_time=self._model.log_time + (belief.shift + self._position_shift(position)),
+            model=self._model,
+            belief=belief,
             looks=looks,
             position=position,
             planned_trials=planned_trials,
@@ -129,6 +118,15 @@ class Scheduler:
         if weights is None:
             weights = self._weigh(situation, practice)
         return None if weights is None else self._draw(weights, situation, practice)
+
+    def _belief(self, looks: Sequence[Look]) -> Belief:
+        rows = [
+            (index, math.log(max(look.time_s, SHORTEST_S)) - self._position_shift(look.position), look.found)
+            for look in looks
+            if look.time_s is not None and (index := self._index.get(look.pair)) is not None
+        ]
+        pair, log_time, found = zip(*rows, strict=True) if rows else ((), (), ())
+        return self._model.belief(np.array(pair, np.intp), np.array(log_time, float), np.array(found, bool))
 
     def _in_scenes(self, scenes: Collection[str]) -> NDArray[np.bool_]:
         marked = np.zeros(len(self.entries), bool)

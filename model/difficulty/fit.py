@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import NormalDist
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -41,19 +41,12 @@ class Prediction(Struct, frozen=True):
     median_high_s: float
 
 
-class Speed(NamedTuple):
-    """The log of a participant's times as a multiple of the typical participant's: above 0 is slower."""
-
-    log_mean: float
-    log_sd: float
-
-
 class SeenPair(Struct, frozen=True, array_like=True):
     """A pair's log time for the typical participant at the typical position."""
 
     log_mean: LogTime
     log_sd: Spread
-    trials: int
+    trials: int  # in the study that made this fit
 
 
 class _Header(Struct):
@@ -109,6 +102,8 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
             size = len(terms.TERMS) + len(fit.extras)
             if {len(fit.coefficients), len(fit.covariance), *map(len, fit.covariance)} != {size}:
                 raise ValueError(f"it should have {size} coefficients")
+            if fit.age_range and fit.age_range[0] > fit.age_range[1]:
+                raise ValueError("its age range runs backwards")
             np.linalg.cholesky(fit.covariance)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise UserError(f"{source} is not a fitted model ({error}); save it again from its study.") from None
@@ -158,10 +153,9 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
         """The mean and variance that a position adds to log time, level beyond the last position in the data."""
         return self._effect(terms.POSITION, terms.position_terms(min(position, self.last_position)) - self.typical[2:])
 
-    def new_speed(self, age: float | None) -> Speed:
-        """What is known of a participant before their first trial. An error shared by all pairs counts as speed."""
-        mean, variance = self.age_effect(age)
-        return Speed(mean, math.sqrt(variance + self.participant_sd**2 + self.level_sd**2))
+    def own_variance(self, variance: Floats) -> Floats:
+        """The part of seen pairs' variance that they do not share."""
+        return np.maximum(variance - self.level_sd**2, variance / 10)
 
     @cached_property
     def arrays(self) -> tuple[Floats, Floats]:

@@ -28,8 +28,9 @@ def beyond(z: Floats) -> tuple[Floats, Floats]:
 
 def information_share(z: Floats) -> Floats:
     """What a trial cut off at z tells about its mean, as a share of what an uncut trial tells."""
-    tail = survival(z)
-    return np.asarray(1 - tail - z * density(z) + tail * beyond(z)[0] ** 2)
+    z = np.clip(z, -5, _FURTHEST_Z)  # further down, rounding leaves nothing of the sum
+    tail, height = survival(z), density(z)
+    return np.asarray(1 - tail - z * height + height**2 / tail)
 
 
 def mean_duration_s(log_mean: Floats, log_sd: Floats, timeout_s: float) -> Floats:

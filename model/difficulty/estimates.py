@@ -1,0 +1,200 @@
+"""What a study's trials say, with intervals: the model as the analysis uses it. All values are in log time."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+from msgspec import Struct
+
+from ...errors import UserError
+from . import terms
+from .fit import Fit
+from .inference import Group
+from .learning import Learned, learn
+from .normal import Floats, survival
+from .terms import Observation, PairInfo
+
+WIDEST_SD = 10.0
+
+
+class Interval(Struct, frozen=True):
+    estimate: float
+    low: float
+    high: float
+
+
+class Effect(Interval, frozen=True):
+    """The change in log time per `unit`, with a two-sided test against no change."""
+
+    standard_error: float
+    p_value: float
+    unit: str
+
+
+def estimate(
+    pairs: Sequence[PairInfo],
+    observations: Iterable[Observation],
+    *,
+    start: Fit | None = None,
+    confidence: float = 0.95,
+    features: Collection[str] | None = None,
+) -> "Estimates":
+    """Fit the model with neutral priors, so that no prior can pass for a finding, unless `start` is given.
+
+    `features` names the only features to use, built-in or extra.
+    """
+    learned = learn(pairs, observations, start=start, features=features)
+    if learned is None:
+        raise UserError("There are no trials of these pairs to fit; run or import some sessions first.")
+    return Estimates(learned, pairs, confidence, features)
+
+
+class Estimates:
+    """The result of `estimate`. Unlike `fit`, it holds something about each participant."""
+
+    def __init__(
+        self, learned: Learned, pairs: Sequence[PairInfo], confidence: float, features: Collection[str] | None
+    ) -> None:
+        self.fit, self.confidence = learned.fit, confidence
+        self._learned, self._posterior, self._pairs, self._features = learned, learned.posterior, pairs, features
+        self._z = NormalDist().inv_cdf((1 + confidence) / 2)
+
+    @cached_property
+    def effects(self) -> dict[str, Effect]:
+        """Each feature's slope, `age`, `age_curve` and `position`, less any that the data does not vary enough.
+
+        `age` and `position` are the straight trends through their fitted curves.
+        """
+        learned, axes = self._learned, np.eye(len(self._posterior.mean))
+        units = {term.name: term.unit for term in terms.FEATURE_TERMS}
+        units |= dict.fromkeys(self.fit.extras, "standard deviation")
+        varied = {
+            name: column
+            for column, name in enumerate(units, terms.FEATURES.start)
+            if np.ptp(learned.pair_rows[:, column]) > 1e-9 and (self._features is None or name in self._features)
+        }
+        effects = {}
+        if (freedom := len(learned.pair_keys) - len(varied) - 1) > 0:
+            effects = {name: self._effect(axes[column], freedom, units[name]) for name, column in varied.items()}
+        ages = learned.age_rows[learned.has_age][:, terms.AGE]
+        distinct = min(len(np.unique(ages[:, 0])), 3)
+        if distinct > 1 and (freedom := len(ages) - distinct) > 0:
+            effects["age"] = self._effect(_trend(ages) @ axes[terms.AGE], freedom, "doubling")
+            if distinct > 2:
+                effects["age_curve"] = self._effect(axes[terms.AGE][1], freedom, terms.CONTEXT_TERMS[1].unit)
+        positions = learned.problem.rows[:, terms.POSITION]
+        freedom = len(positions) - len(learned.pair_keys) - len(learned.participants) - 1
+        if np.ptp(positions[:, 0]) > 0 and freedom > 0:
+            effects["position"] = self._effect(_trend(positions) @ axes[terms.POSITION], freedom, "doubling")
+        return effects
+
+    @cached_property
+    def difficulties(self) -> dict[str, Interval]:
+        """By pair key, the log median seconds for the typical participant and position; from features if unseen."""
+        return self._intervals([pair.key for pair in self._pairs], *self.fit.pair_log_times(self._pairs))
+
+    @cached_property
+    def speeds(self) -> dict[str, Interval]:
+        """By participant, the log of their times over the typical participant's: above 0 is slower."""
+        learned = self._learned
+        return self._intervals(
+            learned.participants, *self._posterior.combine(learned.age_rows, self._posterior.participants)
+        )
+
+    @cached_property
+    def speeds_for_age(self) -> dict[str, Interval]:
+        """As `speeds`, but against the typical participant of the same age."""
+        people = self._posterior.participants
+        return self._intervals(self._learned.participants, people.mean, people.variance)
+
+    @cached_property
+    def sds(self) -> dict[str, Interval]:
+        """The `pair` SD (beyond the features), the `participant` SD (beyond age) and the `trial` SD."""
+        from scipy.stats import norm
+
+        posterior, problem = self._posterior, self._learned.problem
+        pair_sd, participant_sd, trial_sd = posterior.sds.tolist()
+        pairs = Group(*(part[np.isnan(problem.pair_variance)] for part in posterior.pairs))
+
+        def of_trials(sd: float) -> float:
+            spread = np.sqrt(posterior.left_out_variance + sd**2)
+            z = (problem.log_time - posterior.left_out_mean) / spread
+            return float(norm.logsf(z[~problem.found]).sum() - (z**2 / 2 + np.log(spread))[problem.found].sum())
+
+        return {
+            "pair": self._sd_interval(pair_sd, _sd_likelihood(pairs, pair_sd)),
+            "participant": self._sd_interval(participant_sd, _sd_likelihood(posterior.participants, participant_sd)),
+            "trial": self._sd_interval(trial_sd, of_trials),
+        }
+
+    def age_curve(self, ages: Sequence[float]) -> list[Interval]:
+        """Log time at each age, against the typical participant. Only ages within `fit.age_range` are findings."""
+        return [self._interval(*self.fit.age_effect(age)) for age in ages]
+
+    def position_curve(self, positions: Sequence[int]) -> list[Interval]:
+        """Log time at each position, against the typical position."""
+        return [self._interval(*self.fit.position_effect(position)) for position in positions]
+
+    def log_times(self, trials: Sequence[Observation], *, own_speed: bool = True) -> tuple[Floats, Floats]:
+        """The mean and SD of log time expected for each trial's pair, position and participant; its time is ignored.
+
+        Without `own_speed`, or for a participant not in the fit, the expectation is for anyone of that age.
+        """
+        fit, people = self.fit, self._posterior.participants
+        pair = dict(zip((p.key for p in self._pairs), np.transpose(fit.pair_log_times(self._pairs)), strict=True))
+        position = {each: fit.position_effect(each) for each in {trial.position for trial in trials}}
+        age = {each: fit.age_effect(each) for each in {trial.age for trial in trials}}
+        speed = dict(zip(self._learned.participants, zip(people.mean, people.variance, strict=True), strict=True))
+        anyone = 0.0, fit.participant_sd**2
+        parts = [
+            (pair[t.pair], position[t.position], age[t.age], speed.get(t.participant, anyone) if own_speed else anyone)
+            for t in trials
+        ]
+        mean, variance = np.reshape(parts, (-1, 4, 2)).sum(axis=1).T
+        return mean, np.sqrt(variance + fit.trial_sd**2)
+
+    def timeout_chances(self, trials: Sequence[Observation], timeout_s: float, *, own_speed: bool = True) -> Floats:
+        """The chance that each trial runs to `timeout_s`, as in `log_times`."""
+        mean, sd = self.log_times(trials, own_speed=own_speed)
+        return survival((math.log(timeout_s) - mean) / sd)
+
+    def _effect(self, contrast: Floats, freedom: int, unit: str) -> Effect:
+        from scipy.special import stdtr, stdtrit
+
+        value = float(contrast @ self._posterior.mean)
+        error = math.sqrt(contrast @ self._posterior.covariance @ contrast)
+        reach = error * float(stdtrit(freedom, (1 + self.confidence) / 2))
+        return Effect(value, value - reach, value + reach, error, 2 * float(stdtr(freedom, -abs(value) / error)), unit)
+
+    def _interval(self, mean: float, variance: float) -> Interval:
+        reach = self._z * math.sqrt(variance)
+        return Interval(mean, mean - reach, mean + reach)
+
+    def _intervals(self, names: list[str], mean: Floats, variance: Floats) -> dict[str, Interval]:
+        return dict(zip(names, map(self._interval, mean.tolist(), variance.tolist()), strict=True))
+
+    def _sd_interval(self, sd: float, log_likelihood: Callable[[float], float]) -> Interval:
+        """A likelihood-ratio interval, which unlike a symmetric one can reach 0."""
+        from scipy.optimize import brentq
+
+        cut = log_likelihood(sd) - self._z**2 / 2
+        low, high = (
+            end if log_likelihood(end) >= cut else brentq(lambda x: log_likelihood(x) - cut, sd, end, xtol=1e-4)
+            for end in (0.0, WIDEST_SD)
+        )
+        return Interval(sd, low, high)
+
+
+def _trend(values: Floats) -> Floats:
+    """The weights on two terms that give the least-squares slope, of the curve they make, against the first."""
+    covariance = np.cov(values.T)
+    return np.asarray(covariance[0] / covariance[0, 0])
+
+
+def _sd_likelihood(group: Group, fitted_sd: float) -> Callable[[float], float]:
+    """The log likelihood of a group's SD, from its members' effects with their shrinkage undone."""
+    reliability = np.maximum(1 - group.variance / fitted_sd**2, 1e-12)
+    raw, noise = group.mean / reliability, group.variance / reliability
+    return lambda sd: -float((raw**2 / (noise + sd**2) + np.log(noise + sd**2)).sum()) / 2

@@ -1,0 +1,168 @@
+"""From trials and a starting model to a new fit."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import UserError
+from . import terms
+from .fit import Fit, SeenPair, prior
+from .inference import Posterior, Problem, solve
+from .normal import Floats
+from .terms import Observation, PairInfo
+
+NEUTRAL_SD = 3.0  # a twentyfold change of time per unit
+NEUTRAL_SD_WEIGHT, PRIOR_SD_WEIGHT = 0.01, 5.0
+NEW_STUDY_SD = 0.25  # how far another study's people and procedure may shift all times
+
+
+def refit(pairs: Sequence[PairInfo], observations: Iterable[Observation], *, start: Fit) -> Fit:
+    """Fit all of a study's trials. Those of pairs not in `pairs` are left out.
+
+    `start` is the prior or another study's fit, never an earlier fit to these trials: they would count twice.
+    """
+    learned = learn(pairs, observations, start=start)
+    return learned.fit if learned else start
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A fit, with what stays out of its file. The rows and the posterior have one more term: the study's shift."""
+
+    fit: Fit
+    problem: Problem
+    posterior: Posterior
+    pair_keys: list[str]
+    pair_rows: Floats
+    participants: list[str]
+    age_rows: Floats  # by participant, about the typical age
+    has_age: NDArray[np.bool_]
+
+
+def learn(
+    pairs: Sequence[PairInfo],
+    observations: Iterable[Observation],
+    *,
+    start: Fit | None,
+    features: Collection[str] | None = None,
+) -> Learned | None:
+    """None if there are no trials. A `start` of None means neutral priors; `features` leaves all others out."""
+    neutral, start = start is None, start or prior()
+    by_key = {pair.key: pair for pair in pairs}
+    trials = [trial for trial in observations if trial.pair in by_key]
+    if not trials:
+        return None
+    keys = sorted({trial.pair for trial in trials} | (start.pairs.keys() & by_key.keys()))
+    ages = {trial.participant: trial.age for trial in trials if trial.age is not None}
+    people = sorted({trial.participant for trial in trials})
+    pair, person = _numbers([t.pair for t in trials], keys), _numbers([t.participant for t in trials], people)
+    time_s, position = np.array([(trial.time_s, trial.position) for trial in trials], float).T
+    age = np.array([ages.get(name) for name in people], float)
+    if not (np.isfinite(time_s).all() and time_s.min() >= 0):
+        raise UserError("Every trial's time must be a number of seconds, 0 or more; leave out trials that have none.")
+
+    has_age = np.isfinite(age)
+    age_terms, position_terms = terms.age_terms(age), terms.position_terms(position)
+    typical_age = age_terms[has_age].mean(axis=0) if has_age.any() else start.typical[:2]
+    typical = np.append(typical_age, position_terms.mean(axis=0))
+
+    infos = [by_key[key] for key in keys]
+    extras = _extras(infos, start)
+    # A pair that `start` has seen goes on from its own estimate, not from its features.
+    known = [start.pairs.get(key) for key in keys]
+    offset = np.array([seen.log_mean if seen else 0 for seen in known], float)
+    known_variance = np.array([seen.log_sd**2 if seen else np.nan for seen in known])
+    pair_rows = np.hstack([terms.pair_rows(infos, extras) * np.isnan(known_variance)[:, None], np.ones((len(keys), 1))])
+    pair_rows[:, terms.CONTEXT] = typical - start.typical
+    age_rows = np.zeros((len(people), pair_rows.shape[1]))
+    age_rows[has_age, terms.AGE] = age_terms[has_age] - typical_age
+    rows = pair_rows[pair] + age_rows[person]
+    rows[:, terms.POSITION] += position_terms - typical[2:]
+
+    prior_mean, prior_covariance = _coefficient_prior(start, list(extras), neutral, features)
+    problem = Problem(
+        rows=rows,
+        log_time=np.log(np.maximum(time_s, terms.SHORTEST_S)) - offset[pair],
+        found=np.array([trial.found for trial in trials], bool),
+        pair=pair,
+        participant=person,
+        prior_mean=prior_mean,
+        prior_covariance=prior_covariance,
+        pair_variance=start.own_variance(known_variance),
+        prior_sds=np.array([start.pair_sd, start.participant_sd, start.trial_sd]),
+        prior_sd_weight=NEUTRAL_SD_WEIGHT if neutral else PRIOR_SD_WEIGHT,
+    )
+    posterior = solve(problem)
+
+    # The new level takes in the study's shift, and stands at this study's typical age and position.
+    recentre = np.eye(len(prior_mean))[:-1]
+    recentre[0, terms.CONTEXT], recentre[0, -1] = typical - start.typical, 1
+    covariance = recentre @ posterior.covariance @ recentre.T
+    pair_mean, pair_variance = posterior.combine(pair_rows, posterior.pairs)
+    pair_sd, participant_sd, trial_sd = posterior.sds.tolist()
+    level_precision = 1 / (prior_covariance[0, 0] + prior_covariance[-1, -1])
+    level_precision += (1 / (participant_sd**2 + trial_sd**2 / np.bincount(person))).sum()
+    all_ages = [*age[has_age].tolist(), *(start.age_range or ())]
+    counts = np.bincount(pair, minlength=len(keys)).tolist()
+    fit = Fit(
+        trials=start.trials + len(trials),
+        participants=start.participants + len(people),
+        pair_sd=pair_sd,
+        participant_sd=participant_sd,
+        trial_sd=trial_sd,
+        level_sd=float(level_precision**-0.5),
+        coefficients=tuple((recentre @ posterior.mean).tolist()),
+        covariance=tuple(map(tuple, ((covariance + covariance.T) / 2).tolist())),
+        typical=tuple(typical.tolist()),
+        age_range=(min(all_ages), max(all_ages)) if all_ages else None,
+        last_position=max(int(position.max()), start.last_position),
+        extras=extras,
+        pairs={
+            key: SeenPair(round(mean, 5), round(variance**0.5, 5), count)
+            for key, mean, variance, count in zip(
+                keys, (pair_mean + offset).tolist(), pair_variance.tolist(), counts, strict=True
+            )
+        },
+    )
+    return Learned(fit, problem, posterior, keys, pair_rows, people, age_rows, has_age)
+
+
+def _numbers(values: list[str], names: list[str]) -> NDArray[np.intp]:
+    number = {name: index for index, name in enumerate(names)}
+    return np.array([number[value] for value in values], np.intp)
+
+
+def _extras(pairs: Sequence[PairInfo], start: Fit) -> dict[str, tuple[float, float]]:
+    """The centre and scale of each extra feature that varies, after those that `start` has already."""
+    extras = dict(start.extras)
+    for name in sorted({name for pair in pairs for name in pair.extra} - extras.keys()):
+        if name in {term.name for term in terms.TERMS}:
+            raise UserError(f"The extra feature {name!r} has the name of one of the model's own terms; rename it.")
+        values = np.array([pair.extra.get(name) for pair in pairs], float)
+        values = values[np.isfinite(values)]
+        if len(values) and np.ptp(values) > 0:
+            extras[name] = float(values.mean()), float(values.std())
+    return extras
+
+
+def _coefficient_prior(
+    start: Fit, extras: list[str], neutral: bool, features: Collection[str] | None
+) -> tuple[Floats, Floats]:
+    names = [*(term.name for term in terms.TERMS), *extras]
+    mean = np.zeros(len(names) + 1)
+    covariance = np.diag([(NEUTRAL_SD if neutral else terms.EXTRA_PRIOR_SD) ** 2] * len(names) + [1e-8])
+    if neutral:
+        mean[0] = terms.LEVEL.prior_mean
+    else:
+        size = len(start.coefficients)
+        mean[:size], covariance[:size, :size] = start.arrays
+    if not start.is_prior:
+        covariance[-1, -1] = NEW_STUDY_SD**2 + start.level_sd**2
+    if features is not None:
+        for index, name in list(enumerate(names))[terms.FEATURES]:
+            if name not in features:
+                mean[index] = covariance[index] = covariance[:, index] = 0
+                covariance[index, index] = 1e-10
+    return mean, covariance
