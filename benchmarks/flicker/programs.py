@@ -1,0 +1,142 @@
+"""flickerlab and PsychoPy behind one interface: start, wait until ready, instruct, play, close."""
+
+import json
+import math
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import psutil
+
+from flickerlab.controller.local_display import local_station
+from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, Trial, TrialResult
+from tests.rig.isolation import isolated
+
+from .plan import BODY, GREY, HEIGHT, TITLE, WIDTH
+
+ROOT = Path(__file__).resolve().parents[2]
+VENV = ROOT / ".venv-psychopy"
+REQUIREMENTS = Path(__file__).with_name("psychopy-requirements.txt")
+PATIENCE_S = 30
+
+
+class Flickerlab:
+    def __init__(self, screen, folder):
+        self.outline = Picture.of(bytes([255] * 4 * 100 * 100), width=100, height=100, mode="RGBA")
+        self.launched_s = time.monotonic()
+        self.station = local_station(folder, store_id=uuid.uuid4().hex, env=screen.env)
+
+    def wait_ready(self):
+        self.station.wait_ready()
+
+    def instruct(self):
+        self.station.send(Screen(id=uuid.uuid4().hex, title=TITLE, body=BODY, timeout_s=0.1))
+        self._wait_for(Answered)
+
+    def play(self, job):
+        first, second = (Picture.of(job.pixels(second), width=WIDTH, height=HEIGHT) for second in (False, True))
+        for picture in (first, second, self.outline):
+            self.station.load(picture)
+        trial = Trial(
+            id=uuid.uuid4().hex,
+            first=first.digest,
+            second=second.digest,
+            outline=Overlay(digest=self.outline.digest, x=800, y=400),
+            image_ms=job.image_ms,
+            blank_ms=job.blank_ms,
+            timeout_s=PATIENCE_S / 2 if job.click_after_s else job.image_ms / 1000,
+            solution_s=job.solution_s,
+            grey=GREY,
+            allow_fast_flicker=True,
+        )
+        self.station.send(trial)
+        result = self._wait_for(TrialResult)
+        self.station.acknowledge(trial.id)
+        if result.ending != ("click" if job.click_after_s else "timeout"):
+            raise RuntimeError(f"trial {job.number} ended wrongly: {result.ending} {result.detail}")
+        onset_s = next(flip.shown_s for flip in result.flips if flip.phase == "first")
+        return onset_s, result.click.time_s if result.click else math.nan
+
+    def _wait_for(self, kind):
+        deadline_s = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline_s:
+            for report in self.station.poll(1.0):
+                if isinstance(report, kind):
+                    return report
+        raise TimeoutError(f"the display sent no {kind.__name__}")
+
+    def processes(self):
+        window = psutil.Process(self.station.pid)
+        return [window, *window.children(recursive=True)]
+
+    def cpu_s(self):
+        """Hashing, encrypting and sending the pictures happen in this process, and count too."""
+        return _cpu_s(self.processes()) + time.process_time()
+
+    def close(self):
+        self.station.close()
+
+
+class PsychoPy:
+    def __init__(self, screen, folder, *, loop):
+        preferences = folder / ".psychopy3" / "userPrefs.cfg"
+        preferences.parent.mkdir(parents=True, exist_ok=True)
+        preferences.write_text("[connections]\nallowUsageStats = False\ncheckForUpdates = False\n")
+        self.log = folder / "psychopy.log"
+        python = [VENV / "bin" / "python", "-m", "benchmarks.flicker.in_psychopy", loop, screen.hz]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                isolated(["sh", "-c", 'echo answer null; read go; exec "$@"', "sh", *python]),
+                cwd=ROOT,
+                env=screen.env | {"HOME": str(folder)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        self._answer()  # setting up the isolation is not PsychoPy's time
+        self.launched_s = time.monotonic()
+        print(file=self.process.stdin, flush=True)
+
+    def wait_ready(self):
+        self._answer()
+
+    def instruct(self):
+        self.play(None)
+
+    def play(self, job):
+        print(json.dumps(job), file=self.process.stdin, flush=True)
+        return self._answer()
+
+    def _answer(self):
+        for line in self.process.stdout:
+            if line.startswith("answer "):
+                return json.loads(line.removeprefix("answer "))
+        raise RuntimeError(f"PsychoPy ended:\n{self.log.read_text()}")
+
+    def processes(self):
+        return [child for child in psutil.Process(self.process.pid).children(True) if "python" in child.name()]
+
+    def cpu_s(self):
+        return _cpu_s(self.processes())
+
+    def close(self):
+        self.process.kill()
+        self.process.communicate()
+
+
+def _cpu_s(processes):
+    """With that of children that have ended."""
+    return sum(sum(process.cpu_times()[:4]) for process in processes)
+
+
+def install_psychopy():
+    """Make PsychoPy's environment unless it is there, and return its version."""
+    wanted, stamp = REQUIREMENTS.read_text(), VENV / REQUIREMENTS.name
+    if not stamp.exists() or stamp.read_text() != wanted:
+        subprocess.run([sys.executable, "-m", "venv", "--clear", VENV], check=True)
+        subprocess.run([VENV / "bin" / "pip", "install", "--quiet", "--no-deps", "-r", REQUIREMENTS], check=True)
+        stamp.write_text(wanted)
+    return wanted.partition("psychopy==")[2].split()[0]
