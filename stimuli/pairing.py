@@ -22,11 +22,11 @@ _MAX_MARKERS = 3
 
 
 class _Habit(NamedTuple):
-    """`original` may have "", for no word. A habit with a `third` also counts things, so it needs more care."""
+    """`original` may have "", for no word. A habit with `further` words also counts things, so it needs more care."""
 
     original: Words
     changed: Words
-    third: str | None = None
+    further: Words = ()
 
 
 _HABITS = (
@@ -37,9 +37,11 @@ _HABITS = (
     _Habit(("present", ""), ("absent", "removed")),
     _Habit(("in",), ("neither", "out")),
     _Habit(("with",), ("without",)),
-    _Habit(("a",), ("b",), "c"),
-    _Habit(("1",), ("2",), "3"),
-    _Habit(("01",), ("02",), "03"),
+    _Habit(("a",), ("b",), ("c", "d")),
+)
+_NUMBER_HABITS = (
+    _Habit(("1",), ("2",), tuple(f"{number}" for number in range(3, 20))),
+    _Habit(("01",), ("02",), tuple(f"{number:02}" for number in range(3, 20))),
 )
 
 
@@ -86,20 +88,27 @@ def match_files(files: Iterable[PurePath]) -> tuple[list[Match], list[PurePath]]
         if _MASK_WORDS.intersection(name.words):
             masks[tuple(word for word in name.words if word not in _MASK_WORDS)].append(name.file)
 
-    matches: list[Match] = []
-    used: set[PurePath] = set()
-    for habit in _HABITS:
-        found = [
-            match for name in names if name.file not in used and (match := _match(name, habit, index, used)) is not None
-        ]
-        found = _without_paired_masks(found)
-        matches += found
-        used.update(file for match in found for file in (match.original, match.changed))
-    matches = matches or _two_folders(names)
-    used.update(file for match in matches for file in (match.original, match.changed))
+    matches = _by_habits(names, _HABITS, index, []) or _two_folders(names)
+    matches = _by_habits(names, _NUMBER_HABITS, index, matches)
+    used = _files_of(matches)
     matches = [match._replace(mask=_mask_of(match, masks, used)) for match in matches]
     used.update(match.mask for match in matches if match.mask)
     return sorted(matches, key=lambda match: _natural(match.name)), [n.file for n in names if n.file not in used]
+
+
+def _files_of(matches: list[Match]) -> set[PurePath]:
+    return {file for match in matches for file in (match.original, match.changed)}
+
+
+def _by_habits(
+    names: list[_Name], habits: Iterable[_Habit], index: dict[Words, list[PurePath]], matches: list[Match]
+) -> list[Match]:
+    """`matches`, and those that each habit in turn finds among the files still free."""
+    for habit in habits:
+        used = _files_of(matches)
+        found = (_match(name, habit, index, used) for name in names if name.file not in used)
+        matches = matches + _without_paired_masks([match for match in found if match])
+    return matches
 
 
 def _natural(text: str) -> str:
@@ -108,7 +117,7 @@ def _natural(text: str) -> str:
 
 def _match(name: _Name, habit: _Habit, index: dict[Words, list[PurePath]], used: set[PurePath]) -> Match | None:
     for swaps, dropped in _swaps(name, habit):
-        if habit.third and name.swapped(dict.fromkeys(swaps, habit.third)) in index:
+        if any(name.swapped(dict.fromkeys(swaps, word)) in index for word in habit.further):
             return None  # scene1, scene2, scene3 are three scenes
         partners = [file for file in index.get(name.swapped(swaps | dropped), ()) if file not in used]
         if len(partners) > 1:
@@ -122,7 +131,7 @@ def _match(name: _Name, habit: _Habit, index: dict[Words, list[PurePath]], used:
 def _swaps(name: _Name, habit: _Habit) -> Iterator[tuple[dict[int, str], dict[int, str]]]:
     """The ways to turn a changed picture's name into its original's: marker words swapped, and a number dropped."""
     places = [at for at, word in enumerate(name.words) if word in habit.changed]
-    if habit.third:
+    if habit.further:
         places = [at for at in places if name.at_an_end(at)]
     places = places[-_MAX_MARKERS:]
     for words in product((None, *habit.original), repeat=len(places)):
@@ -130,7 +139,7 @@ def _swaps(name: _Name, habit: _Habit) -> Iterator[tuple[dict[int, str], dict[in
         if swaps:
             yield swaps, {}
     last = len(name.words) - 1
-    if not habit.third and last - 1 in places and name.words[last].isdigit():  # Beach_changed2
+    if not habit.further and last - 1 in places and name.words[last].isdigit():  # Beach_changed2
         for word in habit.original:
             yield {last - 1: word}, {last: ""}
 

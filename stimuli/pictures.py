@@ -138,7 +138,7 @@ def _in_srgb(image: "Image", profile: bytes | None, path: Path) -> "Image":
         try:
             transform = _transform(profile, mode)
         except (OSError, ImageCms.PyCMSError):
-            raise UserError(f"The colour profile in {path} is damaged. {_SAVE_AGAIN}") from None
+            raise UserError(f"{path} has a damaged colour profile. {_SAVE_AGAIN}") from None
         if transform is not None:
             return transform.apply(image.convert(transform.input_mode))
     return image if image.mode == "RGB" else image.convert("RGB")

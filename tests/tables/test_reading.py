@@ -1,0 +1,134 @@
+import zipfile
+
+import openpyxl
+import pytest
+
+from flickerlab.errors import UserError
+from flickerlab.tables import sources
+from flickerlab.tables.reading import read_table
+
+CLEAN = "participant,site,time_s\n007,Gjøvik,1.5\n8,Oslo,\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+EXPECTED = [("007", "Gjøvik", 1.5), ("8", "Oslo", None)]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+        return tmp_path / "t.csv"
+
+    return save
+
+
+def content(path):
+    table = read_table(path, required=["participant", "time_s"], optional=["site"], aliases={"subject": "participant"})
+    return [(row["participant"], row["site"], row.number("time_s")) for row in table.rows]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        sheet["A4"].number_format = "000"
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "mac-roman"])
+def test_encodings_that_excel_writes(saved, encoding):
+    assert content(saved(CLEAN, encoding)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SEMICOLONS,
+        "sep=;\r\n" + SEMICOLONS,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",,\n,,,,\n"),
+        CLEAN.replace("1.5", '"1,5"'),
+        CLEAN.replace("Oslo,", "Oslo"),
+        CLEAN.replace("Oslo,", "Oslo,NA"),
+        CLEAN.replace("007", '="007"'),
+        CLEAN.replace("participant,site,time_s", "Subject,SITE,Time (s)"),
+        CLEAN.replace("8,", "participant,site,time_s\n8,"),
+        "Results, spring, room 2, as of May\nparticipant;all\n\n" + SEMICOLONS,
+    ],
+)
+def test_tables_as_people_save_them(saved, text):
+    assert content(saved(text)) == EXPECTED
+
+
+def test_a_workbook_is_read_as_it_looks(tmp_path):
+    rows = [["Spring"], [], ["Participant", "Site", "time_s"], [7, "Gjøvik", 1.5], [], [8.0, "Oslo ", None]]
+    path = workbook(tmp_path / "t.xlsx", notes=[["Read me"]], data=rows)
+    assert content(path) == content(path.rename(tmp_path / "misnamed.csv")) == EXPECTED
+    with pytest.raises(UserError, match="'one' and 'two'"):
+        content(workbook(tmp_path / "t.xlsx", one=rows, two=rows))
+
+
+def test_users_columns_keep_their_names_and_absent_ones_are_empty(saved):
+    table = read_table(saved("ID,My Note,,x,x\n1,a,b,c,d\n"), required=["id"], optional=["age"])
+    assert table.columns == ("id", "My Note", "column 3", "x", "x (column 5)")
+    assert (table.rows[0]["My Note"], table.rows[0]["age"], table.rows[0].integer("age")) == ("a", "", None)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1,234", "0.5"], [1234, 0.5]),
+        (["1.234", "0,5"], [1234, 0.5]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["1.234,5", "1\u00a0234,5", "1'234.5", "−2", "1,5E-03"], [1234.5, 1234.5, 1234.5, -2, 0.0015]),
+    ],
+)
+def test_the_column_settles_what_a_mark_means(saved, cells, numbers):
+    table = read_table(saved("x;y\n" + "".join(f"{cell};1\n" for cell in cells)), required=["x"])
+    assert [row.number("x") for row in table.rows] == numbers
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("participant,rt\n1,2\n", "no column called time_s.*participant, rt"),
+        ("participant,time_s,Time S\n", "two columns for time_s"),
+        ("participant;time_s\n\na;1,234\n", "row 3.*1.234 or 1234"),
+        ("participant,time_s\na,1,5\n", "row 2.*more cells"),
+        ("participant,time_s\na,inf\n", "row 2.*not a number"),
+        ("participant,time_s\na,3 s\n", "row 2.*not a number"),
+        ('participant,time_s\na,1\n"b,2\nc,3\n', "row 3.*never closed"),
+        ("participant,time_s" + ",x" * 1000, "1000 columns"),
+        ("PK\x03\x04 cut short", "not a readable .xlsx"),
+    ],
+)
+def test_what_is_doubtful_is_refused_with_its_place(saved, text, message):
+    with pytest.raises(UserError, match=f"t.csv.*{message}"):
+        content(saved(text))
+
+
+def test_whole_numbers(saved):
+    whole, half = read_table(saved("n\n3.0\n3.5\n"), required=["n"]).rows
+    assert whole.integer("n") == 3
+    with pytest.raises(UserError, match=r"row 3.*whole number"):
+        half.integer("n")
+
+
+def test_limits(tmp_path, saved, monkeypatch):
+    with pytest.raises(UserError, match="1,048,576 rows"):
+        content(saved(CLEAN + "\n" * sources.MAX_ROWS + "9,Oslo,1\n"))
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 10**6)
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", " " * 2 * 10**6)
+    with pytest.raises(UserError, match="unpacks to more than 1 MB"):
+        content(tmp_path / "t.xlsx")
+    with (tmp_path / "t.csv").open("wb") as file:
+        file.truncate(sources.MAX_FILE_BYTES + 1)
+    with pytest.raises(UserError, match="200 MB"):
+        content(tmp_path / "t.csv")
