@@ -10,6 +10,8 @@ import typer
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from ..controller.study import Study
+
 T = TypeVar("T")
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.", show_default=False)]
@@ -17,6 +19,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON; al
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of study.toml, this once.")
 ]
+Age = Annotated[float | None, typer.Option("--age", metavar="N", help="The participant's age in years.")]
+
+
+def open_study(folder: Path, overrides: Sequence[str] | None) -> "Study":
+    from ..controller.settings_file import parse_overrides
+    from ..controller.study import Study
+
+    return Study(folder, parse_overrides(overrides or ()))
 
 
 def console(*, stderr: bool = False) -> "Console":

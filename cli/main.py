@@ -5,6 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
+from . import data, run, study
 from .common import say
 
 app = typer.Typer(
@@ -14,6 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+for command in (run.demo, study.init, study.check, run.run, study.features, study.predict, data.export):
+    app.command()(command)
 
 
 def main() -> None:

@@ -51,7 +51,7 @@ class Results:
         )
 
     def select(self, *, mode: str | None = None, venue: str | None = None) -> Self:
-        """One mode, and one venue or "all". Unasked, the first of each that has trials: real before pilot, lab first."""
+        """One mode, and one venue or "all". Unasked, the first of each with trials: real before pilot, lab first."""
         return self._one("mode", MODES, mode)._one("venue", (*VENUES, "all"), venue)
 
     def one_procedure(self, procedure: str | None = None) -> Self:

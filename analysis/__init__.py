@@ -1,0 +1,1 @@
+"""Screening, statistics, the report and exports."""

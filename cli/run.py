@@ -1,0 +1,121 @@
+"""Commands that put a participant in front of the screen."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import Age, Json, Overrides, StudyFolder, open_study, report, say, track
+
+if TYPE_CHECKING:
+    from ..controller.controller import Controller
+    from ..controller.session import Session
+
+ScreenNumber = Annotated[int | None, typer.Option("--screen", metavar="N", help="Which monitor of this machine.")]
+Pilot = Annotated[bool, typer.Option("--pilot", help="A try-out: marked on screen, and kept from the real data.")]
+
+ENDINGS = {
+    "completed": "is complete",
+    "time_limit": "reached session.max_minutes",
+    "participant_stopped": "was stopped by the participant",
+    "stopped": "was stopped",
+}
+
+
+def run(
+    study: StudyFolder,
+    participant: Annotated[str, typer.Option(metavar="ID", help="A returning id goes on where it stopped.")],
+    age: Age = None,
+    trials: Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials in this session.")] = None,
+    pilot: Pilot = False,
+    screen: ScreenNumber = None,
+    windowed: Annotated[bool, typer.Option("--windowed", help="In a window; for pilots.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about a returning or similar id.")] = False,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Run one session."""
+    from ..controller.controller import Controller, NothingLeft
+    from ..controller.participants import check_age
+    from .live import watching
+
+    check_age(age)
+    opened = open_study(study, [*(overrides or ()), *([f"session.trials={trials}"] if trials else ())])
+    opened.stimuli(track)
+    with Controller(opened) as controller:
+        _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
+        station = controller.local_station(screen=screen, windowed=windowed)
+        try:
+            session = controller.session(station, participant, age=age, mode="pilot" if pilot else "real")
+        except NothingLeft as done:
+            report({"participant": participant, "ending": "completed", "trials": 0}, str(done), as_json=as_json)
+            return
+        with watching(session):
+            session.run()
+        _summarise(session, as_json=as_json)
+
+
+def _confirm_id(controller: "Controller", participant: str, *, ask: bool) -> None:
+    controller.store.refuse_withdrawn(participant)
+    if earlier := controller.trials_of(participant):
+        say(f"{participant} is returning after {len(earlier)} trials, and will go on where they stopped.")
+        question = "Is this the same person?"
+    elif similar := controller.similar_ids(participant):
+        say(f"{participant} is a new id, but close to {', '.join(similar[:5])}.")
+        question = "Is this a different person?"
+    else:
+        return
+    if ask and not typer.confirm(question, err=True):
+        raise UserError("Nothing was run; start again with the right id.")
+
+
+def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
+    trials = session.trials()
+    outcomes = Counter(trial.outcome for trial in trials)
+    mistimed = sum(not trial.timing_ok for trial in trials)
+    data = {
+        "participant": session.participant.id,
+        "session": session.record.id,
+        "mode": session.record.mode,
+        "ending": session.ending,
+        "trials": len(trials),
+        "outcomes": outcomes,
+        "timing_not_ok": mistimed,
+    }
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()) or "none"
+    lines = [
+        f"The {session.record.mode} session of {session.participant.id} {ENDINGS[str(session.ending)]}.".replace(
+            "The real ", "The ", 1
+        ),
+        f"Trials: {counts}. Timing was good in {len(trials) - mistimed} of {len(trials)}.",
+        *(f"{name.replace('_', ' ').capitalize()}: {path}" for name, path in more.items()),
+    ]
+    report(data | more, "\n".join(lines), as_json=as_json)
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to make the study. Default: a new flickerlab-demo folder.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Make a small study, run it and show the results."""
+    from ..analysis.export import export
+    from ..controller.demo import demo_session
+    from ..controller.settings_file import parse_overrides
+    from .live import watching
+
+    with demo_session(out, settings=parse_overrides(overrides or ()), tell=say, progress=track) as (study, session):
+        with watching(session):
+            session.run()
+        _summarise(
+            session,
+            as_json=as_json,
+            study=study.folder,
+            trial_table=export(study, study.folder / "trials.csv").path,
+            contact_sheet=study.check(track).contact_sheet,
+        )

@@ -1,0 +1,131 @@
+"""Commands that make a study and look at its pairs."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import Age, Json, Overrides, StudyFolder, open_study, print_json, print_table, report, say, track
+
+
+def init(
+    study: StudyFolder,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FOLDER_OR_TABLE", help="Pairs of your own, or single scenes.")
+    ] = None,
+    generate: Annotated[int | None, typer.Option(metavar="N", help="Draw N cartoon pairs.")] = None,
+    fit: Annotated[
+        str | None, typer.Option(metavar="WIDTHxHEIGHT", help="Scale larger pictures down to this, or draw at it.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Make a study. Settings given with --set are written into it."""
+    from ..controller.creating import create_study
+    from ..controller.settings_file import parse_overrides
+
+    made = create_study(
+        study,
+        source=source,
+        generate=generate,
+        size=_size(fit) if fit else None,
+        settings=parse_overrides(overrides or ()),
+        progress=track,
+    )
+    for note in (*made.notes, *(f"Left over, in no pair: {path}" for path in made.left_over)):
+        say(note)
+    data = {"study": study, "pairs": made.pairs, "left_over": made.left_over, "notes": made.notes}
+    report(data, f"Made {study} with {made.pairs} pairs. Next: flickerlab check {study}", as_json=as_json)
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*([1-9]\d{1,3})\s*[xX×]\s*([1-9]\d{1,3})\s*", text)):
+        raise UserError(f"--fit {text}: give a width and a height in pixels, such as 1720x970.")
+    return int(match[1]), int(match[2])
+
+
+def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
+    """Check the settings and every pair, and write a contact sheet."""
+    from ..controller.study import describe_problem
+
+    checked = open_study(study, overrides).check(track)
+    for problem in checked.problems:
+        say(describe_problem(problem))
+    fatal = sum(problem.fatal for problem in checked.problems)
+    data = {
+        "ok": not fatal,
+        "pairs": len(checked.stimuli),
+        "problems": [{"pair": each.pair.name, "text": each.text, "fatal": each.fatal} for each in checked.problems],
+        "contact_sheet": checked.contact_sheet,
+    }
+    verdict = f"Problems to put right first: {fatal}." if fatal else f"{len(checked.stimuli)} pairs are ready to run."
+    report(data, f"{verdict} Contact sheet: {checked.contact_sheet}", as_json=as_json)
+    if fatal:
+        raise typer.Exit(2)
+
+
+def features(
+    original: Annotated[Path, typer.Argument(metavar="A", help="The original picture.")],
+    changed: Annotated[Path, typer.Argument(metavar="B", help="The changed picture.")],
+    mask: Annotated[Path | None, typer.Option(metavar="FILE", help="A mask, in place of the found region.")] = None,
+    colour_table: Annotated[Path | None, typer.Option(metavar="FILE", help="The authors' LAB2000HL.mat.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the change in one pair."""
+    from msgspec.structs import asdict
+
+    from ..model.colour_space import load_colour_space
+    from ..stimuli.measuring import measure_pair
+
+    space = load_colour_space(colour_table)
+    region, found = measure_pair(original, changed, space, mask)
+    data = asdict(found) | {"box": region.box, "colour_table": space.label}
+    report(data, "\n".join(f"{name:20}{_short(value)}" for name, value in data.items()), as_json=as_json)
+
+
+def _short(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(_short, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def predict(
+    study: StudyFolder,
+    age: Age = None,
+    save_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the model, for another study's model.start_from.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Predict how long each change takes to find."""
+    from msgspec.structs import asdict
+
+    from ..files import replacing
+
+    opened = open_study(study, overrides)
+    opened.stimuli(track)
+    fit = opened.fit()
+    predictions = opened.predict(age, fit)
+    say(f"Predictions come from {fit.label}.")
+    if save_model:
+        with replacing(save_model) as draft:
+            draft.write_bytes(fit.to_json())
+    if as_json:
+        print_json([{"pair": name, **asdict(each), "basis": fit.label} for name, each in predictions.items()])
+        return
+    print_table(
+        ["pair", "predicted", "90% interval", "timeout", ""],
+        (
+            [
+                name,
+                f"{p.predicted_s:.1f} s",
+                f"{p.low_s:.1f} to {p.high_s:.0f} s",
+                f"{p.timeout_chance:.0%}",
+                "hard" * p.hard,
+            ]
+            for name, p in sorted(predictions.items(), key=lambda item: item[1].predicted_s)
+        ),
+    )
