@@ -12,6 +12,7 @@ from ..protocol.sockets import Arrival
 from .agent_stage import Stage
 from .handoff import Alive, Opened, Quit
 from .journal import Journal
+from .page_worker import PageWorker
 from .picture_store import PictureStore
 
 _MAX_BACKLOG_SEGMENTS = 10_000
@@ -27,6 +28,7 @@ class Agent:
         self,
         journal: Journal,
         pictures: PictureStore,
+        pages: PageWorker,
         *,
         idle: Screen | None,
         escape_quits: bool,
@@ -37,7 +39,7 @@ class Agent:
         self.ending = False
         self.window_heard_s = now
         self._journal, self._pictures, self._tell, self._send = journal, pictures, tell, send
-        self._idle, self._escape_quits = idle, escape_quits
+        self._pages, self._idle, self._escape_quits = pages, idle, escape_quits
         self._end = DisplayEnd()
         self._tenancy: Tenancy | None = None
         self._route = b""
@@ -73,7 +75,9 @@ class Agent:
     def from_window(self, message: object, now: float) -> None:
         self.window_heard_s = now
         if isinstance(message, Opened):
-            self._stage = Stage(message.info, self._journal, self._pictures, tell=self._tell, report=self._report)
+            self._stage = Stage(
+                message.info, self._journal, self._pictures, self._pages, tell=self._tell, report=self._report
+            )
             if self._early_hello:
                 self.from_network(self._early_hello, now)
             return

@@ -7,38 +7,19 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Container
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
 from ..errors import UserError
+from .agent_access import Access
 from .options import DisplayOptions
-
-if TYPE_CHECKING:
-    from ..protocol.keys import KeyPair
 
 # What the window process says on the lifeline. The agent's only word on it is why it could not start.
 STOP = b"stop"
 ORPHANED = b"orphaned"
 
 _NICENESS = 5
-
-
-class Access(Protocol):
-    """Who may command a display."""
-
-    @property
-    def local(self) -> bool:
-        """Whether one controller started the display for itself."""
-
-    def keys(self) -> "KeyPair": ...
-
-    def allowed(self) -> Container[str]:
-        """The controllers' public keys. Asked several times a second."""
-
-    def listening(self, address: str) -> None: ...
 
 
 def launch_agent(options: DisplayOptions, access: Access, folder: Path) -> tuple[BaseProcess, Connection, Connection]:
@@ -81,6 +62,8 @@ def _agent_main(
 
     try:
         run_agent(options, access, folder, pipe, lifeline)
+    except ChildProcessError:
+        raise  # a crash, which a restart may cure
     except (UserError, OSError) as error:
         with contextlib.suppress(OSError):
             lifeline.send_bytes(str(error).encode(errors="replace"))

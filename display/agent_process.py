@@ -19,9 +19,11 @@ from ..protocol import wire
 from ..protocol.messages import Screen
 from ..protocol.sockets import Listener
 from .agent import Agent
-from .agent_launch import ORPHANED, Access
+from .agent_access import Access, OneController
+from .agent_launch import ORPHANED
 from .journal import Journal
 from .options import DisplayOptions
+from .page_worker import PageWorker
 from .picture_store import PictureStore, remove_pixel_folders
 
 _TICK_S = 0.1
@@ -54,11 +56,15 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
             with contextlib.suppress(ConnectionError):  # the loop finds the pipe closed, after reading what is in it
                 window.send(message)
 
+        pages = PageWorker()
+        stack.callback(pages.rest)
+        local = isinstance(access, OneController)
         agent = Agent(
             journal,
             pictures,
-            idle=None if access.local else _idle_page(options),
-            escape_quits=not (access.local or options.kiosk),
+            pages,
+            idle=None if local else _idle_page(options),
+            escape_quits=not (local or options.kiosk),
             tell=tell,
             send=listener.send,
             now=time.monotonic(),

@@ -27,8 +27,8 @@ from ..protocol.messages import (
 )
 from .handoff import Pixels, Play, Saved, Show
 from .journal import Journal
+from .page_worker import PageWorker
 from .picture_store import PictureStore
-from .screens import render_banner, render_screen
 
 MAX_WAITING = 32
 _MAX_OLD_PAGES = 8
@@ -58,6 +58,7 @@ class Stage:
         info: StationInfo,
         journal: Journal,
         pictures: PictureStore,
+        pages: PageWorker,
         *,
         tell: Callable[[object], None],
         report: Callable[[Message, str | None], None],
@@ -65,6 +66,7 @@ class Stage:
         self.info = info
         self.own_page_id = uuid.uuid4().hex
         self._journal, self._pictures, self._tell, self._report = journal, pictures, tell, report
+        self._pages = pages
         self._waiting: deque[_Booking] = deque()
         self._in_window: dict[str, _Booking] = {}  # until the end of the solution
         self._unsaved: str | None = None  # the trial that flickers, or whose result is not safe yet
@@ -177,22 +179,20 @@ class Stage:
             raise _UnplayableError(f"{MAX_WAITING} trials are waiting already.")
         flashes = flashes_per_s(trial.image_ms, trial.blank_ms)
         if flashes > MAX_FLASHES_PER_S and not trial.allow_fast_flicker:
-            raise _UnplayableError(
-                f"{flashes:.2f} flashes a second are more than {MAX_FLASHES_PER_S}, with no override."
-            )
+            raise _UnplayableError(f"{flashes:.2f} flashes a second are over {MAX_FLASHES_PER_S}, with no override.")
         first, second = self._picture(trial.first, "RGB"), self._picture(trial.second, "RGB")
         outline = self._picture(trial.outline.digest, "RGBA")
         if (first.width, first.height) != (second.width, second.height):
             raise _UnplayableError("The two pictures differ in size.")
         if first.width > self.info.width_px or first.height > self.info.height_px:
             screen = f"{self.info.width_px}×{self.info.height_px}"
-            raise _UnplayableError(
-                f"The pictures are {first.width}×{first.height}, too large for a screen of {screen}."
-            )
+            raise _UnplayableError(f"The pictures are {first.width}×{first.height}, too large for a {screen} screen.")
+        banner = None
         try:
-            banner = self._pictures.write(*render_banner(trial.banner, self.info.width_px)) if trial.banner else None
+            if trial.banner:
+                banner = self._pictures.write(*self._pages.render_banner(trial.banner, self.info.width_px))
         except OSError as error:
-            raise _UnplayableError(f"The display has no room for pictures: {error.strerror}.") from error
+            raise _UnplayableError(f"The display could not make the banner: {error}.") from error
         self._pictures.hold(first, second, outline)
         return Play(trial, first, second, outline, banner)
 
@@ -204,6 +204,7 @@ class Stage:
 
     def _play(self, booking: _Booking) -> None:
         trial_id = booking.play.trial.id
+        self._pages.rest()
         try:
             self._journal.start(trial_id, booking.store)
         except OSError as error:
@@ -230,7 +231,7 @@ class Stage:
             return
         self._page = screen
         width, height = self.info.width_px, self.info.height_px
-        data, targets = render_screen(screen, width, height)
+        data, targets = self._pages.render_screen(screen, width, height)
         page = self._pictures.write(data, width, height)
         self._page_files.append((page, self._beats))
         self._tell(Show(screen, page, targets))

@@ -7,18 +7,20 @@ import threading
 from collections.abc import Callable
 
 from ..errors import UserError
-from .agent_launch import STOP, Access, launch_agent
-from .options import DisplayOptions
+from .agent_access import Access, PairedControllers
+from .agent_launch import STOP, launch_agent
+from .options import DisplayOptions, config_folder
 from .picture_store import new_pixel_folder
 
 
-def serve(options: DisplayOptions, access: Access, *, watch: Callable[[], bytes] | None = None) -> None:
+def serve(options: DisplayOptions, access: Access | None = None, *, watch: Callable[[], bytes] | None = None) -> None:
     """Run until the window closes. SIGINT and SIGTERM end a running trial as `aborted` and save it first.
 
-    `watch` is called in a thread, and blocks until it has a word for the agent's lifeline.
+    By default it obeys the paired controllers. `watch` is called in a thread, and blocks until it has a word for the
+    agent's lifeline.
     """
     folder = new_pixel_folder(options.state_folder)
-    agent, pipe, lifeline = launch_agent(options, access, folder)
+    agent, pipe, lifeline = launch_agent(options, access or PairedControllers(config_folder()), folder)
 
     def say(word: bytes) -> None:
         with contextlib.suppress(OSError):

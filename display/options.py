@@ -31,7 +31,7 @@ class StationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     screen_width_cm: Annotated[float, Meta(ge=5, le=2000)] | None = None  # None: what the monitor reports
     screen: Annotated[int, Meta(ge=0)] | None = None  # from 0; None: the default screen
     listen: str = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65_535)] = DEFAULT_PORT
+    port: Annotated[int, Meta(ge=0, le=65_534)] = DEFAULT_PORT
 
 
 class DisplayOptions(StationSettings, frozen=True, kw_only=True):

@@ -1,0 +1,60 @@
+import math
+import re
+from pathlib import Path
+from typing import get_args
+
+import msgpack
+import pytest
+
+from flickerlab.protocol import wire
+from tests.protocol.samples import FIRST, INFO, clicked, new_id, screen, trial
+
+
+def altered(message, **fields):
+    return msgpack.packb(msgpack.unpackb(wire.encode(message)) | fields)
+
+
+def test_messages_survive_the_wire():
+    for command in (trial(), screen(title="見つけて", progress=0.5), wire.Load(picture=FIRST)):
+        assert wire.decode_to_display(wire.encode(command)) == command
+    for report in (clicked(new_id(), time_s=0.1 + 0.2), wire.Ready(info=INFO)):
+        assert wire.decode_to_controller(wire.encode(report)) == report
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"ended_s": math.nan}, "finite"),
+        ({"click": {"time_s": math.inf, "x": 0, "y": 0}}, "finite"),
+        ({"detail": msgpack.ExtType(5, b"code")}, "not plain msgpack"),
+        ({"detail": msgpack.ExtType(5, b"")}, "Expected `str`"),
+        ({"ended_s": msgpack.Timestamp(5)}, "not plain msgpack"),
+        ({"ended_s": "1.5"}, "Expected `float`"),
+        ({"trial_id": "../../journal"}, "trial_id"),
+        ({"surprise": 1}, "unknown field"),
+        ({"type": "Trial"}, "Invalid value"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(fields, words):
+    with pytest.raises(wire.PeerError, match=words):
+        wire.decode_to_controller(altered(clicked(new_id()), **fields))
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"\x91" * 100_000, b"\xdd\xff\xff\xff\xff", msgpack.packb([[[]] * 9_000] * 100), b"\x81\x90\x00"]
+)
+def test_bombs_are_refused(data):
+    with pytest.raises(wire.PeerError):
+        wire.decode_to_display(data)
+
+
+def test_another_version_is_named_whatever_follows():
+    with pytest.raises(wire.VersionError, match=f"version 99 .* version {wire.VERSION}"):
+        wire.decode_packet(msgpack.packb([99, "something", "new"]))
+
+
+def test_the_protocol_page_has_every_message_and_the_version():
+    page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
+    names = {kind.__name__ for union in (wire.Packet, wire.ToDisplay, wire.ToController) for kind in get_args(union)}
+    assert names <= set(re.findall(r"`(\w+)`", page))
+    assert f"version {wire.VERSION}" in page
