@@ -13,12 +13,13 @@ from statistics import median
 USUAL_HZ = 60.0
 FASTEST_HZ = 520
 SLOWEST_HZ = 20
-BURST_SWAPS = 12
-ATTEMPTS = 3  # a busy moment must not condemn a good screen
-ON_GRID = 0.1  # of a refresh, either way; a swap at a random time is this close once in five
-PROBE_PAUSES = (1.3, 1.45, 1.25, 1.55, 1.35, 1.2, 1.5) * 4  # in refreshes
-LEAD_TO_ACCEPT = 6  # probes on the grid, less those off it
-LEAD_TO_REJECT = -4
+BURST_SWAPS = 10
+MEASURING_S = 0.4  # at least, since the rate is only as exact as the span is long
+ATTEMPTS = 5  # a busy moment must not condemn a good screen
+ON_GRID = 0.125  # of a refresh, either way; a swap at a random time is this close once in four
+PROBE_PAUSES = (1.3, 1.45, 1.25, 1.55, 1.35, 1.2, 1.5) * 8  # in refreshes
+LEAD_TO_ACCEPT = 8  # probes on the grid, less those off it
+LEAD_TO_REJECT = -5
 MODE_TOLERANCE = 0.02
 
 NOT_BLOCKING = (
@@ -59,16 +60,21 @@ def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mo
     if period_s > 1 / SLOWEST_HZ:
         return unlocked(f"Swaps take {period_s * 1000:.0f} ms, longer than any monitor's refresh.", NOT_FIXED)
 
+    while times_s[-1] - times_s[0] < MEASURING_S - 2 * LEAD_TO_ACCEPT * period_s:  # the probes take the rest
+        times_s.append(flip())
     period_s, lead = _fit_period(times_s, period_s), 0
     for pause in PROBE_PAUSES:
-        grid_s = min(times_s, key=lambda at_s: sum(_off_grid(other - at_s, period_s) for other in times_s))
+        recent_s = times_s[-BURST_SWAPS:]
+        grid_s = min(recent_s, key=lambda at_s: sum(_off_grid(other - at_s, period_s) for other in recent_s))
         sleep_until(times_s[-1] + pause * period_s)
         times_s.append(flip())
-        lead += 1 if _off_grid(times_s[-1] - grid_s, period_s) <= ON_GRID else -1
-        period_s = _fit_period(times_s, period_s)
+        if _off_grid(times_s[-1] - grid_s, period_s) <= ON_GRID:
+            lead += 1
+        else:  # perhaps a noisy burst gave a poor period
+            lead, period_s = lead - 1, _fit_period(times_s, period_s)
         if not LEAD_TO_REJECT < lead < LEAD_TO_ACCEPT:
             break
-    hz = 1 / period_s
+    hz = 1 / _fit_period(times_s, period_s)
     if lead < LEAD_TO_ACCEPT:
         return unlocked(
             f"Swaps come at {hz:.0f} Hz back to back, but keep to no fixed refresh after a pause.", NOT_FIXED
@@ -86,9 +92,9 @@ def _off_grid(span_s: float, period_s: float) -> float:
 def _fit_period(times_s: Sequence[float], period_s: float) -> float:
     """Median slopes over ever longer spans, so that neither a missed refresh nor a late reading counts."""
     spans_s = [later - earlier for earlier, later in combinations(times_s, 2)]
-    for shortest in (1, 3, 6, 12, 24):
-        counted = [(span_s, round(span_s / period_s)) for span_s in spans_s]
-        slopes_s = [span_s / count for span_s, count in counted if shortest <= count <= 2 * shortest]
+    for fewest in (1, 2, 4, 8, 16, 32, 64, 128):
+        low_s, high_s = (fewest - 0.4) * period_s, (2 * fewest + 0.4) * period_s
+        slopes_s = [span_s / round(span_s / period_s) for span_s in spans_s if low_s < span_s < high_s]
         if len(slopes_s) >= BURST_SWAPS // 2:
             period_s = median(slopes_s)
     return period_s

@@ -4,11 +4,11 @@ Each phase is counted in whole refreshes from the flip that really began it. So 
 delays what follows instead of shortening it.
 """
 
-from math import ceil
+from math import ceil, isclose
 from typing import Literal
 
 from ..protocol.messages import MAX_FLASHES_PER_S, Flip, Trial
-from .cadence import Cadence
+from .cadence import MEASURING_S, Cadence
 
 Phase = Literal["blank", "first", "second"]
 CYCLE: tuple[Phase, ...] = ("blank", "first", "blank", "second")
@@ -18,8 +18,8 @@ CYCLE: tuple[Phase, ...] = ("blank", "first", "blank", "second")
 EARLY_LEAD = 0.8
 SAFE_LEAD = 0.5
 PUNCTUAL = 0.15
-LONG_PHASE_S = 2.0
-MEASURED_REFRESHES = 24  # the weight of the rate measured at start
+READING_ERROR_S = 0.0005  # of a flip's time
+RATE_ERROR = 0.003  # of the rate measured at start, on a busy machine
 
 
 class Refresh:
@@ -27,23 +27,32 @@ class Refresh:
 
     def __init__(self, cadence: Cadence) -> None:
         self.locked = cadence.locked
-        self._opening_hz = cadence.refresh_hz
-        self._count = MEASURED_REFRESHES
-        self._total_s = MEASURED_REFRESHES / cadence.refresh_hz
+        # 80 ms is 11.52 refreshes at 144 Hz: the error of one measurement must not decide which way that rounds.
+        whole_hz = round(cadence.refresh_hz)
+        self._opening_hz = whole_hz if isclose(whole_hz, cadence.refresh_hz, rel_tol=RATE_ERROR) else cadence.refresh_hz
+        self._total_s = MEASURING_S
+        self._count = MEASURING_S * cadence.refresh_hz
 
     @property
     def period_s(self) -> float:
         return self._total_s / self._count
 
     def learn(self, duration_s: float, refreshes: int) -> None:
-        self._total_s += duration_s
-        self._count += refreshes
+        """Take in a phase as it was shown, unless it is further from plan than the period's own error explains."""
+        allowed_s = min(PUNCTUAL * self.period_s + 2 * self.error_s(duration_s), self.period_s / 2)
+        if abs(duration_s - refreshes * self.period_s) < allowed_s:
+            self._total_s += duration_s
+            self._count += refreshes
+
+    def error_s(self, duration_s: float) -> float:
+        """How far off a refresh foreseen this far ahead may be."""
+        return READING_ERROR_S * duration_s / self._total_s
 
     def counts(self, trial: Trial) -> tuple[int, int]:
         """The refreshes of a picture and of a blank, from the opening rate so that all trials round alike."""
         image, blank = (max(1, round(ms * self._opening_hz / 1000)) for ms in (trial.image_ms, trial.blank_ms))
         if not trial.allow_fast_flicker:  # rounding down must not cross the limit
-            image = max(image, ceil(round(self._opening_hz) / MAX_FLASHES_PER_S) - blank)
+            image = max(image, ceil(self._opening_hz / MAX_FLASHES_PER_S) - blank)
         return image, blank
 
 
@@ -70,14 +79,15 @@ class Flicker:
     def flipped(self, shown_s: float) -> None:
         phase, period_s = self.next_phase, self._refresh.period_s
         punctual = abs(shown_s - self.due_s) < PUNCTUAL * period_s
-        if punctual and self._refresh.locked:
+        if self.flips and self._refresh.locked:
             self._refresh.learn(shown_s - self.flips[-1].shown_s, self._refreshes)
         self.flips.append(Flip(phase=phase, due_s=self.due_s if self.flips else shown_s, shown_s=shown_s))
         self._refreshes = self.blank_refreshes if phase == "blank" else self.image_refreshes
         duration_s = self._refreshes * self._refresh.period_s
         self.due_s = shown_s + duration_s
         if self._refresh.locked:
-            self._lead_s = period_s * (EARLY_LEAD if punctual and duration_s < LONG_PHASE_S else SAFE_LEAD)
+            early_s = EARLY_LEAD * period_s - self._refresh.error_s(duration_s) if punctual else 0.0
+            self._lead_s = max(early_s, SAFE_LEAD * period_s)
         elif phase != "blank":
             # On the clock every flip is a little late. The picture gives that back, unless it was a real delay.
             slip_s = sum(flip.shown_s - flip.due_s for flip in self.flips[-2:])

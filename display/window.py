@@ -4,6 +4,7 @@ It has no thread, socket or journal of its own, so nothing but the operating sys
 """
 
 import gc
+import os
 import platform
 import select
 import signal
@@ -31,11 +32,13 @@ if TYPE_CHECKING:
 LONGEST_SLEEP_S = 0.05  # so that a stall is seen even when it moves no flip
 STALL_S = 0.1
 ALIVE_EVERY_S = 0.5
+NICENESS = -10
 ASSUMED_PX_PER_CM = 96 / 2.54
 
 
 def run_window(options: DisplayOptions, pipe: Connection) -> None:
     """Show what the agent sends until it says to quit, the pipe closes, or the window is closed."""
+    _raise_priority()
     with _stop_signals() as signals, closing(_open_surface(options)) as surface:
         for _ in range(2):  # both buffers, since measuring swaps them without drawing
             surface.draw(Frame(OPENING_GREY))
@@ -72,6 +75,13 @@ def _turn_loop(surface: "Surface", director: Director, pipe: Connection, signals
             surface.keep_awake()
             if _has_room(pipe):
                 pipe.send(Alive())
+
+
+def _raise_priority() -> None:
+    """Where the user may, so that a busy neighbour does not delay a wake-up. The driver's threads inherit it."""
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.nice(NICENESS)
 
 
 def _has_room(pipe: Connection) -> bool:

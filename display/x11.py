@@ -37,6 +37,8 @@ class X11Surface(Surface):
         self._last_read_s = time.monotonic()
         super().__init__(screen, windowed=windowed, kiosk=kiosk)
         self._has_swap_counter = self._window.config.glx_info.have_extension("GLX_OML_sync_control")
+        # Mesa's software swap returns only once the server has the frame, and waiting more would blur its time.
+        self._swaps_in_software = "llvmpipe" in self.renderer()
 
     def monitor(self) -> Monitor:
         screen = self._screen
@@ -132,7 +134,7 @@ class X11Surface(Surface):
             # With a third buffer, drawing does not wait for the swap. A target of 0 means every swap asked for.
             counters = (byref(c_int64()) for _ in range(3))
             glxext_arb.glXWaitForSbcOML(self._display, self._window.context.glx_window, 0, *counters)
-        else:
+        elif not self._swaps_in_software:
             super()._wait_for_swap()
 
     def _has_extension(self, name: bytes) -> bool:
