@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
-from . import data, run, study
+from . import data, display, run, study
 from .common import say
 
 app = typer.Typer(
@@ -16,7 +16,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (run.demo, study.init, study.check, run.run, study.features, study.predict, data.export):
+for command in (
+    run.demo,
+    study.init,
+    study.check,
+    run.run,
+    study.features,
+    study.predict,
+    data.export,
+    display.display,
+):
     app.command()(command)
 
 

@@ -174,7 +174,7 @@ class Session:
             )
             self.store.start_trial(started, drawn.decision)
         result = self._play(started, stimulus, ready)
-        if result and result.ending == "unshown" and result.detail not in ("", "stopped"):
+        if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
             raise UserError(f"The display refused to show {started.pair}: {result.detail}")
         if result and result.ending in ("click", "timeout"):
             self._solution_ends_s = time.monotonic() + self._settings.trial.solution_s

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..model.colour_space import ColourSpace, load_colour_space
-from ..model.difficulty import Fit, PairInfo, Prediction, prior
+from ..model.difficulty import Fit, PairInfo, Prediction, prior, refit
 from ..progress import Progress, silent
 from ..stimuli.measuring import Measured, Problem, Stimulus, measure_pairs
 from ..stimuli.pairs import read_pairs
 from .participants import check_age
 from .records import CataloguedPair, TrialRecord, Venue
 from .results import Results
+from .scheduling.policies import find_policy
+from .scheduling.policy import Entry
 from .settings_file import read_settings
 from .store import Store
 
@@ -134,12 +136,10 @@ class Study:
     def fit(self, teaching: Results | None = None, stimuli: list[Stimulus] | None = None) -> Fit:
         """The difficulty model: where it started from, taught by every finished session."""
         path = self.path_in("model.start_from", self.settings.model.start_from)
-        start = Fit.from_json(path.read_bytes()) if path else prior()
+        start = Fit.from_json(path.read_bytes(), source=str(path)) if path else prior()
         finished = (teaching or self.teaching(self.results())).where(lambda session: session.ending is not None)
         if not (observations := finished.observations()):
             return start
-        from ..model.difficulty import refit
-
         pairs = {info.key: info for info in (*finished.pair_infos(), *_infos(stimuli or self.stimuli()))}
         return refit(list(pairs.values()), observations, start=start)
 
@@ -158,6 +158,13 @@ class Study:
 
         measured = self.measure(progress)
         usable = list(measured.stimuli)
+        if not any(problem.fatal for problem in measured.problems):
+            entries = [
+                Entry(each.pair.name, each.scene, info) for each, info in zip(usable, _infos(usable), strict=True)
+            ]
+            find_policy(self.settings.schedule.policy).reserved(
+                entries, self.settings.schedule
+            )  # raises if it is wrong
         predicted = self._predict(usable, self.fit(stimuli=usable), None) if usable else {}
         sheet = write_contact_sheet(
             self.folder,

@@ -35,7 +35,7 @@ class Watcher:
         return None
 
     def await_trial(self, other_than=(), timeout_s=60):
-        """Press Space through any pages until both pictures of a new pair have been up; return the pair and the first."""
+        """Press Space through any pages until a new pair has shown both pictures; return the pair and the first."""
         first = None
         deadline_s = time.monotonic() + timeout_s
         while time.monotonic() < deadline_s:
