@@ -34,12 +34,13 @@ FLAT_MB = 5
 
 def jobs_for(name, hz):
     chance = random.Random(hz)  # clicks come 0.4 s apart or more, or flickerlab would take them for a double click
-    plan = [("warm-up", FAST_MS, FAST_MS, 0.3), ("paper", 800, 80, PAPER_TRIAL_S)]
-    plan += [("fast", FAST_MS, FAST_MS, chance.uniform(0.4, 0.5)) for _ in range(36 if name == OURS else 14)]
+    plan = [("warm-up", FAST_MS, FAST_MS, 0.3)]
     if hz == RATES_HZ[0]:
-        plan += [("solution", 800, 80, chance.uniform(0.4, 0.45), SOLUTION_S) for _ in range(9 if name == OURS else 5)]
-        if name == OURS:
-            plan += [("filler", FAST_MS, FAST_MS, None)] * (LONG_RUN - len(plan))
+        plan += [("solution", 800, 80, chance.uniform(0.4, 0.45), SOLUTION_S) for _ in range(9 if name == OURS else 4)]
+    plan += [("fast", FAST_MS, FAST_MS, chance.uniform(0.4, 0.5)) for _ in range(36 if name == OURS else 12)]
+    plan += [("paper", 800, 80, PAPER_TRIAL_S)]
+    if hz == RATES_HZ[0] and name == OURS:
+        plan += [("filler", FAST_MS, FAST_MS, None)] * (LONG_RUN - len(plan))
     return [Job(number, *job) for number, job in enumerate(plan, 1)]
 
 
@@ -158,9 +159,10 @@ use much less CPU. The machine had {os.cpu_count()} cores, and a load average of
 - **CPU** is for one {PAPER_TRIAL_S} s trial at 800/80 ms, with the loading of its pair. It covers all the program's
   processes and flickerlab's sending side, but not the X server.
 - **Launch** times are medians of three, with warm caches. Both programs measure the refresh rate before they are ready.
-- **Memory** sums all the display's processes during trials. *Resident* counts shared pages in each process that has
-  them; *proportional* divides them. Growth compares trials 11-30 with the last 20, at {RATES_HZ[0]} Hz; most of
-  those trials time out after one picture. flickerlab draws its pages in a further process, which ends before a trial.
+- **Memory** sums all the display's processes during trials, and flickerlab's pixel files in shared memory. *Resident*
+  counts shared pages in each process that has them; *proportional* divides them. Growth compares trials 11-30 with the
+  last 20, at {RATES_HZ[0]} Hz; most of those trials time out after one picture.
+  flickerlab draws its pages in a further process, which ends before a trial.
 - **Added between trials** is from a click to the next first picture, less the solution ({SOLUTION_S} s) and the blank
   that were asked for, at {RATES_HZ[0]} Hz. As under an adaptive schedule, no pair is sent before the last result is in.
 """

@@ -25,11 +25,12 @@ if TYPE_CHECKING:
 class VirtualScreen:
     """A running Xvfb. Programs started with `env` open their windows on it. Use it from one thread at a time."""
 
-    def __init__(self, name: str, framebuffer: BinaryIO) -> None:
+    def __init__(self, name: str, framebuffer: BinaryIO, pid: int) -> None:
         from Xlib.display import Display  # installed on Linux only
 
         self.env = {key: value for key, value in os.environ.items() if key != "WAYLAND_DISPLAY"} | {"DISPLAY": name}
         self.server = Display(name)
+        self.pid = pid
         self.framebuffer = framebuffer
         self._memory = mmap.mmap(framebuffer.fileno(), 0, access=mmap.ACCESS_READ)
         # An XWD file: a header, a colour map of 12 bytes an entry, then rows of blue, green, red and a spare byte.
@@ -130,6 +131,7 @@ def virtual_screen(width: int = 1920, height: int = 1200, *, hz: int = 60) -> It
             if not (number := xvfb.stdout.readline().strip()):
                 log.seek(0)
                 raise UserError(f"Xvfb did not start. It said: {' '.join(log.read().split())[-300:]}")
-            screen = VirtualScreen(f":{number}", stack.enter_context(Path(folder, "Xvfb_screen0").open("rb")))
+            framebuffer = stack.enter_context(Path(folder, "Xvfb_screen0").open("rb"))
+            screen = VirtualScreen(f":{number}", framebuffer, xvfb.pid)
             stack.callback(screen.close)
         yield screen

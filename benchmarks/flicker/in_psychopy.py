@@ -4,8 +4,10 @@ It reads a job from each line of standard input, and answers with the times that
 """
 
 import json
+import os
 import sys
 import time
+from contextlib import suppress
 from itertools import cycle
 
 from PIL import Image
@@ -84,6 +86,8 @@ class Flicker:
 
 
 def main(loop, hz):
+    with suppress(PermissionError):
+        os.nice(-10)  # as flickerlab's window does
     flicker = Flicker(int(hz))
     print("answer null", flush=True)
     for line in sys.stdin:

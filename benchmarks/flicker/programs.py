@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from flickerlab.controller.local_display import local_station
+from flickerlab.display.picture_store import new_pixel_folder
 from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, Trial, TrialResult
 from tests.rig.isolation import isolated
 
@@ -25,6 +27,7 @@ PATIENCE_S = 30
 class Flickerlab:
     def __init__(self, screen, folder):
         self.outline = Picture.of(bytes([255] * 4 * 100 * 100), width=100, height=100, mode="RGBA")
+        self.pixel_folder = new_pixel_folder(folder)  # named like the display's own, but for the last part
         self.launched_s = time.monotonic()
         self.station = local_station(folder, store_id=uuid.uuid4().hex, env=screen.env)
 
@@ -71,6 +74,14 @@ class Flickerlab:
         window = psutil.Process(self.station.pid)
         return [window, *window.children(recursive=True)]
 
+    def file_bytes(self):
+        """Pixels pass between the display's processes as files in memory, which neither has mapped."""
+        total = 0
+        for path in self.pixel_folder.parent.glob(self.pixel_folder.name.rpartition("-")[0] + "-*/*"):
+            with suppress(FileNotFoundError):
+                total += path.stat().st_size
+        return total
+
     def cpu_s(self):
         """Hashing, encrypting and sending the pictures happen in this process, and count too."""
         return _cpu_s(self.processes()) + time.process_time()
@@ -94,6 +105,7 @@ class PsychoPy:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                start_new_session=True,  # as flickerlab's display is, since Linux shares the processor by session
                 text=True,
             )
         self._answer()  # setting up the isolation is not PsychoPy's time
@@ -118,6 +130,9 @@ class PsychoPy:
 
     def processes(self):
         return [child for child in psutil.Process(self.process.pid).children(True) if "python" in child.name()]
+
+    def file_bytes(self):
+        return 0
 
     def cpu_s(self):
         return _cpu_s(self.processes())

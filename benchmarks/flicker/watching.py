@@ -56,7 +56,7 @@ def watch(start, hz, jobs, folder):
 
         def respond(job):
             onset_s = diode.wait_for(job.colour(second=False))
-            resident_mb, click_s = _memory_mb(processes, lambda process: process.memory_info().rss), math.nan
+            resident_mb, click_s = _memory_mb(program, processes, lambda process: process.memory_info().rss), math.nan
             if job.click_after_s:
                 time.sleep(max(0, onset_s + job.click_after_s - time.monotonic()))
                 click_s = screen.click(screen.width // 2, screen.height // 2)
@@ -81,7 +81,7 @@ def watch(start, hz, jobs, folder):
             trials.append(
                 Watched(job, onset_s, click_s, resident_mb, exact_phases(job, changes, hz), *errors_ms, cpu_s)
             )
-        proportional_mb = _memory_mb(program.processes(), lambda process: process.memory_full_info().pss)
+        proportional_mb = _memory_mb(program, program.processes(), lambda process: process.memory_full_info().pss)
         return Run(diode.changes[0].time_s - program.launched_s, ready_s, trials, proportional_mb)
 
 
@@ -98,8 +98,8 @@ def exact_phases(job, changes, hz):
     return exact
 
 
-def _memory_mb(processes, measure):
-    total = 0
+def _memory_mb(program, processes, measure):
+    total = program.file_bytes()
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             total += measure(process)

@@ -23,8 +23,8 @@ int main(int count, char **arguments) {
     if (frame == MAP_FAILED) return 1;
     const volatile uint32_t *pixel = (uint32_t *)(frame + offset);
 
-    /* Where this is allowed, a busy machine cannot make the photodiode look away. */
-    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
+    /* Where this is allowed, neither a busy machine nor the X server can make the photodiode look away. */
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 2});
 
     const struct timespec pause = {.tv_nsec = 250000};
     struct pollfd input = {.fd = 0, .events = POLLIN};

@@ -4,7 +4,8 @@ It tests scheduling and timestamps, and says nothing of a graphics driver or a m
 by row in the few milliseconds after its refresh, so a photodiode near the top sees it soonest.
 """
 
-from contextlib import contextmanager
+import os
+from contextlib import contextmanager, suppress
 
 from flickerlab.controller.virtual_screen import virtual_screen
 from tests.rig.building import built
@@ -19,6 +20,8 @@ class Rig:
         self.hz = hz
         self.env = dict(screen.env)
         if vsync:
+            with suppress(PermissionError):  # a monitor does not wait for its turn on the processor
+                os.sched_setscheduler(screen.pid, os.SCHED_FIFO, os.sched_param(1))
             self.env |= {"LD_PRELOAD": str(built("vsync", "-shared", "-fPIC", "-ldl")), "RIG_REFRESH_HZ": str(hz)}
 
     def __getattr__(self, name):
