@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import time
 
 import colour
 import numpy as np
@@ -36,7 +37,7 @@ def plain_features(original, changed, space):
     """Equations 1 to 3 as written: colour-science on every pixel, scipy's DCT on both pictures."""
     before, after = plain_colours(original, space), plain_colours(changed, space)
     differs = (original != changed).any(axis=2)
-    coefficients = (dctn(picture, axes=(0, 1), norm="ortho") for picture in (before, after))
+    coefficients = (dctn(picture, axes=(0, 1), norm="ortho", workers=-1) for picture in (before, after))
     one, other = (np.sign(each) * (np.abs(each) > DCT_ZERO) for each in coefficients)
     return np.linalg.norm(after[differs] - before[differs], axis=1).mean(), (one != other).mean()
 
@@ -87,22 +88,31 @@ def photographs():
     return sorted((OUTSIDE_DATA / "photo-pairs").glob("*_changed.jpg"))
 
 
+def wall_and_cpu_s(job, repeats):
+    started = time.process_time()
+    return median_s(job, repeats), (time.process_time() - started) / (repeats + 1)
+
+
 def speed_row(name, original, changed, target, space):
     region = find_region(original, changed, space)
-    plain_s = median_s(lambda: plain_features(original, changed, space), 3)
-    alone_s = median_s(lambda: compute_features(original, changed, region, space), 7)
-    whole_s = median_s(lambda: compute_features(original, changed, find_region(original, changed, space), space), 7)
     ours = compute_features(original, changed, region, space)
     plain = plain_features(original, np.where(region.mask()[..., None], changed, original), space)
     gap = np.abs(np.subtract(plain, [ours.change_magnitude, ours.salience_imbalance])).max()
-    timings = [f"{1000 * each_s:.0f} ms ({plain_s / each_s:.1f}×)" for each_s in (alone_s, whole_s)]
+
+    def whole():
+        return compute_features(original, changed, find_region(original, changed, space), space)
+
+    plain_s, plain_cpu_s = wall_and_cpu_s(lambda: plain_features(original, changed, space), 2)
+    alone_s = median_s(lambda: compute_features(original, changed, region, space), 7)
+    whole_s, whole_cpu_s = wall_and_cpu_s(whole, 7)
     return [
         name,
         f"{1000 * plain_s:.0f} ms",
-        *timings,
+        *(f"{1000 * each_s:.0f} ms ({plain_s / each_s:.1f}×)" for each_s in (alone_s, whole_s)),
+        f"{plain_cpu_s / whole_cpu_s:.1f}×",
         f"{gap:.0e}",
         f"{target}×",
-        verdict(plain_s / whole_s >= target),
+        verdict(plain_s / whole_s >= target and gap < 1e-6),
     ]
 
 
@@ -124,13 +134,22 @@ def speed(space) -> str:
         "`Region.outline`": region.outline,
         "`measure_clutter`": lambda: measure_clutter(drawn, region),
     }
-    header = ["1720×970 pair", "plain way", "features", "with finding the region", "largest difference", "target", ""]
+    header = [
+        "1720×970 pair",
+        "plain way",
+        "features",
+        "with the region",
+        "in CPU time",
+        "values differ by",
+        "target",
+        "",
+    ]
     return "\n\n".join(
         [
             table(header, rows),
             "The plain way is colour-science on every pixel, scipy's interpolation in the same table and scipy's DCT on"
-            " both pictures, for equations 1 to 3 only; ours adds edge density. The verdict includes finding the"
-            " region. Values are compared with the noise outside the region removed.",
+            " both pictures, for equations 1 to 3 only; ours adds edge density. Both may use every core."
+            " The verdict is on wall time and includes finding the region. Values are compared with the noise outside the region removed.",
             ", ".join(f"{name} takes {1000 * median_s(job):.2f} ms" for name, job in jobs.items()) + " on the cartoon.",
         ]
     )

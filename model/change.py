@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .colour_space import ColourSpace, Pixels
-from .noise import BLOCK_PX, Noise, block_sums, find_noise
+from .noise import BLOCK_PX, Noise, block_energy, block_sums, find_noise
 from .region import Mask, Region, bounds
 
 Singles = NDArray[np.float32]
 
 _BIN_PX = 4  # The search for the change runs on squares of this size.
-# Each blur (in bins), with how many times the noise's usual peak a change must reach in it. A thin change shows best
-# in the first and a faint one in the last; noise has its longest tail in the first, along sharp coloured edges.
-_SCALES = ((0.6, 4.0), (1.5, 3.0), (3.0, 2.2))
+# Each blur (in bins), how many times the noise's usual peak a change must reach in it, and the share of the change's
+# energy that must survive it. A thin change shows best in the first, and a faint one in the last.
+_SCALES = ((0.6, 4.0, 0.25), (1.5, 3.0, 0.35), (3.0, 2.2, 0.2))
 _CELL_BINS = 8  # Noise is judged by its peak in each square of this size.
 _MIN_NOISE_LEVELS = 0.7  # Rounding to 8 bits leaves this much.
 _MAX_NOISE_LEVELS = 7.0  # No usable JPEG moves a whole cell further.
-_MAX_BLEED_LEVELS = 25.0
+_MAX_BLEED_LEVELS = 30.0  # Noise never leaves more than this after a blur, however small a share that is.
 _MIN_MAGNITUDE = 0.8  # Under noise, a smaller colour difference cannot be told from a codec's rounding.
 _MAX_HOLE_PX = 64
 _MIN_PART_PX = 12
@@ -95,20 +95,22 @@ class _Scale:
 def _above_noise(difference: NDArray[np.int16], noise: Noise) -> Mask:
     from scipy import ndimage
 
-    scale = _clearest_scale(block_sums(difference, _BIN_PX) / _BIN_PX**2, noise)
+    scale = _clearest_scale(difference, noise)
     found = np.zeros(difference.shape[1:], bool)
     if scale.margin < 1:
         return found
     strength, top = scale.strength, float(scale.evidence.max())
-    parts, _ = ndimage.label(strength > max(1.3 * scale.noise_peak, min(0.1 * top, scale.needed)), _NEIGHBOURS)
+    parts, _ = ndimage.label(
+        strength > max(1.3 * scale.noise_peak, min(0.1 * top, 2 * scale.noise_peak + 1.5)), _NEIGHBOURS
+    )
     # Beside a strong change, a part that barely clears the noise is a slip of the editor's brush.
     kept = np.isin(parts, parts[scale.evidence >= np.clip(0.25 * top, scale.needed, 3 * scale.needed)])
     near = ndimage.binary_dilation(kept, _NEIGHBOURS)
     bins = bounds(near)
     window = tuple(slice(span.start * _BIN_PX, span.stop * _BIN_PX) for span in bins)
-    typical = float(np.median(strength[kept & (strength > 0.4 * top)]))
+    typical = float(np.median(strength[kept & (strength > min(0.4 * top, 2 * scale.noise_peak))]))
     # A weak stretch of an uneven change may show only at this scale. Erosion takes off what the blur added.
-    core = kept[bins] & (strength[bins] > 0.2 * ndimage.maximum_filter(strength[bins], 5))
+    core = kept[bins] & (strength[bins] > 0.2 * ndimage.maximum_filter(strength[bins], 3))
     core = ndimage.binary_erosion(core, _NEIGHBOURS, iterations=round(scale.blur_bins))
     traced = _trace(difference[:, *window].astype(np.float32), _unbinned(core), typical, scale, noise)
     found[window] = _unbinned(near[bins]) & traced
@@ -119,13 +121,17 @@ def _unbinned(bins: Mask) -> Mask:
     return bins.repeat(_BIN_PX, axis=0).repeat(_BIN_PX, axis=1)
 
 
-def _clearest_scale(binned: Singles, noise: Noise) -> _Scale:
-    # Halving the colour resolution trades colour across a sharp edge: strong at a fine scale, but it cancels out.
-    one_way = _blurred_length(binned, 1.5) > 0.6 * _blurred_length(_blurred_length(binned, 0)[None], 1.5)
+def _clearest_scale(difference: NDArray[np.int16], noise: Noise) -> _Scale:
+    from scipy import ndimage
+
+    binned = block_sums(difference, _BIN_PX) / _BIN_PX**2
+    energy = block_energy(difference, _BIN_PX) / _BIN_PX**2
     scales = []
-    for blur_bins, contrast in _SCALES:
+    for blur_bins, contrast, coherence in _SCALES:
         strength = _blurred_length(binned, blur_bins)
         peak = _MIN_NOISE_LEVELS if noise.only_near_change else _noise_peak(strength)
+        # Along sharp, saturated edges noise is so strong that blurring leaves some, but only a small share of it.
+        one_way = strength**2 > coherence * ndimage.gaussian_filter(energy, max(blur_bins, 1.0), truncate=2.5)
         evidence = strength * (one_way | (strength > _MAX_BLEED_LEVELS) | noise.only_near_change)
         scales.append(_Scale(blur_bins, strength, evidence, peak, contrast * peak))
         if scales[-1].margin >= 2:
@@ -151,8 +157,8 @@ def _trace(difference: Singles, core: Mask, typical: float, scale: _Scale, noise
     blur_px = np.clip(2.5 * widest_px * scale.noise_peak / typical, 0.6, widest_px)
     strength, unblurred = _blurred_length(difference, blur_px), _blurred_length(difference, 0)
     # A codec smears each edge in proportion to its height, so the cut rises beside a strong difference.
-    smear = 0.3 * np.minimum(ndimage.maximum_filter(strength, BLOCK_PX + 1), 1.5 * typical)
-    floor = min(max(2 * scale.noise_peak, 3 * noise.levels), 0.55 * typical)
+    smear = 0.3 * ndimage.maximum_filter(strength, BLOCK_PX + 1)
+    floor = min(max(2 * scale.noise_peak, 3 * noise.levels), 0.65 * typical)
     cut = np.maximum(smear, floor)
     found: Mask = core | (strength > cut)
     # One texture in place of another blurs away as noise does, but most of its pixels differ by far more.

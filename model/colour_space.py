@@ -7,7 +7,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -193,7 +193,7 @@ def cell_areas(chroma: NDArray[np.complex128]) -> Floats:
     return areas
 
 
-def _channels_first(colours: NDArray[np.generic]) -> NDArray:  # type: ignore[type-arg]
+def _channels_first(colours: NDArray[Any]) -> NDArray[Any]:
     if colours.shape[-1:] != (3,):
         raise ValueError(f"Colours need three channels on their last axis, not the shape {colours.shape}.")
     return colours.reshape(-1, 3).T

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .region import Mask
+from .region import Mask, bounds
 
 BLOCK_PX = 8
 
@@ -47,9 +47,8 @@ def find_noise(difference: NDArray[np.int16], differs: Mask, picture_shape: tupl
     levels = float(np.median(blocks.levels[rim & blocks.speckle]))
     if _stray_patches(blocks) >= 3:
         return Noise(levels, only_near_change=False)
-    # An edit can end on the grid too, but then its rim is no fainter than its middle.
     faint_rim = np.quantile(blocks.levels[rim], 0.25) < 0.5 * blocks.levels.max()
-    return Noise(levels, only_near_change=True) if faint_rim else None
+    return Noise(levels, only_near_change=True) if faint_rim and not _is_selection(blocks, difference) else None
 
 
 def block_sums(values: NDArray[np.generic], size: int) -> NDArray[np.float32]:
@@ -60,10 +59,16 @@ def block_sums(values: NDArray[np.generic], size: int) -> NDArray[np.float32]:
     return sums
 
 
+def block_energy(difference: NDArray[np.int16], size: int) -> NDArray[np.float32]:
+    """The sum of squares of all three channels in each square."""
+    squares = (difference * difference).view(np.uint16)  # 255² overflows the sign bit, and no further
+    energy: NDArray[np.float32] = block_sums(squares, size).sum(axis=0)
+    return energy
+
+
 def _measure(difference: NDArray[np.int16], differs: Mask) -> _Blocks:
     count = block_sums(differs, BLOCK_PX)
-    squares = (difference * difference).view(np.uint16)  # 255² overflows the sign bit, and no further
-    energy = block_sums(squares, BLOCK_PX).sum(axis=0)
+    energy = block_energy(difference, BLOCK_PX)
     energy_in_mean = (block_sums(difference, BLOCK_PX) ** 2).sum(axis=0) / np.maximum(count, 1)
     levels = np.sqrt(energy / (3 * np.maximum(count, 1)))
     speckle = (count >= _MIN_SPECKLE_PX) & (levels <= _FAINT_LEVELS) & (energy_in_mean < _MAX_COHERENCE * energy)
@@ -96,6 +101,18 @@ def _rim_on_grid(blocks: _Blocks) -> Mask | None:
     if rim.sum() < 2 or np.concatenate(filled).mean() < 0.7 or blocks.speckle[rim].mean() < 0.1:
         return None
     return rim
+
+
+def _is_selection(blocks: _Blocks, difference: NDArray[np.int16]) -> bool:
+    """A rectangular edit that happens to lie on the grid: as strong along its outermost pixels as within."""
+    if blocks.levels[~blocks.touched].any():
+        return False
+    rows, columns = bounds(blocks.touched)
+    if not blocks.touched[rows, columns].all():
+        return False
+    edit = difference[:, *(slice(span.start * BLOCK_PX, span.stop * BLOCK_PX) for span in (rows, columns))]
+    outermost = np.hstack([edit[:, 0], edit[:, -1], edit[..., 0], edit[..., -1]])
+    return bool(np.abs(outermost).mean() > 0.5 * np.abs(edit).mean())
 
 
 def _stray_patches(blocks: _Blocks) -> int:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from .colour_space import ColourSpace, Floats, Pixels
 from .region import Region
 
-# Flat, grey and symmetric pictures have coefficients that are zero but for rounding (under 1e-10), whose sign means
+# Flat, grey and symmetric pictures have coefficients that are zero but for rounding (about 1e-12), whose sign means
 # nothing. An orthonormal coefficient no larger than this has sign 0.
 DCT_ZERO = 1e-9
 
-_STRIP_ROWS = 32
+_STRIP_ROWS = 64  # Strips stay in the processor's cache.
 _MAX_PRODUCT_ROWS = 300  # Past this many changed rows, a whole transform is quicker than a matrix product.
 
 
@@ -27,7 +27,7 @@ def salience_imbalance(original: Pixels, region: Region, steps: Floats, space: C
     colours, lengths = colour_runs(original, space)
     for channel, step in zip(colours, steps, strict=True):
         plane = channel.repeat(lengths).reshape(original.shape[:2])
-        before = dctn(plane, norm="ortho", overwrite_x=True)
+        before = dctn(plane, norm="ortho", overwrite_x=True, workers=-1)
         for top, after in zip(range(0, region.height, _STRIP_ROWS), _change_strips(region, step), strict=True):
             strip = before[top : top + _STRIP_ROWS]
             after += strip
