@@ -22,7 +22,7 @@ from ..protocol.messages import Command, Picture, Report, StationInfo, TrialResu
 from ..protocol.sockets import Dialler
 
 # The display keeps the pictures loaded last: as many as fit, within these counts.
-CACHE_BYTES = 48_000_000
+CACHE_BYTES = 22_000_000
 MIN_CACHED, MAX_CACHED = 6, 32
 
 _FLUSH_S = 1.0

@@ -126,6 +126,8 @@ class Stage:
                 self._finish(report, self._in_window[report.trial_id].store)
                 self.confirm_saved()
             case Began():
+                while self._page_files:  # all from before this trial
+                    self._pictures.release(self._page_files.popleft()[0])
                 self._report(report, self._in_window[report.trial_id].store)
             case SolutionShown():
                 if booking := self._in_window.pop(report.trial_id, None):

@@ -239,6 +239,9 @@ def test_files_last_as_long_as_they_are_needed_and_no_longer(bench):
         bench.send(screen(title=str(number)))
     bench.wait(1)
     assert list(bench.pixels.iterdir()) == [bench.told[-1].page.path]
+    bench.send(*(wire.Load(picture=picture) for picture in PICTURES), played := trial())
+    bench.window(Began(trial_id=played.id, onset_s=10.0))
+    assert len(list(bench.pixels.iterdir())) == len(PICTURES)
 
 
 def test_a_greedy_controller_meets_limits(bench):
