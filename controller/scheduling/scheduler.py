@@ -131,7 +131,7 @@ class Scheduler:
     def _in_scenes(self, scenes: Collection[str]) -> NDArray[np.bool_]:
         marked = np.zeros(len(self.entries), bool)
         marked[[self._scene_numbers[scene] for scene in scenes if scene in self._scene_numbers]] = True
-        return marked[self._scenes]
+        return marked.take(self._scenes)
 
     def _weigh(self, situation: Situation, practice: bool) -> Floats | None:
         if practice:

@@ -139,7 +139,7 @@ class _System:
         crossed = smalls.with_coefficients[small] + larges.with_coefficients[large]
         doubt = np.einsum("ij,ij->j", covariance[:p, :p] @ columns + 2 * crossed.T, columns)
         doubt += smalls.variance[small] + larges.variance[large] + 2 * shared[large, p + small]
-        pairs, people = (smalls, larges)[self._order]
+        pairs, people = [smalls, larges][self._order]
         return mean[:p], covariance[:p, :p], pairs, people, fitted, doubt
 
     def _links(self, weighted: Floats, weight: Floats) -> Any:

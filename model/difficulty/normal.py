@@ -12,7 +12,8 @@ _FURTHEST_Z = 30.0  # the tail underflows a little beyond this
 
 def survival(z: Floats) -> Floats:
     """The chance that a standard normal value exceeds each z."""
-    return 0.5 * np.fromiter(map(math.erfc, (z * math.sqrt(0.5)).tolist()), float, len(z))
+    twice: Floats = np.fromiter(map(math.erfc, (z * math.sqrt(0.5)).tolist()), float, len(z))
+    return twice / 2
 
 
 def density(z: Floats) -> Floats:

@@ -63,7 +63,7 @@ class SpeedModel:
         surprise = (log_time - self.log_time[pair] - self._age_shift) * scale
         timed, censored, bound = rows[found], rows[~found], surprise[~found]
         precision, evidence = self._prior_precision + timed.T @ timed, surprise[found] @ timed
-        covariance = np.linalg.inv(precision)
+        covariance = np.asarray(np.linalg.inv(precision), float)
         mean = covariance @ evidence
         for _ in range(50 if len(bound) else 0):  # Newton's method, on a concave log posterior
             pull, firmness = beyond(bound - censored @ mean)
