@@ -87,6 +87,6 @@ def run() -> str:
             " their locus.",
             "STRESS against human judgements of colour difference, to which the derived table was not fitted:",
             table(["data set", "pairs", "derived", "authors'", "CIEDE2000", "CIELAB"], human),
-            "The authors' table is Lissner and Urban's (2012). The loci and judgements are the vsl_ial project's copies.",
+            "The authors' table is Lissner and Urban's (2012). The loci and judgements come from vsl_ial.",
         ]
     )

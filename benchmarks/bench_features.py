@@ -149,7 +149,8 @@ def speed(space) -> str:
             table(header, rows),
             "The plain way is colour-science on every pixel, scipy's interpolation in the same table and scipy's DCT on"
             " both pictures, for equations 1 to 3 only; ours adds edge density. Both may use every core."
-            " The verdict is on wall time and includes finding the region. Values are compared with the noise outside the region removed.",
+            " The verdict is on wall time and includes finding the region."
+            " Values are compared with the noise outside the region removed.",
             ", ".join(f"{name} takes {1000 * median_s(job):.2f} ms" for name, job in jobs.items()) + " on the cartoon.",
         ]
     )
@@ -192,8 +193,8 @@ def compressed(space) -> str:
         invented = (find_region(a, jpeg(b, second), space) for a, b in zip(originals, scenes, strict=True))
         rows.append([*row, sum(region is not None for region in invented)])
     return (
-        f"An oval recoloured in {len(scenes)} scenes, which were then compressed: how many changes were found, and their"
-        " median overlap with the true mask (intersection over union).\n\n"
+        f"An oval recoloured in {len(scenes)} scenes, which were then compressed: how many changes were found,"
+        " and their median overlap with the true mask (intersection over union).\n\n"
         + table(["JPEG qualities", *(f"{each} units" for each in magnitudes), "found with no change"], rows)
     )
 

@@ -124,8 +124,10 @@ def _unbinned(bins: Mask) -> Mask:
 def _clearest_scale(difference: NDArray[np.int16], noise: Noise) -> _Scale:
     from scipy import ndimage
 
-    binned = block_sums(difference, _BIN_PX) / _BIN_PX**2
-    energy = block_energy(difference, _BIN_PX) / _BIN_PX**2
+    bin_area = np.float32(_BIN_PX**2)
+    binned = block_sums(difference, _BIN_PX) / bin_area
+    energy = block_energy(difference, _BIN_PX) / bin_area
+    energy -= 2 * np.median(energy[::2, ::2])  # Noise as strong as it is everywhere is allowed for by its peak.
     scales = []
     for blur_bins, contrast, coherence in _SCALES:
         strength = _blurred_length(binned, blur_bins)
@@ -171,7 +173,8 @@ def _trace(difference: Singles, core: Mask, typical: float, scale: _Scale, noise
     specks, _ = ndimage.label(found, _NEIGHBOURS)
     sizes = np.bincount(specks.ravel())
     sizes[0] = 0
-    return found & (sizes >= min(_MIN_PART_PX, sizes.max()))[specks]
+    found &= (sizes >= min(_MIN_PART_PX, sizes.max()))[specks]
+    return found
 
 
 def _blurred_length(planes: Singles, blur: float) -> Singles:

@@ -67,7 +67,7 @@ def _share(edges: Mask, mask: Mask | None) -> float:
 
 
 def _edges(pixels: Pixels) -> Mask:
-    """Canny's smoothing, gradient and thinning, in whole numbers: scikit-image's outlasts all other features together."""
+    """Canny's smoothing, gradient and thinning, in whole numbers: scikit-image's is too slow for every pair."""
     luma = np.pad(np.asarray(Image.fromarray(pixels).convert("L")), 3, mode="edge")
     edges = np.empty(pixels.shape[:2], bool)
     strip_px = 64  # Strips stay in the processor's cache.

@@ -213,4 +213,5 @@ def _position(rising: Floats, values: Floats) -> Floats:
 
 
 def _inside_table(ab: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    return np.clip(ab.view(float), -CHROMA_LIMIT, CHROMA_LIMIT).view(complex)
+    parts: Floats = ab.view(np.float64).clip(-CHROMA_LIMIT, CHROMA_LIMIT)
+    return parts.view(np.complex128)

@@ -33,12 +33,13 @@ def hue_loci(hung_berns: Path, *, constant_lightness: bool = True) -> list[Float
         loci = [list(locus.values()) for locus in tables["table 3"].values()]
     else:
         loci = [[row[1:] for row in locus] for locus in tables["table 4"].values()]
-    return [colour.XYZ_to_Lab(np.array(locus) / 100, white) for locus in loci]
+    return [colour.XYZ_to_Lab(np.array(locus) / 100, white).astype(np.float64) for locus in loci]
 
 
 def hue_errors(ab: Complexes) -> Floats:
     """Each colour's angle from the mean hue of its locus (the last axis), in radians."""
-    return np.angle(ab * (ab / np.abs(ab)).sum(axis=-1, keepdims=True).conj())
+    errors: Floats = np.angle(ab * (ab / np.abs(ab)).sum(axis=-1, keepdims=True).conj())
+    return errors
 
 
 def hue_scatter_deg(space: ColourSpace, loci: list[Floats]) -> float:
@@ -67,10 +68,11 @@ def derive(loci: list[Floats]) -> ColourSpace:
     random = np.random.default_rng(0)
     gamut = _ab(small_steps(3000, seed=0)[0])
     rim = random.uniform(-CHROMA_LIMIT, CHROMA_LIMIT, (800, 2)) @ [1, 1j]
-    start = np.concatenate([gamut, gamut[:1000] * random.uniform(0, 0.5, 1000), rim])
-    end = start + np.exp(2j * np.pi * random.random(len(start)))
-    wanted = colour.delta_E(*(np.stack([np.full(len(ab), 50), ab.real, ab.imag], 1) for ab in (start, end)), "CIE 2000")
-    steps = (_terms(end) - _terms(start)) / wanted[:, None]
+    start: Complexes = np.concatenate([gamut, gamut[:1000] * random.uniform(0, 0.5, 1000), rim])
+    end: Complexes = start + np.exp(2j * np.pi * random.random(len(start)))
+    one, other = (np.stack([np.full(len(ab), 50), ab.real, ab.imag], axis=1) for ab in (start, end))
+    wanted = colour.delta_E(one, other, "CIE 2000")
+    steps = np.subtract(_terms(end), _terms(start)) / wanted[:, None]
     hues = _terms(_ab(np.array(loci)))
     count = steps.shape[1]
     plain = np.eye(count)[0]
