@@ -73,7 +73,8 @@ def _measure(difference: NDArray[np.int16], differs: Mask) -> _Blocks:
     levels = np.sqrt(energy / (3 * np.maximum(count, 1)))
     speckle = (count >= _MIN_SPECKLE_PX) & (levels <= _FAINT_LEVELS) & (energy_in_mean < _MAX_COHERENCE * energy)
     pixels = differs.reshape(len(count), BLOCK_PX, -1, BLOCK_PX)
-    return _Blocks(pixels, np.asarray(pixels[:, 1:-1].any(axis=1))[..., 1:-1].any(axis=-1), levels, speckle)
+    inner_rows = np.asarray(pixels[:, 1:-1].any(axis=1))
+    return _Blocks(pixels, np.asarray(inner_rows[..., 1:-1].any(axis=-1)), levels, speckle)
 
 
 def _all_over(blocks: _Blocks, picture_shape: tuple[int, ...]) -> bool:
