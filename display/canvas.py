@@ -1,5 +1,7 @@
 """Draws frames with OpenGL 3.3, one picture pixel to one screen pixel. Needs a current context."""
 
+import ctypes
+import mmap
 from functools import cached_property
 
 from pyglet import gl
@@ -42,10 +44,13 @@ class Canvas:
         self.release(texture)
 
     def load(self, pixels: Pixels) -> Texture:
-        data = pixels.path.read_bytes()
-        if len(data) != pixels.width * pixels.height * len(pixels.mode):
+        size = pixels.width * pixels.height * len(pixels.mode)
+        if pixels.path.stat().st_size != size:
             raise OSError(f"{pixels.path} does not hold {pixels.width}×{pixels.height} {pixels.mode} pixels")
-        return self._upload(data, pixels.width, pixels.height, gl.GL_RGB if pixels.mode == "RGB" else gl.GL_RGBA)
+        # Mapped, because a copy would cost time and then stay in the heap.
+        with pixels.path.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY) as memory:
+            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            return self._upload(address, pixels.width, pixels.height, gl.GL_RGB if pixels.mode == "RGB" else gl.GL_RGBA)
 
     def release(self, texture: Texture) -> None:
         self._spare.append(texture)
@@ -66,7 +71,7 @@ class Canvas:
         _fill(0, 0, 0, 1, 1)
         gl.glFinish()
 
-    def _upload(self, data: bytes, width: int, height: int, layout: int) -> Texture:
+    def _upload(self, data: bytes | int, width: int, height: int, layout: int) -> Texture:
         # Refilling a texture of the same size takes a third of the time, and keeps memory flat.
         spare = min(self._spare, key=lambda old: abs(old.width * old.height - width * height), default=None)
         number = gl.GLuint(spare.number if spare else 0)

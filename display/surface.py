@@ -36,7 +36,9 @@ class Surface:
         self._screen, self._kiosk = screen, kiosk
         self._inputs: list[Input] = []
         self._chord_s = inf
-        config = gl.Config(double_buffer=True, red_size=8, green_size=8, blue_size=8, major_version=3, minor_version=3)
+        config = gl.Config(  # type: ignore[abstract]  # the name stands for the platform's own class
+            double_buffer=True, red_size=8, green_size=8, blue_size=8, major_version=3, minor_version=3
+        )
         width, height = int(screen.width * WINDOWED_SHARE[0]), int(screen.height * WINDOWED_SHARE[1])
         self._window = self._window_class()(
             caption="flickerlab",
@@ -106,7 +108,7 @@ class Surface:
     # What a platform may do better.
 
     def _window_class(self) -> Any:
-        class BareWindow(pyglet.window.Window):
+        class BareWindow(pyglet.window.Window):  # type: ignore[misc]
             """Without pyglet's own shader and projection, which nothing here uses and which slow the start."""
 
             def _create_projection(self) -> None:

@@ -24,7 +24,7 @@ class Bench:
     size = (800, 600)
 
     def __init__(self, hz=60, locked=True, rate_error=0.0, delay=lambda: 0.0):
-        self.hz, self.locked, self.delay = hz, locked, delay
+        self.hz, self.locked, self.delay, self.reading_delay = hz, locked, delay, delay
         self.now, self.reports, self.seen, self.textures, self.loads = 100.0, [], [], {}, []
         self._numbers = itertools.count()
         self.director = Director(
@@ -51,7 +51,7 @@ class Bench:
         self.now = (math.floor(self.now * self.hz) + 1) / self.hz if self.locked else self.now + 0.001
         self.seen.append((self.now, self._drawn))
         self._drawn = None  # a swap leaves the back buffer undefined
-        self.now += 0.0003 + self.delay()
+        self.now += 0.0003 + self.reading_delay()
         return self.now
 
     def centre_pointer(self):
@@ -106,6 +106,17 @@ def test_a_minute_of_phases_is_exact_even_if_the_rate_was_measured_badly(hz, ima
     assert len(counts) > 130
     assert (set(counts[::2]), set(counts[1::2])) == ({blank}, {image})
     assert result.refresh_hz == pytest.approx(hz, rel=1e-4)
+
+
+def test_a_flip_whose_time_is_read_late_does_not_delay_the_next():
+    generator = random.Random(0)
+    bench = Bench(144)
+    bench.play(timeout_s=30)
+    bench.run(1)
+    bench.reading_delay = lambda: generator.choice([0, 0, 0.003])
+    bench.run(30)
+    true_s = [at_s for at_s, _ in bench.seen[:-1]]
+    assert {round((later - earlier) * 144) for earlier, later in itertools.pairwise(true_s)} == {12, 43}
 
 
 def test_an_unlocked_screen_keeps_to_the_clock():
