@@ -2,21 +2,17 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from ..errors import UserError
-from ..files import replacing
 from ..progress import Progress, silent
+from .copying import Copier, unused
 from .pairing import match_files
-from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, folded, read_pairs, write_pairs
-from .pictures import SUFFIXES, Pixels, check_file, read_mask, read_picture, write_picture
+from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, read_pairs, write_pairs
+from .pictures import SUFFIXES
 from .threads import in_threads
 
 if TYPE_CHECKING:
@@ -27,7 +23,6 @@ MAX_FILES = 5 * MAX_PAIRS
 
 _TABLE_NAMES = ("pairs.csv", "pairs.xlsx", "pairs.tsv")
 _UNREAD_SUFFIXES = frozenset({".gif", ".heic", ".avif", ".psd", ".svg"})
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 class Imported(NamedTuple):
@@ -63,13 +58,15 @@ def import_pairs(
     if fit and min(fit) < 1:
         raise UserError(f"Pictures cannot be fitted to {fit[0]}×{fit[1]}. Give a width and a height in pixels.")
     found, left_over, notes, _ = find_pairs(source, skip=study_folder)
-    copier = _Copier(study_folder.absolute() / "stimuli", found, fit)
+    copier = Copier(study_folder.absolute() / "stimuli", found, fit)
     try:
-        scaled = sum(in_threads(copier.copy, copier.groups, progress, "Copying pairs"))
+        list(in_threads(copier.copy, found, progress, "Copying pairs"))
     except OSError as error:
         raise UserError(f"Copying into {study_folder} failed: {error}. Check the permissions and free space.") from None
-    if fit and scaled:
-        notes.append(f"{scaled} pictures were scaled down to fit {fit[0]}×{fit[1]}, and saved as PNG.")
+    if fit and copier.scaled:
+        notes.append(f"{len(copier.scaled)} pictures were scaled down to fit {fit[0]}×{fit[1]}, and saved as PNG.")
+    if copier.found_masks:
+        notes.append(f"Pairs with compression noise got a mask, found before scaling: {len(copier.found_masks)}.")
     pairs = [copier.moved(pair) for pair in found]
     write_pairs(table, pairs)
     return Imported(pairs, left_over, notes, {copy: file for file, copy in copier.targets.items()})
@@ -118,7 +115,7 @@ def _matched(folder: Path, files: list[Path]) -> list[Pair]:
     pairs = []
     for match in matches:
         printable = "".join(filter(str.isprintable, match.name or folder.name))
-        name = _unused(printable[: MAX_NAME_LENGTH - 10].strip() or "pair", taken)
+        name = unused(printable[: MAX_NAME_LENGTH - 10].strip() or "pair", taken)
         mask = folder / match.mask if match.mask else None
         pairs.append(Pair(name, name, folder / match.original, folder / match.changed, mask))
     return pairs
@@ -141,83 +138,3 @@ def _pictures_in(folder: Path, skip: Path | None) -> list[Path]:
         files = (here / name for name in names if not name.startswith("."))
         pictures += [file for file in files if file.suffix.lower() in SUFFIXES | _UNREAD_SUFFIXES]
     return sorted(pictures)
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    """Take `name`, numbered if need be."""
-    candidate, number = name, 1
-    while folded(candidate) in taken:
-        number += 1
-        candidate = f"{name}-{number}"
-    taken.add(folded(candidate))
-    return candidate
-
-
-def _safe(text: str) -> str:
-    """Text that every system takes as part of a file's name."""
-    text = re.sub(r"[^\w.\- ]", "_", text)[:60].strip(". ")
-    return f"_{text}" if _WINDOWS_DEVICE.fullmatch(text) else text
-
-
-class _Copier:
-    """Gives each file one name of its own in the study, however many pairs use it."""
-
-    def __init__(self, folder: Path, pairs: Iterable[Pair], fit: tuple[int, int] | None) -> None:
-        self._fit = fit
-        self.targets: dict[Path, Path] = {}
-        self.groups: list[tuple[Pair, list[Path]]] = []
-        # Stems are unique, not just names, because scaling turns any suffix into .png.
-        taken = {folded(path.stem) for path in folder.glob("*")}
-        for pair in pairs:
-            files = [file for file in dict.fromkeys(pair.files) if file not in self.targets]
-            alike = folded(pair.original.stem) == folded(pair.changed.stem)
-            for file in files:
-                stem = f"{file.parent.name}_{file.stem}" if alike else file.stem
-                suffix = file.suffix if re.fullmatch(r"\.\w{1,5}", file.suffix) else ""
-                self.targets[file] = folder / (_unused(_safe(stem) or "picture", taken) + suffix)
-            self.groups.append((pair, files))
-
-    def moved(self, pair: Pair) -> Pair:
-        mask = self.targets[pair.mask] if pair.mask else None
-        return replace(pair, original=self.targets[pair.original], changed=self.targets[pair.changed], mask=mask)
-
-    def copy(self, group: tuple[Pair, list[Path]]) -> int:
-        """Copy the files that this pair is the first to use, and count those that were scaled."""
-        pair, files = group
-        scaled = _scaled(pair, self._fit) if self._fit else {}
-        for file in files:
-            if file in scaled:
-                self.targets[file] = self.targets[file].with_suffix(".png")
-                write_picture(self.targets[file], scaled[file])
-                continue
-            try:
-                check_file(file)
-            except UserError:
-                if os.path.isfile(file):  # noqa: PTH113 - never raises
-                    raise
-                continue
-            with replacing(self.targets[file]) as draft:
-                shutil.copyfile(file, draft)  # the content alone: a read-only source gives a writable copy
-        return len(scaled.keys() & files)
-
-
-def _scaled(pair: Pair, fit: tuple[int, int]) -> dict[Path, Pixels]:
-    """The files of a sound but oversize pair, scaled alike so that what was equal in them stays equal."""
-    from PIL import Image
-
-    try:
-        pictures = {file: read_picture(file) for file in (pair.original, pair.changed)}
-        if pair.mask:
-            pictures[pair.mask] = read_mask(pair.mask).astype(np.uint8) * np.uint8(255)
-    except UserError:
-        return {}
-    height, width = pictures[pair.original].shape[:2]
-    scale = min(fit[0] / width, fit[1] / height)
-    if scale >= 1 or any(pixels.shape[:2] != (height, width) for pixels in pictures.values()):
-        return {}
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    # Lanczos would ring, and spread the change three pixels beyond its object.
-    return {
-        file: np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.HAMMING))
-        for file, pixels in pictures.items()
-    }

@@ -7,7 +7,7 @@ import pytest
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli.importing import find_pairs, import_pairs
-from flickerlab.stimuli.measuring import measure_pairs
+from flickerlab.stimuli.measuring import measure_pair, measure_pairs
 from flickerlab.stimuli.pairs import read_pairs
 from flickerlab.stimuli.pictures import read_mask, read_picture, write_picture
 from tests.stimuli.samples import BOX, mask_of, save_pair, scene
@@ -74,6 +74,16 @@ def test_only_oversize_pairs_are_scaled_and_the_change_stays_in_place(source, st
     assert kept.original.read_bytes() == small.original.read_bytes()
     assert read_picture(unequal.original).shape != read_picture(unequal.changed).shape
     assert "scaled" in imported.notes[0]
+
+
+def test_a_noisy_pair_keeps_its_region_when_scaled(source, study):
+    texture = np.random.default_rng(0).integers(0, 12, (480, 640, 1), np.uint8)
+    original = scene(0, (640, 480)) // 2 + 60 + texture
+    write_picture(source / "x.png", original)
+    write_picture(source / "x_changed.jpg", altered(original, (200, 200, 280, 260)))
+    (pair,) = import_pairs(source, study, fit=(320, 320)).pairs
+    region, _ = measure_pair(pair.original, pair.changed, load_colour_space(), pair.mask)
+    assert pair.mask and region.box == pytest.approx((100, 100, 140, 130), abs=2)
 
 
 def test_nothing_is_overwritten(source, study):
