@@ -1,17 +1,67 @@
-"""A set of pairs from drawn scenes."""
+"""Making a balanced set of pairs.
 
-import re
+Every scene is surveyed, the changes are planned together, and then each is made. Large sets go in batches that are
+each balanced, so that memory does not grow with the count.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import Protocol, TypeVar
 
-import numpy as np
-
+from ..errors import UserError
+from ..model.clutter import edge_density
 from ..model.colour_space import ColourSpace
 from ..progress import Progress, silent
+from .balancing import AREAS, Change, Range, Survey, plan_changes
 from .cartoon.scenes import SETTINGS, draw_scene
-from .pairs import Pair, write_pairs
-from .pictures import write_picture
-from .svg import render_svg
+from .objects import Scene
+from .objects_svg import SvgScene
+from .pairs import MAX_PAIRS, Pair, write_pairs
+from .pictures import Pixels, read_picture, write_picture
+from .recolouring import check_magnitude, recolour_one
+from .svg import read_svg
+
+T = TypeVar("T")
+
+MAGNITUDES = (1.2, 22)  # those of the change-blindness paper
+SIZE = (1280, 800)
+MIN_SIDE_PX = 120
+MAX_ASPECT = 4
+
+_BATCH = 100
+_MAX_WORKERS = 8
+
+
+class _Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """Columns for the table of pairs."""
+
+    def open(self, pixels: Pixels | None = None) -> Scene:
+        """The scene; given its pixels from an earlier time, it is not rendered again."""
+
+
+@dataclass(frozen=True)
+class _Cartoon:
+    name: str
+    setting: str
+    seed: str
+    size: tuple[int, int]
+    busyness: float
+
+    @property
+    def origin(self) -> dict[str, str]:
+        return {"setting": self.setting}
+
+    def open(self, pixels: Pixels | None = None) -> Scene:
+        aspect = self.size[0] / self.size[1]
+        drawing = read_svg(draw_scene(self.setting, seed=self.seed, aspect=aspect, busyness=self.busyness))
+        return SvgScene(drawing, drawing.render(self.size) if pixels is None else pixels)
 
 
 def generate_pairs(
@@ -20,34 +70,95 @@ def generate_pairs(
     *,
     seed: int,
     space: ColourSpace,
-    size: tuple[int, int] = (1280, 800),
-    magnitudes: tuple[float, float] = (1.2, 22),
+    size: tuple[int, int] = SIZE,
+    magnitudes: Range = MAGNITUDES,
+    areas: Range = AREAS,
     progress: Progress = silent,
 ) -> list[Pair]:
-    """Draw `count` scenes, recolour one object in each, and write stimuli/ and pairs.csv."""
-    pairs = []
-    for index, magnitude in enumerate(progress(np.geomspace(*magnitudes, count), total=count, description="Drawing")):
-        rng = Random(f"{seed}/{index}")
-        setting = list(SETTINGS)[(seed + 3 * index) % len(SETTINGS)]
-        svg = draw_scene(setting, seed=f"{seed}/{index}", aspect=size[0] / size[1], busyness=rng.random())
-        original = render_svg(svg, width=size[0], height=size[1])
-        fills = sorted(set(re.findall(r'fill="#\w+" fill-opacity="1', svg)))
-        rng.shuffle(fills)
-        for fill in fills:
-            probe = render_svg(svg.replace(fill, 'fill="#000" fill-opacity="1'), width=size[0], height=size[1])
-            cover = np.abs(probe.astype(int) - original).max(axis=2)
-            if 0.002 < (cover > 0).mean() < 0.05:
-                break
-        inside = cover > 0
-        colours, weight = space.from_srgb(original[inside]), cover[inside][:, None] / cover.max()
-        away = -colours.mean(axis=0) * (0, 1, 1)
-        changed = original.copy()
-        moved = colours + weight * away / np.linalg.norm(away) * magnitude / weight.mean()
-        changed[inside] = space.to_srgb(moved).round().clip(0, 255)
-        name = f"scene{index + 1:03}"
-        paths = [study_folder / "stimuli" / f"{name}{ending}.png" for ending in ("", "_changed")]
-        write_picture(paths[0], original)
-        write_picture(paths[1], changed)
-        pairs.append(Pair(name=name, scene=name, original=paths[0], changed=paths[1], mask=None, extra={}))
-    write_pairs(study_folder / "pairs.csv", pairs)
+    """Draw `count` scenes, recolour one object in each, and write stimuli/ and pairs.csv.
+
+    `areas` is the range of the changes' sizes, as shares of the picture.
+    """
+    if not 1 <= count <= MAX_PAIRS:
+        raise UserError(f"{count} pairs cannot be generated. Ask for 1 to {MAX_PAIRS:,}.")
+    if min(size) < MIN_SIDE_PX or max(size) > MAX_ASPECT * min(size):
+        raise UserError(
+            f"Scenes cannot be drawn at {size[0]}×{size[1]}. "
+            f"Ask for sides of at least {MIN_SIDE_PX} pixels, neither over {MAX_ASPECT} times the other."
+        )
+    rng = Random(seed)
+    settings = rng.sample(list(SETTINGS), len(SETTINGS))
+    start, digits = rng.random(), max(len(str(count)), 3)
+    cartoons = []
+    for index in range(count):
+        setting = settings[index % len(settings)]
+        busyness = (start + index * 0.618034) % 1  # golden steps spread evenly over any stretch, and in each setting
+        cartoons.append(_Cartoon(f"{index + 1:0{digits}}-{setting}", setting, f"{seed}/{index}", size, busyness))
+    return _make_set(study_folder, cartoons, seed, space, magnitudes, areas, progress)
+
+
+def _make_set(
+    folder: Path,
+    sources: Sequence[_Source],
+    seed: int,
+    space: ColourSpace,
+    magnitudes: Range,
+    areas: Range,
+    progress: Progress,
+) -> list[Pair]:
+    for magnitude in magnitudes:
+        check_magnitude(magnitude)
+    if not 0 < areas[0] <= areas[1] <= 1:
+        raise UserError(
+            f"Changes cannot cover {areas[0]:g} to {areas[1]:g} of a picture. Give shares above 0, up to 1."
+        )
+    stimuli, table = folder / "stimuli", folder / "pairs.csv"
+    pairs = [
+        Pair(s.name, s.name, stimuli / f"{s.name}.png", stimuli / f"{s.name}_changed.png", extra=s.origin)
+        for s in sources
+    ]
+    files = [table, *(file for pair in pairs for file in pair.files)]
+    if taken := next((file for file in files if file.exists()), None):
+        raise UserError(f"{taken} exists already. Make the set in a new folder.")
+
+    def steps() -> Iterator[None]:
+        batches = -(-len(sources) // _BATCH)
+        for batch in range(batches):
+            jobs = list(zip(sources, pairs, strict=True))[batch::batches]
+            surveys = []
+            for survey in _in_processes(_survey, jobs):
+                surveys.append(survey)
+                yield
+            changes = plan_changes(surveys, magnitudes, areas, Random(f"{seed}/plan/{batch}"))
+            yield from _in_processes(_change, [(*job, c, space, seed) for job, c in zip(jobs, changes, strict=True)])
+
+    try:
+        for _ in progress(steps(), total=2 * len(pairs), description="Making pairs"):
+            pass
+        write_pairs(table, pairs)
+    except BaseException:
+        for file in files:
+            file.unlink(missing_ok=True)
+        raise
     return pairs
+
+
+def _in_processes(job: Callable[..., T], arguments: Sequence[tuple[object, ...]]) -> Iterator[T]:
+    """The SVG renderer holds the GIL, so threads would not help."""
+    from joblib import Parallel, cpu_count, delayed
+
+    workers = min(cpu_count(), _MAX_WORKERS, len(arguments) // 3 or 1)
+    yield from Parallel(workers, return_as="generator", max_nbytes=None)(delayed(job)(*each) for each in arguments)
+
+
+def _survey(source: _Source, pair: Pair) -> Survey:
+    scene = source.open()
+    write_picture(pair.original, scene.pixels)
+    return Survey(edge_density(scene.pixels), [each for each in scene.objects() if each.distinct])
+
+
+def _change(source: _Source, pair: Pair, change: Change, space: ColourSpace, seed: int) -> None:
+    scene = source.open(read_picture(pair.original))
+    coverages = map(scene.coverage, change.objects)
+    changed = recolour_one(scene.pixels, coverages, change.magnitude, space, Random(f"{seed}/{pair.name}"))
+    write_picture(pair.changed, changed)

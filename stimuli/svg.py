@@ -1,15 +1,198 @@
-"""Rendering SVG."""
+"""Reading and rendering an SVG, which may use nothing outside itself.
 
+The renderer would open any file that an SVG names. So it never sees the user's text: only a tree that was parsed and
+checked here, and written out again without its DTD.
+"""
+
+import base64
+import importlib.util
 import io
+import math
+import re
+from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
-import resvg_py
-from numpy.typing import NDArray
-from PIL import Image
+
+from ..errors import UserError
+from ..protocol.messages import MAX_SIDE_PX
+from .pictures import MAX_PIXELS, Pixels, check_file
+
+MAX_SVG_BYTES = 20_000_000
+MAX_DEPTH = 128
+MAX_ELEMENTS = 200_000  # counting an element again each time it is used
+MAX_FILTER_STEPS = 2000
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+_HREFS = ("href", "{http://www.w3.org/1999/xlink}href")
+_LOCAL_URL = re.compile(r"""url\(\s*['"]?#([^)'"\s]+)""")
+_EMBEDDED = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp);base64,(.*)", re.DOTALL)
+_LENGTH = re.compile(r"\s*([\d.]+(?:e[+-]?\d+)?)\s*(px|pt|pc|mm|cm|in|)\s*")
+_PX_PER_UNIT = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96}
+_FONT = "DejaVu Sans"
+
+ElementTree.register_namespace("", SVG[1:-1])
+ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
 
 
-def render_svg(source: Path | str, *, width: int | None = None, height: int | None = None) -> NDArray[np.uint8]:
-    text = source.read_text() if isinstance(source, Path) else source
-    png = resvg_py.svg_to_bytes(text, width=width, height=height, background="white", skip_system_fonts=True, dpi=96)
-    return np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))
+@dataclass(frozen=True)
+class Drawing:
+    """A checked SVG. `size` is its own, in pixels; `name` is for messages."""
+
+    root: Element
+    size: tuple[float, float]
+    name: str
+
+    def fitted(self, width: int | None, height: int | None) -> tuple[int, int]:
+        """The size with the drawing's own proportions that just fits in the sides given."""
+        scale = min((side / own for side, own in zip((width, height), self.size, strict=True) if side), default=1)
+        return max(round(self.size[0] * scale), 1), max(round(self.size[1] * scale), 1)
+
+    def markup(self, size: tuple[int, int]) -> str:
+        """The drawing as one element of this size, to be shown by `rasterise`."""
+        root = copy(self.root)
+        root.attrib = root.attrib | {"width": str(size[0]), "height": str(size[1]), "overflow": "visible"}
+        return ElementTree.tostring(root, encoding="unicode")
+
+    def render(self, size: tuple[int, int]) -> Pixels:
+        if min(size) < 1 or max(size) > MAX_SIDE_PX or size[0] * size[1] > MAX_PIXELS:
+            raise UserError(
+                f"{self.name} would be {size[0]}×{size[1]} pixels; the limits are {MAX_SIDE_PX} a side and "
+                f"{MAX_PIXELS // 10**6} million in all. Ask for another size."
+            )
+        try:
+            return rasterise(self.markup(size), (0, 0, *size), paper="white")
+        except ValueError as error:
+            raise UserError(f"{self.name} cannot be drawn ({error}). Save it again as plain SVG.") from None
+
+
+def render_svg(source: Path | str, *, width: int | None = None, height: int | None = None) -> Pixels:
+    """Render a file, or SVG text, on white. With one side given the other follows; with none, its own size."""
+    drawing = read_svg(source)
+    return drawing.render((width, height) if width and height else drawing.fitted(width, height))
+
+
+def read_svg(source: Path | str) -> Drawing:
+    name = str(source) if isinstance(source, Path) else "The SVG"
+    if isinstance(source, Path):
+        check_file(source)
+    if (source.stat().st_size if isinstance(source, Path) else len(source)) > MAX_SVG_BYTES:
+        raise UserError(f"{name} is over the limit of {MAX_SVG_BYTES // 10**6} MB for an SVG. Export it as a PNG.")
+    try:
+        root = ElementTree.fromstring(source.read_bytes() if isinstance(source, Path) else source)
+    except OSError as error:
+        raise UserError(f"{name} cannot be read ({error.strerror}). Check its permissions.") from None
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        # Expat fetches no external entity, and stops entities that multiply; both end up here.
+        raise UserError(f"{name} is not a self-contained SVG ({error}). Save it again as plain SVG.") from None
+    if root.tag not in ("svg", SVG + "svg"):
+        raise UserError(f"{name} is XML, but not SVG. Save it again as plain SVG.")
+    for element in root.iter():
+        if not element.tag.startswith("{"):
+            element.tag = SVG + element.tag
+        _check_links(element, name)
+    _check_work(root, name)
+    return Drawing(root, _settle_size(root, name), name)
+
+
+def rasterise(markup: str, box: tuple[int, int, int, int], *, paper: str, crisp: bool = False) -> Pixels:
+    """The pixels from left, top to right, bottom of a `Drawing.markup`. `crisp` turns anti-aliasing off."""
+    import resvg_py
+    from PIL import Image
+
+    left, top, right, bottom = box
+    window = f'viewBox="{left} {top} {right - left} {bottom - top}" width="{right - left}" height="{bottom - top}"'
+    png = resvg_py.svg_to_bytes(
+        f'<svg xmlns="{SVG[1:-1]}" {window}>{markup}</svg>',
+        background=paper,
+        dpi=96,
+        shape_rendering="crisp_edges" if crisp else "geometric_precision",
+        skip_system_fonts=True,
+        font_files=[_font_file()] if "<text" in markup else None,
+        font_family=_FONT,
+        serif_family=_FONT,
+        sans_serif_family=_FONT,
+    )
+    return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
+
+
+def link_of(element: Element) -> str:
+    return next((element.attrib[key].strip() for key in _HREFS if key in element.attrib), "")
+
+
+def _font_file() -> str:
+    """One font that comes with our dependencies, so that text is the same on every machine."""
+    spec = importlib.util.find_spec("matplotlib")
+    assert spec and spec.origin
+    return str(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf")
+
+
+def _check_links(element: Element, name: str) -> None:
+    kind = element.tag.rpartition("}")[2]
+    for key, link in element.attrib.items():
+        if key.rpartition("}")[2] != "href" or kind not in ("image", "feImage", "use"):
+            continue
+        if embedded := _EMBEDDED.fullmatch(link):
+            _check_embedded(embedded[1], name)
+        elif kind != "use" or not link.startswith("#"):  # the renderer takes an image's unknown #id for a file name
+            raise UserError(
+                f"{name} refers to {link[:80]!r}, but an SVG may hold only its own shapes and embedded bitmaps. "
+                "Embed it as a PNG or JPEG, or remove it."
+            )
+
+
+def _check_embedded(encoded: str, name: str) -> None:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=("PNG", "JPEG", "GIF", "WEBP")) as image:
+            sound = image.width * image.height <= MAX_PIXELS
+    except (OSError, ValueError, Image.DecompressionBombError):
+        sound = False
+    if not sound:
+        raise UserError(
+            f"{name} embeds a bitmap that is damaged or over {MAX_PIXELS // 10**6} million pixels. Embed it again."
+        )
+
+
+def _check_work(root: Element, name: str) -> None:
+    """Follow every reference as the renderer will, since a few lines can ask for a billion shapes."""
+    by_id: dict[str, list[Element]] = {}
+    for element in root.iter():
+        if "id" in element.attrib and not element.tag.endswith("Gradient"):
+            by_id.setdefault(element.attrib["id"], []).append(element)
+    elements = filter_steps = 0
+    waiting = [(root, 1)]
+    while waiting:
+        element, depth = waiting.pop()
+        used = [link_of(element)[1:], *_LOCAL_URL.findall(" ".join(element.attrib.values()))]
+        inner = [*element, *(target for key in used for target in by_id.get(key, ()))]
+        elements += len(inner)
+        filter_steps += element.tag.startswith(SVG + "fe")
+        if depth > MAX_DEPTH or elements > MAX_ELEMENTS or filter_steps > MAX_FILTER_STEPS:
+            raise UserError(
+                f"{name} is over the limits for an SVG: {MAX_DEPTH} levels of nesting, {MAX_ELEMENTS:,} elements and "
+                f"{MAX_FILTER_STEPS:,} filter steps, counting every reuse. Simplify it, or export it as a PNG."
+            )
+        waiting += [(each, depth + 1) for each in inner]
+
+
+def _settle_size(root: Element, name: str) -> tuple[float, float]:
+    """The drawing's own size. It is given a viewBox, so that it can be drawn at any other."""
+    lengths = [_LENGTH.fullmatch(root.get(side, "")) for side in ("width", "height")]
+    try:
+        stated = [float(length[1]) * _PX_PER_UNIT[length[2]] for length in lengths if length]
+        view = [float(number) for number in root.get("viewBox", "").replace(",", " ").split()] or [0, 0, *stated]
+    except ValueError:
+        stated = view = []
+    if len(view) != 4 or not all(0 < side < math.inf for side in view[2:] + stated):
+        raise UserError(f"{name} does not state its size. Give its svg element a viewBox, or a width and a height.")
+    root.set("viewBox", " ".join(map(str, view)))
+    for ignored_at_the_root in ("x", "y"):
+        root.attrib.pop(ignored_at_the_root, None)
+    width, height = stated if len(stated) == 2 else view[2:]
+    return width, height

@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import pairwise
 from random import Random
 
-from .paints import BRIGHT, INK, WHITE, nudge
+from .paints import BRIGHT, INK, SKIN, WHITE, nudge
 
 Outline = Sequence[tuple[str, tuple[complex, ...]]]
 Thing = Callable[["Pen"], None]
@@ -34,6 +34,8 @@ class Mark:
     shaded: bool = False
     opacity: float = 1
     fade_to: str | None = None
+    convex: bool = False
+    lifelike: bool = False  # skin, which would look wrong in any other colour
 
 
 @lru_cache(maxsize=2048)
@@ -58,6 +60,7 @@ class Pen:
         self.rng = rng
         self.leaves = leaves
         self.marks: list[Mark] = []
+        self._skins: set[str] = set()
         self._origin, self._turn = 0j, 1 + 0j
 
     def paint(self, palette: Sequence[str] = BRIGHT) -> str:
@@ -66,6 +69,11 @@ class Pen:
 
     def paints(self, count: int, palette: Sequence[str] = BRIGHT) -> list[str]:
         return [self.paint([colour]) for colour in self.rng.sample(palette, count)]
+
+    def skin(self) -> str:
+        colour = self.paint(SKIN)
+        self._skins.add(colour)
+        return colour
 
     def between(self, low: float, high: float) -> float:
         return self.rng.uniform(low, high)
@@ -86,9 +94,11 @@ class Pen:
         steps = _parse(outline) if isinstance(outline, str) else outline
         return [(command, tuple(self._origin + p * self._turn for p in points)) for command, points in steps]
 
-    def shape(self, outline: str | Outline, colour: str, *, shaded: bool = True) -> None:
+    def shape(self, outline: str | Outline, colour: str, *, shaded: bool = True, convex: bool = False) -> None:
         """A solid shape with an ink line around it."""
-        self.marks.append(Mark(self._placed(outline), colour, shaded=shaded))
+        self.marks.append(
+            Mark(self._placed(outline), colour, shaded=shaded, convex=convex, lifelike=colour in self._skins)
+        )
 
     def wash(self, outline: str | Outline, colour: str, opacity: float = 1, *, fade_to: str | None = None) -> None:
         """Colour without an ink line, perhaps fading to another towards the bottom."""
@@ -103,13 +113,13 @@ class Pen:
 
     def limb(self, outline: str | Outline, colour: str, width: float) -> None:
         """A thick stroke with an ink line around it."""
-        self.marks.append(Mark(self._placed(outline), colour, width * abs(self._turn)))
+        self.marks.append(Mark(self._placed(outline), colour, width * abs(self._turn), lifelike=colour in self._skins))
 
     def box(self, left: float, bottom: float, right: float, top: float, colour: str, corner: float = 1) -> None:
-        self.shape(rectangle(left, bottom, right, top, corner), colour)
+        self.shape(rectangle(left, bottom, right, top, corner), colour, convex=True)
 
     def oval(self, x: float, y: float, rx: float, ry: float, colour: str, turn_deg: float = 0) -> None:
-        self.shape(ellipse(x, y, rx, ry, turn_deg), colour)
+        self.shape(ellipse(x, y, rx, ry, turn_deg), colour, convex=True)
 
     def disc(self, x: float, y: float, radius: float, colour: str) -> None:
         self.oval(x, y, radius, radius, colour)
@@ -170,5 +180,5 @@ def star(x: float, y: float, outer: float, inner: float, points: int = 5) -> Out
 
 def wave(points: Sequence[complex]) -> Outline:
     """A smooth open curve from the first point to the last, drawn towards those between."""
-    bends = [("Q", (point, (point + after) / 2)) for point, after in zip(points[1:-1], points[2:], strict=True)]
+    bends = [("Q", (point, (point + after) / 2)) for point, after in pairwise(points[1:])]
     return [("M", (points[0],)), *bends, ("L", (points[-1],))]

@@ -1,6 +1,6 @@
 """People, and a figure of snow."""
 
-from .paints import DARK, HAIR, INK, ORANGE, RED, SKIN, STRAW, WHITE, WOOD
+from .paints import DARK, HAIR, INK, ORANGE, RED, STRAW, WHITE, WOOD
 from .pen import Pen
 
 _TROUSERS = ("#4c6a9c", "#5c5870", "#8a6a50", "#4f8478")
@@ -8,7 +8,7 @@ _ARMS = ((17, 34, 15, 46), (25, 68, 22, 54), (22, 42, 17, 45))  # hand and elbow
 
 
 def person(p: Pen, *, wrapped_up: bool = False, summery: bool = False) -> None:
-    skin, hair, trousers = p.paint(SKIN), p.paint(HAIR), p.paint(_TROUSERS)
+    skin, hair, trousers = p.skin(), p.paint(HAIR), p.paint(_TROUSERS)
     top, extra = p.paints(2)
     dress, stride = not wrapped_up and p.chance(0.4), p.between(5, 10)
     if dress or p.chance(0.2):

@@ -1,0 +1,185 @@
+"""The objects of an SVG, from its own structure: an object is what one group paints with one paint.
+
+The renderer does the geometry. A *stencil* of the drawing has a blank for every paint: filled with numbers it gives
+the map of objects, and filled with white for one and black for the rest it gives that object's exact coverage.
+Translucent and blurred shapes are shading, and are left out of it, so what lies under them is recoloured too.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from statistics import fmean
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from .objects import Coverage, SceneObject, map_size, objects_on, shrunk
+from .pictures import Pixels
+from .svg import SVG, Drawing, link_of, rasterise
+
+Style = dict[str, str]
+
+_SHAPES = {SVG + tag for tag in ("path", "rect", "circle", "ellipse", "polygon", "polyline", "line", "text", "tspan")}
+_CONTAINERS = {SVG + tag for tag in ("svg", "g", "a", "switch", "defs", "symbol", "use")}
+_INHERITED = ("fill", "stroke", "fill-opacity", "stroke-opacity", "data-recolour")
+_DROPPED = (
+    "style",
+    "opacity",
+    "filter",
+    "shape-rendering",
+    "mix-blend-mode",
+    "marker-start",
+    "marker-mid",
+    "marker-end",
+)
+_BLANK = re.compile(r'(?<=(?:fill|roke)=")@(\d+)(?=")')
+_SOLID_OPACITY = 0.75
+
+# A number's colour is scrambled, so that a blend of two at a clipped edge is almost never a third.
+_SCRAMBLE, _COLOURS = 0x9E3779, 2**24
+
+_GAP = 0.08  # just under the distance at which a study's check calls two parts separate changes
+_LAYER_GAP = 0.012  # in a group that is a whole layer, one paint serves unrelated things
+_LAYER_SHAPES = 150
+
+
+class SvgScene:
+    def __init__(self, drawing: Drawing, pixels: Pixels) -> None:
+        """`pixels` is the drawing as rendered."""
+        self.pixels = pixels
+        self._drawing = drawing
+
+    @cached_property
+    def _stencil(self) -> "_Stencil":
+        return _Stencil(self._drawing)
+
+    def objects(self) -> list[SceneObject]:
+        size = map_size(*self.pixels.shape[1::-1])
+        markup = self._stencil.filled(size, lambda label: f"#{label * _SCRAMBLE % _COLOURS:06x}")
+        colours = rasterise(markup, (0, 0, *size), paper="black", crisp=True).astype(np.int64)
+        labels = (colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]) * pow(_SCRAMBLE, -1, _COLOURS)
+        labels %= _COLOURS
+        gaps = self._stencil.gaps()
+        labels[labels >= len(gaps)] = 0
+        return objects_on(labels, shrunk(self.pixels), np.array(gaps), min_visible=0.7)
+
+    def coverage(self, target: SceneObject) -> Coverage:
+        from scipy import ndimage
+
+        height, width, _ = self.pixels.shape
+        left, top, right, bottom = box = target.box(width, height, margin=8)
+        markup = self._stencil.filled((width, height), lambda label: "#fff" if label == target.label else "#000")
+        painted = rasterise(markup, box, paper="black")[..., 0]
+        # The same paint may reach into the box from another object.
+        parts, _ = ndimage.label(painted, np.ones((3, 3)))
+        own = np.isin(parts, np.unique(parts[target.mask(width, height)[top:bottom, left:right]]))
+        coverage = np.zeros((height, width), np.uint8)
+        coverage[top:bottom, left:right] = painted * own
+        return coverage
+
+
+class _Stencil:
+    def __init__(self, drawing: Drawing) -> None:
+        root = deepcopy(drawing.root)
+        self._drawing = replace(drawing, root=root)
+        self._labels: dict[tuple[Element, str], int] = {}
+        self._shapes: Counter[Element] = Counter()
+        for element, style in list(_styles(root)):
+            element.attrib |= style
+        self._by_id = {element.get("id"): element for element in root.iter()}
+        self._blank(root, root, {"fill": "black"}, 1)
+
+    def gaps(self) -> list[float]:
+        return [0, *(_LAYER_GAP if self._shapes[group] > _LAYER_SHAPES else _GAP for group, _ in self._labels)]
+
+    def filled(self, size: tuple[int, int], paint: Callable[[int], str]) -> str:
+        return _BLANK.sub(lambda blank: paint(int(blank[1])), self._drawing.markup(size))
+
+    def _blank(self, element: Element, group: Element, inherited: Style, opacity: float) -> bool:
+        """Replace the paints of an element and all in it. Returns whether anything of it is left to draw."""
+        own = {key: value for key in _INHERITED if (value := element.get(key, "inherit")) != "inherit"}
+        style = inherited | own
+        opacity *= _share(element.get("opacity"))
+        if element.tag in _SHAPES and element.get("filter", "none") != "none":
+            opacity = 0
+        for key in _DROPPED:
+            element.attrib.pop(key, None)
+        if element.tag in _SHAPES:
+            self._shapes[group] += 1
+            for part in ("fill", "stroke"):
+                paint = style.get(part, "none").strip().lower()
+                solid = opacity * _share(style.get(f"{part}-opacity")) * self._paint_opacity(style.get(part, ""))
+                if paint in ("none", "transparent") or solid < _SOLID_OPACITY:
+                    blank = "none"
+                elif style.get("data-recolour") == "no":
+                    blank = "@0"
+                else:
+                    blank = f"@{self._labels.setdefault((group, paint), len(self._labels) + 1)}"
+                element.attrib |= {part: blank, f"{part}-opacity": "1"}
+        element[:] = [
+            child
+            for child in element
+            if child.tag not in (SVG + "style", SVG + "image")
+            and (child.tag not in _SHAPES | _CONTAINERS or self._blank(child, element, style, opacity))
+        ]
+        if element.tag in _SHAPES:
+            return (
+                len(element) > 0
+                or element.get("fill") != "none"
+                or element.get("stroke") != "none"
+                or "id" in element.attrib
+            )
+        return len(element) > 0 or (element.tag == SVG + "use" and opacity >= _SOLID_OPACITY)
+
+    def _paint_opacity(self, paint: str) -> float:
+        """The mean opacity of a gradient's stops, which it may take from another gradient."""
+        if not (link := re.match(r"""\s*url\(['"]?#([^)'"]+)""", paint)):
+            return 1
+        server = self._by_id.get(link[1])
+        while server is not None and not len(server):
+            server = self._by_id.get(link_of(server)[1:])
+        stops = [] if server is None else server.findall(SVG + "stop")
+        return fmean(_share(stop.get("stop-opacity")) for stop in stops) if stops else 1
+
+
+def _share(text: str | None) -> float:
+    try:
+        return 1 if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return 1
+
+
+def _styles(root: Element) -> Iterator[tuple[Element, Style]]:
+    """What style sheets, and then its own style attribute, say of each element."""
+    if sheet := " ".join(element.text or "" for element in root.iter(SVG + "style")):
+        import cssselect2
+        import tinycss2
+
+        matcher = cssselect2.Matcher()
+        for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
+            try:
+                selectors = cssselect2.compile_selector_list(rule.prelude) if rule.type == "qualified-rule" else []
+            except cssselect2.SelectorError:
+                continue  # CSS ignores a rule that it cannot read
+            for selector in selectors:
+                matcher.add_selector(selector, _declarations(tinycss2.serialize(rule.content)))
+        for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree():
+            for *_, style in matcher.match(wrapper):
+                yield wrapper.etree_element, style
+    for element in root.iter():
+        if "style" in element.attrib:
+            yield element, _declarations(element.attrib["style"])
+
+
+@lru_cache(maxsize=1024)
+def _declarations(text: str) -> Style:
+    import tinycss2
+
+    return {
+        each.lower_name: tinycss2.serialize(each.value).strip()
+        for each in tinycss2.parse_blocks_contents(text, skip_comments=True)
+        if each.type == "declaration" and re.fullmatch("[a-z][a-z-]*", each.lower_name) and each.lower_name != "href"
+    }
