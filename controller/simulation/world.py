@@ -1,0 +1,143 @@
+"""The truth that a simulation draws its participants and times from."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ...model.difficulty import Fit, PairInfo, prior, terms
+from ...model.difficulty.normal import Floats
+from ...model.difficulty.speed import SpeedModel
+from ...model.features import Features
+from ..scheduling.policy import Entry
+
+Outcome = Literal["hit", "miss", "timeout"]
+PICTURE_PX = 1280, 800
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observers:
+    """How simulated participants behave. The last three fields, and quitting when frustrated, break the model."""
+
+    participant_sd: float = 0.45
+    trial_sd: float = 0.7
+    ages: tuple[int, int] | None = None  # drawn evenly from this range
+    age_effect: float = 0  # log time per doubling of age, from 25 years
+    position_effect: float = 0  # log time per doubling of position
+    quit_after: tuple[int, int] | None = None  # a number of trials, drawn evenly from this range
+    quit_after_timeout: float = 0  # the chance of leaving after each timeout
+    tail_freedom: float | None = None  # noise from Student's t with these degrees of freedom (over 2), same SD
+    fatigue_per_hour: float = 0  # log time per hour spent so far
+    guess_rate: float = 0  # the share of trials with a blind click at a random moment, unless found before
+
+
+@dataclass(frozen=True, kw_only=True)
+class World:
+    entries: Sequence[Entry]
+    log_time: Floats  # each pair's true log median, for a typical 25-year-old on their first trial
+    slopes: Mapping[str, float] = field(default_factory=dict)  # those that made `log_time`, by feature
+    observers: Observers = Observers()
+    timeout_s: float = 60
+    overhead_s: float = 3
+
+    @property
+    def pairs(self) -> list[PairInfo]:
+        return [entry.info for entry in self.entries]
+
+
+class Person:
+    """One simulated participant. Their luck with each pair is drawn at once, so policies meet the same people."""
+
+    LUCKY_GUESSES = 0.03
+
+    def __init__(self, world: World, name: str, generator: np.random.Generator) -> None:
+        kind, count = world.observers, len(world.entries)
+        self.name, self._world = name, world
+        self.speed = kind.participant_sd * generator.standard_normal()
+        self._noise = kind.trial_sd * generator.standard_normal(count)
+        self._lots = generator.random((count, 4))
+        self.age = int(generator.integers(*kind.ages, endpoint=True)) if kind.ages else None
+        if self.age is not None:
+            self.speed += kind.age_effect * float(terms.age_terms(self.age)[0])
+        self.patience = int(generator.integers(*kind.quit_after, endpoint=True)) if kind.quit_after else count
+        if kind.tail_freedom:
+            self._noise *= np.sqrt((kind.tail_freedom - 2) / generator.chisquare(kind.tail_freedom, count))
+
+    def look(self, pair: int, position: int, elapsed_s: float) -> tuple[float, Outcome, bool]:
+        """How long the trial lasts, how it ends, and whether the participant then leaves."""
+        kind, timeout_s = self._world.observers, self._world.timeout_s
+        drift = kind.position_effect * math.log2(position) + kind.fatigue_per_hour * elapsed_s / 3600
+        time_s = math.exp(min(self._world.log_time[pair] + self.speed + drift + self._noise[pair], 50))
+        guesses, when, luck, mood = self._lots[pair].tolist()
+        leaves = position >= self.patience
+        if guesses < kind.guess_rate and when * timeout_s < time_s:
+            return when * timeout_s, "hit" if luck < self.LUCKY_GUESSES else "miss", leaves
+        if time_s >= timeout_s:
+            return timeout_s, "timeout", leaves or mood < kind.quit_after_timeout
+        return time_s, "hit", leaves
+
+
+def planted_world(
+    entries: Sequence[Entry] | int = 100,
+    *,
+    correlation: float = 0.63,
+    slopes: Mapping[str, float] | None = None,
+    median_s: float = 18,
+    pair_sd: float = 0.8,
+    observers: Observers | None = None,
+    seed: int = 0,
+) -> World:
+    """A world of these pairs, or of so many made-up ones. The defaults are the benchmarks' reference world.
+
+    Magnitude and salience imbalance act in the prior's proportions, together correlating `correlation` with the
+    truth, whose SD is `pair_sd`. Given `slopes` (per unit of each term) act instead, and `pair_sd` is the rest.
+    """
+    generator = np.random.default_rng([seed, 0])
+    if isinstance(entries, int):
+        entries = [_made_up(f"pair-{number + 1:03}", seed, generator) for number in range(entries)]
+    rows = terms.pair_rows([entry.info for entry in entries], {})[:, terms.FEATURES]
+    rows -= rows.mean(axis=0)
+    names = [term.name for term in terms.FEATURE_TERMS]
+    if slopes is None:
+        values = prior().arrays[0][terms.FEATURES]
+        values = values * correlation * pair_sd / ((rows @ values).std() or 1)
+        pair_sd *= math.sqrt(1 - correlation**2)
+    elif unknown := slopes.keys() - names:
+        raise ValueError(f"Slopes can be planted for {', '.join(names)}, not for {', '.join(unknown)}.")
+    else:
+        values = np.array([slopes.get(name, 0.0) for name in names])
+    residual = pair_sd * generator.standard_normal(len(entries))
+    return World(
+        entries=entries,
+        log_time=math.log(median_s) + rows @ values + residual - residual.mean(),
+        slopes=dict(zip(names, values.tolist(), strict=True)),
+        observers=observers or Observers(),
+    )
+
+
+def believed_world(entries: Sequence[Entry], fit: Fit, *, seed: int) -> World:
+    """One of the worlds that `fit` thinks likely, with its overall level taken as right."""
+    generator = np.random.default_rng([seed, 0])
+    model = SpeedModel(fit, [entry.info for entry in entries], None)
+    shared = model.loadings[:, 1:] @ generator.standard_normal(model.loadings.shape[1] - 1)
+    own = np.sqrt(model.pair_variance) * generator.standard_normal(len(entries))
+    observers = Observers(participant_sd=fit.participant_sd, trial_sd=fit.trial_sd)
+    return World(entries=entries, log_time=model.log_time + shared + own, observers=observers)
+
+
+def _made_up(name: str, seed: int, generator: np.random.Generator) -> Entry:
+    magnitude, imbalance, area, clutter = generator.standard_normal(4).tolist()
+    (width, height), (across, down) = PICTURE_PX, generator.uniform(0.05, 0.95, 2).tolist()
+    area_fraction = min(0.01 * 2**area, 0.2)
+    features = Features(
+        change_magnitude=8 * 2**magnitude,
+        salience_imbalance=min(0.02 * 2 ** (1.5 * imbalance), 0.5),
+        area_px=round(area_fraction * width * height),
+        centre=(across * width, down * height),
+        area_fraction=area_fraction,
+        eccentricity=math.hypot((2 * across - 1) * width, (2 * down - 1) * height) / math.hypot(width, height),
+        clutter=0.08 * 1.5**clutter,
+    )
+    return Entry(name, name, PairInfo(f"{seed}/{name}", features))
