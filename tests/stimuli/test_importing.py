@@ -10,7 +10,7 @@ from flickerlab.stimuli.importing import find_pairs, import_pairs
 from flickerlab.stimuli.measuring import measure_pair, measure_pairs
 from flickerlab.stimuli.pairs import read_pairs
 from flickerlab.stimuli.pictures import read_mask, read_picture, write_picture
-from tests.stimuli.samples import BOX, mask_of, save_pair, scene
+from tests.stimuli.samples import BOX, altered, mask_of, save_pair, scene
 
 
 @pytest.fixture
