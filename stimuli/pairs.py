@@ -59,8 +59,10 @@ def read_pairs(table: Path) -> list[Pair]:
         empty = [column for column in ("original", "changed") if not row[column]]
         if empty:
             mistakes.append(row.error(f"no file is given for {' or '.join(empty)}. Fill it in, or delete the row."))
-        elif len(name) > MAX_NAME_LENGTH or any(ord(letter) < 32 for letter in name):
-            mistakes.append(row.error(f"a pair's name is one line of at most {MAX_NAME_LENGTH} letters. Shorten it."))
+        elif len(name) > MAX_NAME_LENGTH:
+            mistakes.append(row.error(f"the pair's name has more than {MAX_NAME_LENGTH} letters. Shorten it."))
+        elif any(ord(letter) < 32 for letter in name):
+            mistakes.append(row.error(f"the name {name!r} has a tab, line break or control character. Remove it."))
         elif (first := first_rows.setdefault(folded(name), row.line)) != row.line:
             mistakes.append(row.error(f"the name {name} is used in row {first} too. Give each pair its own."))
         else:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from .numbers import MISSING, Mark, marks_shown, parse, reads_two_ways
 from .sources import MAX_COLUMNS, MAX_ROWS, Line, Source, open_sources
 
 HEADER_WITHIN_ROWS = 50
+
+_FOOTER_LABEL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?|```", re.IGNORECASE)
 
 
 class Table:
@@ -31,14 +34,19 @@ class Table:
             self._marks[at] = marks_shown({row._cells[at] for row in self.rows})
         return self._marks[at]
 
+    @cached_property
+    def _marks_anywhere(self) -> set[Mark]:
+        return set().union(*map(self._marks_in, self._index.values()))
+
     def _mark_for(self, text: str, at: int) -> Mark | None:
         """How to read a number like 1,234: as the rest of its column shows, or else the rest of the table."""
-        if "." in text and self._separator in (",", None):
+        has_point = "," not in text and "，" not in text
+        if has_point and self._separator in (",", None):
             return Mark.POINT
-        marks = self._marks_in(at) or set().union(*map(self._marks_in, range(len(self.columns))))
+        marks = self._marks_in(at) or self._marks_anywhere
         if len(marks) == 1:
             return next(iter(marks))
-        return Mark.POINT if "." in text and not marks else None
+        return Mark.POINT if has_point and not marks else None
 
 
 class Row:
@@ -62,7 +70,7 @@ class Row:
         text = self._cells[at]
         if not text:
             return None
-        if table._separator in (",", None) or "." not in text:
+        if "," not in text and (table._separator in (",", None) or "." not in text):
             try:
                 plain = float(text)
             except ValueError:
@@ -72,8 +80,8 @@ class Row:
                     return plain
         if text.lower() in MISSING:
             return None
-        mark = table._mark_for(text, at) if reads_two_ways(text) else Mark.POINT
-        if mark is None:
+        mark = None
+        if reads_two_ways(text) and (mark := table._mark_for(text, at)) is None:
             raise self.error(
                 f"{name} is {text}, which could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}. "
                 "Use a decimal point and no thousands separator throughout, or save the table as .xlsx."
@@ -114,6 +122,10 @@ def read_table(
             raise UserError(f"{path} has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
         table = Table(path, names.standardise(written, path), optional, header.source.separator)
         _fill(table, written, header.below)
+    # A nameless column with nothing in it is only a margin.
+    table.columns = tuple(
+        name for at, name in enumerate(table.columns) if written[at] or any(row._cells[at] for row in table.rows)
+    )
     return table
 
 
@@ -216,3 +228,15 @@ def _fill(table: Table, header: list[str], lines: Iterator[Line]) -> None:
         if cells != header:  # tables pasted one below another repeat it
             cells.append("")
             table.rows.append(Row(table, line, cells))
+    while table.rows and _is_footer(table.rows[-1]._cells, table.rows):
+        table.rows.pop()
+
+
+def _is_footer(cells: list[str], rows: list[Row]) -> bool:
+    """Whether a last row is a label like Total, used nowhere above, with nothing but numbers beside it."""
+    label, *rest = filter(None, cells)
+    return (
+        _FOOTER_LABEL.fullmatch(label) is not None
+        and all(parse(cell, None) is not None for cell in rest)
+        and sum(label in row._cells for row in rows) == 1
+    )

@@ -1,22 +1,19 @@
 """Files as numbered rows of text, before anything is known of their columns."""
 
 import csv
-import datetime
 import io
 import re
+import sys
 import unicodedata
-import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import UserError
 from .cells import unguarded
 
 MAX_FILE_BYTES = 200_000_000
-MAX_UNPACKED_BYTES = 500_000_000
 MAX_ROWS = 1_048_576  # as many as Excel holds
 MAX_COLUMNS = 1000
 
@@ -38,7 +35,6 @@ ENCODINGS = (
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
-_ZERO_PADDED = re.compile(r"0{2,}")
 
 Line = tuple[int, list[str]]
 
@@ -65,8 +61,10 @@ def open_sources(path: Path) -> Iterator[list[Source]]:
     if data.startswith(_OLD_EXCEL):
         raise UserError(f"{path} is an old or password-protected Excel file. Save it as plain .xlsx or CSV.")
     if data.startswith(_ZIP):
-        with _workbook_errors(path):
-            yield _sheets(path, data)
+        from .workbooks import open_sheets
+
+        with open_sheets(path, data) as sheets:
+            yield [Source(enumerate(rows, 1), sheet=name) for name, rows in sheets.items()]
     else:
         yield _splits(path, data)
 
@@ -100,53 +98,8 @@ def _split(path: Path, lines: list[str], separator: str, has_guards: bool) -> It
         for cells in reader:
             if cells and reader.line_num > len(lines):
                 raise UserError(f'{path}, row {line}: a quotation mark (") is never closed. Close or remove it.')
-            cells = list(map(str.strip, cells))
+            cells = list(map(sys.intern, map(str.strip, cells)))  # long tables repeat most of their cells
             yield line, list(map(unguarded, cells)) if has_guards else cells
             line += 1
     except csv.Error as error:
         raise UserError(f'{path}, row {line}: {error}. Look for a quotation mark (") that is not closed.') from None
-
-
-@contextmanager
-def _workbook_errors(path: Path) -> Iterator[None]:
-    import zlib
-
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it skips
-            yield
-    except (zipfile.BadZipFile, zlib.error, OSError, LookupError, ValueError, TypeError, SyntaxError) as error:
-        raise UserError(f"{path} is not a readable .xlsx workbook ({error}). Save it again as .xlsx or CSV.") from None
-
-
-def _sheets(path: Path, data: bytes) -> list[Source]:
-    import openpyxl
-
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise UserError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
-    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-    return [Source(_sheet_lines(sheet), sheet=sheet.title) for sheet in book if sheet.sheet_state == "visible"]
-
-
-def _sheet_lines(sheet: Any) -> Iterator[Line]:
-    sheet.reset_dimensions()  # some programs state too small a size, which would cut rows off
-    for line, cells in enumerate(sheet.iter_rows(), 1):
-        yield line, [_shown(cell) for cell in cells]
-
-
-def _shown(cell: Any) -> str:
-    """A cell's text: in full precision, and with the leading zeros that its format shows."""
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
-        width = len(cell.number_format) if cell.has_style and _ZERO_PADDED.fullmatch(cell.number_format) else 0
-        return str(int(value)).zfill(width)
-    if isinstance(value, datetime.datetime):
-        return value.isoformat().removesuffix("T00:00:00")
-    return str(value)

@@ -27,5 +27,5 @@ def test_paths_typed_on_another_system_are_found(tmp_path):
 
 def test_every_faulty_row_is_named_at_once(tmp_path):
     (tmp_path / "pairs.csv").write_text('pair,original,changed\nx,a,b\nX,c,d\ny,,f\n"z\nz",g,h\n')
-    with pytest.raises(UserError, match=r"(?s)row 3.*row 2 too.*row 4.*original.*row 5.*one line"):
+    with pytest.raises(UserError, match=r"(?s)row 3.*row 2 too.*row 4.*original.*row 5.*line break"):
         read_pairs(tmp_path / "pairs.csv")

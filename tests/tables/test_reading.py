@@ -1,10 +1,11 @@
+import datetime
 import zipfile
 
 import openpyxl
 import pytest
 
 from flickerlab.errors import UserError
-from flickerlab.tables import sources
+from flickerlab.tables import sources, workbooks
 from flickerlab.tables.reading import read_table
 
 CLEAN = "participant,site,time_s\n007,Gjøvik,1.5\n8,Oslo,\n"
@@ -55,6 +56,9 @@ def test_encodings_that_excel_writes(saved, encoding):
         CLEAN.replace("Oslo,", "Oslo"),
         CLEAN.replace("Oslo,", "Oslo,NA"),
         CLEAN.replace("007", '="007"'),
+        CLEAN.replace("1.5", "１．５"),
+        CLEAN + "Total,,1.5\nMean,,1.5\n",
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("participant,site,time_s", "Subject,SITE,Time (s)"),
         CLEAN.replace("8,", "participant,site,time_s\n8,"),
         "Results, spring, room 2, as of May\nparticipant;all\n\n" + SEMICOLONS,
@@ -70,6 +74,40 @@ def test_a_workbook_is_read_as_it_looks(tmp_path):
     assert content(path) == content(path.rename(tmp_path / "misnamed.csv")) == EXPECTED
     with pytest.raises(UserError, match="'one' and 'two'"):
         content(workbook(tmp_path / "t.xlsx", one=rows, two=rows))
+
+
+@pytest.mark.parametrize("oddity", [None, "padded", "far"])
+def test_every_kind_of_cell_reads_alike_in_plain_and_odd_workbooks(tmp_path, oddity):
+    cells = {
+        "text": " text ",
+        "007": "007",
+        "12": 12,
+        "0.1": 0.1,
+        "true": True,
+        "#DIV/0!": "#DIV/0!",
+        "": None,
+        "2026-03-14": datetime.date(2026, 3, 14),
+        "2026-03-14T09:30:00": datetime.datetime(2026, 3, 14, 9, 30),
+    }
+    book = openpyxl.Workbook()
+    for line, values in enumerate([["n", "value"], *enumerate(cells.values())], 3):
+        for column, value in enumerate(values, 2):
+            book.active.cell(line, column, value)
+    hidden = book.create_sheet()
+    hidden.append(["n", "value"])
+    hidden.sheet_state = "hidden"
+    if oddity == "padded":
+        book.active["B4"].number_format = "00"
+    if oddity == "far":
+        book.active["XFD50000"] = " "
+    book.save(tmp_path / "t.xlsx")
+    rows = read_table(tmp_path / "t.xlsx", required=["n", "value"]).rows
+    assert [(row.line, row["value"]) for row in rows] == list(enumerate(cells, 4))
+
+
+def test_a_last_row_of_data_is_not_taken_for_a_total(saved):
+    assert content(saved(CLEAN + "Sum,Oslo,2\n"))[-1] == ("Sum", "Oslo", 2)
+    assert len(content(saved(CLEAN + "Sum,,2\nSum,,3\n"))) == 4
 
 
 def test_users_columns_keep_their_names_and_absent_ones_are_empty(saved):
@@ -123,7 +161,7 @@ def test_whole_numbers(saved):
 def test_limits(tmp_path, saved, monkeypatch):
     with pytest.raises(UserError, match="1,048,576 rows"):
         content(saved(CLEAN + "\n" * sources.MAX_ROWS + "9,Oslo,1\n"))
-    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 10**6)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2 * 10**6)
     with pytest.raises(UserError, match="unpacks to more than 1 MB"):
