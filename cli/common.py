@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from ..errors import UserError
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -22,11 +24,24 @@ Overrides = Annotated[
 Age = Annotated[float | None, typer.Option("--age", metavar="N", help="The participant's age in years.")]
 
 
-def open_study(folder: Path, overrides: Sequence[str] | None) -> "Study":
+def assignments(texts: Sequence[str] | None) -> dict[str, str]:
+    """Options written as NAME=VALUE."""
+    pairs = [text.partition("=") for text in texts or ()]
+    if wrong := [name for name, equals, _ in pairs if not equals]:
+        raise UserError(f"{wrong[0]!r} needs the form NAME=VALUE, such as trial.timeout_s=30 after --set.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def settings_of(overrides: Sequence[str] | None) -> dict[str, object]:
     from ..controller.settings_file import parse_overrides
+
+    return parse_overrides(assignments(overrides))
+
+
+def open_study(folder: Path, overrides: Sequence[str] | None) -> "Study":
     from ..controller.study import Study
 
-    return Study(folder, parse_overrides(overrides or ()))
+    return Study(folder, settings_of(overrides))
 
 
 def console(*, stderr: bool = False) -> "Console":

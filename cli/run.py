@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UserError
-from .common import Age, Json, Overrides, StudyFolder, open_study, report, say, track
+from .common import Age, Json, Overrides, StudyFolder, assignments, open_study, report, say, settings_of, track
 
 if TYPE_CHECKING:
     from ..controller.controller import Controller
+    from ..controller.records import Mode
     from ..controller.session import Session
 
 ScreenNumber = Annotated[int | None, typer.Option("--screen", metavar="N", help="Which monitor of this machine.")]
@@ -31,6 +32,13 @@ def run(
     age: Age = None,
     trials: Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials in this session.")] = None,
     pilot: Pilot = False,
+    display: Annotated[
+        str | None, typer.Option(metavar="STATION", help="A paired station, in place of this machine's screen.")
+    ] = None,
+    answer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=ANSWER", help="An intake answer, or consent=participant|guardian; not asked again."),
+    ] = None,
     screen: ScreenNumber = None,
     windowed: Annotated[bool, typer.Option("--windowed", help="In a window; for pilots.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about a returning or similar id.")] = False,
@@ -38,7 +46,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one session."""
-    from ..controller.controller import Controller, NothingLeft
+    from ..controller.controller import Controller, NotStarted
     from ..controller.participants import check_age
     from .live import watching
 
@@ -47,14 +55,15 @@ def run(
     opened.stimuli(track)
     with Controller(opened) as controller:
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
-        station = controller.local_station(screen=screen, windowed=windowed)
-        try:
-            session = controller.session(station, participant, age=age, mode="pilot" if pilot else "real")
-        except NothingLeft as done:
-            report({"participant": participant, "ending": "completed", "trials": 0}, str(done), as_json=as_json)
-            return
-        with watching(session):
-            session.run()
+        with controller.connect(display, screen=screen, windowed=windowed) as station:
+            try:
+                mode: Mode = "pilot" if pilot else "real"
+                session = controller.session(station, participant, age=age, mode=mode, answers=assignments(answer))
+            except NotStarted as reason:
+                report({"participant": participant, "ending": None, "trials": 0}, str(reason), as_json=as_json)
+                return
+            with watching(session):
+                session.run()
         _summarise(session, as_json=as_json)
 
 
@@ -106,10 +115,9 @@ def demo(
     """Make a small study, run it and show the results."""
     from ..analysis.export import export
     from ..controller.demo import demo_session
-    from ..controller.settings_file import parse_overrides
     from .live import watching
 
-    with demo_session(out, settings=parse_overrides(overrides or ()), tell=say, progress=track) as (study, session):
+    with demo_session(out, settings=settings_of(overrides), tell=say, progress=track) as (study, session):
         with watching(session):
             session.run()
         _summarise(

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from .common import Age, Json, Overrides, StudyFolder, open_study, print_json, print_table, report, say, track
+from .common import (
+    Age,
+    Json,
+    Overrides,
+    StudyFolder,
+    open_study,
+    print_json,
+    print_table,
+    report,
+    say,
+    settings_of,
+    track,
+)
 
 
 def init(
@@ -24,14 +36,13 @@ def init(
 ) -> None:
     """Make a study. Settings given with --set are written into it."""
     from ..controller.creating import create_study
-    from ..controller.settings_file import parse_overrides
 
     made = create_study(
         study,
         source=source,
         generate=generate,
         size=_size(fit) if fit else None,
-        settings=parse_overrides(overrides or ()),
+        settings=settings_of(overrides),
         progress=track,
     )
     for note in (*made.notes, *(f"Left over, in no pair: {path}" for path in made.left_over)):

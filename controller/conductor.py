@@ -1,17 +1,21 @@
-"""Seeing one screen or trial through on a station, whatever happens to the link meanwhile."""
+"""Seeing one page or trial through on a station, whatever happens to the link or the disk meanwhile."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from ..protocol.messages import Abort, Answered, Began, Report, Screen, SolutionShown, Standby, Trial, TrialResult
-from .events import Alert, Follower, ScreenShown
-from .records import Ending, new_id
-from .station import LinkLost, LinkRestored, Station
+from ..protocol.messages import Abort, Answered, Began, Screen, SolutionShown, Standby, Trial, TrialResult
+from .database import StoreUnavailable
+from .events import Alert, Follower, ScreenShown, SessionEvent
+from .procedure import Dialogue, Page, page
+from .records import Ending, Mode, new_id
+from .settings import Settings
+from .station import Event, LinkLost, LinkRestored, Station
 from .store import Store
+
+T = TypeVar("T")
 
 POLL_S = 0.1
 ABORT_WAIT_S = 2.0  # for the result of an aborted trial; one that comes later is still kept
@@ -31,31 +35,66 @@ class Orders:
     pause: bool = False
 
 
-def collect(station: Station, store: Store, result: TrialResult) -> None:
-    """The display lets a result go only after the store has committed it."""
-    if store.finish_trial(result):
-        station.acknowledge(result.trial_id)
-
-
 class Conductor:
-    def __init__(self, station: Station, store: Store, orders: Orders, tell: Follower) -> None:
+    """Its waits raise `SessionOver` when the participant or the experimenter stops."""
+
+    def __init__(self, station: Station, store: Store, settings: Settings, mode: Mode) -> None:
         self.station = station
         self.store = store
-        self.orders = orders
+        self.mode = mode
+        self.orders = Orders()
+        self.followers: list[Follower] = []
         self.disturbed = False  # the participant has been looking at something else than the procedure
-        self._tell = tell
+        text = settings.text
+        self._banners = {"real": "", "pilot": text.pilot_banner or "PILOT", "simulated": text.simulated_banner}
+        self._grey = settings.trial.grey
+        self._paused = page(title=text.paused_title, body=text.paused, answerable=False)
         self._escaped = False
-        self._standby: Standby | None = None
+        self._unread: list[Event] = []
 
-    def stand_by_with(self, screen: Screen) -> None:
-        """What the display shows whenever it cannot reach the controller."""
-        self._standby = Standby(screen=screen)
-        self.station.send(self._standby)
+    @property
+    def banner(self) -> str:
+        return self._banners[self.mode]
 
-    def ask(self, screen: Screen, *, until: Callable[[], bool] = lambda: False) -> Answered | None:
-        """Show a screen until it is answered; None if `until` came true first."""
+    def order(self, **orders: bool) -> None:
+        vars(self.orders).update(orders)
+        self.station.wake()
+
+    def tell(self, event: SessionEvent) -> None:
+        for follower in tuple(self.followers):
+            follower(event)
+
+    def take_over(self) -> None:
+        """Collect the results that the display has kept, and give it the page for when the controller is away."""
+        self.station.wait_ready()
+        for result in self.station.pending:
+            self._collect(result)
+        self.station.send(Standby(screen=self._screen(self._paused)))
+
+    def converse(self, dialogue: Dialogue[T]) -> T:
+        answer: Any = None
+        try:
+            while True:
+                answer = self.ask(dialogue.send(answer))
+        except StopIteration as finished:
+            outcome: T = finished.value
+            return outcome
+
+    def ask(self, page: Page) -> Answered:
+        self.hold_while_paused()
+        answer = self.show(page, until=lambda: False)
+        assert answer
+        return answer
+
+    def hold_while_paused(self) -> None:
+        if self.orders.pause:
+            self.show(self._paused, until=lambda: not self.orders.pause)
+            self.disturbed = True
+
+    def show(self, page: Page, *, until: Callable[[], bool]) -> Answered | None:
+        """Show a page until it is answered; None if `until` came true first."""
         self._check()
-        self.show(screen)
+        screen = self._send(page)
         while not until():
             for report in self._poll(POLL_S):
                 if isinstance(report, Answered) and report.screen_id == screen.id:
@@ -64,20 +103,15 @@ class Conductor:
                     self._check()
                     return report
                 if isinstance(report, LinkRestored) and report.restarted:
-                    self.show(screen := replace(screen, id=new_id()))
+                    screen = self._send(page)
             self._check()
         return None
-
-    def show(self, screen: Screen) -> None:
-        self.station.send(screen)
-        self._tell(ScreenShown(screen))
 
     def wait_until(self, time_s: float) -> None:
         """Attend to the link until the monotonic clock reads `time_s`, and at least once."""
         while True:
             left_s = time_s - time.monotonic()
-            for _ in self._poll(min(max(left_s, 0), POLL_S)):
-                pass
+            self._poll(min(max(left_s, 0), POLL_S))
             self._check()
             if left_s <= 0:
                 return
@@ -107,9 +141,32 @@ class Conductor:
             meanwhile()
         return None
 
-    def forget_stop(self) -> None:
-        """So that a last screen can follow a stop."""
-        self._escaped = self.orders.stop = False
+    def persist(self, write: Callable[[], T]) -> T:
+        """Try a write until the disk takes it or the experimenter stops. Nothing goes on unrecorded meanwhile."""
+        alerted = False
+        while True:
+            try:
+                return write()
+            except StoreUnavailable as error:
+                if self.orders.stop:
+                    raise
+                if not alerted:
+                    self.tell(Alert(f"{error} Trying again until it works."))
+                alerted = self.disturbed = True
+                self._unread += self.station.poll(POLL_S)
+
+    def clear(self) -> None:
+        """Forget a stop or a pause, so that other pages can follow."""
+        self._escaped = False
+        self.orders.stop = self.orders.pause = False
+
+    def _screen(self, page: Page) -> Screen:
+        return Screen(id=new_id(), grey=self._grey, banner=self.banner, **page.fields)
+
+    def _send(self, page: Page) -> Screen:
+        self.station.send(screen := self._screen(page))
+        self.tell(ScreenShown(screen))
+        return screen
 
     def _check(self) -> None:
         if self._escaped:
@@ -117,22 +174,29 @@ class Conductor:
         if self.orders.stop:
             raise SessionOver("stopped")
 
-    def _poll(self, timeout_s: float) -> Iterator[Report | LinkLost | LinkRestored]:
-        """Deal with all that came before handing any of it on, since a caller may stop reading."""
-        reports = self.station.poll(timeout_s)
+    def _collect(self, result: TrialResult) -> None:
+        """The display lets a result go only after the store has committed it."""
+        if self.persist(lambda: self.store.finish_trial(result)):
+            self.station.acknowledge(result.trial_id)
+
+    def _poll(self, timeout_s: float) -> list[Event]:
+        reports, self._unread = self._unread or self.station.poll(timeout_s), []
         for report in reports:
-            match report:
-                case TrialResult():
-                    collect(self.station, self.store, report)
-                case SolutionShown():
-                    self.store.add_solution(report)
-                    self._escaped |= report.stopped
-                case LinkLost():
-                    self.disturbed = True
-                    self._tell(Alert(f"{report.reason} Waiting for the link.".strip()))
-                case LinkRestored():
-                    self.disturbed = True
-                    if report.restarted and self._standby:
-                        self.station.send(self._standby)
-                    self._tell(Alert("The display has restarted." if report.restarted else "The link is back."))
-        return iter(reports)
+            self._deal_with(report)
+        return reports
+
+    def _deal_with(self, report: Event) -> None:
+        match report:
+            case TrialResult():
+                self._collect(report)
+            case SolutionShown():
+                self._escaped |= report.stopped
+                self.persist(lambda: self.store.add_solution(report))
+            case LinkLost():
+                self.disturbed = True
+                self.tell(Alert(f"{report.reason} Waiting for the link.".strip()))
+            case LinkRestored():
+                self.disturbed = True
+                if report.restarted:
+                    self.take_over()
+                self.tell(Alert("The display has restarted." if report.restarted else "The link is back."))

@@ -1,72 +1,85 @@
 """A study's one controller: it holds the store, and opens sessions on stations."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from importlib.metadata import version
-from types import TracebackType
 from typing import Self
 
 import msgspec
-from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from ..errors import UserError
-from ..model.difficulty import Fit
-from .conductor import collect
+from ..protocol.messages import MAX_FLASHES_PER_S
+from .conductor import Conductor, SessionOver
+from .events import Alert
 from .fitness import require_fit
 from .history import plan_session, spent_scenes
+from .intake import check_answers, lab_intake
 from .local_display import local_station
-from .participants import check_age, clean_id, near_matches
-from .records import Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue, new_id, now
-from .results import Results
+from .participants import check_age, near_matches
+from .procedure import Plan
+from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
 from .scheduling.policy import Policy
 from .sequence import Sequencer, SharedExposure, next_position, scheduler_for
-from .session import Session
+from .session import Equipment, Session
+from .settings import Venue
 from .shelf import Shelf
+from .snapshots import take_snapshot
 from .station import Station
 from .store import Store
 from .study import JOURNAL_FOLDER, Study
 
-LOCK_FILE = ".controller.lock"
 
-
-class NothingLeft(UserError):
-    """The participant has seen every scene."""
+class NotStarted(UserError):
+    """There is no session, and nobody made a mistake: the participant declined, or has seen every scene."""
 
 
 class Controller:
     """A context manager. Its stations and sessions may each be used from a thread of their own."""
 
     def __init__(self, study: Study, *, venue: Venue = "lab") -> None:
+        if venue == "kiosk" and study.settings.trial.fast:
+            raise UserError(
+                f"A kiosk never shows more than {MAX_FLASHES_PER_S} flashes a second, whatever "
+                "trial.allow_fast_flicker says; lengthen trial.image_ms."
+            )
         self.study = study
         self.venue = venue
+        self.settings = study.settings.at(venue)
         self._shared = SharedExposure()
+        self._sessions: dict[str, Session] = {}  # each participant's latest, while it may be open
         with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(study.folder / LOCK_FILE, blocking=False, thread_local=False))
-            except Timeout:
-                raise UserError(
-                    f"{study.folder} has a controller running already (`run` or `serve`); stop that one first."
-                ) from None
+            stack.enter_context(study.sole_use())
             self.store = stack.enter_context(study.store(create=True))
             self.store.close_stale_sessions()
             self._shelf = Shelf()
             stack.callback(self._shelf.close)
+            self._snapshots = stack.enter_context(ThreadPoolExecutor(1, thread_name_prefix="snapshot"))
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def local_station(
-        self, *, screen: int | None = None, windowed: bool = False, env: Mapping[str, str] | None = None
+    def connect(
+        self,
+        name: str | None = None,
+        *,
+        screen: int | None = None,
+        windowed: bool = False,
+        env: Mapping[str, str] | None = None,
     ) -> Station:
-        """Start a display on this machine. It closes with the controller."""
-        station = local_station(
-            self.study.folder / JOURNAL_FOLDER, store_id=self.store.id, screen=screen, windowed=windowed, env=env
-        )
-        return self._resources.enter_context(station)
+        """The paired station of this name, or else a display started on this machine. Use it in a `with`."""
+        if name is None:
+            folder, kiosk = self.study.folder / JOURNAL_FOLDER, self.venue == "kiosk" and not windowed
+            return local_station(folder, store_id=self.store.id, screen=screen, windowed=windowed, kiosk=kiosk, env=env)
+        if screen is not None or windowed:
+            raise UserError(f"--screen and --windowed are for a local display; choose them on the station {name}.")
+        from .stations import connect_station
+
+        return connect_station(name, store_id=self.store.id)
 
     def similar_ids(self, participant: str) -> list[str]:
         return near_matches(participant, (each.id for each in self.store.select(ParticipantRecord)))
@@ -75,6 +88,12 @@ class Controller:
         known = self.store.participant(participant)
         return self.store.select(TrialRecord, participant=known.uid) if known else []
 
+    def conductor(self, station: Station, mode: Mode = "real") -> Conductor:
+        """Take a station in hand, with the results that it has kept."""
+        conductor = Conductor(station, self.store, self.settings, mode)
+        conductor.take_over()
+        return conductor
+
     def session(
         self,
         station: Station,
@@ -82,70 +101,128 @@ class Controller:
         *,
         age: float | None = None,
         mode: Mode = "real",
-        intake: Mapping[str, str] | None = None,
+        answers: Mapping[str, str] | None = None,
         policy: Policy | None = None,
-        store: Store | None = None,
     ) -> Session:
-        """Open a session, once all that could stop it has been ruled out. Another `store` keeps it off the record."""
-        participant, store = clean_id(participant), store or self.store
-        check_age(age)
-        settings, catalogue = self.study.settings, self.study.catalogue()
-        station.wait_ready()
-        for result in station.pending:
-            collect(station, self.store, result)
-        require_fit(station.info, catalogue, mode)
-        fit = self._learn()
+        """Open a session, ready to `run`. What the intake needs beyond `answers` is asked on the screen first."""
+        return self.admit(self.conductor(station, mode), participant, age=age, answers=answers, policy=policy)
 
+    def admit(
+        self,
+        conductor: Conductor,
+        participant: str,
+        *,
+        age: float | None = None,
+        answers: Mapping[str, str] | None = None,
+        policy: Policy | None = None,
+    ) -> Session:
+        person, age, known = self.vet(conductor, participant, age, answers or {})
+        try:
+            intake = conductor.converse(lab_intake(self.settings, age, known))
+        except SessionOver:
+            raise NotStarted(f"The intake of {person.id} was stopped, and nothing is stored.") from None
+        if intake is None:
+            raise NotStarted(f"{person.id} did not consent, and nothing is stored.")
+        return self.open_session(conductor, person, age=age, intake=intake, policy=policy)
+
+    def vet(
+        self, conductor: Conductor, participant: str, age: float | None, answers: Mapping[str, str]
+    ) -> tuple[ParticipantRecord, float | None, dict[str, str]]:
+        """Raise whatever would stop a session. Returns the person, with their age and answers from earlier ones."""
+        check_age(age)
+        self.store.refuse_withdrawn(participant)
+        person = self.store.participant(participant) or ParticipantRecord.new(participant)
+        known: dict[str, str] = {}
+        for session in reversed(self.store.select(SessionRecord, participant=person.uid)):
+            age, known = age or session.age, session.intake | known
+        known |= check_answers(self.settings.intake, answers, age)
+        self._plan(self.store, person, self.require_fit(conductor))
+        return person, age, known
+
+    def require_fit(self, conductor: Conductor) -> list[CataloguedPair]:
+        """The pairs as this station would show them, if it can."""
+        catalogue = self.study.catalogue()
+        require_fit(conductor.station.info, catalogue, conductor.mode)
+        return catalogue
+
+    def open_session(
+        self,
+        conductor: Conductor,
+        person: ParticipantRecord,
+        *,
+        age: float | None,
+        intake: Mapping[str, str],
+        policy: Policy | None = None,
+    ) -> Session:
+        """Put a session on the conductor's store: the study's own, or one in memory for a visit off the record."""
+        store, station, settings = conductor.store, conductor.station, self.settings
+        if policy:
+            name = f"{type(policy).__module__}:{type(policy).__name__}"
+            settings = replace(settings, schedule=replace(settings.schedule, policy=name))
+        catalogue = self.require_fit(conductor)
+        teaching = self._shared.recount(lambda: self.study.teaching(self.study.results(), self.venue))
+        fit = self.study.fit(teaching)
         with store.transaction():
-            person = store.enrol(participant)
-            earlier = store.select(SessionRecord, participant=person.uid)
-            if any(session.ending is None for session in earlier):
-                raise UserError(f"{person.id} is in a session already; stop that one first.")
-            trials = store.select(TrialRecord, participant=person.uid)
-            spent = spent_scenes(store.pairs_seen(trials), catalogue)
-            plan = plan_session(settings.session, earlier, trials, len({pair.scene for pair in catalogue} - spent))
-            if not plan.trials:
-                raise NothingLeft(f"{person.id} has seen every scene of this study, so there is nothing to run.")
+            person = store.enrol(person)
+            plan, spent, first_position = self._plan(store, person, catalogue)
             record = SessionRecord(
                 id=new_id(),
                 participant=person.uid,
-                mode=mode,
+                mode=conductor.mode,
                 venue=self.venue,
-                age=age or next((session.age for session in reversed(earlier) if session.age), None),
+                age=age,
                 site=station.info.site,
                 settings=settings,
                 catalogue=store.add_document(msgspec.json.encode(catalogue)),
                 colour_table=self.study.space.label,
-                software=f"flickerlab {version('flickerlab')}",
+                software=software(),
                 station=station.info,
                 fit=store.add_document(fit.to_json()),
                 planned_trials=plan.trials,
-                intake=dict(intake or {}),
+                intake=dict(intake),
                 started_at=now(),
             )
-            sequencer = Sequencer(
-                scheduler_for(record, catalogue, fit, policy),
-                self._shared,
-                spent,
-                last_position=next_position(trials) - 1 + plan.practice + plan.trials,
-                counts=mode == "real" and person.excluded is None and store is self.store,
-            )
+            store.close_stale_sessions(participant=person.uid)
             store.insert(record)
-        return Session(
-            record,
-            person,
-            plan,
-            store=store,
-            station=station,
-            sequencer=sequencer,
-            stimuli={each.pair.name: each for each in self.study.stimuli()},
-            shelf=self._shelf,
-            require_fit=lambda: require_fit(station.info, catalogue, mode),
-        )
+            on_record = store is self.store
+            equipment = Equipment(
+                conductor,
+                Sequencer(
+                    scheduler_for(record, catalogue, fit, policy),
+                    self._shared,
+                    spent,
+                    last_position=first_position - 1 + plan.practice + plan.trials,
+                    counts=on_record and conductor.mode == "real" and person.excluded is None,
+                ),
+                {each.pair.name: each for each in self.study.stimuli()},
+                self._shelf,
+                before_trial=lambda: require_fit(station.info, catalogue, conductor.mode),
+                afterwards=lambda: self._after(person, conductor, on_record),
+            )
+            session = self._sessions[person.uid] = Session(record, person, plan, equipment)
+        return session
 
-    def _learn(self) -> Fit:
-        """Bring the exposure up to date with the store, and fit the model that a new session keeps throughout."""
-        with self._shared.lock:
-            teaching = self.study.teaching(Results.read(self.store), self.venue)
-            self._shared.recount([each for each in teaching.trials if not each.practice and teaching.search_time(each)])
-        return self.study.fit(teaching)
+    def _plan(
+        self, store: Store, person: ParticipantRecord, catalogue: list[CataloguedPair]
+    ) -> tuple[Plan, set[str], int]:
+        """What is left for this person, the scenes that they have spent, and their next position."""
+        if (latest := self._sessions.get(person.uid)) and latest.ending is None:
+            raise UserError(f"{person.id} is in a session already; stop that one first.")
+        trials = store.select(TrialRecord, participant=person.uid)
+        spent = spent_scenes(store.pairs_seen(trials), catalogue)
+        unseen = len({pair.scene for pair in catalogue} - spent)
+        plan = plan_session(self.settings.session, store.select(SessionRecord, participant=person.uid), trials, unseen)
+        if not plan.trials:
+            raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
+        return plan, spent, next_position(trials)
+
+    def _after(self, person: ParticipantRecord, conductor: Conductor, on_record: bool) -> None:
+        def snapshot() -> None:
+            try:
+                take_snapshot(self.study)
+            except UserError as error:
+                conductor.tell(Alert(str(error)))
+
+        self._sessions.pop(person.uid, None)
+        if on_record:
+            self._snapshots.submit(snapshot)

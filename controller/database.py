@@ -25,7 +25,7 @@ TABLES: dict[type[Struct], str] = {
     TrialRecord: "trials",
     Event: "events",
 }
-JSON_COLUMNS = {"settings", "station", "calibration", "intake"}
+JSON_COLUMNS = {"settings", "station", "calibration", "photodiode", "intake"}
 
 SCHEMA = """
 CREATE TABLE store (id TEXT NOT NULL);
@@ -37,7 +37,7 @@ CREATE TABLE sessions (
     id TEXT PRIMARY KEY, participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE,
     mode TEXT NOT NULL, venue TEXT NOT NULL, age REAL, site TEXT NOT NULL, settings TEXT NOT NULL,
     catalogue TEXT NOT NULL REFERENCES documents, colour_table TEXT NOT NULL, software TEXT NOT NULL, station TEXT,
-    fit TEXT REFERENCES documents ON DELETE SET NULL, calibration TEXT, planned_trials INTEGER NOT NULL,
+    fit TEXT REFERENCES documents, calibration TEXT, photodiode TEXT, planned_trials INTEGER NOT NULL,
     intake TEXT NOT NULL, notes TEXT NOT NULL, started_at TEXT, ended_at TEXT, ending TEXT
 );
 CREATE INDEX sessions_of_participant ON sessions (participant);
@@ -58,8 +58,15 @@ CREATE TABLE raw (
 );
 CREATE TABLE events (session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, at TEXT NOT NULL, text TEXT NOT NULL);
 CREATE INDEX events_of_session ON events (session);
-CREATE TABLE erased (mark TEXT PRIMARY KEY) WITHOUT ROWID
+CREATE VIEW documents_in_use AS
+    SELECT catalogue AS id FROM sessions UNION SELECT fit FROM sessions WHERE fit NOT NULL
+    UNION SELECT region FROM trials WHERE region NOT NULL;
+CREATE TABLE erased (mark TEXT PRIMARY KEY, kind TEXT NOT NULL) WITHOUT ROWID
 """
+
+
+class StoreUnavailable(UserError):
+    """A failure that may pass, such as a full disk."""
 
 
 class Database:
@@ -107,12 +114,11 @@ class Database:
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                 raise
-            remedy = (
-                "check that its disk has room and can be written to"
-                if isinstance(error, sqlite3.OperationalError)
-                else "it is damaged, so put a snapshot in its place with `flickerlab restore`"
-            )
-            raise UserError(f"{self.path} cannot be used ({error}); {remedy}.") from error
+            if isinstance(error, sqlite3.OperationalError):
+                remedy = "check that its disk has room and can be written to"
+                raise StoreUnavailable(f"{self.path} cannot be used ({error}); {remedy}.") from error
+            remedy = "put a snapshot in its place with `flickerlab restore`"
+            raise UserError(f"{self.path} is damaged ({error}); {remedy}.") from error
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:

@@ -14,7 +14,7 @@ from .records import Mode
 from .session import Session
 from .study import Study
 
-PAIRS = 8
+PAIRS = 7
 SETTINGS = {"session.trials": 6, "session.block": 3, "trial.timeout_s": 30}
 SIMULATED_SETTINGS = {"trial.timeout_s": 5, "trial.solution_s": 1, "schedule.target_s": 3}  # to end within a minute
 LARGEST = (1120, 700)
@@ -50,7 +50,7 @@ def demo_session(
             tell("There is no screen, so a simulated participant plays on a virtual one.")
             screen = stack.enter_context(virtual_screen(1280, 800))
         controller = stack.enter_context(Controller(study))
-        station = controller.local_station(windowed=by_hand, env=screen and screen.env)
+        station = stack.enter_context(controller.connect(windowed=by_hand, env=screen.env if screen else None))
         session = controller.session(station, "demo", mode=mode)
         if screen:
             from .simulated_participant import SimulatedParticipant

@@ -5,7 +5,19 @@ from dataclasses import dataclass
 
 from ..protocol.messages import Screen
 from ..stimuli.measuring import Stimulus
-from .records import TrialRecord
+from .records import Ending, SessionRecord, TrialRecord
+
+
+@dataclass(frozen=True)
+class SessionBegan:
+    session: SessionRecord
+    participant: str
+
+
+@dataclass(frozen=True)
+class SessionEnded:
+    session: SessionRecord
+    ending: Ending
 
 
 @dataclass(frozen=True)
@@ -33,5 +45,5 @@ class Alert:
     text: str
 
 
-SessionEvent = ScreenShown | TrialBegan | TrialEnded | Alert
+SessionEvent = SessionBegan | SessionEnded | ScreenShown | TrialBegan | TrialEnded | Alert
 Follower = Callable[[SessionEvent], None]

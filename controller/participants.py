@@ -23,6 +23,11 @@ def id_key(participant: str) -> str:
     return clean_id(participant).casefold()
 
 
+def id_at_site(participant: str, site: str) -> str:
+    """One name for a person whose id may be another's at another site."""
+    return f"{site.strip().casefold()}/{id_key(participant)}"
+
+
 def check_age(age: float | None) -> None:
     if age is not None and not 0 < age <= MAX_AGE:
         raise UserError(f"An age of {age:g} is not possible; give it in years, up to {MAX_AGE}.")

@@ -6,8 +6,9 @@ It returns why the session ended. `Session` does the rest: the store, the statio
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
+from ..protocol.messages import Answered
 from .records import Ending
 from .settings import Settings
 from .texts import fill
@@ -27,7 +28,16 @@ class NextTrial:
     practice: bool = False
 
 
-Procedure = Generator[Page | NextTrial, Any, Ending]
+@dataclass(frozen=True)
+class Abandon:
+    """Nobody was there for this trial."""
+
+    trial_id: str
+
+
+T = TypeVar("T")
+Procedure = Generator[Page | NextTrial | Abandon, Any, Ending]
+Dialogue = Generator[Page, Answered, T]  # pages alone
 
 
 @dataclass(frozen=True)

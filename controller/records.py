@@ -1,7 +1,9 @@
 """What the store holds. Each field is a column, and the raw facts suffice to derive the judgements again."""
 
+import math
 from datetime import UTC, datetime
-from typing import Any, Literal
+from functools import cache
+from typing import Any, Literal, Self
 from uuid import uuid4
 
 from msgspec import Struct
@@ -9,10 +11,10 @@ from msgspec import Struct
 from ..model.difficulty import PairInfo
 from ..model.features import Features
 from ..protocol.messages import StationInfo
-from .settings import Settings
+from .participants import clean_id, id_key
+from .settings import Settings, Venue
 
 Mode = Literal["real", "pilot", "simulated"]
-Venue = Literal["lab", "kiosk"]
 Outcome = Literal["hit", "miss", "timeout", "aborted", "interrupted"]
 FirstImage = Literal["original", "changed"]
 Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "abandoned", "interrupted"]
@@ -20,6 +22,13 @@ Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "a
 
 def new_id() -> str:
     return uuid4().hex
+
+
+@cache
+def software() -> str:
+    from importlib.metadata import version
+
+    return f"flickerlab {version('flickerlab')}"
 
 
 def now() -> str:
@@ -34,6 +43,11 @@ class ParticipantRecord(Struct, frozen=True, kw_only=True):
     excluded: str | None = None  # the experimenter's reason
     withdrawal_code: str | None = None
 
+    @classmethod
+    def new(cls, typed_id: str, *, excluded: str | None = None, withdrawal_code: str | None = None) -> Self:
+        name, key = clean_id(typed_id), id_key(typed_id)
+        return cls(uid=new_id(), id=name, key=key, excluded=excluded, withdrawal_code=withdrawal_code)
+
 
 class CataloguedPair(Struct, frozen=True, kw_only=True):
     """A pair as it stood when a session began."""
@@ -47,10 +61,12 @@ class CataloguedPair(Struct, frozen=True, kw_only=True):
     height: int
     features: Features
     extra: dict[str, str]
+    search_s: float | None = None  # simulated gaze's time to the change, extrapolated from free viewing
 
     @property
     def info(self) -> PairInfo:
-        return PairInfo(self.fingerprint, self.features)
+        extra = {"gaze_search": math.log(self.search_s)} if self.search_s else {}
+        return PairInfo(self.fingerprint, self.features, extra)
 
 
 class SessionRecord(Struct, frozen=True, kw_only=True):
@@ -67,6 +83,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     station: StationInfo | None = None  # none for an imported session
     fit: str | None = None  # the document of the difficulty model that chose its trials
     calibration: dict[str, Any] | None = None  # the monitor's profile in force, if there was one
+    photodiode: dict[str, Any] | None = None  # how a photodiode's trace compared with the flips, if one was given
     planned_trials: int = 0
     intake: dict[str, str] = {}
     notes: str = ""
@@ -78,6 +95,11 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     def procedure(self) -> str:
         """Sessions are pooled unasked only where this is the same."""
         return self.settings.procedure
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether the order of its trials depended on the answers."""
+        return self.settings.schedule.policy not in ("random", "balanced", "fixed")
 
 
 class Score(Struct, frozen=True, kw_only=True):

@@ -9,8 +9,9 @@ import msgspec
 
 from ..errors import UserError
 from ..model.difficulty import Observation, PairInfo
-from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
+from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord
 from .scoring import judge_click, px_per_deg, search_time
+from .settings import Venue
 from .store import Store
 
 MODES: tuple[Mode, ...] = ("real", "pilot", "simulated")

@@ -1,12 +1,13 @@
 """One session's schedule, joined to the exposure that all of a study's sessions share."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..model.difficulty import Fit
 from .history import Search, looks_of
 from .records import CataloguedPair, Decision, SessionRecord, TrialRecord, new_id
+from .results import Results
 from .scheduling.policy import Policy
 from .scheduling.scheduler import Choice, Entry, Exposure, Scheduler
 
@@ -36,15 +37,26 @@ class SharedExposure:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.exposure = Exposure()
+        self._recounting = threading.Lock()
         self._under_way: dict[str, tuple[str, int]] = {}
+        self._just_counted: dict[str, tuple[str, int]] = {}
 
-    def recount(self, counted: Sequence[TrialRecord]) -> None:
-        """Start afresh from the store, where results may have come late and people may have left."""
-        with self.lock:
-            self.exposure = Exposure()
+    def recount(self, read: Callable[[], Results]) -> Results:
+        """Start afresh from what `read` gives, since results may have come late and people may have left.
+
+        Other stations go on meanwhile, so what they finish during the read is added to it.
+        """
+        with self._recounting:
+            with self.lock:
+                self._just_counted = {}
+            results = read()
+            counted = (each for each in results.trials if not each.practice and results.search_time(each))
             trials = {trial.id: (trial.stimulus, trial.position) for trial in counted}
-            for key, position in (trials | self._under_way).values():
-                self.exposure.add(key, position)
+            with self.lock:
+                self.exposure = Exposure()
+                for key, position in (trials | self._just_counted | self._under_way).values():
+                    self.exposure.add(key, position)
+            return results
 
     def reserve(self, trial: str, key: str, position: int) -> None:
         with self.lock:
@@ -53,7 +65,11 @@ class SharedExposure:
 
     def settle(self, trial: str, *, counts: bool) -> None:
         with self.lock:
-            if (reserved := self._under_way.pop(trial, None)) and not counts:
+            if (reserved := self._under_way.pop(trial, None)) is None:
+                return
+            if counts:
+                self._just_counted[trial] = reserved
+            else:
                 self.exposure.remove(*reserved)
 
 

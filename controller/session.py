@@ -3,105 +3,112 @@
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..errors import UserError
-from ..protocol.messages import Screen, Trial, TrialResult
+from ..protocol.messages import Trial, TrialResult
 from ..stimuli.measuring import Stimulus
-from .conductor import Conductor, Orders, SessionOver
-from .events import Alert, Follower, SessionEvent, TrialBegan, TrialEnded
+from .conductor import Conductor, SessionOver
+from .database import StoreUnavailable
+from .events import Alert, Follower, SessionBegan, SessionEnded, SessionEvent, TrialBegan, TrialEnded
 from .history import Search
-from .procedure import NextTrial, Page, Plan, Procedure, lab_procedure
-from .records import Ending, ParticipantRecord, SessionRecord, TrialRecord, new_id, now
+from .procedure import Abandon, NextTrial, Page, Plan, Procedure, lab_procedure, page
+from .records import Ending, ParticipantRecord, SessionRecord, TrialRecord, now
 from .scoring import search_time
 from .sequence import Drawn, Sequencer
-from .shelf import Ready, Shelf
-from .station import Station
-from .store import Store
+from .shelf import Preloader, Ready, Shelf
 
 # The next trial is committed this long before the solution ends: early enough to follow without a gap, and late
 # enough that a crash or a pause during the solution seldom finds a look already spent.
 COMMIT_AHEAD_S = 0.4
 # A solution this long leaves time to send the next pair. Under it, the likely next pair is sent during the search.
 LOADING_S = 1.0
-GUESS_EVERY_S = 0.25
 GOODBYE_S = 5.0
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What the controller lends a session."""
+
+    conductor: Conductor
+    sequencer: Sequencer
+    stimuli: Mapping[str, Stimulus]
+    shelf: Shelf
+    before_trial: Callable[[], None]  # raises if the station is no longer fit
+    afterwards: Callable[[], None]
 
 
 class Session:
     """Made by `Controller.session`. `run` blocks; `pause`, `resume`, `skip` and `stop` may come from any thread."""
 
-    def __init__(
-        self,
-        record: SessionRecord,
-        participant: ParticipantRecord,
-        plan: Plan,
-        *,
-        store: Store,
-        station: Station,
-        sequencer: Sequencer,
-        stimuli: Mapping[str, Stimulus],
-        shelf: Shelf,
-        require_fit: Callable[[], None],
-    ) -> None:
+    def __init__(self, record: SessionRecord, participant: ParticipantRecord, plan: Plan, equipment: Equipment) -> None:
         self.record = record
         self.participant = participant
         self.plan = plan
-        self.store = store
-        self.orders = Orders()
         self.ending: Ending | None = None
-        self.avoid: Collection[str] = ()
+        self.avoid: Collection[str] = ()  # scenes to use only if there are no others
         self._settings = record.settings
-        self._station = station
-        self._sequencer = sequencer
-        self._stimuli = stimuli
-        self._shelf = shelf
-        self._require_fit = require_fit
-        self._followers: list[Follower] = []
-        self._conductor = Conductor(station, store, self.orders, self._tell)
+        self._equipment = equipment
+        self._conductor = equipment.conductor
+        self._store = equipment.conductor.store
         self._solution_ends_s = 0.0
         self._history: list[TrialRecord] = []
         self._searches: dict[int, Search] = {}
         self._recall()
-        self.earlier_trials = len(self._history)
 
     def follow(self, follower: Follower) -> None:
         """Have `follower` called with each event, on the thread that runs the session."""
-        self._followers.append(follower)
+        self._conductor.followers.append(follower)
 
     def pause(self) -> None:
         """Hold before the next trial. A running trial goes on, since its look is spent."""
-        self._order(pause=True)
+        self._conductor.order(pause=True)
 
     def resume(self) -> None:
-        self._order(pause=False)
+        self._conductor.order(pause=False)
 
     def skip(self) -> None:
         """Abort the running trial and go on to the next."""
-        self._order(skip=True)
+        self._conductor.order(skip=True)
 
     def stop(self) -> None:
         """Abort the running trial and end the session."""
-        self._order(stop=True)
+        self._conductor.order(stop=True)
 
     def trials(self) -> list[TrialRecord]:
         """This session's trials so far."""
-        return self.store.select(TrialRecord, session=self.record.id)
+        return self._store.select(TrialRecord, session=self.record.id)
 
-    def run(self, procedure: Procedure | None = None) -> Ending:
-        """Carry out the paper's procedure to its goodbye, or another one."""
+    def run(self, procedure: Procedure | None = None, farewell: Callable[[], Page | None] | None = None) -> Ending:
+        """Carry out the paper's procedure and say goodbye, or another procedure with another last page."""
+        self.follow(self._log)
+        self._conductor.tell(SessionBegan(self.record, self.participant.id))
         ending: Ending = "interrupted"
         try:
-            self._conductor.stand_by_with(self._paused_screen())
             ending = self._carry_out(procedure or lab_procedure(self._settings, self.plan, time.monotonic))
         except SessionOver as over:
             ending = over.ending
+        except UserError as error:
+            self._log(Alert(str(error)))
+            raise
         finally:
             self.ending = ending
-            self.store.end_session(self.record.id, ending)
-        if procedure is None:
-            self._say_goodbye()
+            self._conductor.followers.remove(self._log)
+            self._conductor.persist(lambda: self._store.end_session(self.record.id, ending))
+            self._conductor.tell(SessionEnded(self.record, ending))
+            self._equipment.afterwards()
+        self._conductor.clear()
+        if last := (farewell or self._goodbye)():
+            shown_s = 1 if ending == "stopped" else last.fields["timeout_s"]
+            give_up_s = max(self._solution_ends_s, time.monotonic()) + shown_s  # even if the link is lost
+            with suppress(SessionOver):
+                self._conductor.show(last, until=lambda: time.monotonic() > give_up_s)
         return ending
+
+    def _goodbye(self) -> Page:
+        return page(title=self._settings.text.goodbye_title, body=self._settings.text.goodbye, timeout_s=GOODBYE_S)
 
     def _carry_out(self, procedure: Procedure) -> Ending:
         reply: Any = None
@@ -113,50 +120,60 @@ class Session:
                 return ending
             match step:
                 case Page():
-                    self._hold_while_paused()
-                    reply = self._conductor.ask(self._screen(**step.fields))
+                    reply = self._conductor.ask(step)
                     self._recall()
                 case NextTrial():
                     reply = self._trial(step.practice)
-
-    def _say_goodbye(self) -> None:
-        text = self._settings.text
-        shown_s = 1.0 if self.ending == "stopped" else GOODBYE_S
-        give_up_s = max(self._solution_ends_s, time.monotonic()) + shown_s
-        self._conductor.forget_stop()
-        with suppress(SessionOver):
-            goodbye = self._screen(title=text.goodbye_title, body=text.goodbye)
-            self._conductor.ask(goodbye, until=lambda: time.monotonic() > give_up_s)
+                case Abandon():
+                    self._conductor.persist(partial(self._store.abandon, step.trial_id))
 
     def _trial(self, practice: bool) -> TrialRecord | None:
         """Draw and run one trial; one that was never shown is drawn again."""
+        sequencer = self._equipment.sequencer
         while True:
-            if self._hold_while_paused() or self._conductor.disturbed:
+            self._conductor.hold_while_paused()
+            if self._conductor.disturbed:
                 self._ask_if_ready()
-            drawn = self._sequencer.draw(self._history, self._searches, practice=practice, avoid=self.avoid)
-            if drawn is None:
+            if (drawn := sequencer.draw(self._history, self._searches, practice=practice, avoid=self.avoid)) is None:
                 return None
-            trial = None
+            search = None
             try:
-                trial = self._attempt(drawn, practice)
+                if (trial := self._attempt(drawn, practice)) is None:
+                    continue
+                search = search_time(trial, self._settings.trial.timeout_s)
             finally:
-                self._sequencer.shared.settle(drawn.trial_id, counts=bool(trial and self._search(trial)))
-            if trial is not None:
-                self._history.append(trial)
-                self._searches[trial.position] = self._search(trial)
-                self._tell(TrialEnded(trial))
-                return trial
+                sequencer.shared.settle(drawn.trial_id, counts=search is not None)
+            self._history.append(trial)
+            self._searches[trial.position] = search
+            self._conductor.tell(TrialEnded(trial))
+            return trial
 
     def _attempt(self, drawn: Drawn, practice: bool) -> TrialRecord | None:
-        stimulus = self._stimuli[drawn.choice.entry.name]
-        ready = self._shelf.fetch(stimulus).result()
-        self._load(ready)
-        self._conductor.wait_until(self._solution_ends_s - COMMIT_AHEAD_S)
-        if self.orders.pause or self._conductor.disturbed:
+        conductor = self._conductor
+        stimulus = self._equipment.stimuli[drawn.choice.entry.name]
+        ready = self._equipment.shelf.fetch(stimulus).result()
+        ready.load_on(conductor.station)
+        conductor.wait_until(self._solution_ends_s - COMMIT_AHEAD_S)
+        self._equipment.before_trial()
+        if conductor.orders.pause or conductor.disturbed:
             return None
-        self._require_fit()
-        self._load(ready)
-        with self.store.transaction():
+        try:
+            started = self._commit(drawn, practice, stimulus, ready)
+        except StoreUnavailable:
+            conductor.persist(partial(self._store.log, self.record.id, "The store could not be written for a while."))
+            conductor.disturbed = True
+            return None
+        result = self._play(started, stimulus, ready)
+        if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
+            raise UserError(f"The display refused to show {started.pair}: {result.detail}")
+        if result and result.ending in ("click", "timeout"):
+            self._solution_ends_s = time.monotonic() + self._settings.trial.solution_s
+        else:
+            conductor.disturbed = True
+        return self._store.trial(started.id)
+
+    def _commit(self, drawn: Drawn, practice: bool, stimulus: Stimulus, ready: Ready) -> TrialRecord:
+        with self._store.transaction():
             started = TrialRecord(
                 id=drawn.trial_id,
                 session=self.record.id,
@@ -166,21 +183,14 @@ class Session:
                 pair=stimulus.pair.name,
                 scene=stimulus.scene,
                 stimulus=stimulus.fingerprint,
-                region=self.store.add_document(ready.region),
+                region=self._store.add_document(ready.region),
                 first_image=drawn.choice.first_image,
                 predicted_s=drawn.choice.predicted_s,
                 selection_probability=drawn.choice.probability,
                 started_at=now(),
             )
-            self.store.start_trial(started, drawn.decision)
-        result = self._play(started, stimulus, ready)
-        if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
-            raise UserError(f"The display refused to show {started.pair}: {result.detail}")
-        if result and result.ending in ("click", "timeout"):
-            self._solution_ends_s = time.monotonic() + self._settings.trial.solution_s
-        else:
-            self._conductor.disturbed = True
-        return self.store.trial(started.id)
+            self._store.start_trial(started, drawn.decision)
+            return started
 
     def _play(self, started: TrialRecord, stimulus: Stimulus, ready: Ready) -> TrialResult | None:
         timing = self._settings.trial
@@ -197,76 +207,46 @@ class Session:
             grey=timing.grey,
             photodiode=timing.photodiode,
             allow_fast_flicker=timing.allow_fast_flicker,
-            banner=self._banner(),
+            banner=self._conductor.banner,
         )
-        onset_s = guessed_s = 0.0
-        guess = None
+        preloader = Preloader(self._equipment.shelf, self._conductor.station, partial(self._likely_next, started))
 
         def began() -> None:
-            nonlocal onset_s
-            onset_s = time.monotonic()
-            self._tell(TrialBegan(started, stimulus))
+            if timing.solution_s < LOADING_S:
+                preloader.start()
+            self._conductor.tell(TrialBegan(started, stimulus))
 
-        def load_the_likely_next() -> None:
-            nonlocal guessed_s, guess
-            if guess and guess.done():
-                self._load(guess.result())
-                guess = None
-            now_s = time.monotonic()
-            if onset_s and timing.solution_s < LOADING_S and not guess and now_s > guessed_s + GUESS_EVERY_S:
-                guessed_s = now_s
-                search_s = max(now_s - onset_s + GUESS_EVERY_S, (timing.image_ms + timing.blank_ms) / 1000)
-                searches = self._searches | {started.position: (search_s, search_s < timing.timeout_s)}
-                if likely := self._sequencer.peek(
-                    [*self._history, started], searches, practice=False, avoid=self.avoid
-                ):
-                    guess = self._shelf.fetch(self._stimuli[likely.entry.name])
+        return self._conductor.play(trial, began=began, meanwhile=preloader.step)
 
-        return self._conductor.play(trial, began=began, meanwhile=load_the_likely_next)
-
-    def _load(self, ready: Ready) -> None:
-        for picture in (ready.original, ready.changed, ready.outline):
-            self._station.load(picture)
-
-    def _hold_while_paused(self) -> bool:
-        if not self.orders.pause:
-            return False
-        self._conductor.ask(self._paused_screen(), until=lambda: not self.orders.pause)
-        return True
-
-    def _paused_screen(self) -> Screen:
-        text = self._settings.text
-        return self._screen(title=text.paused_title, body=text.paused, answerable=False)
+    def _likely_next(self, running: TrialRecord, search_s: float) -> Stimulus | None:
+        """The pair that would follow if the running trial ended after `search_s`."""
+        timing = self._settings.trial
+        search_s = min(max(search_s, (timing.image_ms + timing.blank_ms) / 1000), timing.timeout_s)
+        searches = self._searches | {running.position: (search_s, search_s < timing.timeout_s)}
+        choice = self._equipment.sequencer.peek([*self._history, running], searches, practice=False, avoid=self.avoid)
+        return self._equipment.stimuli[choice.entry.name] if choice else None
 
     def _ask_if_ready(self) -> None:
         """Nobody is thrown into a trial straight from a pause or a fault."""
-        text = self._settings.text
-        self._conductor.ask(self._screen(title=text.ready_title, body=text.ready, hint=text.go_on))
+        text, kiosk = self._settings.text, self.record.venue == "kiosk"
+        ready = page(
+            title=text.ready_title,
+            body=text.ready,
+            hint=text.kiosk_go_on if kiosk else text.go_on,
+            timeout_s=self._settings.kiosk.idle_s if kiosk else None,
+        )
+        if self._conductor.ask(ready).how == "timeout":
+            raise SessionOver("abandoned")
         self._recall()
 
     def _recall(self) -> None:
         """Read the participant's trials, whose results may have come late."""
-        self._history = self.store.select(TrialRecord, participant=self.record.participant)
-        sessions = self.store.select(SessionRecord, participant=self.record.participant)
+        self._history = self._store.select(TrialRecord, participant=self.record.participant)
+        sessions = self._store.select(SessionRecord, participant=self.record.participant)
         timeouts_s = {session.id: session.settings.trial.timeout_s for session in sessions}
         self._searches = {trial.position: search_time(trial, timeouts_s[trial.session]) for trial in self._history}
 
-    def _search(self, trial: TrialRecord) -> Search:
-        return search_time(trial, self._settings.trial.timeout_s)
-
-    def _screen(self, **fields: Any) -> Screen:
-        return Screen(id=new_id(), grey=self._settings.trial.grey, banner=self._banner(), **fields)
-
-    def _banner(self) -> str:
-        text = self._settings.text
-        return {"real": "", "pilot": text.pilot_banner or "PILOT", "simulated": text.simulated_banner}[self.record.mode]
-
-    def _order(self, **orders: bool) -> None:
-        vars(self.orders).update(orders)
-        self._station.wake()
-
-    def _tell(self, event: SessionEvent) -> None:
+    def _log(self, event: SessionEvent) -> None:
         if isinstance(event, Alert):
-            self.store.log(self.record.id, event.text)
-        for follower in self._followers:
-            follower(event)
+            with suppress(StoreUnavailable):  # the alert may be about that
+                self._store.log(self.record.id, event.text)

@@ -1,14 +1,17 @@
 """A study's settings. The descriptions become the comments of study.toml and the errors about it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
-from ..protocol.messages import MAX_FLASHES_PER_S, Corner, flashes_per_s
+from ..protocol.messages import MAX_FLASHES_PER_S, Corner, Text, flashes_per_s
 from .scheduling.options import ScheduleSettings
 from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
+Venue = Literal["lab", "kiosk"]
+BUILT_IN_ANSWERS = ("consent", "seen_before")
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -58,11 +61,61 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     ] = ""
 
 
+class Question(Section, frozen=True, kw_only=True):
+    id: Annotated[str, Meta(pattern=r"^[A-Za-z]\w{0,39}$")]
+    text: Text
+    answers: Annotated[
+        tuple[Annotated[str, Meta(min_length=1, max_length=200)], ...], Meta(min_length=2, max_length=12)
+    ]
+
+
+class IntakeSettings(Section, frozen=True, kw_only=True):
+    """Asked on the screen before a first session, unless the experimenter has entered the answers."""
+
+    consent: Annotated[
+        Text, Meta(description="What participants agree to; if empty, only a kiosk asks, with text.kiosk_consent")
+    ] = ""
+    consent_age: Annotated[int, Meta(ge=0, le=30, description="Below this age a guardian consents")] = 16
+    questions: Annotated[
+        tuple[Question, ...],
+        Meta(
+            max_length=20,
+            description='Such as [{ id = "colour_vision", text = "Is your colour vision normal?", answers = ["Yes", '
+            '"No", "Not sure"] }]',
+        ),
+    ] = ()
+
+
+class KioskSettings(Section, frozen=True, kw_only=True):
+    """Walk-up visitors, under `serve --kiosk`."""
+
+    trials: Annotated[Count, Meta(description="Trials in a visit")] = 5
+    input: Annotated[Literal["mouse", "touch"], Meta(description="What visitors point with")] = "mouse"
+    touch_tolerance_deg: Annotated[
+        float, Meta(ge=0, le=20, description="Takes the place of trial.hit_tolerance_deg for touch")
+    ] = 2
+    idle_s: Annotated[float, Meta(ge=1, le=3600, description="A page left alone this long ends the visit")] = 60
+    still_there_s: Annotated[float, Meta(ge=1, le=600, description="The wait for an answer after a timeout")] = 15
+    avoid_minutes: Annotated[
+        float, Meta(ge=0, le=1440, description="Scenes shown this recently, which the queue may have watched, wait")
+    ] = 15
+
+
+class SnapshotSettings(Section, frozen=True, kw_only=True):
+    """Each session ends with a verified copy of results.sqlite in the study's snapshots folder."""
+
+    also_to: Annotated[str, Meta(description="A second folder for them, best on another disk")] = ""
+    keep: Annotated[int, Meta(ge=1, le=1000, description="How many to keep in each place")] = 5
+
+
 class Settings(Section, frozen=True, kw_only=True):
     trial: TrialSettings = field(default_factory=TrialSettings)
     session: SessionSettings = field(default_factory=SessionSettings)
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
+    intake: IntakeSettings = field(default_factory=IntakeSettings)
+    kiosk: KioskSettings = field(default_factory=KioskSettings)
+    snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
     text: Texts = field(default_factory=Texts)
 
     @property
@@ -72,6 +125,17 @@ class Settings(Section, frozen=True, kw_only=True):
         return (
             f"{trial.image_ms:g}/{trial.blank_ms:g} ms, {trial.timeout_s:g} s, grey {trial.grey}, "
             f"within {trial.hit_tolerance_deg:g} deg"
+        )
+
+    def at(self, venue: Venue) -> Self:
+        """The settings that a session at this venue runs under."""
+        if venue == "lab":
+            return self
+        touch = self.kiosk.input == "touch"
+        return replace(
+            self,
+            trial=replace(self.trial, hit_tolerance_deg=self.kiosk.touch_tolerance_deg) if touch else self.trial,
+            session=replace(self.session, trials=self.kiosk.trials, practice=0),
         )
 
     def conflicts(self) -> list[str]:
@@ -88,4 +152,7 @@ class Settings(Section, frozen=True, kw_only=True):
                 f"trial.timeout_s ({trial.timeout_s:g} s) ends before the second picture appears; make it longer than "
                 "trial.image_ms and trial.blank_ms together."
             )
+        ids = [*BUILT_IN_ANSWERS, *(question.id.lower() for question in self.intake.questions)]
+        if taken := sorted({each for each in ids if ids.count(each) > 1}):
+            found.append(f"intake.questions: the id {taken[0]} is taken; give each question an id of its own.")
         return found

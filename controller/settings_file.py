@@ -22,13 +22,10 @@ MAX_BYTES = 1_000_000
 _TYPES = {f"{section.name}.{field.name}": field.type for section in fields(Settings) for field in fields(section.type)}
 
 
-def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
-    """Turn KEY=VALUE texts into settings. A value is TOML, but text needs no quotes."""
+def parse_overrides(typed: Mapping[str, str]) -> dict[str, object]:
+    """Read values as typed after --set: they are TOML, but text needs no quotes."""
     overrides: dict[str, object] = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise UserError(f"--set {assignment}: write it as KEY=VALUE, such as trial.timeout_s=30.")
+    for key, text in typed.items():
         overrides[key] = text
         if text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
             with suppress(tomllib.TOMLDecodeError, RecursionError):

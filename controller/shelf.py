@@ -1,7 +1,10 @@
 """Pairs decoded and ready to send, a few at a time."""
 
+import math
 import threading
+import time
 from collections import OrderedDict
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +13,10 @@ from ..errors import UserError
 from ..protocol.messages import Overlay, Picture
 from ..stimuli.measuring import Stimulus
 from ..stimuli.pictures import as_picture, read_picture
+from .station import Station
 
 KEPT_PAIRS = 4
+GUESS_EVERY_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,10 @@ class Ready:
     outline: Picture
     overlay: Overlay
     region: bytes
+
+    def load_on(self, station: Station) -> None:
+        for picture in (self.original, self.changed, self.outline):
+            station.load(picture)
 
 
 class Shelf:
@@ -44,6 +53,28 @@ class Shelf:
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
         self._pairs.clear()
+
+
+class Preloader:
+    """Sends the likely next pair during a search. `likely` names it, given the time that the search will have taken."""
+
+    def __init__(self, shelf: Shelf, station: Station, likely: Callable[[float], Stimulus | None]) -> None:
+        self._shelf, self._station, self._likely = shelf, station, likely
+        self._onset_s = self._due_s = math.inf
+        self._decoding: Future[Ready] | None = None
+
+    def start(self) -> None:
+        self._onset_s = self._due_s = time.monotonic()
+
+    def step(self) -> None:
+        if self._decoding and self._decoding.done():
+            if not self._decoding.exception():  # it will be raised if that pair is really drawn
+                self._decoding.result().load_on(self._station)
+            self._decoding = None
+        if not self._decoding and time.monotonic() >= self._due_s:
+            self._due_s = time.monotonic() + GUESS_EVERY_S
+            if stimulus := self._likely(self._due_s - self._onset_s):
+                self._decoding = self._shelf.fetch(stimulus)
 
 
 def _read(path: Path, digest: str) -> Picture:

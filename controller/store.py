@@ -8,6 +8,7 @@ import hashlib
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import asdict
@@ -16,7 +17,7 @@ from ..errors import UserError
 from ..model.region import Region
 from ..protocol.messages import SolutionShown, TrialResult
 from .database import Database
-from .participants import clean_id, id_key
+from .participants import id_key
 from .records import (
     CataloguedPair,
     Decision,
@@ -25,10 +26,13 @@ from .records import (
     ParticipantRecord,
     SessionRecord,
     TrialRecord,
-    new_id,
     now,
 )
 from .scoring import score
+
+MAX_NOTES = 20_000
+
+Erased = Literal["trial", "uid", "id", "id at site"]
 
 
 class Store(Database):
@@ -40,48 +44,62 @@ class Store(Database):
 
     def add_document(self, body: bytes) -> str:
         document = hashlib.sha256(body).hexdigest()
-        self.query("INSERT OR IGNORE INTO documents VALUES (?, ?)", document, body)
+        self.query(
+            "INSERT INTO documents VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body WHERE length(body) = 0",
+            document,
+            body,
+        )
         return document
 
     def document(self, document: str) -> bytes:
+        """Empty for a fit that a withdrawal erased."""
         return bytes(self.value("SELECT body FROM documents WHERE id = ?", document))
 
     def catalogue(self, document: str) -> list[CataloguedPair]:
         return msgspec.json.decode(self.document(document), type=list[CataloguedPair])
 
-    # What was erased leaves a mark, so that it cannot come back: a random id, or the hash of a typed one.
+    # What was erased leaves a hash of its name, so that it cannot come back.
 
-    def mark_erased(self, name: str) -> None:
-        self.query("INSERT OR IGNORE INTO erased VALUES (?)", _mark(name))
+    def mark_erased(self, kind: Erased, name: str) -> None:
+        self.query("INSERT OR IGNORE INTO erased VALUES (?, ?)", _mark(kind, name), kind)
 
-    def is_erased(self, name: str) -> bool:
-        return bool(self.query("SELECT 1 FROM erased WHERE mark = ?", _mark(name)))
+    def is_erased(self, kind: Erased, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM erased WHERE mark = ?", _mark(kind, name)))
 
     def participant(self, typed_id: str) -> ParticipantRecord | None:
         return next(iter(self.select(ParticipantRecord, key=id_key(typed_id))), None)
 
     def refuse_withdrawn(self, typed_id: str) -> None:
-        if self.is_erased(f"id {id_key(typed_id)}"):
+        if self.is_erased("id", id_key(typed_id)):
             raise UserError(f"{typed_id} withdrew from this study, and what they saw is erased; use another id.")
 
-    def enrol(self, typed_id: str) -> ParticipantRecord:
-        """The participant with this id, who is added if new."""
+    def enrol(self, person: ParticipantRecord) -> ParticipantRecord:
+        """The stored participant with this person's id, who is added if new."""
         with self.transaction():
-            if known := self.participant(typed_id):
+            if known := self.participant(person.id):
                 return known
-            self.refuse_withdrawn(typed_id)
-            self.insert(added := ParticipantRecord(uid=new_id(), id=clean_id(typed_id), key=id_key(typed_id)))
-            return added
+            self.refuse_withdrawn(person.id)
+            self.insert(person)
+            return person
 
     def end_session(self, session: str, ending: Ending) -> None:
         self.update(SessionRecord, {"ending": ending, "ended_at": now()}, id=session)
 
-    def close_stale_sessions(self) -> None:
-        """For the one controller at its start: whatever is still open, the last one died with."""
-        self.update(SessionRecord, {"ending": "interrupted"}, ending=None)
+    def close_stale_sessions(self, **where: str) -> None:
+        """For the one controller, about sessions that it is not running: their end was never written."""
+        self.update(SessionRecord, {"ending": "interrupted"}, ending=None, **where)
 
     def log(self, session: str, text: str) -> None:
         self.insert(Event(session=session, at=now(), text=text))
+
+    def verify_timing(self, session: str, verdict: dict[str, Any]) -> None:
+        """Keep with a session how a photodiode's trace compared with its flips."""
+        self.update(SessionRecord, {"photodiode": verdict}, id=session)
+
+    def set_notes(self, session: str, notes: str) -> None:
+        if len(notes) > MAX_NOTES:
+            raise UserError(f"A session's notes can have {MAX_NOTES:,} characters; shorten them.")
+        self.update(SessionRecord, {"notes": notes}, id=session)
 
     def start_trial(self, trial: TrialRecord, decision: Decision) -> None:
         with self.transaction():
@@ -93,12 +111,12 @@ class Store(Database):
         """Commit a result, however often it comes. True if it is this store's, so that the display may let it go."""
         with self.transaction():
             if (trial := self.trial(result.trial_id)) is None:
-                return self.is_erased(result.trial_id)
+                return self.is_erased("trial", result.trial_id)
             if trial.outcome != "interrupted":
                 return True
             if result.ending == "unshown":
                 self.query("DELETE FROM trials WHERE id = ?", trial.id)
-                self.mark_erased(trial.id)
+                self.mark_erased("trial", trial.id)
                 self.log(trial.session, f"{trial.pair} was started but never shown, so its scene is not spent")
                 return True
             (session,) = self.select(SessionRecord, id=trial.session)
@@ -112,6 +130,9 @@ class Store(Database):
             self.update(TrialRecord, asdict(scored), id=trial.id)
             self.query("UPDATE raw SET result = ? WHERE trial = ?", msgspec.json.encode(result).decode(), trial.id)
             return True
+
+    def abandon(self, trial: str) -> None:
+        self.update(TrialRecord, {"abandoned": True}, id=trial)
 
     def add_solution(self, solution: SolutionShown) -> None:
         text = msgspec.json.encode(solution).decode()
@@ -147,5 +168,5 @@ class Store(Database):
         return msgspec.json.decode(zlib.decompress(packed), type=Decision) if packed else None
 
 
-def _mark(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()
+def _mark(kind: Erased, name: str) -> str:
+    return hashlib.sha256(f"{kind} {name}".encode()).hexdigest()

@@ -1,7 +1,7 @@
 """A study is a folder: study.toml, pairs.csv, stimuli/ and results.sqlite."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,16 +13,20 @@ from ..progress import Progress, silent
 from ..stimuli.measuring import Measured, Problem, Stimulus, measure_pairs
 from ..stimuli.pairs import read_pairs
 from .participants import check_age
-from .records import CataloguedPair, TrialRecord, Venue
+from .records import CataloguedPair
 from .results import Results
 from .scheduling.policies import find_policy
 from .scheduling.policy import Entry
+from .settings import Venue
 from .settings_file import read_settings
 from .store import Store
 
 SETTINGS_FILE = "study.toml"
 PAIRS_FILE = "pairs.csv"
 STORE_FILE = "results.sqlite"
+REPORT_FILE = "report.html"
+REPORT_FOLDER = "report"
+LOCK_FILE = ".controller.lock"
 CACHE_FOLDER = ".cache"
 JOURNAL_FOLDER = ".display"  # the state of the display that `run` starts
 
@@ -65,6 +69,20 @@ class Study:
         with closing(Store(path if create or path.exists() else None)) as store:
             yield store
 
+    @contextmanager
+    def sole_use(self) -> Iterator[None]:
+        """Be the study's one controller."""
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.folder / LOCK_FILE, blocking=False, thread_local=False))
+            except Timeout:
+                raise UserError(
+                    f"{self.folder} has a controller running already (`run` or `serve`); stop that one first."
+                ) from None
+            yield
+
     def results(self) -> Results:
         """Everything recorded, of every mode and venue; see `Results.select`."""
         with self.store() as store:
@@ -74,7 +92,7 @@ class Study:
     def collect(self, store: Store) -> None:
         """Commit what a local display saved after its controller had died, unless a display is running."""
         folder = self.folder / JOURNAL_FOLDER
-        if not (folder.is_dir() and store.select(TrialRecord, outcome="interrupted")):
+        if not folder.is_dir():
             return
         from filelock import FileLock, Timeout
 
@@ -131,7 +149,7 @@ class Study:
     def teaching(self, results: Results, venue: Venue | None = None) -> Results:
         """The results that count for fits and exposure: real ones, of this procedure, from people not excluded."""
         chosen = results.select(mode="real", venue=venue).without_excluded()
-        return chosen.where(lambda session: session.procedure == self.settings.procedure)
+        return chosen.where(lambda session: session.procedure == self.settings.at(session.venue).procedure)
 
     def fit(self, teaching: Results | None = None, stimuli: list[Stimulus] | None = None) -> Fit:
         """The difficulty model: where it started from, taught by every finished session."""

@@ -8,7 +8,7 @@ from ..protocol.messages import Text
 
 
 class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What the participant reads. {timeout_s}, {block}, {done} and {total} are filled in."""
+    """What the participant reads. Names in braces, such as {timeout_s}, are filled in."""
 
     instructions_title: Text = "Spot the difference"
     instructions: Text = (
@@ -33,6 +33,37 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ready: Text = "The next picture appears when you are ready."
     goodbye_title: Text = "Thank you"
     goodbye: Text = "That is the end of the session."
+    waiting_title: Text = "Welcome"
+    waiting: Text = "The experimenter will start your session."
+    consent_title: Text = "Taking part"
+    guardian_title: Text = "For a parent or guardian"
+    agree: Text = "I agree"
+    guardian_agrees: Text = "I am the parent or guardian, and I agree"
+    decline: Text = "No, thank you"
+    kiosk_attract_title: Text = "Can you spot the difference?"
+    kiosk_attract: Text = "Big changes can hide in plain sight. Find out how quickly you see them."
+    kiosk_start: Text = "Touch or click to start"
+    kiosk_go_on: Text = "Touch or click to go on"
+    kiosk_age: Text = "How old are you?"
+    kiosk_back: Text = "Back"
+    kiosk_consent: Text = (
+        "This game is also a study of how people notice changes. If you agree, we keep your age, your answers, and "
+        "when and where you click, but not your name. At the end you get a code with which you can have it all erased."
+    )
+    kiosk_play_only: Text = "Play, but keep nothing"
+    kiosk_seen_before: Text = "Have you played or watched this before?"
+    kiosk_seen_no: Text = "No"
+    kiosk_seen_watched: Text = "I have watched"
+    kiosk_seen_played: Text = "I have played"
+    kiosk_instructions: Text = (
+        "Two versions of a picture will take turns. They differ in one place.\n\n"
+        "Touch or click the difference as soon as you see it. There are {total} pictures, and one try at each."
+    )
+    kiosk_still_there: Text = "Still there?"
+    kiosk_result_title: Text = "You found {done} of {total}"
+    kiosk_result: Text = "Your quickest took {best_s} seconds."
+    kiosk_code: Text = "To have your results erased, give the staff this code:\n\n{code}"
+    kiosk_nothing_kept: Text = "Nothing about you has been kept."
     pilot_banner: Text = "PILOT: not part of the study's data"
     simulated_banner: Text = "SIMULATED: not part of the study's data"
 

@@ -115,6 +115,7 @@ class ScriptedStation:
     def __init__(self, *trials, info=INFO, answer=None, otherwise=lambda trial: [result_of(trial)]):
         self.info = info
         self.pending = []
+        self.linked = True
         self.commands = []
         self.pictures = set()
         self.acknowledged = []
@@ -162,7 +163,10 @@ class ScriptedStation:
     def wake(self):
         self.report()
 
-    def close(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         pass
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from flickerlab.controller.controller import Controller, NothingLeft
+from flickerlab.controller.controller import Controller, NotStarted
 from flickerlab.controller.events import ScreenShown, TrialBegan
 from flickerlab.controller.procedure import NextTrial, Plan, lab_procedure
 from flickerlab.controller.settings import Settings
@@ -84,7 +84,7 @@ def test_a_returning_participant_goes_on_where_they_stopped(study):
     assert [each.position for each in sit(five, " p1 ")] == [3, 4, 5]
     assert [each.position for each in sit(five, "P1")] == [6, 7, 8]
     assert {session.age for session in study.results().sessions.values()} == {30}
-    with pytest.raises(NothingLeft):
+    with pytest.raises(NotStarted):
         sit(five, "P1")
 
 
@@ -130,7 +130,7 @@ def test_whatever_happens_each_scene_is_shown_once(study, fates):
     for path in study.folder.glob("results.sqlite*"):
         path.unlink()
     station = ScriptedStation(*fates)
-    with pytest.raises(NothingLeft):
+    with pytest.raises(NotStarted):
         for _ in range(20):
             try:
                 sit(study, station=station)
@@ -166,7 +166,7 @@ def test_a_renamed_pair_is_still_spent(study):
     sit(study)
     table = study.folder / "pairs.csv"
     table.write_text(table.read_text("utf-8-sig").replace("\ns0", "\nnew0"))
-    with pytest.raises(NothingLeft):
+    with pytest.raises(NotStarted):
         sit(reopen(study))
 
 

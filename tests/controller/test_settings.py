@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flickerlab.cli.common import settings_of
 from flickerlab.controller.settings import Settings
-from flickerlab.controller.settings_file import make_settings, parse_overrides, read_settings, write_settings
+from flickerlab.controller.settings_file import make_settings, read_settings, write_settings
 from flickerlab.controller.texts import fill
 from flickerlab.errors import UserError
 
@@ -22,7 +23,7 @@ def test_what_is_written_reads_back(tmp_path, text, timeout_s):
 
 def test_overrides_need_no_quotes_and_ignore_case():
     typed = ["schedule.policy=random", "Trial.Timeout_S = 5", "text.goodbye=007", "trial.photodiode=Top-Left"]
-    settings = make_settings(parse_overrides([*typed, "trial.allow_fast_flicker=True"]))
+    settings = make_settings(settings_of([*typed, "trial.allow_fast_flicker=True"]))
     assert (settings.schedule.policy, settings.trial.timeout_s, settings.text.goodbye) == ("random", 5, "007")
     assert (settings.trial.photodiode, settings.trial.allow_fast_flicker) == ("top-left", True)
 
@@ -39,12 +40,12 @@ def test_overrides_need_no_quotes_and_ignore_case():
         ("schedule.policy=best", "schedule.policy is 'best'.*balanced"),
         ("trial.image_ms=200", "3.6 flashes a second.*allow_fast_flicker"),
         ("trial.timeout_s=0.5", "before the second picture"),
-        ("trial.grey", "KEY=VALUE"),
+        ("trial.grey", "NAME=VALUE"),
     ],
 )
 def test_a_wrong_setting_is_named_with_its_remedy(typed, message):
     with pytest.raises(UserError, match=message):
-        make_settings(parse_overrides([typed]))
+        make_settings(settings_of([typed]))
 
 
 @pytest.mark.parametrize(
