@@ -16,6 +16,7 @@ import zmq
 from ..errors import UserError
 from ..protocol import wire
 from ..protocol.ends import SAME_STORE_WAIT_S, ControllerEnd
+from ..protocol.instruments import Replies, Requests
 from ..protocol.keys import KeyPair
 from ..protocol.link import BEAT_S
 from ..protocol.messages import Command, Picture, Report, StationInfo, TrialResult
@@ -67,6 +68,8 @@ class Station:
         self._lost = False
         self._caller_attempt = self._attempt = self._end.attempt  # the link that the caller knows of, and the latest
         self._mismatch = ""
+        self._reply: Replies | None = None
+        self._asked: str | None = None
         self._closed = self._wake_asked = False
         self._alarm, self._bell = socket.socketpair()
         self._alarm.setblocking(False)
@@ -122,7 +125,7 @@ class Station:
         if not had:
             self._post(wire.encode(wire.Load(picture=picture)))
 
-    def send(self, command: Command) -> None:
+    def send(self, command: Command | Requests) -> None:
         """Deliver a command once, after all that was loaded or sent before it, unless the display restarts first.
 
         Raises ValueError for a command outside the protocol's limits.
@@ -134,6 +137,19 @@ class Station:
             raise ValueError(f"The display would refuse this {type(command).__name__}: {error}.") from None
         if self._caller_attempt == self._attempt:
             self._post(message)
+
+    def ask(self, request: Requests, timeout_s: float) -> Replies | None:
+        """The reply, or None if it is late or the link is lost first. Whatever else happens waits for `poll`."""
+        self.wait_ready()
+        deadline_s = time.monotonic() + timeout_s
+        self._asked, self._reply = request.id, None
+        self.send(request)
+        while True:
+            self._turn()
+            left_s = deadline_s - time.monotonic()
+            if self._reply or left_s <= 0 or self._lost or self._caller_attempt != self._attempt:
+                return self._reply
+            self._wait(left_s)
 
     def acknowledge(self, trial_id: str) -> None:
         """Let the display drop a result. Call it only once the store has committed it."""
@@ -251,6 +267,9 @@ class Station:
     def _hear(self, message: wire.ToController) -> None:
         if isinstance(message, wire.Complaint):
             log.warning("The display dropped a message: %s.", message.text)
+        elif isinstance(message, Replies):
+            if message.id == self._asked:
+                self._reply = message
         elif isinstance(message, wire.Ready):
             self._info, self.running = message.info, message.running
             self.pending, self._greeting, self._lost = self._greeting or [], None, False

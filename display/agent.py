@@ -6,6 +6,7 @@ from collections.abc import Callable, Container
 
 from ..protocol import wire
 from ..protocol.ends import DisplayEnd, Tenancy
+from ..protocol.instruments import FileRequest, Keep, Patch, Recall, Survey, TryDisk
 from ..protocol.link import LOST_AFTER_S
 from ..protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
 from ..protocol.sockets import Arrival
@@ -34,12 +35,14 @@ class Agent:
         escape_quits: bool,
         tell: Callable[[object], None],
         send: Callable[[bytes, bytes], None],
+        answer: Callable[[FileRequest], Message],
         now: float,
     ) -> None:
         self.ending = False
         self.window_heard_s = now
         self._journal, self._pictures, self._tell, self._send = journal, pictures, tell, send
         self._pages, self._idle, self._escape_quits = pages, idle, escape_quits
+        self._answer = answer
         self._end = DisplayEnd()
         self._tenancy: Tenancy | None = None
         self._route = b""
@@ -165,6 +168,11 @@ class Agent:
                 self._stage.abort(message.trial_id)
             case Standby():
                 self._standby = message.screen
+            case Recall() | Keep() | TryDisk():
+                self._report(self._answer(message), None)
+            case Patch() | Survey():
+                self._stage.lend_screen()
+                self._tell(message)
             case _:
                 self._tell(message)
 

@@ -18,6 +18,7 @@ from ..errors import UserError
 from ..protocol import wire
 from ..protocol.messages import Screen
 from ..protocol.sockets import Listener
+from . import station_files
 from .agent import Agent
 from .agent_access import Access, OneController
 from .agent_launch import ORPHANED
@@ -67,6 +68,7 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
             escape_quits=not (local or options.kiosk),
             tell=tell,
             send=listener.send,
+            answer=lambda request: station_files.answer(request, options.state_folder),
             now=time.monotonic(),
         )
         _Loop(agent, listener, access, window, lifeline, options.state_folder / "takeover").run()

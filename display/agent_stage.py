@@ -102,6 +102,10 @@ class Stage:
     def show(self, screen: Screen) -> None:
         self._screen = screen
 
+    def lend_screen(self) -> None:
+        """Something else than a trial or a page is about to replace the page."""
+        self._screen = self._page = None
+
     def abort(self, trial_id: str) -> None:
         if trial_id in self._in_window:
             self._tell(Abort(trial_id=trial_id))

@@ -75,6 +75,7 @@ class Trial(Message, frozen=True, kw_only=True):
     photodiode: Corner = "none"
     allow_fast_flicker: bool = False
     banner: Text = ""  # marks a pilot or demo on screen, clear of the picture
+    backdrop: tuple[Level, Level, Level] | None = None  # `grey` as corrected for this monitor
 
 
 class Button(Record, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ import msgpack
 import msgspec
 from msgspec import Meta
 
+from .instruments import Replies, Requests
 from .messages import MAX_SIDE_PX, Command, Digest, Id, Message, Picture, Report, StationInfo, Text
 
 VERSION = 1
@@ -119,8 +120,8 @@ class Complaint(Message, frozen=True, kw_only=True):
     text: Text
 
 
-ToDisplay = Command | Load | Forget | Acknowledge
-ToController = Report | Ready | Complaint
+ToDisplay = Command | Load | Forget | Acknowledge | Requests
+ToController = Report | Ready | Complaint | Replies
 
 
 def encode(message: Message) -> bytes:

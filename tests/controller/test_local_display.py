@@ -14,9 +14,10 @@ from flickerlab.controller.station import MAX_CACHED, LinkLost, LinkRestored
 from flickerlab.controller.virtual_screen import virtual_screen
 from flickerlab.display.picture_store import new_pixel_folder
 from flickerlab.errors import UserError
+from flickerlab.protocol.instruments import Recall, Recalled, TryDisk
 from flickerlab.protocol.messages import Picture, TrialResult
 from tests.controller.stations import begin, events_until, eventually, gone, next_of, processes
-from tests.protocol.samples import OUTLINE, RED, screen, trial
+from tests.protocol.samples import OUTLINE, RED, new_id, screen, trial
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +151,14 @@ def test_the_display_stays_lean_over_200_trials(station, tmp_path):
     assert 0 < sum(path.stat().st_size for path in pixel_files(tmp_path)) <= MAX_CACHED * len(first.pixels)
     assert display["agent"].nice() > display["window"].nice() or display["window"].nice() == 19
     assert not any("numpy" in region.path for process in display.values() for region in process.memory_maps())
+
+
+def test_a_reply_goes_to_its_request_and_a_late_one_to_nobody(station):
+    station.send(TryDisk(id=new_id()))
+    station.send(unplayable := trial())
+    request = Recall(id=new_id(), monitor="0" * 64)
+    assert station.ask(request, 30) == Recalled(id=request.id, profile=b"", verifications=(), other_profiles=0)
+    assert [result.trial_id for result in station.poll(0)] == [unplayable.id]
 
 
 def test_wake_ends_a_poll_and_a_wrong_command_is_the_senders_error(station):

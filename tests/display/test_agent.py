@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from flickerlab.display import station_files
 from flickerlab.display.agent import Agent
 from flickerlab.display.agent_stage import MAX_WAITING
 from flickerlab.display.handoff import Alive, Opened, Play, Quit, Saved, Show
@@ -35,6 +36,7 @@ class Bench:
             escape_quits=False,
             tell=self._tell,
             send=lambda _, frame: self._replies.append(frame),
+            answer=lambda request: station_files.answer(request, folder),
             now=0.0,
         )
         self.agent.from_window(Opened(INFO), 0.0)
