@@ -4,7 +4,8 @@ Every scene is surveyed, the changes are planned together, and then each is made
 each balanced, so that memory does not grow with the count.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -20,13 +21,12 @@ from .objects import Scene
 from .objects_svg import SvgScene
 from .pairs import MAX_PAIRS, Pair, write_pairs
 from .pictures import Pixels, read_picture, write_picture
-from .recolouring import check_magnitude, recolour_one
+from .recolouring import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
+from .scene_files import SIZE, open_scene, scene_files
 from .svg import read_svg
 
 T = TypeVar("T")
 
-MAGNITUDES = (1.2, 22)  # those of the change-blindness paper
-SIZE = (1280, 800)
 MIN_SIDE_PX = 120
 MAX_ASPECT = 4
 
@@ -64,6 +64,20 @@ class _Cartoon:
         return SvgScene(drawing, drawing.render(self.size) if pixels is None else pixels)
 
 
+@dataclass(frozen=True)
+class _File:
+    name: str
+    path: Path
+    within: tuple[int, int] | None
+
+    @property
+    def origin(self) -> dict[str, str]:
+        return {"source": self.path.name}
+
+    def open(self, pixels: Pixels | None = None) -> Scene:
+        return open_scene(self.path, self.within, pixels)
+
+
 def generate_pairs(
     study_folder: Path,
     count: int,
@@ -97,6 +111,34 @@ def generate_pairs(
     return _make_set(study_folder, cartoons, seed, space, magnitudes, areas, progress)
 
 
+def pairs_from_scenes(
+    study_folder: Path,
+    scenes_folder: Path,
+    *,
+    count: int | None = None,
+    seed: int,
+    space: ColourSpace,
+    fit: tuple[int, int] | None = None,
+    magnitudes: Range = MAGNITUDES,
+    areas: Range = AREAS,
+    progress: Progress = silent,
+) -> list[Pair]:
+    """Make one pair from each SVG or bitmap in a folder, or from `count` of them, as `generate_pairs` does.
+
+    With `fit`, SVGs are drawn to fit that size and larger bitmaps are scaled down to it.
+    """
+    files = scene_files(scenes_folder)
+    if count is not None:
+        if not 1 <= count <= len(files):
+            raise UserError(
+                f"{scenes_folder} has {len(files)} scenes, and each gives one pair since nobody may see a scene twice. "
+                f"Ask for 1 to {len(files)} pairs, or add scenes."
+            )
+        files = {name: files[name] for name in sorted(Random(seed).sample(list(files), count))}
+    sources = [_File(name, path, fit) for name, path in files.items()]
+    return _make_set(study_folder, sources, seed, space, magnitudes, areas, progress)
+
+
 def _make_set(
     folder: Path,
     sources: Sequence[_Source],
@@ -121,7 +163,7 @@ def _make_set(
     if taken := next((file for file in files if file.exists()), None):
         raise UserError(f"{taken} exists already. Make the set in a new folder.")
 
-    def steps() -> Iterator[None]:
+    def steps() -> Generator[None, None, None]:
         batches = -(-len(sources) // _BATCH)
         for batch in range(batches):
             jobs = list(zip(sources, pairs, strict=True))[batch::batches]
@@ -133,8 +175,9 @@ def _make_set(
             yield from _in_processes(_change, [(*job, c, space, seed) for job, c in zip(jobs, changes, strict=True)])
 
     try:
-        for _ in progress(steps(), total=2 * len(pairs), description="Making pairs"):
-            pass
+        with closing(steps()) as work:  # so that the workers have stopped before any clearing up
+            for _ in progress(work, total=2 * len(pairs), description="Making pairs"):
+                pass
         write_pairs(table, pairs)
     except BaseException:
         for file in files:
@@ -153,12 +196,18 @@ def _in_processes(job: Callable[..., T], arguments: Sequence[tuple[object, ...]]
 
 def _survey(source: _Source, pair: Pair) -> Survey:
     scene = source.open()
+    objects = [each for each in scene.objects() if each.distinct]
+    if not objects:
+        raise UserError(f"No distinct object was found in the scene {source.name}. Take it out of the folder.")
     write_picture(pair.original, scene.pixels)
-    return Survey(edge_density(scene.pixels), [each for each in scene.objects() if each.distinct])
+    return Survey(edge_density(scene.pixels), objects)
 
 
 def _change(source: _Source, pair: Pair, change: Change, space: ColourSpace, seed: int) -> None:
     scene = source.open(read_picture(pair.original))
     coverages = map(scene.coverage, change.objects)
-    changed = recolour_one(scene.pixels, coverages, change.magnitude, space, Random(f"{seed}/{pair.name}"))
+    try:
+        changed = recolour_one(scene.pixels, coverages, change.magnitude, space, Random(f"{seed}/{pair.name}"))
+    except OutOfReach as error:
+        raise UserError(f"Scene {source.name}: {error}") from None
     write_picture(pair.changed, changed)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..model.region import Region
 from .pictures import Pixels
+from .scenes import first_of_group
 
 Labels = NDArray[np.intp]
 Coverage = NDArray[np.uint8]  # how much of each pixel an object fills, 0 to 255
@@ -17,19 +18,25 @@ MAP_AREA_PX = 640 * 400
 
 _MIN_MAP_PX = 12
 _MIN_THICKNESS = 1.6  # map pixels: an outline is no object
-_MAX_AREA_FRACTION = 0.25  # nor is the sky
-_EDGE_LEVELS = 14
+MAX_AREA_FRACTION = 0.25  # nor is the sky
+_MAX_SPAN = 0.5  # of the diagonal: nor is a frame
+_MIN_BOX_FILL = 0.15  # nor a scatter of highlights
+_GREY_LEVELS = 12
+_SHADE_LEVELS = 50
+_SHADE_COSINE = math.cos(math.radians(14))
+_SHADE_BORDER = 0.35
 
 
 @dataclass(frozen=True, slots=True)
 class SceneObject:
     """Something that can be recoloured. It may have several parts, and its figures are estimates from the map."""
 
-    label: int
+    labels: frozenset[int]  # as first found, before shades were joined
     packed_region: bytes
     area_fraction: float
     eccentricity: float
-    distinct: bool  # solid, and seen to end where the map says: fit to be chosen automatically
+    solid: bool  # not just a line
+    distinct: bool  # solid, compact, and seen to end where the map says: fit to be chosen automatically
 
     @property
     def region(self) -> Region:
@@ -73,7 +80,7 @@ class Borders:
 
     inside: Labels
     outside: Labels
-    visible: NDArray[np.bool_]
+    values: NDArray[np.float32]
 
 
 def map_size(width: int, height: int) -> tuple[int, int]:
@@ -89,37 +96,71 @@ def shrunk(pixels: Pixels) -> Pixels:
     return np.asarray(image.resize(map_size(*image.size), Image.Resampling.BOX))
 
 
-def borders(labels: Labels, small: Pixels) -> Borders:
+def borders(labels: Labels, field: NDArray[np.float32] | None = None) -> Borders:
+    """`values` has the greater of the field's two values at each step."""
+    field = np.zeros(labels.shape, np.float32) if field is None else field
     sides = []
-    for plane, colours in ((labels, small), (labels.T, small.swapaxes(0, 1))):
-        rows, columns = np.nonzero(plane[1:] != plane[:-1])
-        # The two pixels at a step are both blends, so look one further each way as well.
-        across = np.stack([colours[np.clip(rows + offset, 0, len(plane) - 1), columns] for offset in (-1, 0, 1, 2)])
-        visible = np.ptp(across, axis=0).max(axis=1) > _EDGE_LEVELS
-        first, second = plane[rows, columns], plane[rows + 1, columns]
-        sides += [(first, second, visible), (second, first, visible)]
+    for plane, values in ((labels, field), (labels.T, field.T)):
+        step = plane[1:] != plane[:-1]
+        first, second, value = plane[1:][step], plane[:-1][step], np.maximum(values[1:][step], values[:-1][step])
+        sides += [(first, second, value), (second, first, value)]
     return Borders(*map(np.concatenate, zip(*sides, strict=True)))
 
 
-def mean_colours(labels: Labels, small: Pixels) -> Pixels:
+def edge_shares(labels: Labels, strength: NDArray[np.float32], least: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each label, the share of its border along which the picture has an edge of its `least` strength."""
+    edges = borders(labels, strength)
+    strong = np.bincount(edges.inside, edges.values >= least[edges.inside], len(least))
+    return strong / np.maximum(np.bincount(edges.inside, minlength=len(least)), 1)
+
+
+def _mean_colours(labels: Labels, small: Pixels) -> Pixels:
     flat = labels.ravel()
     sums = np.stack([np.bincount(flat, channel) for channel in small.reshape(-1, 3).T], axis=1)
     return np.asarray(np.rint(sums / np.maximum(np.bincount(flat), 1)[:, None]), np.uint8)
 
 
-def objects_on(labels: Labels, small: Pixels, gaps: NDArray[np.float64], min_visible: float) -> list[SceneObject]:
-    """The objects of a map. Parts of a label are one object if they lie within its gap, a share of the diagonal.
+def joined(labels: Labels, firsts: Labels, seconds: Labels) -> Labels:
+    """The map with each first label and its second made one: the lowest of all that are linked."""
+    lowest = first_of_group(int(labels.max()) + 1, zip(firsts.tolist(), seconds.tolist(), strict=True))
+    return np.array(lowest)[labels]
 
-    A distinct object has an edge in the picture along at least `min_visible` of its border.
+
+def join_shades(labels: Labels, small: Pixels, kin: Labels) -> Labels:
+    """Join each patch to the larger one that makes most of its border, if it is a lighter or darker shade of that."""
+    edges, areas = borders(labels), np.bincount(labels.ravel())
+    both, shared = np.unique(edges.inside * len(areas) + edges.outside, return_counts=True)
+    patch, host = np.divmod(both, len(areas))
+    colours = _mean_colours(labels, small).astype(float)
+    lightness = colours.mean(axis=1)
+    tint = colours - lightness[:, None]
+    chroma = np.linalg.norm(tint, axis=1)
+    same_hue = (tint[patch] * tint[host]).sum(axis=1) > _SHADE_COSINE * chroma[patch] * chroma[host]
+    alike = (
+        (kin[patch] == kin[host])
+        & (same_hue | (np.maximum(chroma[patch], chroma[host]) < _GREY_LEVELS))
+        & (np.abs(chroma[patch] - chroma[host]) < _GREY_LEVELS + 0.3 * chroma[host])
+        & (np.abs(lightness[patch] - lightness[host]) < _SHADE_LEVELS)
+    )
+    enclosed = (shared >= _SHADE_BORDER * np.bincount(edges.inside)[patch]) & (areas[patch] < areas[host])
+    links = alike & enclosed & (patch > 0) & (host > 0) & (areas[host] <= MAX_AREA_FRACTION * labels.size)
+    return joined(labels, patch[links], host[links])
+
+
+def objects_on(
+    labels: Labels, patches: Labels, *, gaps: NDArray[np.float64], clear: NDArray[np.bool_]
+) -> list[SceneObject]:
+    """The objects of a map; `patches` is the same map before shades were joined.
+
+    Parts of a label are one object if they lie within its gap, a share of the diagonal. `clear` says which labels are
+    seen in the picture to end where the map has it.
     """
     from scipy import ndimage
 
     height, width = labels.shape
-    edges = borders(labels, small)
     areas = np.bincount(labels.ravel())
-    lengths = np.maximum(np.bincount(edges.inside, minlength=len(areas)), 1)
-    visible = np.bincount(edges.inside, edges.visible, len(areas)) / lengths
-    distinct = (2 * areas / lengths >= _MIN_THICKNESS) & (visible >= min_visible)
+    lengths = np.bincount(borders(labels).inside, minlength=len(areas))
+    solid = 2 * areas >= _MIN_THICKNESS * lengths
     found = []
     for label, window in enumerate(ndimage.find_objects(labels), 1):
         if areas[label] < _MIN_MAP_PX:
@@ -134,6 +175,10 @@ def objects_on(labels: Labels, small: Pixels, gaps: NDArray[np.float64], min_vis
             if region.area_px >= _MIN_MAP_PX:
                 share = region.area_px / labels.size
                 eccentricity = math.dist(region.centre, (width / 2, height / 2)) / math.hypot(width / 2, height / 2)
-                fit = bool(distinct[label]) and share <= _MAX_AREA_FRACTION
-                found.append(SceneObject(label, region.to_bytes(), share, eccentricity, fit))
+                compact = crop.mean() >= _MIN_BOX_FILL and math.hypot(*crop.shape) <= _MAX_SPAN * math.hypot(
+                    width, height
+                )
+                fit = bool(solid[label] and clear[label] and compact and share <= MAX_AREA_FRACTION)
+                members = frozenset(np.unique(patches[region.window][crop]).tolist())
+                found.append(SceneObject(members, region.to_bytes(), share, eccentricity, bool(solid[label]), fit))
     return found

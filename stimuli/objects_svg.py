@@ -16,7 +16,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .objects import Coverage, SceneObject, map_size, objects_on, shrunk
+from .objects import Coverage, SceneObject, edge_shares, join_shades, map_size, objects_on, shrunk
+from .objects_tree import edge_strength
 from .pictures import Pixels
 from .svg import SVG, Drawing, link_of, rasterise
 
@@ -37,6 +38,8 @@ _DROPPED = (
 )
 _BLANK = re.compile(r'(?<=(?:fill|roke)=")@(\d+)(?=")')
 _SOLID_OPACITY = 0.75
+_EDGE_LEVELS = 3
+_MIN_EDGE_SHARE = 0.7  # a shape on its own colour would appear, not change
 
 # A number's colour is scrambled, so that a blend of two at a clipped edge is almost never a third.
 _SCRAMBLE, _COLOURS = 0x9E3779, 2**24
@@ -62,16 +65,19 @@ class SvgScene:
         colours = rasterise(markup, (0, 0, *size), paper="black", crisp=True).astype(np.int64)
         labels = (colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]) * pow(_SCRAMBLE, -1, _COLOURS)
         labels %= _COLOURS
-        gaps = self._stencil.gaps()
+        kin, gaps = self._stencil.kin_and_gaps()
         labels[labels >= len(gaps)] = 0
-        return objects_on(labels, shrunk(self.pixels), np.array(gaps), min_visible=0.7)
+        small = shrunk(self.pixels)
+        whole = join_shades(labels, small, np.array(kin))
+        clear = edge_shares(whole, edge_strength(small), np.full(len(gaps), _EDGE_LEVELS)) >= _MIN_EDGE_SHARE
+        return objects_on(whole, labels, gaps=np.array(gaps), clear=clear)
 
     def coverage(self, target: SceneObject) -> Coverage:
         from scipy import ndimage
 
         height, width, _ = self.pixels.shape
         left, top, right, bottom = box = target.box(width, height, margin=8)
-        markup = self._stencil.filled((width, height), lambda label: "#fff" if label == target.label else "#000")
+        markup = self._stencil.filled((width, height), lambda label: "#fff" if label in target.labels else "#000")
         painted = rasterise(markup, box, paper="black")[..., 0]
         # The same paint may reach into the box from another object.
         parts, _ = ndimage.label(painted, np.ones((3, 3)))
@@ -92,8 +98,11 @@ class _Stencil:
         self._by_id = {element.get("id"): element for element in root.iter()}
         self._blank(root, root, {"fill": "black"}, 1)
 
-    def gaps(self) -> list[float]:
-        return [0, *(_LAYER_GAP if self._shapes[group] > _LAYER_SHAPES else _GAP for group, _ in self._labels)]
+    def kin_and_gaps(self) -> tuple[list[int], list[float]]:
+        """For each label from 0: a number for its group, and how far apart its parts may lie."""
+        groups = [group for group, _ in self._labels]
+        gaps = [_LAYER_GAP if self._shapes[group] > _LAYER_SHAPES else _GAP for group in groups]
+        return [0, *map(id, groups)], [0, *gaps]
 
     def filled(self, size: tuple[int, int], paint: Callable[[int], str]) -> str:
         return _BLANK.sub(lambda blank: paint(int(blank[1])), self._drawing.markup(size))
@@ -122,7 +131,7 @@ class _Stencil:
         element[:] = [
             child
             for child in element
-            if child.tag not in (SVG + "style", SVG + "image")
+            if child.tag != SVG + "style"
             and (child.tag not in _SHAPES | _CONTAINERS or self._blank(child, element, style, opacity))
         ]
         if element.tag in _SHAPES:

@@ -21,11 +21,12 @@ from .objects import Coverage
 from .pictures import Pixels
 
 TOLERANCE = 0.05
+MAGNITUDES = (1.2, 22.0)  # the range in the change-blindness paper
 MAGNITUDE_LIMITS = (0.5, 60)
 
 _AIM = 0.02
 _HUES = 16
-_TILTS_DEG = (0, -15, 15, -35, 35, -60, 60, -85, 85)  # out of the plane of equal lightness: the flatter the better
+_TILTS_DEG = (0, -15, 15, -35, 35, -60, 60, -85, 85)  # out of the plane of equal lightness
 _MAX_CLIPPED = (0.002, 0.05, 0.25)  # share of the object that may meet the gamut's wall, tried in turn
 _SAMPLE_PX = 1500
 _SEARCH_STEPS = 9
@@ -107,13 +108,16 @@ class _Shades:
         black, white = space.from_srgb([[0] * 3, [255] * 3])[:, 0] + (-5, 5)
         self._reach = np.minimum((lightness - black) / (body - black), (white - lightness) / (white - body))
 
-    def _ideal(self, steps: Floats) -> Floats:
-        return self._space.to_srgb(self._own_hl + self._reach * steps[..., None, :])
+    def _ideal(self, step: Floats) -> Floats:
+        return self._space.to_srgb(self._own_hl + self._reach * step)
 
-    def clipped(self, steps: Floats) -> Floats:
-        """For each step, the share of the object that it would push out of the gamut."""
-        shares: Floats = (np.abs(self._ideal(steps) - 127.5) > 128).any(axis=-1) @ self._counts / self._counts.sum()
-        return shares
+    def clipped(self, step: Floats) -> float:
+        """The share of the object that a step would push out of the gamut."""
+        return float(np.average((np.abs(self._ideal(step) - 127.5) > 128).any(axis=1), weights=self._counts))
+
+    def mean_colour(self) -> Floats:
+        mean: Floats = self._counts @ self._own_hl / self._counts.sum()
+        return mean
 
     def moved(self, step: Floats) -> Pixels:
         change = self._ideal(step).clip(0, 255) - self._own_rgb
@@ -144,17 +148,23 @@ class _Shades:
 
 
 def _directions(shades: _Shades, magnitude: float, rng: Random) -> Iterator[Floats]:
-    """Unit steps that keep the object in the gamut, best first."""
-    start = rng.uniform(0, math.tau)
-    hues = start + math.tau * np.array(rng.sample(range(_HUES), _HUES)) / _HUES
+    """Unit steps that keep the object in the gamut, best first.
+
+    A change of hue is best. There is always room towards grey, but if changed objects were the dull ones, a
+    participant could pick them out in one picture.
+    """
+    hue, tilt = np.meshgrid(rng.uniform(0, math.tau) + math.tau * np.arange(_HUES) / _HUES, np.radians(_TILTS_DEG))
+    steps = np.stack([np.sin(tilt), np.cos(tilt) * np.cos(hue), np.cos(tilt) * np.sin(hue)], axis=-1).reshape(-1, 3)
     length = 1.03 * magnitude / shades.dilution()
-    set_aside: list[tuple[float, Floats]] = []
-    for tilt in np.radians(_TILTS_DEG):
-        ring = np.column_stack([np.full(_HUES, np.sin(tilt)), np.cos(tilt) * np.cos(hues), np.cos(tilt) * np.sin(hues)])
-        for direction, clipped in zip(ring, shades.clipped(ring * length), strict=True):
-            if clipped <= _MAX_CLIPPED[0]:
-                yield direction
-            else:
-                set_aside.append((clipped, direction))
+    tint = shades.mean_colour()[1:]
+    chroma_change = np.linalg.norm(tint + length * steps[:, 1:], axis=1) - np.linalg.norm(tint)
+    costs = np.abs(steps[:, 0]) + np.abs(chroma_change) / length + [rng.uniform(0, 0.3) for _ in steps]
+    set_aside = []
+    for step in steps[costs.argsort()]:
+        clipped = shades.clipped(step * length)
+        if clipped <= _MAX_CLIPPED[0]:
+            yield step
+        else:
+            set_aside.append((clipped, step))
     for least, most in pairwise(_MAX_CLIPPED):
-        yield from (direction for clipped, direction in set_aside if least < clipped <= most)
+        yield from (step for clipped, step in set_aside if least < clipped <= most)

@@ -47,6 +47,10 @@ class Drawing:
     size: tuple[float, float]
     name: str
 
+    @property
+    def has_bitmaps(self) -> bool:
+        return self.root.find(f".//{SVG}image") is not None
+
     def fitted(self, width: int | None, height: int | None) -> tuple[int, int]:
         """The size with the drawing's own proportions that just fits in the sides given."""
         scale = min((side / own for side, own in zip((width, height), self.size, strict=True) if side), default=1)

@@ -68,7 +68,7 @@ class Inker:
         ink = mix(mix(mark.colour, INK, self._line_darkness), self.air, 1.12 * pose.haze)
         # An element's own `opacity` would cost the renderer a layer.
         traits = f' {"fill" if mark.width is None else "stroke"}-opacity="{mark.opacity}"' * (mark.opacity < 1)
-        traits += ' data-recolour="no"' * mark.lifelike
+        traits += ' data-recolour="no"' * mark.fixed
         if mark.width is not None:
             width = mark.width * pose.scale or line_width * 0.8
             if mark.inked:

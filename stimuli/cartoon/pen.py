@@ -35,7 +35,7 @@ class Mark:
     opacity: float = 1
     fade_to: str | None = None
     convex: bool = False
-    lifelike: bool = False  # skin, which would look wrong in any other colour
+    fixed: bool = False  # never recoloured: skin would look wrong, and a backdrop is no object
 
 
 @lru_cache(maxsize=2048)
@@ -97,7 +97,7 @@ class Pen:
     def shape(self, outline: str | Outline, colour: str, *, shaded: bool = True, convex: bool = False) -> None:
         """A solid shape with an ink line around it."""
         self.marks.append(
-            Mark(self._placed(outline), colour, shaded=shaded, convex=convex, lifelike=colour in self._skins)
+            Mark(self._placed(outline), colour, shaded=shaded, convex=convex, fixed=colour in self._skins)
         )
 
     def wash(self, outline: str | Outline, colour: str, opacity: float = 1, *, fade_to: str | None = None) -> None:
@@ -113,7 +113,7 @@ class Pen:
 
     def limb(self, outline: str | Outline, colour: str, width: float) -> None:
         """A thick stroke with an ink line around it."""
-        self.marks.append(Mark(self._placed(outline), colour, width * abs(self._turn), lifelike=colour in self._skins))
+        self.marks.append(Mark(self._placed(outline), colour, width * abs(self._turn), fixed=colour in self._skins))
 
     def box(self, left: float, bottom: float, right: float, top: float, colour: str, corner: float = 1) -> None:
         self.shape(rectangle(left, bottom, right, top, corner), colour, convex=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from .inking import Inker, Pose
@@ -59,7 +59,7 @@ class Stage:
         """Draw in scene units, over the backdrop so far and behind all that stands on the ground."""
         pen = self.pen()
         yield pen
-        self._backdrop.append(self.inker.group(pen.marks, Pose()))
+        self._backdrop.append(self.inker.group([replace(mark, fixed=True) for mark in pen.marks], Pose()))
 
     def keep_clear(self, box: Box) -> None:
         """Nothing is scattered with its feet in here."""

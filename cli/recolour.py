@@ -1,0 +1,84 @@
+"""Making a pair from one scene."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import Json, open_study, report
+from .study import _size
+
+
+def recolour(
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A scene: an SVG or a bitmap.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write NAME.png and NAME_changed.png.")],
+    magnitude: Annotated[
+        float | None, typer.Option(metavar="M", help="The colour difference; 1 is just visible.  [default: 7]")
+    ] = None,
+    point: Annotated[
+        str | None, typer.Option(metavar="X,Y", help="Change the object at this pixel, from the top left.")
+    ] = None,
+    mask: Annotated[Path | None, typer.Option(metavar="FILE", help="Change what this mask marks.")] = None,
+    area: Annotated[
+        float | None, typer.Option(metavar="PERCENT", help="Change an object of about this share of the picture.")
+    ] = None,
+    eccentricity: Annotated[
+        float | None, typer.Option(metavar="E", help="Change an object about this far out: 0 middle, 1 corner.")
+    ] = None,
+    time: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Make a change predicted to take this long to find.")
+    ] = None,
+    study: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use this study's colour space and fitted model.")
+    ] = None,
+    fit: Annotated[
+        str | None,
+        typer.Option(metavar="WIDTHxHEIGHT", help="Fit the scene in this size.  [default for an SVG: 1280x800]"),
+    ] = None,
+    colour_table: Annotated[Path | None, typer.Option(metavar="FILE", help="The authors' LAB2000HL.mat.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another hue, and perhaps object.")] = 0,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite an earlier pair of this name.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a pair from one scene, by changing the colour of one object."""
+    from msgspec.structs import asdict
+
+    from ..model.colour_space import load_colour_space
+    from ..stimuli.recolour import Wish, recolour_scene
+
+    wish = Wish(
+        magnitude=magnitude,
+        point=None if point is None else _point(point),
+        mask=mask,
+        area_fraction=None if area is None else area / 100,
+        eccentricity=eccentricity,
+        time_s=time,
+    )
+    space, model = load_colour_space(colour_table), None
+    if study:
+        opened = open_study(study, None)
+        space, model = space if colour_table else opened.space, opened.fit()
+    made = recolour_scene(
+        image, out, wish, space=space, fit=model, within=_size(fit) if fit else None, seed=seed, replace=replace
+    )
+    found, predicted = made.features, made.prediction
+    report(
+        {"original": made.original, "changed": made.changed, "is_prior": made.is_prior}
+        | asdict(found)
+        | asdict(predicted),
+        f"Wrote {made.original} and {made.changed}.\n"
+        f"The change is at {found.centre[0]:.0f}, {found.centre[1]:.0f}: magnitude {found.change_magnitude:.2f}, "
+        f"{found.area_fraction:.2%} of the picture, eccentricity {found.eccentricity:.2f}.\n"
+        f"Predicted time {predicted.predicted_s:.1f} s (90% of trials {predicted.low_s:.1f} to {predicted.high_s:.0f} s), "
+        + ("from the prior: an assumption, fitted to no data." if made.is_prior else "from the study's fitted model."),
+        as_json=as_json,
+    )
+
+
+def _point(text: str) -> tuple[float, float]:
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        raise UserError(f"--point {text}: give two numbers of pixels, such as 640,400.") from None
+    return x, y
