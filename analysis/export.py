@@ -8,6 +8,7 @@ from ..controller.results import Results
 from ..controller.study import PAIRS_FILE, Study
 from ..errors import UserError
 from ..tables.writing import write_table
+from .bids import TASK, write_bids
 from .trial_table import columns_for, rows_of
 
 
@@ -20,10 +21,15 @@ class Exported:
     notes: list[str]
 
 
-def export(study: Study, out: Path | str, *, results: Results | None = None) -> Exported:
-    """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder."""
+def export(study: Study, out: Path | str, *, results: Results | None = None, format: str = "csv") -> Exported:
+    """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder, or as BIDS."""
     out = Path(out)
     results = results or study.results().select()
+    if format.lower() == "bids":
+        write_bids(out, results, study.folder.resolve().name)
+        return _exported(out, out / f"{TASK}_beh.json", results)
+    if format.lower() != "csv":
+        raise UserError(f"--format {format}: choose csv or bids. For a workbook, end --out with .xlsx.")
     if out.is_dir() or not out.suffix:
         out /= "trials.csv"
     if out.resolve() == (study.folder / PAIRS_FILE).resolve():
@@ -34,12 +40,15 @@ def export(study: Study, out: Path | str, *, results: Results | None = None) -> 
     )
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
-    return Exported(
-        out, dictionary, len(results.trials), len({each.participant for each in results.trials}), notes_on(results)
-    )
+    return _exported(out, dictionary, results)
 
 
-def notes_on(results: Results) -> list[str]:
+def _exported(path: Path, dictionary: Path, results: Results) -> Exported:
+    people = {trial.participant for trial in results.trials}
+    return Exported(path, dictionary, len(results.trials), len(people), _notes_on(results))
+
+
+def _notes_on(results: Results) -> list[str]:
     """What whoever opens these trials should know first."""
     sessions = [results.sessions[trial.session] for trial in results.trials]
     notes = list(results.left_out)

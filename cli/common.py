@@ -1,5 +1,6 @@
 """The options and output that all commands share."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -30,6 +31,14 @@ def assignments(texts: Sequence[str] | None) -> dict[str, str]:
     if wrong := [name for name, equals, _ in pairs if not equals]:
         raise UserError(f"{wrong[0]!r} needs the form NAME=VALUE, such as trial.timeout_s=30 after --set.")
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def size_of(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*([1-9]\d{1,3})\s*[xX×]\s*([1-9]\d{1,3})\s*", text)):
+        raise UserError(f"--fit {text}: give a width and a height in pixels, such as 1720x970.")
+    return int(match[1]), int(match[2])
 
 
 def settings_of(overrides: Sequence[str] | None) -> dict[str, object]:

@@ -1,11 +1,12 @@
-"""Commands that move results in and out."""
+"""Commands that move results in and out, and look after them."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .common import Json, Overrides, StudyFolder, open_study, report, say
+from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, print_table, report, say, track
 
 ModeOption = Annotated[
     str | None, typer.Option("--mode", help="real, pilot or simulated. Default: real, unless there is none.")
@@ -13,21 +14,165 @@ ModeOption = Annotated[
 VenueOption = Annotated[
     str | None, typer.Option("--venue", help="lab, kiosk or all. Default: lab, unless there is none.")
 ]
+ToleranceOption = Annotated[
+    float | None,
+    typer.Option("--hit-tolerance-deg", min=0, max=20, help="Score every click again, with this tolerance."),
+]
+Who = Annotated[str, typer.Argument(metavar="PARTICIPANT", help="An id, or a visitor's withdrawal code.")]
 
 
 def export(
     study: StudyFolder,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A .csv, .tsv or .xlsx file, or a folder.")],
+    form: Annotated[str, typer.Option("--format", metavar="csv|bids", help="A table, or a BIDS dataset.")] = "csv",
     mode: ModeOption = None,
     venue: VenueOption = None,
+    tolerance_deg: ToleranceOption = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Write the trial table and its column dictionary."""
+    """Write the trial table with its column dictionary, or a BIDS dataset."""
     from ..analysis.export import export
 
     opened = open_study(study, overrides)
-    exported = export(opened, out, results=opened.results().select(mode=mode, venue=venue))
+    results = opened.results().select(mode=mode, venue=venue)
+    exported = export(
+        opened, out, results=results if tolerance_deg is None else results.rescored(tolerance_deg), format=form
+    )
     for note in exported.notes:
         say(note)
     report(exported, f"Wrote {exported.trials} trials to {exported.path}", as_json=as_json)
+
+
+def import_(
+    study: StudyFolder,
+    table: Annotated[Path, typer.Argument(help="A trial table, as CSV or xlsx.")],
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="What a column is called, as in participant=subject."),
+    ] = None,
+    outcome: Annotated[
+        list[str] | None, typer.Option(metavar="THEIRS=OURS", help="What an outcome means, as in correct=hit.")
+    ] = None,
+    time_unit: Annotated[str | None, typer.Option(metavar="s|ms", help="Of the response times.")] = None,
+    first_position: Annotated[int, typer.Option(min=0, max=1, help="What the table counts trials from.")] = 1,
+    site: Annotated[str, typer.Option(help="For rows that name none.")] = "",
+    mode: Annotated[str, typer.Option(help="real, pilot or simulated, for rows that do not say.")] = "real",
+    policy: Annotated[str | None, typer.Option(help="What ordered the trials, such as random or target.")] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Add the trials of a table. Importing twice adds nothing."""
+    from ..analysis.importing import Reading, import_trials
+
+    reading = Reading(assignments(column), assignments(outcome), time_unit, first_position, site, mode, policy)
+    done = import_trials(open_study(study, overrides), table, reading, track)
+    text = f"Added {done.added} trials and {done.new_participants} participants; {done.already_there} trials were there already."
+    if done.withdrawn:
+        text += f" Left out {done.withdrawn} trials of people who have withdrawn."
+    report(done, text, as_json=as_json)
+
+
+def merge(
+    study: StudyFolder,
+    others: Annotated[list[Path], typer.Argument(metavar="OTHER...", help="Other sites' study folders or snapshots.")],
+    accept_differences: Annotated[
+        bool, typer.Option("--accept-differences", help="Merge though timing, visual angle or colour differed.")
+    ] = False,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Add other sites' results to STUDY."""
+    from ..analysis.merging import merge
+
+    done = merge(open_study(study, overrides), others, accept_differences=accept_differences)
+    for note in (
+        *(f"Their {old} is {new} here, as the id is taken." for new, old in done.renamed.items()),
+        *done.notes,
+    ):
+        say(note)
+    text = f"Added {done.participants} participants, {done.sessions} sessions and {done.trials} trials."
+    report(done, text + f" Erased {done.withdrawn} who withdrew there." * bool(done.withdrawn), as_json=as_json)
+
+
+def status(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
+    """List the sessions, and how each went."""
+    from ..analysis.status import status
+
+    sessions = status(open_study(study, overrides))
+    if as_json:
+        print_json(sessions)
+        return
+    print_table(
+        ["participant", "began (UTC)", "kind", "ending", "trials", "hits", "bad timing", "remarks"],
+        (
+            [
+                each.participant,
+                each.started_at[:16].replace("T", " ") if each.started_at else "imported",
+                " ".join(word for word in (each.site, each.venue, each.mode) if word not in ("", "lab", "real")),
+                each.ending or "open",
+                each.trials,
+                each.outcomes.get("hit", 0),
+                each.timing_not_ok,
+                "; ".join(
+                    filter(
+                        None,
+                        [each.excluded and f"excluded: {each.excluded}", each.events and f"{len(each.events)} alerts"],
+                    )
+                ),
+            ]
+            for each in sessions
+        ),
+    )
+
+
+def exclude(
+    study: StudyFolder,
+    participant: Who,
+    reason: Annotated[str, typer.Option(help="Why; it appears in the report and in exports.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Take them back in.")] = False,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a participant's trials, but out of the model and the analysis."""
+    from ..controller.withdrawal import exclude
+
+    name = exclude(open_study(study, overrides), participant, None if undo else reason)
+    text = f"{name} is {'included again' if undo else 'excluded'}."
+    report({"participant": name, "excluded": None if undo else reason}, text, as_json=as_json)
+
+
+def withdraw(
+    study: StudyFolder,
+    participant: Who,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Erase a participant for good."""
+    from ..controller.withdrawal import withdraw
+
+    opened = open_study(study, overrides)
+    if sys.stdin.isatty() and not yes:
+        typer.confirm(
+            f"Erase {participant} from {study} and its snapshots? This cannot be undone.", abort=True, err=True
+        )
+    done = withdraw(opened, participant)
+    for note in done.notes:
+        say(note)
+    report(done, f"Erased {done.participant} and their {done.trials} trials.", as_json=as_json)
+
+
+def restore(
+    study: StudyFolder,
+    snapshot: Annotated[Path | None, typer.Argument(help="Default: the newest sound one.")] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Put a snapshot in the place of results.sqlite."""
+    from ..controller.snapshots import restore
+
+    done = restore(open_study(study, overrides), snapshot)
+    if done.replaced:
+        say(f"The store that was there is now {done.replaced}; if it is sound, `merge` takes its later trials back.")
+    report(done, f"Restored {done.trials} trials from {done.snapshot}", as_json=as_json)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
-from . import data, display, run, study
+from . import data, display, recolour, run, simulate, study
 from .common import say
 
 app = typer.Typer(
@@ -16,17 +16,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (
+COMMANDS = (
     run.demo,
     study.init,
     study.check,
     run.run,
+    display.display,
     study.features,
     study.predict,
+    simulate.simulate,
+    simulate.replay,
+    recolour.recolour,
+    data.status,
     data.export,
-    display.display,
-):
-    app.command()(command)
+    data.import_,
+    data.merge,
+    data.exclude,
+    data.withdraw,
+    data.restore,
+)
+for command in COMMANDS:
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main() -> None:

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, open_study, report
-from .study import _size
+from .common import Json, open_study, report, size_of
 
 
 def recolour(
@@ -59,9 +58,7 @@ def recolour(
     if study:
         opened = open_study(study, None)
         space, model = space if colour_table else opened.space, opened.fit()
-    made = recolour_scene(
-        image, out, wish, space=space, fit=model, within=_size(fit) if fit else None, seed=seed, replace=replace
-    )
+    made = recolour_scene(image, out, wish, space=space, fit=model, within=size_of(fit), seed=seed, replace=replace)
     found, predicted = made.features, made.prediction
     report(
         {"original": made.original, "changed": made.changed, "is_prior": made.is_prior}

@@ -1,12 +1,10 @@
 """Commands that make a study and look at its pairs."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..errors import UserError
 from .common import (
     Age,
     Json,
@@ -18,6 +16,7 @@ from .common import (
     report,
     say,
     settings_of,
+    size_of,
     track,
 )
 
@@ -27,7 +26,15 @@ def init(
     source: Annotated[
         Path | None, typer.Option("--from", metavar="FOLDER_OR_TABLE", help="Pairs of your own, or single scenes.")
     ] = None,
-    generate: Annotated[int | None, typer.Option(metavar="N", help="Draw N cartoon pairs.")] = None,
+    generate: Annotated[
+        int | None, typer.Option(metavar="N", help="Draw N cartoon pairs, or make N from scenes.")
+    ] = None,
+    scenes: Annotated[
+        bool, typer.Option("--scenes", help="--from has single scenes: recolour an object in each.")
+    ] = False,
+    magnitudes: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Of the changes made. Default: 1.2 22.")
+    ] = None,
     fit: Annotated[
         str | None, typer.Option(metavar="WIDTHxHEIGHT", help="Scale larger pictures down to this, or draw at it.")
     ] = None,
@@ -41,7 +48,9 @@ def init(
         study,
         source=source,
         generate=generate,
-        size=_size(fit) if fit else None,
+        scenes=scenes,
+        magnitudes=magnitudes,
+        size=size_of(fit),
         settings=settings_of(overrides),
         progress=track,
     )
@@ -49,12 +58,6 @@ def init(
         say(note)
     data = {"study": study, "pairs": made.pairs, "left_over": made.left_over, "notes": made.notes}
     report(data, f"Made {study} with {made.pairs} pairs. Next: flickerlab check {study}", as_json=as_json)
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"\s*([1-9]\d{1,3})\s*[xX×]\s*([1-9]\d{1,3})\s*", text)):
-        raise UserError(f"--fit {text}: give a width and a height in pixels, such as 1720x970.")
-    return int(match[1]), int(match[2])
 
 
 def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:

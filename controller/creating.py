@@ -5,10 +5,12 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from ..progress import Progress, silent
 from ..stimuli.importing import Imported, import_pairs
+from ..stimuli.pictures import SUFFIXES
 from .settings_file import make_settings, write_settings
 from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, STORE_FILE, Study, describe_problem, raise_if_fatal
 
@@ -29,18 +31,23 @@ def create_study(
     *,
     source: Path | str | None = None,
     generate: int | None = None,
+    scenes: bool = False,
     size: tuple[int, int] | None = None,
-    magnitudes: tuple[float, float] = (1.2, 22),
+    magnitudes: tuple[float, float] | None = None,
+    areas: tuple[float, float] | None = None,
     settings: Mapping[str, object] | None = None,
     progress: Progress = silent,
 ) -> Created:
     """Make a study from a folder or table of pairs, or from `generate` drawn scenes.
 
-    `size` is the size to draw at, or the one that larger pictures are scaled down to.
+    With `scenes` or `generate`, or if it has only SVGs, the source is a folder of single scenes to recolour. `size` is
+    the size to draw at, or the one that larger pictures are scaled down to. `magnitudes` and `areas` (shares of the
+    picture) are the ranges of the changes that are made.
     """
     folder = Path(folder)
-    if (source is None) == (generate is None):
+    if source is None and generate is None:
         raise UserError("Say where the pairs come from: either --from FOLDER_OR_TABLE or --generate N.")
+    scenes = scenes or generate is not None or _only_drawings(Path(source or ""))
     if generate is not None and not 1 <= generate <= MAX_GENERATED:
         raise UserError(f"--generate {generate}: ask for 1 to {MAX_GENERATED:,} pairs.")
     for name in (SETTINGS_FILE, PAIRS_FILE, STORE_FILE, "stimuli", CACHE_FOLDER):
@@ -56,20 +63,17 @@ def create_study(
         write_settings(Path(name, SETTINGS_FILE), checked)
         draft = Study(name)
         imported = Imported(pairs=[], left_over=[], notes=[])
-        if source is not None:
+        if source is not None and not scenes:
             imported = import_pairs(Path(source), draft.folder, fit=size, progress=progress)
-        elif generate is not None:
-            from ..stimuli.generating import generate_pairs
+        else:
+            from ..stimuli import generating
 
-            generate_pairs(
-                draft.folder,
-                generate,
-                seed=checked.schedule.seed,
-                space=draft.space,
-                size=size or (1280, 800),
-                magnitudes=magnitudes,
-                progress=progress,
-            )
+            how: dict[str, Any] = {"seed": checked.schedule.seed, "space": draft.space, "progress": progress}
+            how |= {"magnitudes": magnitudes or generating.MAGNITUDES, "areas": areas or generating.AREAS}
+            if source is not None:
+                generating.pairs_from_scenes(draft.folder, Path(source), count=generate, fit=size, **how)
+            elif generate:
+                generating.generate_pairs(draft.folder, generate, size=size or generating.SIZE, **how)
         measured = draft.measure(progress)
         problems = imported.about_sources(measured.problems)
         raise_if_fatal(problems)
@@ -79,3 +83,8 @@ def create_study(
     return Created(
         Study(folder), len(measured.stimuli), imported.left_over, [*imported.notes, *map(describe_problem, problems)]
     )
+
+
+def _only_drawings(folder: Path) -> bool:
+    suffixes = {path.suffix.lower() for path in folder.glob("*")}
+    return ".svg" in suffixes and suffixes.isdisjoint({*SUFFIXES, ".csv", ".xlsx"})

@@ -38,6 +38,7 @@ def demo_session(
         generate=PAIRS,
         size=_size_for_this_screen() if by_hand else LARGEST,
         magnitudes=(12, 22),
+        areas=(0.004, 0.03),
         settings={**SETTINGS, **({} if by_hand else SIMULATED_SETTINGS), **(settings or {})},
         progress=progress,
     ).study

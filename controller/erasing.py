@@ -45,6 +45,4 @@ def erase_withdrawn(store: Store, other: Store, *, marks: Collection[Erased]) ->
         gone = [person for person in store.select(ParticipantRecord) if store.is_erased("uid", person.uid)]
         for person in gone:
             erase(store, person)
-    if gone:
-        compact(store)
     return len(gone)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..files import replacing
-from .erasing import erase_withdrawn
+from .erasing import compact, erase_withdrawn
 from .store import Store
 from .study import STORE_FILE, Study
 
@@ -82,7 +82,7 @@ def scrub(place: Path, store: Store) -> list[Path]:
     for path in (*snapshots_in(place, store.id), *place.glob("replaced-*.sqlite")):
         try:
             with opened(path) as copy:
-                erase_withdrawn(copy, store, marks=("uid", "id", "id at site"))
+                _catch_up(copy, store)
         except UserError:
             damaged.append(path)
     return damaged
@@ -100,7 +100,7 @@ def restore(study: Study, snapshot: Path | None = None) -> Restored:
             with opened(draft) as copy:
                 for source in (path, *(each for place in places(study) for each in snapshots_in(place, copy.id))):
                     with suppress(UserError), opened(source) as other:
-                        erase_withdrawn(copy, other, marks=("uid", "id", "id at site"))
+                        _catch_up(copy, other)
             trials = verify(draft)
             with closing(sqlite3.connect(draft)) as connection:
                 connection.execute("PRAGMA journal_mode = WAL")
@@ -111,6 +111,11 @@ def restore(study: Study, snapshot: Path | None = None) -> Restored:
                 if (log := path.with_name(path.name + suffix)).exists():
                     log.replace(replaced.with_name(replaced.name + suffix)) if replaced else log.unlink()
     return Restored(snapshot, trials, replaced)
+
+
+def _catch_up(copy: Store, later: Store) -> None:
+    if erase_withdrawn(copy, later, marks=("uid", "id", "id at site")):
+        compact(copy)
 
 
 def _newest_sound(study: Study) -> Path:

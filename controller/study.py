@@ -48,6 +48,9 @@ class Study:
                 f"{self.folder} is not a study: it has no {SETTINGS_FILE}. Make one with `flickerlab init`."
             )
         self.settings = read_settings(self.folder / SETTINGS_FILE, overrides or {})
+        # A tolerance given for this object alone asks for the recorded clicks to be scored with it too.
+        rescoring = any(key.lower().replace("-", "_") == "trial.hit_tolerance_deg" for key in overrides or ())
+        self._tolerance_deg = self.settings.trial.hit_tolerance_deg if rescoring else None
         self._stimuli: list[Stimulus] | None = None
 
     def path_in(self, key: str, value: str) -> Path | None:
@@ -87,7 +90,8 @@ class Study:
         """Everything recorded, of every mode and venue; see `Results.select`."""
         with self.store() as store:
             self.collect(store)
-            return Results.read(store)
+            results = Results.read(store)
+        return results if self._tolerance_deg is None else results.rescored(self._tolerance_deg)
 
     def collect(self, store: Store) -> None:
         """Commit what a local display saved after its controller had died, unless a display is running."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..errors import UserError
 from .erasing import compact, erase
-from .participants import near_matches
+from .participants import id_key, near_matches
 from .records import ParticipantRecord, SessionRecord
 from .snapshots import places, scrub
 from .store import Store
@@ -25,7 +25,8 @@ def find(store: Store, id_or_code: str) -> ParticipantRecord:
     by_code = store.select(ParticipantRecord, withdrawal_code=f"{letters[:4]}-{letters[4:]}")
     if person := store.participant(id_or_code) or next(iter(by_code), None):
         return person
-    store.refuse_withdrawn(id_or_code)
+    if store.is_erased("id", id_key(id_or_code)):
+        raise UserError(f"{id_or_code} has withdrawn, and is erased already.")
     similar = near_matches(id_or_code, (each.id for each in store.select(ParticipantRecord)))
     hint = f"did you mean {' or '.join(similar[:3])}?" if similar else "`flickerlab status` lists the ids."
     raise UserError(f"The study has no participant or withdrawal code {id_or_code!r}; {hint}")
@@ -34,7 +35,7 @@ def find(store: Store, id_or_code: str) -> ParticipantRecord:
 def exclude(study: Study, participant: str, reason: str | None) -> str:
     """Keep their trials, but out of fits, exposure and the analysis. No reason takes them back in. Returns the id."""
     if reason is not None and not 0 < len(reason.strip()) <= 1000:
-        raise UserError("Give the reason for the exclusion, in at most 1,000 characters.")
+        raise UserError("Give the reason for the exclusion (--reason), in at most 1,000 characters.")
     with study.store() as store:
         person = find(store, participant)
         store.update(ParticipantRecord, {"excluded": reason and reason.strip()}, uid=person.uid)

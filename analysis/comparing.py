@@ -1,0 +1,75 @@
+"""Whether two sites showed the same thing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import median
+
+from ..controller.records import SessionRecord, TrialRecord
+from ..controller.results import Results
+from ..controller.scoring import px_per_deg
+
+
+@dataclass(frozen=True)
+class Aspect:
+    name: str
+    unit: str
+    tolerance: float
+    value: Callable[[SessionRecord, TrialRecord], float | None]
+    relative: bool = False
+
+
+def _calibrated(key: str) -> Callable[[SessionRecord, TrialRecord], float | None]:
+    return lambda session, _: session.calibration.get(key) if session.calibration else None
+
+
+ASPECTS = (
+    Aspect("pictures were shown for", " ms", 10, lambda _, trial: trial.image_ms_shown),
+    Aspect("blanks were shown for", " ms", 10, lambda _, trial: trial.blank_ms_shown),
+    Aspect("a degree was", " px", 0.1, lambda session, _: session.station and px_per_deg(session.station), True),
+    Aspect("gamma was", "", 0.1, _calibrated("gamma")),
+    Aspect("white was", " cd/m²", 0.1, _calibrated("luminance_cd_m2"), True),
+    Aspect("the colour temperature was", " K", 300, _calibrated("cct_k")),
+)
+
+
+def differences(ours: Results, theirs: Results) -> list[str]:
+    """How each of their stations' real sessions differ from ours at the same venue, by medians, beyond tolerance."""
+    found: list[str] = []
+    stations = defaultdict(list)
+    for session, trial in _real(theirs):
+        stations[session.venue, session.station.name if session.station else "their imported data"].append(
+            (session, trial)
+        )
+    for (venue, station), there in stations.items():
+        if here := [(session, trial) for session, trial in _real(ours) if session.venue == venue]:
+            found += [f"At {station}, {text}" for text in _compare(here, there)]
+    return found
+
+
+def _real(results: Results) -> list[tuple[SessionRecord, TrialRecord]]:
+    return [(session, trial) for trial in results.trials if (session := results.sessions[trial.session]).mode == "real"]
+
+
+def _compare(
+    here: list[tuple[SessionRecord, TrialRecord]], there: list[tuple[SessionRecord, TrialRecord]]
+) -> Iterator[str]:
+    def calibration(session: SessionRecord) -> str | None:
+        return session.station and ("calibrated" if session.calibration else "not calibrated")
+
+    labels: dict[str, Callable[[SessionRecord], str | None]] = {
+        "the procedure was": lambda session: session.procedure,
+        "the colour table was": lambda session: session.colour_table,
+        "the monitor was": calibration,
+    }
+    for name, label in labels.items():
+        ours, theirs = ({text for session, _ in side if (text := label(session))} for side in (here, there))
+        if ours and theirs - ours:
+            yield f"{name} {' or '.join(sorted(theirs - ours))}; here, {' or '.join(sorted(ours))}."
+    for aspect in ASPECTS:
+        values = [[value for each in side if (value := aspect.value(*each)) is not None] for side in (here, there)]
+        if all(values):
+            our, their = map(median, values)
+            if abs(their - our) > aspect.tolerance * (our if aspect.relative else 1):
+                limit = f"{aspect.tolerance:.0%}" if aspect.relative else f"{aspect.tolerance:g}{aspect.unit}"
+                yield f"{aspect.name} {their:.4g}{aspect.unit}; here, {our:.4g}{aspect.unit} (the tolerance is {limit})."

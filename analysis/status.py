@@ -1,0 +1,53 @@
+"""Who has taken part, and how each session went."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from ..controller.records import Ending, Event, Mode
+from ..controller.settings import Venue
+from ..controller.study import Study
+
+
+@dataclass(frozen=True)
+class SessionStatus:
+    participant: str
+    session: str
+    started_at: str | None
+    site: str
+    mode: Mode
+    venue: Venue
+    ending: Ending | None
+    trials: int
+    outcomes: dict[str, int]
+    timing_not_ok: int
+    excluded: str | None
+    notes: str
+    events: list[str]
+
+
+def status(study: Study) -> list[SessionStatus]:
+    results = study.results()
+    trials, events = defaultdict(list), defaultdict(list)
+    for trial in results.trials:
+        trials[trial.session].append(trial)
+    with study.store() as store:
+        for event in store.select(Event):
+            events[event.session].append(f"{event.at} {event.text}")
+    return [
+        SessionStatus(
+            participant=results.participants[session.participant].id,
+            session=session.id,
+            started_at=session.started_at,
+            site=session.site,
+            mode=session.mode,
+            venue=session.venue,
+            ending=session.ending,
+            trials=len(trials[session.id]),
+            outcomes=dict(Counter(trial.outcome for trial in trials[session.id])),
+            timing_not_ok=sum(trial.timing_ok is False for trial in trials[session.id]),
+            excluded=results.participants[session.participant].excluded,
+            notes=session.notes,
+            events=events[session.id],
+        )
+        for session in results.sessions.values()
+    ]

@@ -1,0 +1,176 @@
+"""Intake, several stations at once, and walk-up visits."""
+
+import re
+import threading
+import time
+
+import pytest
+
+from flickerlab.controller.controller import Controller, NotStarted
+from flickerlab.controller.database import StoreUnavailable
+from flickerlab.controller.events import Alert
+from flickerlab.controller.kiosk import Kiosk
+from flickerlab.controller.lab import Lab
+from flickerlab.controller.withdrawal import withdraw
+from flickerlab.errors import UserError
+from flickerlab.protocol.messages import Answered, Screen, Trial
+from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
+
+VISION = [{"id": "vision", "text": "Is your colour vision normal?", "answers": ["Yes", "No"]}]
+
+
+@pytest.fixture
+def study(tmp_path):
+    return make_study(tmp_path, 8, trial__solution_s=0, kiosk__trials=3, intake__questions=VISION)
+
+
+def pressing(*values, silent_at=None):
+    """Answers pages that have buttons with these values in turn, and goes on from the others."""
+    values = iter(values)
+
+    def answer(screen):
+        if screen.title == silent_at:
+            return [Answered(screen_id=screen.id, how="timeout")]
+        if not screen.buttons:
+            return [Answered(screen_id=screen.id, how="continued")]
+        value = next(values)
+        assert value in [button.value for button in screen.buttons]
+        return [Answered(screen_id=screen.id, how="button", value=value)]
+
+    return answer
+
+
+def until(condition):
+    deadline_s = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
+
+
+def visit(study, *stations):
+    with Controller(study, venue="kiosk") as controller:
+        conductor = controller.conductor(stations[0])
+        kiosk = Kiosk(controller, conductor)
+        for conductor.station in stations:
+            kiosk.visit()
+
+
+def test_intake_asks_only_what_is_not_known(study):
+    study = reopen(study, intake__consent="May we?", session__trials=1)
+    station = ScriptedStation(answer=pressing("guardian"))
+    sit(study, "child", station, age=9, answers={"vision": "no"})
+    assert station.titles[:2] == ["For a parent or guardian", "Spot the difference"]
+    sit(study, "child", ScriptedStation(answer=pressing()))
+    assert [each.intake for each in study.results().sessions.values()] == [{"consent": "guardian", "vision": "No"}] * 2
+    with pytest.raises(UserError, match="a guardian must consent"):
+        sit(study, "other", age=9, answers={"consent": "participant"})
+    with pytest.raises(NotStarted, match="did not consent"):
+        sit(study, "other", ScriptedStation(answer=pressing("no")))
+    assert len(study.results().participants) == 1
+
+
+def test_a_visit_is_recorded_and_its_code_withdraws_it(study):
+    station = ScriptedStation(answer=pressing("20", "back", "30", "34", "participant", "Yes", "watched"))
+    visit(study, station)
+    (session,) = study.results().sessions.values()
+    assert (session.venue, session.age, session.ending) == ("kiosk", 34, "completed")
+    assert session.intake == {"consent": "participant", "vision": "Yes", "seen_before": "watched"}
+    assert all(screen.timeout_s for screen in station.shown(Screen))
+    last = station.shown(Screen)[-1]
+    assert last.title == "You found 3 of 3"
+    assert withdraw(study, re.search(r"\w{4}-\w{4}", last.body)[0].lower().replace("-", " ")).trials == 3
+
+
+def test_who_declines_plays_with_nothing_stored_and_the_queue_gets_other_scenes(study):
+    first = ScriptedStation(answer=pressing("0", "7", "play"))
+    second = ScriptedStation(answer=pressing("40", "40", "participant", "No", "no"))
+    visit(study, first, second)
+    assert first.titles[2] == "For a parent or guardian" and "Nothing about you" in first.shown(Screen)[-1].body
+    assert len(first.acknowledged) == 3
+    assert [trial.id for trial in study.results().trials] == [trial.id for trial in second.shown(Trial)]
+    assert len({frozenset((each.first, each.second)) for each in first.shown(Trial) + second.shown(Trial)}) == 6
+
+
+@pytest.mark.parametrize(("silent_at", "abandoned"), [(None, [False] * 3), ("Still there?", [True])])
+def test_a_timeout_is_real_only_if_someone_is_still_there(study, silent_at, abandoned):
+    answer = pressing("30", "30", "participant", "Yes", "no", silent_at=silent_at)
+    visit(study, ScriptedStation(answer=answer, otherwise=lambda trial: [result_of(trial, "timeout")]))
+    results = study.results()
+    assert [trial.abandoned for trial in results.trials] == abandoned
+    assert len(results.observations()) == abandoned.count(False)
+
+
+@pytest.mark.parametrize(("pointer", "outcome"), [("mouse", "miss"), ("touch", "hit")])
+def test_touch_has_its_own_tolerance(study, pointer, outcome):
+    station = ScriptedStation(
+        answer=pressing("30", "30", "participant", "Yes", "no"),
+        otherwise=lambda trial: [result_of(trial, at=(50, CHANGE[1]))],
+    )
+    visit(reopen(study, kiosk__input=pointer), station)
+    assert {trial.outcome for trial in study.results().trials} == {outcome}
+
+
+def test_a_kiosk_refuses_fast_flicker_whatever_the_override(study):
+    with pytest.raises(UserError, match="kiosk never"):
+        Controller(reopen(study, trial__image_ms=100, trial__allow_fast_flicker=True), venue="kiosk")
+
+
+def test_stations_share_one_schedule(study):
+    study = reopen(study, schedule__policy="balanced", session__trials=2)
+    together = threading.Barrier(4, timeout=30)
+
+    def in_step(trial):
+        together.wait()
+        return [result_of(trial)]
+
+    with Lab(study, []) as lab:
+        stations = [lab.add(name, lambda: ScriptedStation(otherwise=in_step)) for name in "abcd"]
+        until(lambda: all(station.state == "idle" for station in stations))
+        for station in stations:
+            station.start(f"P{station.name}", answers={"vision": "Yes"})
+        until(lambda: all(station.state == "idle" for station in stations))
+    with study.store() as store:
+        decisions = [store.decision(trial.id) for trial in study.results().trials]
+    # Each choice knew of all before it, those under way on other stations included.
+    assert sorted(sum(count for count, _ in each.exposure.values()) for each in decisions) == list(range(8))
+
+
+def test_a_lab_refuses_what_cannot_start_and_stops_its_sessions_when_it_closes(study):
+    with Lab(study, []) as lab:
+        one, two = (lab.add(name, lambda: ScriptedStation(otherwise=lambda trial: [])) for name in "ab")
+        until(lambda: one.state == two.state == "idle")
+        one.start("P1", answers={"vision": "Yes"})
+        until(lambda: lab.controller.trials_of("P1"))
+        with pytest.raises(UserError, match="only an idle station"):
+            one.start("P2")
+        with pytest.raises(UserError, match="in a session already"):
+            two.start("p1")
+        one.pause()
+        assert (one.state, two.state) == ("paused", "idle")
+    results = study.results()
+    assert [each.outcome for each in results.trials] == ["aborted"]
+    assert [each.ending for each in results.sessions.values()] == ["stopped"]
+
+
+def test_a_full_disk_holds_the_session_and_the_result(study):
+    station, alerts = ScriptedStation(), []
+    with Controller(reopen(study, session__trials=2)) as controller:
+        session = controller.session(station, "P1", answers={"vision": "Yes"})
+        store = controller.store
+
+        def disk_fills(trial):
+            store.query("PRAGMA query_only = ON")
+            return [result_of(trial)]
+
+        def someone_makes_room(event):
+            if isinstance(event, Alert):
+                with pytest.raises(StoreUnavailable):
+                    store.log(session.record.id, "anything")
+                alerts.append(list(station.acknowledged))
+                store.query("PRAGMA query_only = OFF")
+
+        station._script.append(disk_fills)
+        session.follow(someone_makes_room)
+        session.run()
+        assert alerts == [[]]
+        assert [each.outcome for each in session.trials()] == ["hit", "hit"]
