@@ -48,7 +48,7 @@ def balance_of(stimuli: Sequence[Stimulus], predicted_s: Mapping[str, float]) ->
         return None
     features = [stimulus.features for stimulus in stimuli]
     factors = [
-        _factor("Magnitude", [each.change_magnitude for each in features]),
+        _factor("Magnitude", [each.change_magnitude for each in features], log=True),
         _factor("Size (% of picture)", [100 * each.area_fraction for each in features], log=True),
         _factor("Eccentricity", [each.eccentricity for each in features]),
         _factor("Clutter", [each.clutter for each in features]),

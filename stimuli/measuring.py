@@ -2,10 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -23,7 +23,9 @@ from .pairs import Pair, folded
 from .pictures import Pixels, as_picture, read_mask, read_picture
 from .threads import in_threads
 
-MEASURING_VERSION = 1  # raise it when pictures are read, or signatures made, differently
+T = TypeVar("T")
+
+MEASURING_VERSION = 2  # raise it when pictures are read, or signatures made, differently
 FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
 TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
@@ -73,7 +75,8 @@ class _Measurement(msgspec.Struct, frozen=True):
     features: Features
     packed_region: bytes
     changes: int
-    signature: bytes
+    changes_outside_mask: bool
+    signatures: list[bytes]
 
 
 def measure_pair(
@@ -89,7 +92,7 @@ def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, pro
     with open_cache(cache) as store:
         results = _results(pairs, space, store, progress)
         sound = [(pair, got) for pair, got in zip(pairs, results, strict=True) if isinstance(got, _Measurement)]
-        alike = _look_alikes([got.signature for _, got in sound], store)
+        alike = _look_alikes([[] if pair.distinct else got.signatures for pair, got in sound], store)
     declared = scenes.sharing([folded(pair.scene)] for pair, _ in sound)
     shared = scenes.sharing((got.original_digest, got.changed_digest) for _, got in sound)
     firsts = scenes.first_of_group(len(sound), declared + shared + alike)
@@ -113,7 +116,7 @@ def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, pro
         if isinstance(got, str):
             problems.append(Problem(pair, got, fatal=True))
         else:
-            problems += [Problem(pair, text, fatal=False) for text in (*_doubts(pair, got), *repeats[pair.name])]
+            problems += [Problem(pair, text, fatal=False) for text in (*_doubts(got), *repeats[pair.name])]
     return Measured(stimuli, problems)
 
 
@@ -140,15 +143,21 @@ def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: 
 
 
 def _key(pair: Pair, space: ColourSpace, store: Cache) -> str:
-    hashes, faults = [], []
-    for file in pair.files:
+    hashes = _for_all(store.file_hash, pair.files)
+    return _digest(f"pair {MEASURING_VERSION} {FEATURES_VERSION} {space.key} {hashes}".encode())
+
+
+def _for_all(read: Callable[[Path], T], files: Iterable[Path]) -> list[T]:
+    """Read every file, or raise one error that names each that failed."""
+    results, faults = [], []
+    for file in files:
         try:
-            hashes.append(store.file_hash(file))
+            results.append(read(file))
         except UserError as error:
             faults.append(str(error))
     if faults:
         raise UserError(" ".join(dict.fromkeys(faults)))
-    return _digest(f"pair {MEASURING_VERSION} {FEATURES_VERSION} {space.key} {hashes}".encode())
+    return results
 
 
 def _digest(data: bytes) -> str:
@@ -170,12 +179,20 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         features=compute_features(first, second, region, space),
         packed_region=region.to_bytes(),
         changes=separate_changes(region),
-        signature=scenes.signature(first),
+        changes_outside_mask=bool(pair.mask) and _is_apart(find_region(first, second, space), region),
+        signatures=scenes.signatures_of_pair(first, second),
     )
 
 
+def _is_apart(found: Region | None, marked: Region) -> bool:
+    """Whether some of the change that was found lies well away from the one that the user marked."""
+    if found is None:
+        return False
+    return separate_changes(Region.from_mask(found.mask() | marked.mask())) > separate_changes(marked)
+
+
 def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpace) -> tuple[Pixels, Pixels, Region]:
-    first, second = read_picture(original), read_picture(changed)
+    first, second = _for_all(read_picture, (original, changed))
     if first.shape != second.shape:
         raise UserError(
             f"The pictures differ in size: {original} is {_size(first.shape)} and {changed} is {_size(second.shape)}. "
@@ -207,28 +224,31 @@ def _size(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 
-def _look_alikes(signatures: list[bytes], store: Cache) -> list[tuple[int, int]]:
+def _look_alikes(by_pair: list[list[bytes]], store: Cache) -> list[tuple[int, int]]:
     """Comparing all with all takes seconds for ten thousand pairs, so the answer is kept too."""
+    owners = [at for at, own in enumerate(by_pair) for _ in own]
+    signatures = [signature for own in by_pair for signature in own]
     key = _digest(f"scenes {scenes.SAME_SCENE_SIMILARITY}".encode() + b"".join(signatures))
     if (known := store.get(key)) is not None:
-        return msgspec.msgpack.decode(known, type=list[tuple[int, int]])
-    links = scenes.look_alikes(signatures)
-    store.put(key, msgspec.msgpack.encode(links))
-    return links
+        links = msgspec.msgpack.decode(known, type=list[tuple[int, int]])
+    else:
+        links = scenes.look_alikes(signatures)
+        store.put(key, msgspec.msgpack.encode(links))
+    return [(owners[one], owners[other]) for one, other in links]
 
 
-def _doubts(pair: Pair, got: _Measurement) -> Iterator[str]:
+def _doubts(got: _Measurement) -> Iterator[str]:
     features = got.features
     if features.change_magnitude < FAINT_MAGNITUDE:
         yield f"The change is probably invisible: its magnitude is {features.change_magnitude:.2f}. Make it stronger."
     elif features.area_px < TINY_AREA_PX:
         yield f"The change is probably invisible: it covers {features.area_px} px. Make it larger."
-    if pair.mask:
-        return
     if features.area_fraction > HUGE_AREA_FRACTION:
         yield f"The change covers {features.area_fraction:.0%} of the picture. Check the files, or give a mask."
     elif got.changes > 1:
-        yield f"There are {got.changes} separate changes, and a click on any is a hit. Give a mask to keep one."
+        yield f"There are {got.changes} separate changes, and a click on any is a hit. If one is meant, undo the rest."
+    if got.changes_outside_mask:
+        yield "The pictures also differ far from the mask, where a click is a miss. Check that nothing shows there."
 
 
 def _repeats(stimuli: list[Stimulus]) -> dict[str, list[str]]:
@@ -245,6 +265,7 @@ def _repeats(stimuli: list[Stimulus]) -> dict[str, list[str]]:
         elif folded(first.scene) != folded(pair.scene):
             warnings[pair.name].append(
                 f"It shows the same scene as {first.name}, so each participant will see only one of them. "
-                "If that is meant, give both the same name in a scene column."
+                "If that is meant, give both one name in a scene column; if they only look alike, put yes in a "
+                "distinct_scene column."
             )
     return warnings

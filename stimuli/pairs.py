@@ -14,7 +14,8 @@ from ..tables.writing import write_table
 MAX_PAIRS = 20_000
 MAX_NAME_LENGTH = 200
 
-_OWN_COLUMNS = ("pair", "original", "changed", "mask", "scene")
+_OWN_COLUMNS = ("pair", "original", "changed", "mask", "scene", "distinct_scene")
+_ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0", ""), False)
 _ALIASES = {
     **dict.fromkeys(("pair name", "pair id"), "pair"),
     **dict.fromkeys(("original image", "original file", "image a", "image 1", "before"), "original"),
@@ -24,7 +25,10 @@ _ALIASES = {
 
 @dataclass(frozen=True)
 class Pair:
-    """`scene` is the pair's own name unless the user gave one; `extra` holds the user's own columns."""
+    """`scene` is the pair's own name unless the user gave one; `extra` holds the user's own columns.
+
+    A `distinct` pair is never taken for another's scene just because it looks alike.
+    """
 
     name: str
     scene: str
@@ -32,6 +36,7 @@ class Pair:
     changed: Path
     mask: Path | None = None
     extra: dict[str, str] = field(default_factory=dict, hash=False)
+    distinct: bool = False
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -45,7 +50,7 @@ def folded(name: str) -> str:
 
 def read_pairs(table: Path) -> list[Pair]:
     """Read the pairs, naming every faulty row at once. Whether their files exist is left to `measure_pairs`."""
-    read = read_table(table, required=("original", "changed"), optional=("pair", "mask", "scene"), aliases=_ALIASES)
+    read = read_table(table, required=("original", "changed"), optional=_OWN_COLUMNS, aliases=_ALIASES)
     if not read.rows:
         raise UserError(f"{table} lists no pairs. Add a row for each.")
     if len(read.rows) > MAX_PAIRS:
@@ -63,19 +68,22 @@ def read_pairs(table: Path) -> list[Pair]:
             mistakes.append(row.error(f"the pair's name has more than {MAX_NAME_LENGTH} letters. Shorten it."))
         elif any(ord(letter) < 32 for letter in name):
             mistakes.append(row.error(f"the name {name!r} has a tab, line break or control character. Remove it."))
+        elif (distinct := _ANSWERS.get(row["distinct_scene"].lower())) is None:
+            mistakes.append(row.error(f"distinct_scene is {row['distinct_scene']!r}. Write yes or no."))
         elif (first := first_rows.setdefault(folded(name), row.line)) != row.line:
             mistakes.append(row.error(f"the name {name} is used in row {first} too. Give each pair its own."))
         else:
             mask = locate(row["mask"]) if row["mask"] else None
             extra = {column: row[column] for column in extra_columns}
-            pairs.append(Pair(name, row["scene"] or name, locate(row["original"]), locate(row["changed"]), mask, extra))
+            files = locate(row["original"]), locate(row["changed"]), mask
+            pairs.append(Pair(name, row["scene"] or name, *files, extra, distinct))
     if mistakes:
         raise UserError("\n".join(map(str, mistakes)))
     return pairs
 
 
 def write_pairs(table: Path, pairs: Iterable[Pair]) -> None:
-    """Write paths relative to the table, and `mask` and `scene` only if some pair has one."""
+    """Write paths relative to the table, and each optional column only if some pair has one."""
     pairs = list(pairs)
 
     def relative(path: Path | None) -> str:
@@ -84,10 +92,11 @@ def write_pairs(table: Path, pairs: Iterable[Pair]) -> None:
     columns = ["pair", "original", "changed"]
     columns += ["mask"] * any(pair.mask for pair in pairs)
     columns += ["scene"] * any(pair.scene != pair.name for pair in pairs)
+    columns += ["distinct_scene"] * any(pair.distinct for pair in pairs)
     columns += dict.fromkeys(column for pair in pairs for column in pair.extra if column not in _OWN_COLUMNS)
     rows = (
         pair.extra
-        | {"pair": pair.name, "scene": pair.scene}
+        | {"pair": pair.name, "scene": pair.scene, "distinct_scene": "yes" if pair.distinct else ""}
         | {"original": relative(pair.original), "changed": relative(pair.changed), "mask": relative(pair.mask)}
         for pair in pairs
     )

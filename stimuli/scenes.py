@@ -8,14 +8,16 @@ It is clipped, so that every object has a like vote and one changed object canno
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .pictures import Pixels
 
-SAME_SCENE_SIMILARITY = 0.7
+SAME_SCENE_SIMILARITY = 0.5
 
 _SIDE = 32
 _CLIP_LEVELS = 12
 _BLOCK = 256
+_ONE_SIGNATURE_SIMILARITY = 0.9
 
 
 def signature(pixels: Pixels) -> bytes:
@@ -26,11 +28,23 @@ def signature(pixels: Pixels) -> bytes:
     return bytes(np.rint(np.clip(corners / _CLIP_LEVELS, -1, 1) * 127).astype(np.int8).tobytes())
 
 
-def look_alikes(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
-    """Each signature's place with that of every earlier one showing the same scene, as it is or mirrored."""
+def signatures_of_pair(original: Pixels, changed: Pixels) -> list[bytes]:
+    """One signature, or two if the change is so much of the scene that another pair might resemble only one picture."""
+    both = [signature(original), signature(changed)]
+    first, second = _unit_vectors(both)
+    return both[:1] if first @ second > _ONE_SIGNATURE_SIMILARITY else both
+
+
+def _unit_vectors(signatures: Sequence[bytes]) -> NDArray[np.float32]:
     vectors = np.frombuffer(b"".join(signatures), np.int8).reshape(-1, _SIDE * _SIDE).astype(np.float32)
     # The floor keeps nearly blank pictures, whose signatures are rounding noise, from matching anything.
     vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 127)[:, None]
+    return vectors
+
+
+def look_alikes(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
+    """Links that join the places of signatures showing the same scene, as it is or mirrored."""
+    vectors = _unit_vectors(signatures)
     links: list[tuple[int, int]] = []
     groups = np.arange(len(vectors))
     for start in range(0, len(vectors), _BLOCK):

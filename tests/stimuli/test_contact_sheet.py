@@ -58,5 +58,5 @@ def test_a_study_with_nothing_usable_still_lists_its_problems(tmp_path, stimuli)
 def test_balance_marks_factors_that_go_together(stimuli):
     relation = balance_of(stimuli, {}).relations[0]
     magnitudes, areas = zip(*((s.features.change_magnitude, s.features.area_px) for s in stimuli), strict=True)
-    assert relation.confounded and relation.r == pytest.approx(np.corrcoef(magnitudes, np.log(areas))[0, 1])
+    assert relation.confounded and relation.r == pytest.approx(np.corrcoef(np.log(magnitudes), np.log(areas))[0, 1])
     assert all(relation.r is None for relation in balance_of(stimuli[:1] * 5, {}).relations)

@@ -67,8 +67,9 @@ def test_every_problem_is_named_at_once(tmp_path, measure):
 def test_a_mask_replaces_the_region_and_alters_the_fingerprint(tmp_path, measure):
     changed = altered(altered(scene(0)), (130, 90, 150, 110))
     masked = save_pair(tmp_path, "x", scene(0), changed, mask=mask_of((35, 25, 65, 55)))
-    (with_mask,), problems = measure(masked)
-    assert with_mask.region.box == (35, 25, 65, 55) and not problems
+    (with_mask,), (problem,) = measure(masked)
+    assert with_mask.region.box == (35, 25, 65, 55) and "far from the mask" in problem.text
+    assert not measure(save_pair(tmp_path, "y", scene(0), mask=mask_of((35, 25, 55, 45)))).problems
     assert with_mask.fingerprint != measure(replace(masked, mask=None)).stimuli[0].fingerprint
 
 
@@ -130,3 +131,14 @@ def test_pairs_of_one_scene_are_joined_and_undeclared_ones_named(tmp_path, measu
     assert [stimulus.scene for stimulus in stimuli] == ["first", "other", "other", "first", "first", "other"]
     assert [problem.pair.name for problem in problems] == ["swapped", "resized", "chained"]
     assert "duplicate of first" in problems[0].text and "same scene as first" in problems[1].text
+
+
+def test_a_distinct_pair_is_joined_only_by_its_pictures(tmp_path, measure):
+    pairs = [
+        save_pair(tmp_path, "first", scene(0)),
+        save_pair(tmp_path, "alike", scene(0) // 2),
+        save_pair(tmp_path, "sharing", scene(0), altered(scene(0), step=90)),
+    ]
+    assert [each.scene for each in measure(*pairs).stimuli] == ["first"] * 3
+    distinct = (replace(pair, distinct=True) for pair in pairs)
+    assert [each.scene for each in measure(*distinct).stimuli] == ["first", "alike", "first"]

@@ -10,7 +10,7 @@ from flickerlab.stimuli.pairs import Pair, read_pairs, write_pairs
 def test_pairs_survive_the_round_trip(tmp_path, name):
     pairs = [
         Pair("007", "Gjøvik", tmp_path / "s/a.png", tmp_path / "s/b.png", tmp_path / "m.png", {"My note": "=1+1"}),
-        Pair("7", "7", tmp_path / "-c.png", tmp_path / "d.png", None, {"My note": ""}),
+        Pair("7", "7", tmp_path / "-c.png", tmp_path / "d.png", None, {"My note": ""}, distinct=True),
     ]
     write_pairs(tmp_path / name, pairs)
     assert read_pairs(tmp_path / name) == pairs

@@ -1,0 +1,62 @@
+import io
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.sparse.csgraph import connected_components
+
+from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
+from flickerlab.stimuli.importing import find_pairs
+from flickerlab.stimuli.pictures import read_picture
+from flickerlab.stimuli.scenes import first_of_group, look_alikes, signature, signatures_of_pair
+from flickerlab.stimuli.svg import render_svg
+from tests.stimuli.samples import altered, scene
+
+
+def groups(pictures):
+    return first_of_group(len(pictures), look_alikes([signature(picture) for picture in pictures]))
+
+
+def degraded(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).reduce(2).save(file, "JPEG", quality=30)
+    return np.array(Image.open(file))
+
+
+def test_copies_of_a_scene_are_joined():
+    first = scene(0, (320, 240))
+    copies = [degraded(first), first[:, ::-1], first // 2, first[2:, 3:], altered(first, (0, 0, 100, 100))]
+    assert groups([first, scene(1, (320, 240)), *copies]) == [0, 1, 0, 0, 0, 0, 0]
+
+
+def test_scenes_that_share_a_sky_and_ground_are_not():
+    assert groups([*(scene(seed) for seed in range(300)), scene(7)]) == [*range(300), 7]
+
+
+def test_drawn_scenes_of_one_setting_are_not():
+    drawings = [draw_scene(setting, seed=seed, aspect=1.6, busyness=0) for setting in SETTINGS for seed in "ab"]
+    assert groups([render_svg(drawing, width=132) for drawing in drawings]) == list(range(len(drawings)))
+
+
+def test_blank_pictures_match_nothing():
+    assert groups([np.full((60, 80, 3), level, np.uint8) for level in (0, 128, 128)]) == [0, 1, 2]
+
+
+def test_a_change_that_is_most_of_the_scene_gives_two_signatures():
+    assert len(signatures_of_pair(scene(0), altered(scene(0)))) == 1
+    assert len(signatures_of_pair(scene(0), np.hstack([scene(0)[:, :60], scene(1)[:, 60:]]))) == 2
+
+
+def test_photographs(outside_data):
+    originals = [read_picture(pair.original) for pair in find_pairs(outside_data / "photo-pairs").pairs]
+    assert groups(originals + [degraded(picture) for picture in originals]) == 2 * list(range(20))
+
+
+@given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=15))
+def test_groups_are_the_connected_components(links):
+    graph = np.zeros((12, 12))
+    for link in links:
+        graph[link] = 1
+    labels = connected_components(graph, directed=False)[1].tolist()
+    assert first_of_group(12, links) == [labels.index(label) for label in labels]
