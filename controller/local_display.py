@@ -164,6 +164,8 @@ class LocalStation(Station):
         if self._end.link_id:
             self._end.start_over(time.monotonic())
             self._forget_link("The display has stopped.")
+        if self._life.process.returncode == 0:  # on purpose, by the quit chord or the close button
+            self._failure = "The display was closed."
         if self._failure is None and self._failed_starts >= _MAX_FAILED_STARTS:
             last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             self._failure = f"The display keeps failing to start ({last_words or 'it says nothing'}). See {self._log}."

@@ -114,9 +114,9 @@ class Agent:
             self._end.tenancy = None
             self._follow_tenancy()
         self._transmit(now, well)  # first, so that the controller works on a result while a page is typeset
-        self._journal.maintain()
         if self._stage is None:
             return
+        self._journal.maintain(at_leisure=self._stage.at_leisure or self._tenancy is None)
         if self.ending:
             self._stage.clear()
             self._stage.confirm_saved()

@@ -6,7 +6,7 @@ import os
 import shutil
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -22,7 +22,10 @@ from . import station_files
 from .agent import Agent
 from .agent_access import Access, OneController
 from .agent_launch import ORPHANED
+from .handoff import Alive, Opened
 from .journal import Journal
+from .markers import MarkerOutlet
+from .notify import notify
 from .options import DisplayOptions
 from .page_worker import PageWorker
 from .picture_store import PictureStore, remove_pixel_folders
@@ -71,8 +74,18 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
             answer=lambda request: station_files.answer(request, options.state_folder),
             now=time.monotonic(),
         )
-        _Loop(agent, listener, access, window, lifeline, options.state_folder / "takeover").run()
+        markers = MarkerOutlet(options.name) if options.lsl else None
+
+        def hear(message: object) -> None:
+            agent.from_window(message, time.monotonic())
+            if markers:
+                markers.mark(message)
+            if isinstance(message, Opened | Alive) and not local:  # a local one would speak for its controller's unit
+                notify("READY=1" if isinstance(message, Opened) else "WATCHDOG=1")
+
+        _Loop(agent, hear, listener, access, window, lifeline, options.state_folder / "takeover").run()
         agent.end(abort=False)
+        journal.maintain(at_leisure=True)
 
 
 def _idle_page(options: DisplayOptions) -> Screen:
@@ -101,9 +114,16 @@ def _sole_use(state_folder: Path) -> Iterator[None]:
 
 class _Loop:
     def __init__(
-        self, agent: Agent, listener: Listener, access: Access, window: Connection, lifeline: Connection, takeover: Path
+        self,
+        agent: Agent,
+        hear: Callable[[object], None],
+        listener: Listener,
+        access: Access,
+        window: Connection,
+        lifeline: Connection,
+        takeover: Path,
     ) -> None:
-        self._agent, self._listener, self._access = agent, listener, access
+        self._agent, self._hear, self._listener, self._access = agent, hear, listener, access
         self._window, self._lifeline, self._takeover = window, lifeline, takeover
         self._window_pid = os.getppid()
         self._tick_due_s = 0.0
@@ -133,7 +153,7 @@ class _Loop:
         """False once the window has gone."""
         try:
             while self._window.poll():
-                self._agent.from_window(self._window.recv(), time.monotonic())
+                self._hear(self._window.recv())
             if self._lifeline.poll():
                 if self._lifeline.recv_bytes() == ORPHANED:
                     self._agent.end(abort=False)
@@ -142,7 +162,7 @@ class _Loop:
         except (EOFError, OSError):
             with contextlib.suppress(EOFError, OSError):  # a result may have come between the two pipes' polls
                 while self._window.poll():
-                    self._agent.from_window(self._window.recv(), time.monotonic())
+                    self._hear(self._window.recv())
             return False
         return True
 

@@ -79,6 +79,11 @@ class Stage:
     def busy(self) -> bool:
         return self._unsaved is not None
 
+    @property
+    def at_leisure(self) -> bool:
+        """Whether a page is up, so that slow work delays no trial."""
+        return self._page is not None and not self._waiting
+
     def running(self, store: str) -> str | None:
         """The trial of this store whose result is still to come."""
         booking = self._in_window.get(self._unsaved or "")

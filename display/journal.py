@@ -9,7 +9,7 @@ import contextlib
 import logging
 import os
 import re
-import shutil
+import time
 import zlib
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from ..protocol.messages import Message, TrialResult
 FORMAT = 1
 _HEADING = b"flickerlab journal %d" % FORMAT
 _SLACK_BYTES = 1_000_000
+_DAMAGED_KEPT_S = 7 * 86_400
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,8 @@ class Journal:
         self._settled: set[str] = set()
         self._unsaved: set[str] = set()
         self._grown_bytes = 0
+        self._holds_settled = False  # whether the file still has a result that was acknowledged
+        self._damaged_path = path.with_suffix(".damaged")
         if path.exists():
             self._read()
         for started in list(self._running.values()):
@@ -92,13 +95,14 @@ class Journal:
         if trial_id in self._held and self._held[trial_id].store == store:
             settled = Settled(trial_ids=(trial_id,))
             self._apply(settled)
+            self._holds_settled = True
             with contextlib.suppress(OSError):  # at worst the result is delivered again
                 self._append(settled, durable=False)
 
-    def maintain(self) -> None:
-        """Write what the disk refused before, and between trials drop the results that were acknowledged."""
+    def maintain(self, *, at_leisure: bool = False) -> None:
+        """Write what the disk refused before, and drop acknowledged results: at leisure, or once they pile up."""
         self._save()
-        if self._grown_bytes > _SLACK_BYTES and not self._running:
+        if self._holds_settled and not self._running and (at_leisure or self._grown_bytes > _SLACK_BYTES):
             self._grown_bytes = 0
             with contextlib.suppress(OSError):
                 self._rewrite()
@@ -130,14 +134,16 @@ class Journal:
         heading, *lines = self._path.read_bytes().split(b"\n")
         if (found := re.fullmatch(rb"flickerlab journal (\d{1,9})", heading)) and int(found[1]) > FORMAT:
             raise UserError(f"{self._path} was written by a newer flickerlab. Upgrade flickerlab on this station.")
-        entries = [_parse(line) for line in (lines if found else [heading, *lines]) if line]
-        for entry in filter(None, entries):
-            self._apply(entry)
-        if damaged := entries.count(None):
-            copy = self._path.with_suffix(".damaged")
-            log.warning("%s has %d damaged records, which were skipped. A copy is in %s.", self._path, damaged, copy)
-            with contextlib.suppress(OSError):
-                shutil.copyfile(self._path, copy)
+        damaged = []
+        for line in filter(None, lines if found else [heading, *lines]):
+            if entry := _parse(line):
+                self._apply(entry)
+            else:
+                damaged.append(line)
+        if damaged:
+            log.warning("%d damaged records were set aside, for a week, in %s.", len(damaged), self._damaged_path)
+            with contextlib.suppress(OSError), replacing(self._damaged_path, mode=0o600) as draft:
+                draft.write_bytes(b"\n".join(damaged))
 
     def _append(self, entry: Entry, *, durable: bool) -> None:
         if not self._path.exists():
@@ -157,6 +163,9 @@ class Journal:
         entries: list[Entry] = [*settled, *self._running.values(), *self._held.values()]
         with replacing(self._path, durable=True, mode=0o600) as draft:
             draft.write_bytes(_HEADING + b"".join(map(_line, entries)))
+        self._holds_settled = False
+        if self._damaged_path.exists() and time.time() - self._damaged_path.stat().st_mtime > _DAMAGED_KEPT_S:
+            self._damaged_path.unlink()
 
 
 def _line(entry: Entry) -> bytes:

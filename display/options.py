@@ -1,5 +1,6 @@
 """What a station knows about itself, and how its display is to be opened."""
 
+import ipaddress
 import platform
 import tomllib
 from pathlib import Path
@@ -12,6 +13,7 @@ from msgspec import Meta, Struct
 from ..errors import UserError
 
 DEFAULT_PORT = 7520
+LOOPBACK = "127.0.0.1"
 
 
 def config_folder() -> Path:
@@ -22,16 +24,29 @@ def default_state_folder() -> Path:
     return platformdirs.user_state_path("flickerlab", appauthor=False) / "display"
 
 
+def tcp_address(host: str, port: int) -> str:
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
+
+
 class StationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The settings of station.toml."""
 
-    name: Annotated[str, Meta(min_length=1, max_length=100)] = msgspec.field(default_factory=platform.node)
+    name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,100}\Z")] = msgspec.field(
+        default_factory=platform.node
+    )
     site: Annotated[str, Meta(max_length=200)] = ""
     viewing_distance_cm: Annotated[float, Meta(ge=10, le=2000)] = 50.0
     screen_width_cm: Annotated[float, Meta(ge=5, le=2000)] | None = None  # None: what the monitor reports
     screen: Annotated[int, Meta(ge=0)] | None = None  # from 0; None: the default screen
-    listen: str = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65_534)] = DEFAULT_PORT
+    listen: str = LOOPBACK
+    port: Annotated[int, Meta(ge=0, le=65_534)] = DEFAULT_PORT  # pairing uses the next
+    lsl: bool = False  # send markers over Lab Streaming Layer, which listens on every interface
+
+    def __post_init__(self) -> None:
+        try:
+            ipaddress.ip_address(self.listen)
+        except ValueError:
+            raise ValueError("`listen` must be one of this machine's IP addresses, or 0.0.0.0 for all") from None
 
 
 class DisplayOptions(StationSettings, frozen=True, kw_only=True):
@@ -43,12 +58,20 @@ class DisplayOptions(StationSettings, frozen=True, kw_only=True):
 
     @property
     def address(self) -> str:
-        return f"tcp://{self.listen}:{self.port}"
+        return tcp_address(self.listen, self.port)
+
+    @property
+    def on_loopback(self) -> bool:
+        return ipaddress.ip_address(self.listen).is_loopback
+
+    @property
+    def listens_everywhere(self) -> bool:
+        return ipaddress.ip_address(self.listen).is_unspecified
 
 
-def load_options(**given: Any) -> DisplayOptions:
+def load_options(folder: Path | None = None, /, **given: Any) -> DisplayOptions:
     """The options of station.toml, if there is one, with whatever is `given` and not None laid over them."""
-    path = config_folder() / "station.toml"
+    path = (folder or config_folder()) / "station.toml"
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
         settings = msgspec.convert(stored, StationSettings)

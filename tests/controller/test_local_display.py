@@ -72,6 +72,15 @@ def test_a_killed_display_comes_back_and_owns_up_to_its_trial(station, monitor, 
     assert next_of(station, TrialResult).trial_id == again.id
 
 
+def test_a_display_closed_on_purpose_stays_closed_and_its_result_comes_first(station):
+    played = begin(station)
+    processes(station.pid)["window"].terminate()
+    result = next_of(station, TrialResult)
+    assert (result.trial_id, result.ending) == (played.id, "aborted")
+    with pytest.raises(UserError, match="was closed"):
+        events_until(station, LinkRestored)
+
+
 def test_a_frozen_window_is_noticed_though_its_agent_answers(station):
     station.wait_ready()
     window = processes(station.pid)["window"]

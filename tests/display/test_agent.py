@@ -224,6 +224,14 @@ def test_on_a_full_disk_the_solution_waits_for_the_store_and_no_trial_starts(ben
     assert bench.reports[1].ending == "unshown" and "cannot write its journal" in bench.reports[1].detail
 
 
+def test_an_acknowledged_result_leaves_the_disk_at_the_next_page(bench):
+    bench.send(played := trial())
+    bench.finish(played)
+    bench.send(wire.Acknowledge(trial_id=played.id), screen(title="Thank you"))
+    bench.wait(0.25)
+    assert played.id in bench.journal_path.read_text() and "click" not in bench.journal_path.read_text()
+
+
 def test_ending_lets_the_trial_finish(bench):
     bench.send(played := trial(), trial())
     bench.agent.end(abort=False)

@@ -1,0 +1,1 @@
+"""The units that make a machine boot into a station, and their installer."""
