@@ -1,0 +1,118 @@
+"""From a study's results to its report. See docs/analysis.md."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..controller.results import Results
+from ..controller.study import Study
+from ..errors import UserError
+from ..progress import Progress, silent
+
+if TYPE_CHECKING:
+    from .report.pair_results import PairResult
+    from .statistics.findings import Findings
+
+PAGE_NAME = "report.html"
+BASES = ("auto", "raw", "model")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    report: Path
+    folder: Path  # of the tables and figures
+    mode: str  # real, pilot or simulated
+    adaptive: bool
+    basis: str  # "raw": the paper's statistics on the times as recorded; "model": corrected by the joint model
+    participants: int  # after screening
+    trials: int
+    excluded: list[str]  # by screening; those excluded by the experimenter never reach it
+    reasons: dict[str, str]  # for both kinds of exclusion
+    t_crit_s: float | None  # None unless there are two clusters
+    pairs: list["PairResult"]
+    summary: list[str]
+    notes: list[str]  # what was left out, and warnings
+    needs: dict[str, str]  # by part of the report, what it lacked
+    findings: "Findings"
+
+
+def select(
+    results: Results,
+    *,
+    mode: str | None = None,
+    venue: str | None = None,
+    procedure: str | None = None,
+    pool: bool = False,
+    hit_tolerance_deg: float | None = None,
+) -> Results:
+    """One mode, one venue and, unless `pool`, one procedure. Rescoring comes first, so it can make procedures equal."""
+    if pool and procedure is not None:
+        raise UserError("--pool takes every procedure and --procedure takes one; give only one of them.")
+    chosen = results.select(mode=mode, venue=venue)
+    if hit_tolerance_deg is not None:
+        if not 0 <= hit_tolerance_deg <= 20:
+            raise UserError(f"A hit tolerance of {hit_tolerance_deg:g} degrees makes no sense; give 0 to 20.")
+        chosen = _rescored(chosen, hit_tolerance_deg)
+    return chosen if pool else chosen.one_procedure(procedure)
+
+
+def _rescored(results: Results, tolerance_deg: float) -> Results:
+    rescored = results.rescored(tolerance_deg)
+    changed = sum(old.outcome != new.outcome for old, new in zip(results.trials, rescored.trials, strict=True))
+    note = f"Clicks were rescored with a hit tolerance of {tolerance_deg:g}°, which changed {changed} outcomes."
+    if kept := sum(results.sessions[trial.session].station is None for trial in results.trials):
+        note += f" {kept} imported trials have no screen geometry, and keep their outcomes."
+    return replace(rescored, left_out=(*rescored.left_out, note))
+
+
+def analyse(
+    study: Study,
+    *,
+    results: Results | None = None,
+    out: Path | None = None,
+    basis: str = "auto",
+    splits: int = 100,
+    progress: Progress = silent,
+) -> Analysis:
+    """Write report.html and the folder report/, in the study's folder or in `out`, which may also name the page.
+
+    `results` is by default `select(study.results())`. Participants whom the experimenter excluded are always left out.
+    """
+    if basis not in BASES:
+        raise UserError(f"There is no basis {basis!r}; choose from {', '.join(BASES)}.")
+    if not 2 <= splits <= 1000:
+        raise UserError(f"{splits} splits cannot be run; give 2 to 1000.")
+    chosen = select(study.results()) if results is None else results
+    included = chosen.without_excluded()
+    if not included.trials:
+        why = "Every participant is excluded." if chosen.trials else " ".join(chosen.left_out)
+        raise UserError(f"{study.folder} has no trials to analyse; run or import some sessions first. {why}".strip())
+    if len(modes := {included.sessions[trial.session].mode for trial in included.trials}) > 1:
+        raise UserError(f"{' and '.join(sorted(modes))} trials are never analysed together; select one mode.")
+    page = Path(out or study.folder)
+    page = page if out and page.suffix.lower() in (".html", ".htm") else page / PAGE_NAME
+
+    from .report.page import prepare, write_report
+    from .report.subject import examine
+
+    prepare(page)
+    subject = examine(study, chosen, basis=basis, splits=splits, progress=progress)
+    written = write_report(subject, page, progress)
+    findings = subject.findings
+    return Analysis(
+        report=page,
+        folder=written.folder,
+        mode=subject.mode,
+        adaptive=subject.adaptive,
+        basis=findings.basis_name,
+        participants=findings.sample.people_present,
+        trials=len(findings.sample),
+        excluded=list(findings.reasons),
+        reasons=subject.set_aside | findings.reasons,
+        t_crit_s=findings.t_crit_s,
+        pairs=subject.pairs,
+        summary=written.summary,
+        notes=[*subject.warnings, *subject.notes],
+        needs=written.needs,
+        findings=findings,
+    )

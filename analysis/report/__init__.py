@@ -1,0 +1,1 @@
+"""The report: findings put into words, tables and figures, and written out."""

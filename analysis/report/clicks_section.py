@@ -1,0 +1,113 @@
+"""Each pair with its change outlined, every click on it, and its own survival curve."""
+
+import base64
+import re
+
+import numpy as np
+from PIL import Image
+
+from ...model.region import Region
+from ..statistics.sample import Sample
+from ..statistics.survival import survival_curve
+from .blocks import Blocks, Card, Gallery
+from .drawing import BLUE, GREY, INK, ORANGE
+from .pictures import PairPicture
+from .subject import Subject
+from .words import counted
+
+WIDTH, PICTURE_HEIGHT, CURVE_HEIGHT = 400, 260, 62
+_MARGIN = 5  # where clicks beside the picture are drawn
+
+
+def clicks_section(subject: Subject) -> Blocks:
+    sample, pairs = subject.findings.sample, subject.pairs
+    if not pairs:
+        yield "No trial was answered."
+        return
+    text = "Pairs from the easiest to the hardest. The change is ringed in yellow. "
+    if any(trial.click_x is not None for trial in sample.records):
+        text += "Blue dots are hits and red crosses wrong clicks; a click beside the picture is drawn on its edge. "
+    else:
+        text += "No click positions were recorded. "
+    yield text + "Under each picture is the share of participants still searching."
+    cards = []
+    for at in sorted(range(len(pairs)), key=lambda at: pairs[at].difficulty_s or np.inf):
+        pair, own = pairs[at], sample.where(sample.pair == at)
+        facts = [] if pair.difficulty_s is None else [f"{subject.difficulty} {pair.difficulty_s:.1f} s"]
+        facts += [counted(pair.hits, "hit"), f"{pair.wrong_clicks} wrong", counted(pair.timeouts, "timeout")]
+        facts.append(f"lucky hit {'' if subject.pictures[at].with_tolerance else '≥ '}{pair.lucky_hit_chance:.1%}")
+        name = f"clicks-{at + 1:03}-{re.sub(r'[^A-Za-z0-9]+', '-', pair.pair)[:40]}".rstrip("-")
+        cards.append(Card(name, pair.pair, " · ".join(facts), _card(own, at, subject.pictures[at], subject.mark)))
+    yield Gallery(cards)
+
+
+def _card(own: Sample, at: int, picture: PairPicture, mark: str) -> str:
+    pair = own.pairs[at]
+    scale = min((WIDTH - 2 * _MARGIN) / pair.width, (PICTURE_HEIGHT - 2 * _MARGIN) / pair.height)
+    width, height = pair.width * scale, pair.height * scale
+    size = f'width="{width:.1f}" height="{height:.1f}"'
+    if picture.seen:
+        data = base64.b64encode(picture.seen.jpeg).decode()
+        parts = [f'<image {size} preserveAspectRatio="none" href="data:image/jpeg;base64,{data}"/>']
+    else:
+        parts = [f'<rect {size} fill="#e4e7eb"/><text x="8" y="18">The picture is no longer in the study</text>']
+    if picture.region:
+        ring = _ring(picture.region, scale)
+        parts += [_path(ring, "black", 3.2), _path(ring, "#ffeb3c", 1.6)]
+    hits, misses = [], []
+    for trial in (own.records[each] for each in own.trials["record"].tolist()):
+        if trial.click_x is not None and trial.click_y is not None:
+            x, y = min(max((trial.click_x + 0.5) * scale, 0), width), min(max((trial.click_y + 0.5) * scale, 0), height)
+            if trial.outcome == "hit":
+                hits.append(f"M{x:.1f} {y:.1f}h0")
+            else:
+                misses.append(f"M{x - 3:.1f} {y - 3:.1f}l6 6m0-6l-6 6")
+    dots, crosses = "".join(hits), "".join(misses)
+    parts += [
+        _path(dots, "white", 5.5),
+        _path(dots, BLUE, 3.5),
+        _path(crosses, "white", 4),
+        _path(crosses, "#d81b1b", 2),
+    ]
+    if mark:
+        style = f'fill="{ORANGE}" stroke="white" stroke-width="3" paint-order="stroke" font-weight="bold"'
+        parts.append(f'<text x="{width - 5:.0f}" y="{height - 6:.0f}" text-anchor="end" {style}>{mark}</text>')
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {PICTURE_HEIGHT + CURVE_HEIGHT}" '
+        f'font-family="sans-serif" font-size="12" fill="{INK}" stroke-linecap="round" stroke-linejoin="round">'
+        f'<g transform="translate({(WIDTH - width) / 2:.1f} {(PICTURE_HEIGHT - height) / 2:.1f})">{"".join(parts)}</g>'
+        f'<g transform="translate(42 {PICTURE_HEIGHT + 6})">{_curve(own.searched)}</g></svg>'
+    )
+
+
+def _path(steps: str, colour: str, width: float) -> str:
+    return f'<path d="{steps}" fill="none" stroke="{colour}" stroke-width="{width}"/>' if steps else ""
+
+
+def _ring(region: Region, scale: float) -> str:
+    """A contour a few units outside the change, so that even a speck can be found."""
+    from contourpy import contour_generator
+    from scipy.ndimage import distance_transform_edt
+
+    size, gap = [max(round(side * scale), 1) for side in region.crop.shape[::-1]], 5
+    small = np.asarray(Image.fromarray(region.crop).convert("F").resize((size[0], size[1]), Image.Resampling.BOX)) > 0
+    distance = distance_transform_edt(~np.pad(small, gap + 2))
+    corner = np.array([region.left, region.top]) * scale - gap - 1.5
+    lines = (np.asarray(line)[::3] + corner for line in contour_generator(z=distance).lines(gap))
+    return "".join("M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in line) + "z" for line in lines)
+
+
+def _curve(searched: Sample) -> str:
+    width, height = WIDTH - 50, CURVE_HEIGHT - 24
+    parts = [
+        _path(f"M0 0V{height}H{width}", GREY, 1),
+        f'<g text-anchor="end"><text x="-5" y="7">100%</text><text x="-5" y="{height + 3}">0</text>',
+        f'<text x="{width}" y="{height + 14}">{searched.timeout_s:g} s</text></g>',
+    ]
+    if len(searched):
+        curve = survival_curve(searched)
+        known = np.isfinite(curve.unfound)
+        x, y = curve.time_s[known] / searched.timeout_s * width, (1 - curve.unfound[known]) * height
+        drops = np.flatnonzero(np.diff(y, prepend=0))
+        parts.append(_path("M0 0" + "".join(f"H{x[at]:.1f}V{y[at]:.1f}" for at in drops) + f"H{x[-1]:.1f}", BLUE, 1.6))
+    return "".join(parts)

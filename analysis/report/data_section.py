@@ -1,0 +1,127 @@
+"""Which trials and which participants the analysis rests on."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ..statistics.needs import Missing
+from ..statistics.sample import FATES, Sample
+from ..statistics.screening import Screening
+from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
+from .drawing import BLUE, GREY, INK, ORANGE, label, panels
+from .subject import Subject
+from .words import counted, listed
+
+FEW_PEOPLE = 4
+MOST_NAMED = 10
+
+
+def trials_section(subject: Subject) -> Blocks:
+    yield Table(
+        "trials-counted",
+        "How the trials count",
+        "All trials of the chosen sessions, before screening.",
+        [Column("kind", "Kind"), Column("trials", "Trials", ",d"), Column("treatment", "Treatment")],
+        [(fate, subject.fates[fate], rule) for fate, rule in FATES.items() if subject.fates[fate]],
+    )
+    sample = subject.findings.everyone
+    if len(sample.searched) and len(sample.people) <= FEW_PEOPLE:
+        caption = "Each trial's time, and the time predicted when its pair was drawn, if one was."
+        yield Figure("trial-by-trial", "Trial by trial", caption, partial(_draw_trials, sample.searched), 2.8)
+
+
+def _draw_trials(sample: Sample, canvas: Canvas) -> None:
+    people = np.unique(sample.person)
+    for axes, person in zip(panels(canvas, len(people), sharey=True), people, strict=True):
+        own = sample.where(sample.person == person)
+        predicted_s = np.array([sample.records[at].predicted_s for at in own.trials["record"]], float)
+        if np.isfinite(predicted_s).any():
+            axes.plot(own.position, predicted_s, "_", color=INK, markersize=9, mew=1.5, label="predicted")
+        axes.plot(own.position[own.found], own.search_s[own.found], "o", color=BLUE, markersize=6, label="found")
+        axes.plot(own.position[~own.found], own.search_s[~own.found], "X", color=ORANGE, ms=7, label="not found")
+        axes.set(title=label(sample.people[person].id), xlabel="Position")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    canvas.axes[0].set(ylabel="Time (s)", ylim=(0, None))
+    canvas.legend(*canvas.axes[0].get_legend_handles_labels(), loc="outside right center")
+
+
+def screening_section(subject: Subject) -> Blocks:
+    findings = subject.findings
+    screening, people = findings.screening, findings.everyone.people
+    rows: list[tuple[object, ...]] = [(name, "experimenter", why, None) for name, why in subject.set_aside.items()]
+    if isinstance(screening, Missing):
+        yield Needs("Screening", screening.needs)
+    else:
+        limits = [f"{each.limit:.1%} for the {each.name} rate" for each in screening.criteria]
+        outcome = f"{counted(len(findings.reasons), 'participant')} of {len(people)}" if findings.reasons else "nobody"
+        yield (
+            "A participant is an outlier if their false-positive rate or their non-detection rate is over the mean "
+            f"plus two standard deviations. The limits are {listed(limits)}, which excludes {outcome}."
+        )
+        if subject.modelled:
+            yield (
+                "Each rate is the one expected had the participant met all pairs alike, so nobody is excluded for "
+                "the pairs that the schedule gave them."
+            )
+        rows += [
+            (people[each].id, "screening", screening.reason(each), screening.chance_p(each))
+            for each in np.flatnonzero(screening.excluded)
+        ]
+    if rows:
+        yield Table(
+            "excluded",
+            "Excluded participants",
+            "The rule excludes a few of almost any sample. The last column is the chance that, among this many "
+            "participants who were all alike, somebody would have so high a count: a large value means that the "
+            "exclusion may be bad luck.",
+            [
+                Column("participant", "Participant"),
+                Column("excluded_by", "By"),
+                Column("reason", "Reason"),
+                Column("chance_p", "Chance", P_VALUE),
+            ],
+            rows,
+        )
+    if isinstance(screening, Screening):
+        caption = "Each point is a participant; the dashed lines are the limits."
+        yield Figure("screening", "Screening", caption, partial(_draw_screening, screening, findings.everyone), 3.2)
+        yield _rates(subject, screening)
+
+
+def _rates(subject: Subject, screening: Screening) -> Table:
+    columns = [Column("participant", "Participant"), Column("trials", "Trials", ".0f")]
+    values = [screening.trials]
+    for each in screening.criteria:
+        name, group = each.name.replace("-", "_"), f"{each.name.capitalize()} rate"
+        columns += [
+            Column(f"{name}_observed", "Observed" if subject.modelled else None, ".1%", group),
+            Column(f"{name}_rate", "Adjusted" if subject.modelled else "Rate", ".1%", group),
+            Column(f"{name}_low", "Low", ".1%", group),
+            Column(f"{name}_high", "High", ".1%", group),
+        ]
+        values += [each.observed, each.rate, each.low, each.high]
+    people, excluded = subject.findings.everyone.people, screening.excluded.tolist()
+    rows = [(person.id, *(each[at] for each in values), excluded[at]) for at, person in enumerate(people)]
+    columns.append(Column("excluded", "Excluded"))
+    return Table("screening", "Every participant's rates", "With 95% intervals.", columns, rows, folded=True)
+
+
+def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> None:
+    (axes,) = panels(canvas, 1)
+    across, up, out = screening.non_detections, screening.false_positives, screening.excluded
+    axes.plot(across.rate[~out], up.rate[~out], "o", color=BLUE, alpha=0.6, label="kept")
+    axes.plot(across.rate[out], up.rate[out], "X", color=ORANGE, markersize=7, label="excluded")
+    axes.axvline(across.limit, color=GREY, linestyle="--")
+    axes.axhline(up.limit, color=GREY, linestyle="--")
+    if out.sum() <= MOST_NAMED:
+        for turn, person in enumerate(sorted(np.flatnonzero(out), key=lambda each: across.rate[each])):
+            name, at = label(sample.people[person].id, 16), (across.rate[person], up.rate[person])
+            axes.annotate(name, at, (0, -12 if turn % 2 else 6), textcoords="offset points", ha="center", size=7.5)
+    for axis, criterion, limits in ((axes.xaxis, across, axes.set_xlim), (axes.yaxis, up, axes.set_ylim)):
+        top = max(np.nanmax(criterion.rate), criterion.limit, 0.05)
+        limits(-0.08 * top, 1.12 * top)
+        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_label_text(f"{criterion.name.capitalize()} rate")
+    canvas.legend(loc="outside right center")

@@ -1,0 +1,123 @@
+"""Writing the report: one page that needs no other file, and beside it every table and figure on its own."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import quote
+
+import jinja2
+
+from ...controller.records import software
+from ...errors import UserError
+from ...files import replacing
+from ...progress import Progress
+from ...tables.writing import write_table
+from .blocks import Figure, Gallery, Needs, Table
+from .clicks_section import clicks_section
+from .data_section import screening_section, trials_section
+from .drawing import render
+from .methods_section import methods_section
+from .models_section import classification_section, features_section, models_section
+from .pairs_section import pairs_section, survival_section
+from .people_section import joint_section, people_section
+from .quality_section import quality_section
+from .subject import Subject
+from .summary import headline, summary
+
+CONTENTS_FILE = ".contents"  # what the last run wrote; nothing else in the folder is ever removed
+MOST_ROWS_SHOWN = 1000
+SECTIONS = {
+    "Trials": trials_section,
+    "Screening": screening_section,
+    "Pair difficulty": pairs_section,
+    "Survival curves": survival_section,
+    "Participants": people_section,
+    "Joint model": joint_section,
+    "Single features": features_section,
+    "Prediction": models_section,
+    "Classification": classification_section,
+    "Timing and calibration": quality_section,
+    "Methods": methods_section,
+    "Clicks": clicks_section,
+}
+
+
+@dataclass(frozen=True)
+class Written:
+    folder: Path
+    summary: list[str]
+    needs: dict[str, str]
+
+
+def prepare(page: Path) -> None:
+    """Find out before the work whether its result can be written."""
+    with _explained(page):
+        page.with_suffix("").mkdir(parents=True, exist_ok=True)
+
+
+def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
+    folder, sentences = page.with_suffix(""), list(summary(subject))
+    sections = {title: list(section(subject)) for title, section in SECTIONS.items()}
+    blocks = [block for each in sections.values() for block in each]
+    tables = {f"{each.name}.csv": each for each in blocks if isinstance(each, Table)}
+    figures = [each for each in blocks if isinstance(each, Figure)]
+    svgs = {
+        f"{each.name}.svg": render(each, subject.mark)
+        for each in progress(figures, total=len(figures), description="Drawing figures")
+    }
+    svgs |= {f"{card.name}.svg": card.svg for each in blocks if isinstance(each, Gallery) for card in each.cards}
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    html = environment.get_template("page.html").render(
+        subject=subject,
+        headline=headline(subject),
+        summary=sentences,
+        sections=sections,
+        kind=lambda block: type(block).__name__,
+        embedded=lambda name: "data:image/svg+xml;base64," + base64.b64encode(svgs[f"{name}.svg"].encode()).decode(),
+        folder=quote(folder.name),
+        most_rows=MOST_ROWS_SHOWN,
+        made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        software=software(),
+    )
+    with _explained(page):
+        _replace_contents(folder, [*tables, *svgs])
+        for name, table in tables.items():
+            _write_csv(folder / name, table, subject)
+        for path, text in (*((folder / name, svg) for name, svg in svgs.items()), (page, html)):
+            with replacing(path) as draft:
+                draft.write_text(text, "utf-8", errors="replace")
+    return Written(folder, sentences, {each.part: each.needs for each in blocks if isinstance(each, Needs)})
+
+
+def _write_csv(path: Path, table: Table, subject: Subject) -> None:
+    """A table that travels without the page still says if its data is not real."""
+    name, mark = (["data"], [subject.mode]) if subject.mark else ([], [])
+    write_table(path, [*(column.name for column in table.columns), *name], ([*row, *mark] for row in table.rows))
+
+
+def _replace_contents(folder: Path, names: list[str]) -> None:
+    contents = folder / CONTENTS_FILE
+    stale = set(contents.read_text("utf-8", "replace").splitlines()) - set(names) if contents.exists() else set()
+    for path in folder.iterdir():
+        if path.name in stale:
+            path.unlink(missing_ok=True)
+    with replacing(contents) as draft:
+        draft.write_text("\n".join(names), "utf-8")
+
+
+@contextmanager
+def _explained(page: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = error.filename or page
+        raise UserError(f"{where} cannot be written ({error.strerror}); choose another place with --out.") from None

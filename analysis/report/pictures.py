@@ -1,0 +1,111 @@
+"""What the analysis takes from the pictures themselves: clutter, a thumbnail, and the chance of a lucky hit."""
+
+import hashlib
+import io
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from PIL import Image
+
+from ...controller.results import Results
+from ...controller.scoring import px_per_deg
+from ...controller.study import CACHE_FOLDER, Study
+from ...errors import UserError
+from ...model.clutter import Clutter, measure_clutter
+from ...model.features import FEATURES_VERSION
+from ...model.region import Region
+from ...progress import Progress
+from ...stimuli.cache import open_cache
+from ...stimuli.measuring import Stimulus
+from ...stimuli.pictures import read_picture
+from ...stimuli.threads import in_threads
+from ..statistics.sample import Sample
+
+THUMBNAIL_PX = (400, 300)
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Seen:
+    clutter: Clutter
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
+class PairPicture:
+    seen: Seen | None  # None if the pictures have left the study
+    region: Region | None
+    lucky_hit_chance: float
+    with_tolerance: bool  # false where no station recorded the screen's geometry, so that only the change counts
+
+
+def pair_pictures(study: Study, results: Results, sample: Sample, progress: Progress) -> list[PairPicture]:
+    try:
+        present = {each.fingerprint: each for each in study.measure(progress).stimuli}
+    except UserError:  # without pairs.csv or the colour table there are no pictures, but the results stand
+        present = {}
+    stimuli = {pair.fingerprint: present[pair.fingerprint] for pair in sample.pairs if pair.fingerprint in present}
+    seen = _look_at(stimuli, study, progress)
+    tolerance_px = {
+        key: session.settings.trial.hit_tolerance_deg * px_per_deg(session.station)
+        for key, session in results.sessions.items()
+        if session.station
+    }
+    tolerances: defaultdict[int, Counter[float]] = defaultdict(Counter)
+    documents = {}
+    for number, trial in zip(sample.pair.tolist(), sample.records, strict=True):
+        if trial.session in tolerance_px:
+            tolerances[number][tolerance_px[trial.session]] += 1
+        if trial.region:
+            documents[number] = trial.region
+    pictures = []
+    with study.store() as store:
+        for number, pair in enumerate(sample.pairs):
+            if number in documents:
+                region = Region.from_bytes(store.document(documents[number]))
+            else:
+                region = stimuli[pair.fingerprint].region if pair.fingerprint in stimuli else None
+            chance = pair.features.area_fraction
+            if scored := bool(region and tolerances[number]):
+                assert region
+                chance = lucky_hit_chance(region, tolerances[number])
+            pictures.append(PairPicture(seen.get(pair.fingerprint), region, chance, scored))
+    return pictures
+
+
+def lucky_hit_chance(region: Region, trials_by_tolerance_px: Mapping[float, int]) -> float:
+    """The share of the picture where a click would have hit, averaged over the trials."""
+    from scipy.ndimage import distance_transform_edt
+
+    reach_px = math.ceil(max(trials_by_tolerance_px))
+    window = tuple(slice(max(span.start - reach_px, 0), span.stop + reach_px) for span in region.window)
+    distance_px = distance_transform_edt(~region.mask()[window])
+    areas_px = [np.count_nonzero(distance_px <= each) for each in trials_by_tolerance_px]
+    return float(np.average(areas_px, weights=list(trials_by_tolerance_px.values()))) / (region.width * region.height)
+
+
+def _look_at(stimuli: Mapping[str, Stimulus], study: Study, progress: Progress) -> dict[str, Seen]:
+    keys = {
+        name: f"report {_VERSION} {FEATURES_VERSION} {name} {hashlib.sha256(each.packed_region).hexdigest()}"
+        for name, each in stimuli.items()
+    }
+    with open_cache(study.folder / CACHE_FOLDER) as cache:
+        seen = {name: msgspec.msgpack.decode(known, type=Seen) for name in keys if (known := cache.get(keys[name]))}
+        new = [name for name in stimuli if name not in seen]
+        fresh = in_threads(lambda name: _look(stimuli[name]), new, progress, "Measuring clutter")
+        for result, name in zip(fresh, new, strict=True):
+            seen[name] = result
+            cache.put(keys[name], msgspec.msgpack.encode(result))
+    return seen
+
+
+def _look(stimulus: Stimulus) -> Seen:
+    pixels, jpeg = read_picture(stimulus.pair.original), io.BytesIO()
+    thumbnail = Image.fromarray(pixels)
+    thumbnail.thumbnail(THUMBNAIL_PX, Image.Resampling.HAMMING)
+    thumbnail.save(jpeg, "JPEG", quality=72)
+    return Seen(measure_clutter(pixels, stimulus.region), jpeg.getvalue())

@@ -1,0 +1,132 @@
+"""All that a report is written from."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
+
+from ...controller.records import SessionRecord
+from ...controller.results import Results
+from ...controller.study import Study
+from ...progress import Progress
+from ..statistics.findings import Findings, find
+from ..statistics.sample import Floats, Sample, sample_of
+from .pair_results import PairResult, pair_results
+from .pictures import PairPicture, pair_pictures
+from .words import counted
+
+GAZE_SEARCH = "Simulated gaze search time (extrapolated from free viewing)"
+_CLUTTER = {
+    "Subband entropy (global)": "subband_entropy",
+    "Subband entropy (local)": "local_subband_entropy",
+    "Edge density (global)": "edge_density",
+    "Edge density (local)": "local_edge_density",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    results: Results  # without those whom the experimenter excluded
+    set_aside: dict[str, str]  # their ids, and the reasons
+    fates: Counter[str]
+    adaptive: bool
+    pictures: list[PairPicture]
+    further: dict[str, Floats]  # features beyond equation 5's, by pair
+    findings: Findings
+
+    @cached_property
+    def sessions(self) -> list[SessionRecord]:
+        return _with_trials(self.results)
+
+    @property
+    def mode(self) -> str:
+        return self.sessions[0].mode
+
+    @property
+    def modelled(self) -> bool:
+        return self.findings.basis_name == "model"
+
+    @property
+    def difficulty(self) -> str:
+        """What a pair's difficulty is called."""
+        return "model median" if self.modelled else "mode"
+
+    @cached_property
+    def pairs(self) -> list[PairResult]:
+        return pair_results(self.findings, self.pictures)
+
+    @property
+    def mark(self) -> str:
+        """What every page, table and figure carries unless the data is real."""
+        return "" if self.mode == "real" else f"{self.mode.upper()} DATA"
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._warnings())
+
+    def _warnings(self) -> Iterator[str]:
+        if self.mark:
+            yield f"These are {self.mode} trials. They are not the study's results."
+        if self.adaptive and not self.modelled:
+            yield (
+                "The order was adaptive, yet the raw times were asked for. Who met which pair, and when, depended on "
+                "their speed, so every statistic outside the joint model is biased."
+            )
+        if len(procedures := {session.procedure for session in self.sessions}) > 1:
+            yield f"{len(procedures)} different procedures are pooled: {'; '.join(sorted(procedures))}."
+        if len({session.venue for session in self.sessions}) > 1:
+            yield "Lab and kiosk sessions are pooled."
+        if len({session.colour_table for session in self.sessions}) > 1:
+            yield "The sessions used different colour tables; each pair's features are those of the latest."
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self.results.left_out)
+        if self.set_aside:
+            notes.append(f"Left out: {counted(len(self.set_aside), 'participant')} whom the experimenter excluded.")
+        if gone := sum(picture.seen is None for picture in self.pictures):
+            notes.append(
+                f"The pictures of {counted(gone, 'pair')} are no longer in the study as they were shown. Their trials "
+                "count, but they have no clutter measures."
+            )
+        if running := sum(session.ending is None for session in self.sessions):
+            notes.append(f"{counted(running, 'session')} had not ended; the trials so far are included.")
+        return notes
+
+
+def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress: Progress) -> Subject:
+    results = chosen.without_excluded()
+    sample, fates = sample_of(results)
+    adaptive = any(session.adaptive for session in _with_trials(results))
+    pictures = pair_pictures(study, results, sample, progress)
+    further = _further_features(sample, pictures)
+    modelled = basis == "model" or (basis == "auto" and adaptive)
+    return Subject(
+        name=study.folder.resolve().name,
+        results=results,
+        set_aside={each.id: each.excluded for each in chosen.participants.values() if each.excluded is not None},
+        fates=fates,
+        adaptive=adaptive,
+        pictures=pictures,
+        further=further,
+        findings=find(sample, "model" if modelled else "raw", further, splits=splits, progress=progress),
+    )
+
+
+def _with_trials(results: Results) -> list[SessionRecord]:
+    used = {trial.session for trial in results.trials}
+    return [session for key, session in results.sessions.items() if key in used]
+
+
+def _further_features(sample: Sample, pictures: Sequence[PairPicture]) -> dict[str, Floats]:
+    further = {
+        label: np.array([each.seen and attrgetter(name)(each.seen.clutter) for each in pictures], float)
+        for label, name in _CLUTTER.items()
+    }
+    if any(pair.search_s for pair in sample.pairs):
+        further[GAZE_SEARCH] = np.array([pair.search_s for pair in sample.pairs], float)
+    return further

@@ -1,0 +1,99 @@
+"""The findings in a few sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.difficulty import Estimates
+from ..statistics.ceiling import Ceiling
+from ..statistics.classification import Classification
+from ..statistics.modes import LEAST_PAIRS, Clusters
+from ..statistics.needs import Missing
+from ..statistics.prediction import OURS, Prediction
+from ..statistics.regressors import EQUATION_5
+from .people_section import EFFECTS
+from .quality_section import photodiode_sentence, timing_sentence
+from .subject import Subject
+from .words import counted, listed, number, ratio, site_name, span
+
+
+def headline(subject: Subject) -> list[tuple[str, str]]:
+    """Figures, each with its label."""
+    sample = subject.findings.sample
+    tiles = [
+        (f"{sample.people_present:,}", "participant" + "s" * (sample.people_present != 1)),
+        (f"{len(sample.pairs):,}", "pair" + "s" * (len(sample.pairs) != 1)),
+        (f"{len(sample):,}", "trial" + "s" * (len(sample) != 1)),
+    ]
+    if len(sample):
+        tiles.append((f"{1 - (sample.wrong_click | sample.timeout).mean():.0%}", "found"))
+    if not isinstance(curves := subject.findings.survival, Missing):
+        median_s = curves["All"]["All trials"].median_s
+        tiles += [(f"{median_s:.1f} s", "median time")] * bool(np.isfinite(median_s))
+    if (t_crit_s := subject.findings.t_crit_s) is not None:
+        tiles.append((f"{t_crit_s:.1f} s", "critical time"))
+    return tiles
+
+
+def summary(subject: Subject) -> Iterator[str]:
+    findings, sample = subject.findings, subject.findings.sample
+    wrong, timeouts = int(sample.wrong_click.sum()), int(sample.timeout.sum())
+    yield (
+        f"{counted(sample.people_present, 'participant')} answered {counted(len(sample), 'trial')}: "
+        f"{counted(len(sample) - wrong - timeouts, 'hit')}, {counted(wrong, 'wrong click')} and "
+        f"{counted(timeouts, 'timeout')}."
+    )
+    if not isinstance(findings.screening, Missing):
+        who = f"{len(findings.reasons)} more: {listed(findings.reasons)}" if findings.reasons else "nobody"
+        yield f"Screening excluded {who}."
+    if subject.adaptive and subject.modelled and not isinstance(findings.basis, Missing):
+        yield "The order was adaptive, so screening, difficulties and effects come from the joint model."
+    if len(known := findings.difficulty_s[np.isfinite(findings.difficulty_s)]) > 1:
+        text = f"The pairs' {subject.difficulty}s run from {span(known, '.1f')} s"
+        if isinstance(clusters := findings.clusters, Clusters):
+            text += f": {clusters.easy.sum()} easy and {clusters.hard.sum()} hard, parted at {clusters.t_crit_s:.1f} s"
+        elif len(known) >= LEAST_PAIRS:
+            text += ", in one cluster"
+        yield text + "."
+    yield from _effects(subject)
+    yield from _models(subject)
+    if not isinstance(findings.sites, Missing):
+        if agreed := [each.difficulties.r for each in findings.sites if each.difficulties]:
+            sites = listed(dict.fromkeys(site_name(site) for each in findings.sites for site in each.sites))
+            yield f"Between {sites}, the pairs' {subject.difficulty}s correlate at {span(agreed, '.2f')} (Spearman)."
+    yield f"{timing_sentence(subject)} {photodiode_sentence(subject.sessions)}"
+
+
+def _effects(subject: Subject) -> Iterator[str]:
+    estimates, corrected_p = subject.findings.estimates, subject.findings.corrected_p
+    if not isinstance(estimates, Estimates):
+        return
+    for name, effect in estimates.effects.items():
+        if corrected_p[name] < 0.05:
+            yield f"{EFFECTS.get(name, name)} matters: detection time changes {ratio(effect)} per {effect.unit}."
+    if others := [
+        EFFECTS.get(name, name).lower().replace("age, curvature", "a curve in age")
+        for name, p in corrected_p.items()
+        if p >= 0.05
+    ]:
+        yield f"After Holm's correction, the joint model detects no effect of {listed(others).replace(' and ', ' or ')}."
+
+
+def _models(subject: Subject) -> Iterator[str]:
+    findings = subject.findings
+    if isinstance(findings.prediction, Prediction):
+        pairs = findings.prediction.levels["pair"]
+        low, high = map(number, pairs.interval(EQUATION_5, "PLCC"))
+        text = (
+            f"On unseen scenes the paper's equation 5 predicts {subject.difficulty}s at r = "
+            f"{number(pairs.mean(EQUATION_5, 'PLCC'))} (95% interval {low} to {high}), and the joint model at "
+            f"{number(pairs.mean(OURS, 'PLCC'))}"
+        )
+        if isinstance(findings.ceiling, Ceiling):
+            text += f"; the noise ceiling is {findings.ceiling.of('pair', 'PLCC'):.2f}"
+        yield text + "."
+    if isinstance(classified := findings.classification, Classification):
+        yield (
+            f"QDA tells easy from hard pairs with {classified.models[0].accuracy:.0%} accuracy; always naming the "
+            f"larger class gives {classified.majority_rate:.0%}."
+        )

@@ -1,0 +1,87 @@
+"""The joint model of pairs and participants, in the sample's terms. Values are in log time unless named in seconds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from ...model.difficulty import Estimates, Interval, estimate
+from .needs import need_count
+from .sample import Floats, Indices, Sample
+
+LEAST_PEOPLE, LEAST_PAIRS, LEAST_HITS = 3, 3, 15
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A fit that is told no picture features, so that what it says of a pair can be set against them."""
+
+    sample: Sample
+    estimates: Estimates
+
+    @cached_property
+    def pairs(self) -> Floats:
+        """Rows of estimate, low and high, for the typical participant and position; NaN for a pair nobody searched."""
+        seen = np.unique(self.sample.pair).tolist()
+        return _rows({str(pair): self.estimates.difficulties[str(pair)] for pair in seen}, len(self.sample.pairs))
+
+    @cached_property
+    def people(self) -> Floats:
+        """Rows of estimate, low and high, against the typical participant."""
+        return _rows(self.estimates.speeds, len(self.sample.people))
+
+    @property
+    def difficulty_s(self) -> Floats:
+        return np.minimum(np.exp(self.pairs[:, 0]), self.sample.timeout_s)
+
+    def position_effects(self, positions: Indices) -> Floats:
+        distinct, back = np.unique(positions, return_inverse=True)
+        return np.array([self.estimates.fit.position_effect(each)[0] for each in distinct.tolist()])[back]
+
+    def adjusted_s(self, *, without: Iterable[str]) -> Floats:
+        """Each trial's time had its "pair", "person" or "position" been the typical one, capped at the limit.
+
+        A censored time first becomes its expected value beyond the point of censoring.
+        """
+        sample, sd = self.sample, self.estimates.fit.trial_sd
+        level = np.nanmean(self.pairs[:, 0])
+        parts = {
+            "pair": self.pairs[sample.pair, 0] - level,
+            "person": self.people[sample.person, 0],
+            "position": self.position_effects(sample.position),
+        }
+        expected, log_time = level + sum(parts.values()), np.log(sample.search_s)
+        z = (log_time - expected) / sd
+        beyond = expected + sd * np.exp(-(z**2) / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)
+        log_time = np.where(sample.found, log_time, beyond) - sum(parts[name] for name in without)
+        return np.minimum(np.exp(log_time), sample.timeout_s)
+
+    def timeout_rates(self) -> Floats:
+        """Rows of estimate, low and high: the share of timeouts for each person, had they met every pair."""
+        pairs = self.pairs[np.isfinite(self.pairs[:, 0]), 0] - np.log(self.sample.timeout_s)
+        sd = self.estimates.fit.trial_sd
+        return np.array([ndtr((speed[:, None] + pairs) / sd).mean(axis=1) for speed in self.people])
+
+
+def fit_joint(sample: Sample) -> Joint:
+    return Joint(sample.searched, _fit(sample.searched, features=()))
+
+
+def fit_with_features(sample: Sample) -> Estimates:
+    return _fit(sample.searched, features=None)
+
+
+def _fit(sample: Sample, features: tuple[str, ...] | None) -> Estimates:
+    need_count(sample.people_present, LEAST_PEOPLE, "participants")
+    need_count(len(np.unique(sample.pair)), LEAST_PAIRS, "pairs")
+    need_count(int(sample.found.sum()), LEAST_HITS, "hits")
+    return estimate(sample.infos, sample.observations(), features=features)
+
+
+def _rows(intervals: dict[str, Interval], count: int) -> Floats:
+    rows = np.full((count, 3), np.nan)
+    for number, each in intervals.items():
+        rows[int(number)] = each.estimate, each.low, each.high
+    return rows

@@ -1,0 +1,114 @@
+"""Section 4.1: each pair's dominant mode, and the critical time that parts easy pairs from hard ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from .joint import Joint
+from .needs import need, need_count
+from .sample import Flags, Floats, Sample
+
+LEAST_TIMES = 3
+LEAST_FOR_NORMALITY = 5
+LEAST_PAIRS, LEAST_IN_CLUSTER = 8, 3
+VALLEY_P, DIFFER_P = 0.05, 0.01
+_DRAWS = 399
+
+
+def density(values: Floats, at: Floats) -> Floats:
+    """`scipy.stats.gaussian_kde(values, "silverman")(at)`, without a set-up that costs more than a pair's sum."""
+    width = max(float(values.std(ddof=1)) * (0.75 * len(values)) ** -0.2, 1e-9)
+    z = (at[:, None] - values) / width
+    return np.asarray(np.exp(-0.5 * z * z).mean(axis=1) / (width * np.sqrt(2 * np.pi)))
+
+
+def dominant_mode(times_s: Floats) -> float:
+    """NaN for too few times."""
+    if len(times_s) < LEAST_TIMES:
+        return np.nan
+    low, high = times_s.min(), times_s.max()
+    for points in (129, 65):
+        grid, step = np.linspace(low, high, points, retstep=True)
+        best = grid[density(times_s, grid).argmax()]
+        low, high = max(best - step, low), min(best + step, high)
+    return float(best)
+
+
+def pair_modes(sample: Sample) -> Floats:
+    return np.array([dominant_mode(times_s) for times_s in sample.timed.by_pair(sample.timed.time_s)])
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One pair's detection times; NaN where there are too few."""
+
+    times_s: Floats
+    mode_s: float
+    mean_s: float
+    sd_s: float
+    kolmogorov_p: float  # the paper's test, which is lenient since the mean and SD come from the same times
+    shapiro_p: float
+
+
+def distributions(sample: Sample) -> list[Distribution]:
+    return [_describe(times_s) for times_s in sample.timed.by_pair(sample.timed.time_s)]
+
+
+def _describe(times_s: Floats) -> Distribution:
+    mean_s = float(times_s.mean()) if len(times_s) else np.nan
+    sd_s = float(times_s.std(ddof=1)) if len(times_s) > 1 else np.nan
+    kolmogorov_p = shapiro_p = np.nan
+    if len(times_s) >= LEAST_FOR_NORMALITY and np.ptp(times_s) > 0:
+        kolmogorov_p = float(stats.kstest((times_s - mean_s) / sd_s, "norm").pvalue)
+        if len(times_s) <= 5000:  # beyond which scipy's p value is not known to hold
+            shapiro_p = float(stats.shapiro(times_s).pvalue)
+    return Distribution(times_s, dominant_mode(times_s), mean_s, sd_s, kolmogorov_p, shapiro_p)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    t_crit_s: float
+    easy: Flags  # by pair; one of unknown difficulty is in neither
+    hard: Flags
+    p_value: float  # of so deep a valley among evenly spread values
+
+
+def find_clusters(difficulty_s: Floats, sample: Sample, joint: Joint | None = None) -> Clusters:
+    """The density minimum between two clusters, if there really are two.
+
+    Any density has dips, and modes that flip at random between a peak and the time limit make a deep one. So the pairs
+    must first differ at all, and the valley must then be deeper than chance.
+    """
+    values = difficulty_s[np.isfinite(difficulty_s)]
+    need_count(len(values), LEAST_PAIRS, f"pairs with {LEAST_TIMES} or more detection times")
+    one = "two clusters of pairs, and these form one"
+    need(np.ptp(values) > 0 and _pairs_differ(sample, joint), f"{one}: they differ no more than chance would have it")
+    t_crit_s, excess = _valley(values, 1025)
+    hard = int((values >= t_crit_s).sum())
+    need(excess > 0 and min(hard, len(values) - hard) >= LEAST_IN_CLUSTER, f"{one}: their density has one real peak")
+    # As in Hartigan's dip test, the even spread is the single cluster that is hardest to tell from two.
+    draws = np.random.default_rng(0).random((_DRAWS, len(values)))
+    p_value = (1 + sum(_valley(draw, 65)[1] >= excess for draw in draws)) / (1 + _DRAWS)
+    need(p_value < VALLEY_P, f"{one}: the dip in their density at {t_crit_s:.1f} s may be chance (p = {p_value:.2f})")
+    return Clusters(t_crit_s, difficulty_s < t_crit_s, difficulty_s >= t_crit_s, p_value)
+
+
+def _pairs_differ(sample: Sample, joint: Joint | None) -> bool:
+    if joint:
+        return joint.estimates.sds["pair"].low > 0
+    groups = [times_s for times_s in sample.timed.by_pair(sample.timed.time_s) if len(times_s)]
+    return bool(stats.kruskal(*groups).pvalue < DIFFER_P)
+
+
+def _valley(values: Floats, points: int) -> tuple[float, float]:
+    """The density's most telling minimum, and the mass above its level on whichever side has less."""
+    reach = np.ptp(values) / 4
+    grid, step = np.linspace(values.min() - reach, values.max() + reach, points, retstep=True)
+    height = density(values, grid)
+    best = np.nan, 0.0
+    for at in 1 + np.flatnonzero((height[1:-1] < height[:-2]) & (height[1:-1] <= height[2:])):
+        above = np.maximum(height - height[at], 0) * step
+        if (excess := float(min(above[:at].sum(), above[at:].sum()))) > best[1]:
+            best = float(grid[at]), excess
+    return best

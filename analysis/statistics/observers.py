@@ -1,0 +1,172 @@
+"""Section 4.1: how consistent participants are, and whether age, experience and site matter."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+from .basis import Basis
+from .correlation import LEAST_VALUES, Correlation, correlate, varies
+from .needs import Missing, attempt, given, need, need_count
+from .sample import Flags, Floats, Sample, grouped
+
+SIGN_P = 0.01
+LEAST_COMPARISONS = 8  # with fewer, no sign test reaches SIGN_P
+LEAST_IN_GROUP = 3
+
+
+@dataclass(frozen=True)
+class Signs:
+    """By person, how many times fell below and above a reference. Ties count as neither."""
+
+    below: Floats
+    above: Floats
+
+    @property
+    def p_value(self) -> Floats:
+        return np.minimum(2 * stats.binom.cdf(np.minimum(self.below, self.above), self.below + self.above, 0.5), 1)
+
+    @property
+    def faster(self) -> Flags:
+        return (self.p_value < SIGN_P) & (self.below > self.above)
+
+    @property
+    def slower(self) -> Flags:
+        return (self.p_value < SIGN_P) & (self.below < self.above)
+
+
+@dataclass(frozen=True)
+class Consistency:
+    usual: Signs  # against each pair's mode, or the joint model's median
+    median: Signs
+    fastest_tenth: Signs
+    slowest_tenth: Signs
+
+    @property
+    def tested(self) -> Flags:
+        return self.usual.below + self.usual.above > 0
+
+    @property
+    def fast(self) -> Flags:
+        return self.usual.below > self.usual.above
+
+
+def consistency(basis: Basis) -> Consistency:
+    trials, joint = basis.trials, basis.joint
+    if joint:
+        fit = joint.estimates.fit
+        spread = stats.norm.ppf([0.5, 0.5, 0.1, 0.9]) * np.hypot(fit.trial_sd, np.nanstd(joint.people[:, 0]))
+        references_s = np.exp(joint.pairs[trials.pair, 0] + joint.position_effects(trials.position) + spread[:, None])
+        # Beyond the limit only the quick could be compared, so those trials are not compared at all.
+        references_s[references_s >= trials.timeout_s] = np.nan
+    else:
+        quantiles_s = [
+            (mode_s, *np.quantile(times_s, [0.5, 0.1, 0.9])) if np.isfinite(mode_s) else (np.nan,) * 4
+            for mode_s, times_s in zip(basis.difficulty_s, trials.by_pair(trials.time_s), strict=True)
+        ]
+        references_s = np.reshape(quantiles_s, (-1, 4))[trials.pair].T
+        references_s[1, references_s[1] >= trials.timeout_s] = np.nan
+
+    def signs(reference_s: Floats) -> Signs:
+        below = (trials.search_s < reference_s) & trials.found
+        return Signs(
+            *(np.bincount(trials.person, each, len(trials.people)) for each in (below, trials.search_s > reference_s))
+        )
+
+    result = Consistency(*map(signs, references_s))
+    most = int((result.usual.below + result.usual.above).max(initial=0))
+    need_count(most, LEAST_COMPARISONS, "trials by one participant, on pairs that two or more others also met")
+    return result
+
+
+@dataclass(frozen=True)
+class Welch:
+    """Two groups' values, and the test of their means that does not take their variances as equal."""
+
+    first: Floats
+    second: Floats
+    t: float
+    freedom: float
+    p_value: float
+    low: float  # of the first mean less the second
+    high: float
+
+
+def welch(first: Floats, second: Floats, what: str) -> Welch:
+    first, second = first[np.isfinite(first)], second[np.isfinite(second)]
+    sizes = f"{len(first)} and {len(second)}"
+    need(min(len(first), len(second)) >= LEAST_IN_GROUP, f"at least {LEAST_IN_GROUP} {what}; the data has {sizes}")
+    need(varies(first) or varies(second), f"{what}, who are not all alike")
+    test = stats.ttest_ind_from_stats(*(x for each in (first, second) for x in _moments(each)), equal_var=False)
+    errors = np.array([each.var(ddof=1) / len(each) for each in (first, second)])
+    freedom = float(errors.sum() ** 2 / (errors**2 / [len(first) - 1, len(second) - 1]).sum())
+    low, high = stats.t.interval(0.95, freedom, first.mean() - second.mean(), np.sqrt(errors.sum()))
+    return Welch(first, second, float(test.statistic), freedom, float(test.pvalue), float(low), float(high))
+
+
+def _moments(values: Floats) -> tuple[float, float, int]:
+    return float(values.mean()), float(values.std(ddof=1)), len(values)
+
+
+def age_of_groups(sample: Sample, groups: Consistency | Missing) -> Welch:
+    """The slow group's ages against the fast group's."""
+    need(np.isfinite(sample.ages).any(), "participants' ages, and none was recorded")
+    groups = given(groups)
+    slow, fast = sample.ages[groups.tested & ~groups.fast], sample.ages[groups.fast]
+    return welch(slow, fast, "participants of known age in each of the slow and fast groups")
+
+
+def experience_of_pairs(basis: Basis) -> Correlation:
+    """The paper's test: each pair's mode against its mean position."""
+    need(not basis.joint, "an order that did not follow the answers; here a pair's position is due to its difficulty")
+    result = correlate(np.sqrt(basis.pair_features[:, 2]), basis.difficulty_s, "PLCC")
+    need(result, f"at least {LEAST_VALUES} pairs with a mode, shown at different positions")
+    assert result
+    return result
+
+
+def by_site(basis: Basis) -> dict[str, Basis]:
+    """Each of the largest sites that has enough data of its own."""
+    sample = basis.sample
+    need_count(len(np.unique(sample.site)), 2, "sites")
+    parts = {
+        sample.sites[site]: attempt(basis.of, sample.where(sample.site == site)) for site in sample.largest_sites()
+    }
+    usable = {
+        name: part
+        for name, part in parts.items()
+        if isinstance(part, Basis) and np.isfinite(part.difficulty_s).sum() >= LEAST_VALUES
+    }
+    need_count(len(usable), 2, f"sites that each have three or more participants on {LEAST_VALUES} pairs")
+    return usable
+
+
+@dataclass(frozen=True)
+class Agreement:
+    sites: tuple[str, str]
+    difficulty_s: tuple[Floats, Floats]
+    difficulties: Correlation | None
+    means: Correlation | None
+    speeds: Welch | Missing  # of participants' log times, with their pairs' difficulty taken out
+
+
+def site_agreement(basis: Basis, sites: dict[str, Basis] | Missing) -> list[Agreement]:
+    sites, trials = given(sites), basis.trials
+    if basis.joint:
+        speed = basis.joint.people[:, 0]
+    else:
+        log_time = np.log(trials.time_s)
+        speed = trials.person_means(log_time - trials.pair_means(log_time)[trials.pair])
+    home = np.array([trials.sites.index(person.site) for person in trials.people])
+    speeds = dict(zip(trials.sites, grouped(speed, home, len(trials.sites)), strict=True))
+    return [
+        Agreement(
+            (first, second),
+            (one.difficulty_s, other.difficulty_s),
+            correlate(one.difficulty_s, other.difficulty_s, "SROCC"),
+            correlate(one.trials.pair_means(one.time_s), other.trials.pair_means(other.time_s), "SROCC"),
+            attempt(welch, speeds[first], speeds[second], "participants at each site"),
+        )
+        for (first, one), (second, other) in combinations(sites.items(), 2)
+    ]

@@ -1,0 +1,89 @@
+"""The paper's four regressions. Each takes training features and times, and gives its predictions for new features."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import leastsq
+
+from .sample import Floats
+
+EQUATION_5, SVR, NETWORK, TREE = "Equation 5", "SVR", "Two-neuron network", "Five-split tree"
+SVR_MOST_ROWS = 600  # its time grows with the square of the rows, and it is fitted a hundred times
+_EVIDENCE_ROUNDS, _STEPS_A_ROUND = 5, 8
+
+Regressor = Callable[[Floats, Floats, Floats], Floats]
+
+
+def equation_5_coefficients(features: Floats, time_s: Floats) -> Floats:
+    """Least squares with no intercept."""
+    return np.asarray(np.linalg.lstsq(features, time_s)[0], float)
+
+
+def equation_5(features: Floats, time_s: Floats, new: Floats) -> Floats:
+    return new @ equation_5_coefficients(features, time_s)
+
+
+def tree(features: Floats, time_s: Floats, new: Floats) -> Floats:
+    from sklearn.tree import DecisionTreeRegressor
+
+    return np.asarray(DecisionTreeRegressor(max_leaf_nodes=6, random_state=0).fit(features, time_s).predict(new))
+
+
+def _standardised(regressor: Regressor) -> Regressor:
+    def scaled(features: Floats, time_s: Floats, new: Floats) -> Floats:
+        centre, scale = features.mean(axis=0), np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), 1)
+        mean_s, sd_s = time_s.mean(), time_s.std() or 1
+        return mean_s + sd_s * regressor((features - centre) / scale, (time_s - mean_s) / sd_s, (new - centre) / scale)
+
+    return scaled
+
+
+@_standardised
+def svr(features: Floats, target: Floats, new: Floats) -> Floats:
+    from sklearn import svm
+
+    rows = np.sort(np.random.default_rng(0).permutation(len(target))[:SVR_MOST_ROWS])
+    distinct, back = np.unique(new, axis=0, return_inverse=True)
+    return np.asarray(svm.SVR().fit(features[rows], target[rows]).predict(distinct)[back])
+
+
+@_standardised
+def network(features: Floats, target: Floats, new: Floats) -> Floats:
+    """Two tanh neurons, by Levenberg-Marquardt with Bayesian regularisation as in the paper; scikit-learn has neither.
+
+    Between rounds of fitting, MacKay's evidence rule sets the penalty on the weights.
+    """
+    inputs, new_inputs = (np.vstack([each.T, np.ones(len(each))]) for each in (features, new))
+    size = 2 * len(inputs) + 3
+
+    def hidden(weights: Floats, rows: Floats) -> Floats:
+        return np.asarray(np.tanh(weights[:-3].reshape(2, -1) @ rows))
+
+    def output(weights: Floats, rows: Floats) -> Floats:
+        return np.asarray(weights[-3:-1] @ hidden(weights, rows) + weights[-1])
+
+    def slopes(weights: Floats) -> Floats:
+        active = hidden(weights, inputs)
+        gain = weights[-3:-1, None] * (1 - active**2)
+        return np.vstack([gain[0] * inputs, gain[1] * inputs, active, inputs[-1]])
+
+    def residuals(weights: Floats, penalty: float) -> Floats:
+        return np.append(output(weights, inputs) - target, np.sqrt(penalty) * weights)
+
+    def jacobian(weights: Floats, penalty: float) -> Floats:
+        return np.hstack([slopes(weights), np.sqrt(penalty) * np.eye(size)])
+
+    weights, penalty = np.random.default_rng(0).normal(0, 0.5, size), 0.3
+    for _ in range(_EVIDENCE_ROUNDS):
+        weights = leastsq(
+            residuals, weights, (penalty,), jacobian, full_output=True, col_deriv=True, ftol=1e-4, maxfev=_STEPS_A_ROUND
+        )[0]
+        gradient = slopes(weights)
+        curvatures = np.maximum(np.linalg.eigvalsh(gradient @ gradient.T), 0)
+        effective = (curvatures / (curvatures + penalty)).sum()
+        noise = ((output(weights, inputs) - target) ** 2).sum() / max(len(target) - effective, 1)
+        penalty = float(np.clip(noise * effective / max(weights @ weights, 1e-9), 1e-6, 1e3))
+    return output(weights, new_inputs)
+
+
+REGRESSORS: dict[str, Regressor] = {EQUATION_5: equation_5, SVR: svr, NETWORK: network, TREE: tree}
