@@ -67,7 +67,8 @@ def recolour(
         f"Wrote {made.original} and {made.changed}.\n"
         f"The change is at {found.centre[0]:.0f}, {found.centre[1]:.0f}: magnitude {found.change_magnitude:.2f}, "
         f"{found.area_fraction:.2%} of the picture, eccentricity {found.eccentricity:.2f}.\n"
-        f"Predicted time {predicted.predicted_s:.1f} s (90% of trials {predicted.low_s:.1f} to {predicted.high_s:.0f} s), "
+        f"Predicted time {predicted.predicted_s:.1f} s "
+        f"(90% of trials {predicted.low_s:.1f} to {predicted.high_s:.0f} s), "
         + ("from the prior: an assumption, fitted to no data." if made.is_prior else "from the study's fitted model."),
         as_json=as_json,
     )

@@ -1,6 +1,7 @@
 """The objects of a scene, from a small map of it in which each has a number. 0 is no object."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -161,24 +162,37 @@ def objects_on(
     areas = np.bincount(labels.ravel())
     lengths = np.bincount(borders(labels).inside, minlength=len(areas))
     solid = 2 * areas >= _MIN_THICKNESS * lengths
+    diagonal = math.hypot(width, height)
     found = []
     for label, window in enumerate(ndimage.find_objects(labels), 1):
         if areas[label] < _MIN_MAP_PX:
             continue
-        own = labels[window] == label
-        parts, count = ndimage.label(
-            ndimage.maximum_filter(own, max(round(gaps[label] * math.hypot(width, height)), 1))
-        )
-        for part, inner in enumerate(ndimage.find_objects(parts * own, count), 1):
-            crop = own[inner] & (parts[inner] == part)
-            region = Region(crop, window[1].start + inner[1].start, window[0].start + inner[0].start, width, height)
-            if region.area_px >= _MIN_MAP_PX:
-                share = region.area_px / labels.size
-                eccentricity = math.dist(region.centre, (width / 2, height / 2)) / math.hypot(width / 2, height / 2)
-                compact = crop.mean() >= _MIN_BOX_FILL and math.hypot(*crop.shape) <= _MAX_SPAN * math.hypot(
-                    width, height
+        for crop, left, top in _clusters(labels[window] == label, max(round(gaps[label] * diagonal), 1)):
+            region = Region(crop, window[1].start + left, window[0].start + top, width, height)
+            if region.area_px < _MIN_MAP_PX:
+                continue
+            share = region.area_px / labels.size
+            compact = region.area_px >= _MIN_BOX_FILL * crop.size and math.hypot(*crop.shape) <= _MAX_SPAN * diagonal
+            found.append(
+                SceneObject(
+                    labels=frozenset(np.flatnonzero(np.bincount(patches[region.window][crop])).tolist()),
+                    packed_region=region.to_bytes(),
+                    area_fraction=share,
+                    eccentricity=math.dist(region.centre, (width / 2, height / 2)) / (diagonal / 2),
+                    solid=bool(solid[label]),
+                    distinct=bool(solid[label] and clear[label] and compact and share <= MAX_AREA_FRACTION),
                 )
-                fit = bool(solid[label] and clear[label] and compact and share <= MAX_AREA_FRACTION)
-                members = frozenset(np.unique(patches[region.window][crop]).tolist())
-                found.append(SceneObject(members, region.to_bytes(), share, eccentricity, bool(solid[label]), fit))
+            )
     return found
+
+
+def _clusters(own: NDArray[np.bool_], gap_px: int) -> Iterator[tuple[NDArray[np.bool_], int, int]]:
+    """Each group of parts within the gap of each other, cropped, with its left and top."""
+    from scipy import ndimage
+
+    if max(own.shape) <= gap_px:
+        yield own, 0, 0
+        return
+    groups = ndimage.label(ndimage.maximum_filter(own, gap_px))[0] * own
+    for number, (rows, columns) in enumerate(ndimage.find_objects(groups), 1):
+        yield groups[rows, columns] == number, columns.start, rows.start

@@ -1,7 +1,7 @@
 """The objects of a bitmap, from its colours alone.
 
-The picture is cut into patches that its edges close. A patch that is a shade of the one around it joins that, and nearby
-patches of one flat colour are taken for parts of one object, seen on both sides of something else.
+The picture is cut into patches that its edges close. A patch that is a shade of the one around it joins that, and
+nearby patches of one flat colour are taken for parts of one object, seen on both sides of something else.
 """
 
 import numpy as np
@@ -61,7 +61,7 @@ def coverage_within(pixels: Pixels, mask: NDArray[np.bool_]) -> Coverage:
 
 
 def _matte(pixels: Pixels, rough: NDArray[np.bool_], doubt_px: int) -> Coverage:
-    """Coverage near a rough mask. A blended pixel lies between the object's colour and the most unlike one beside it."""
+    """Coverage near a rough mask. A blend lies between the object's colour and the most unlike one beside it."""
     from scipy import ndimage
 
     depth = ndimage.distance_transform_edt(rough)

@@ -15,9 +15,9 @@ from statistics import fmean
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .objects import Coverage, SceneObject, edge_shares, join_shades, map_size, objects_on, shrunk
-from .objects_tree import edge_strength
 from .pictures import Pixels
 from .svg import SVG, Drawing, link_of, rasterise
 
@@ -38,7 +38,7 @@ _DROPPED = (
 )
 _BLANK = re.compile(r'(?<=(?:fill|roke)=")@(\d+)(?=")')
 _SOLID_OPACITY = 0.75
-_EDGE_LEVELS = 3
+_EDGE_LEVELS = 8
 _MIN_EDGE_SHARE = 0.7  # a shape on its own colour would appear, not change
 
 # A number's colour is scrambled, so that a blend of two at a clipped edge is almost never a third.
@@ -69,7 +69,7 @@ class SvgScene:
         labels[labels >= len(gaps)] = 0
         small = shrunk(self.pixels)
         whole = join_shades(labels, small, np.array(kin))
-        clear = edge_shares(whole, edge_strength(small), np.full(len(gaps), _EDGE_LEVELS)) >= _MIN_EDGE_SHARE
+        clear = edge_shares(whole, _steps(small), np.full(len(gaps), _EDGE_LEVELS)) >= _MIN_EDGE_SHARE
         return objects_on(whole, labels, gaps=np.array(gaps), clear=clear)
 
     def coverage(self, target: SceneObject) -> Coverage:
@@ -147,11 +147,19 @@ class _Stencil:
         """The mean opacity of a gradient's stops, which it may take from another gradient."""
         if not (link := re.match(r"""\s*url\(['"]?#([^)'"]+)""", paint)):
             return 1
-        server = self._by_id.get(link[1])
-        while server is not None and not len(server):
-            server = self._by_id.get(link_of(server)[1:])
-        stops = [] if server is None else server.findall(SVG + "stop")
+        name, seen = link[1], set()
+        stops: list[Element] = []
+        while not stops and name in self._by_id and name not in seen:
+            seen.add(name)
+            stops, name = self._by_id[name].findall(SVG + "stop"), link_of(self._by_id[name])[1:]
         return fmean(_share(stop.get("stop-opacity")) for stop in stops) if stops else 1
+
+
+def _steps(small: Pixels) -> NDArray[np.float32]:
+    """The greatest difference in any channel between each pixel's opposite neighbours."""
+    planes = np.pad(np.moveaxis(small, 2, 0), ((0, 0), (1, 1), (1, 1)), mode="edge").astype(np.int16, order="C")
+    across, down = planes[:, 1:-1, 2:] - planes[:, 1:-1, :-2], planes[:, 2:, 1:-1] - planes[:, :-2, 1:-1]
+    return np.asarray(np.maximum(np.abs(across), np.abs(down)).max(axis=0), np.float32)
 
 
 def _share(text: str | None) -> float:

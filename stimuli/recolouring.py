@@ -64,7 +64,7 @@ def recolour(pixels: Pixels, coverage: Coverage, magnitude: float, space: Colour
             break
     if best is None or best_miss > TOLERANCE:
         raise OutOfReach(
-            f"The object cannot change by {magnitude:g} within the screen's colours. Choose another object or magnitude."
+            f"The object cannot change by {magnitude:g} within the screen's colours. Try another object or magnitude."
         )
     changed = pixels.copy()
     changed[window][inside] = whole.moved(best)[whole.places]

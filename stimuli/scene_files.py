@@ -16,7 +16,7 @@ SIZE = (1280, 800)
 
 
 def open_scene(path: Path, within: tuple[int, int] | None = None, pixels: Pixels | None = None) -> Scene:
-    """An SVG is drawn to fit `within`, or `SIZE`; a bitmap is only ever scaled down. Given `pixels`, neither is redone."""
+    """An SVG is drawn to fit `within`, or `SIZE`; a bitmap is only scaled down. Given `pixels`, neither is done."""
     if path.suffix.lower() != ".svg":
         return BitmapScene(_bitmap(path, within) if pixels is None else pixels)
     drawing = read_svg(path)

@@ -1,0 +1,146 @@
+import json
+from random import Random
+
+import numpy as np
+import pytest
+import typer
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from flickerlab.cli.recolour import recolour as command
+from flickerlab.errors import UserError
+from flickerlab.model.colour_space import load_colour_space
+from flickerlab.stimuli.measuring import measure_pair
+from flickerlab.stimuli.pictures import read_picture, write_picture
+from flickerlab.stimuli.recolour import Wish, recolour_scene
+from flickerlab.stimuli.recolouring import recolour
+from flickerlab.stimuli.svg import render_svg
+
+SPACE = load_colour_space()
+SIZE = (400, 300)
+
+# A shaded blue ball behind a post, a small ball of the same blue far off, and a middling red one.
+SCENE = """<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300">
+<style>.ball { fill: #4a78c8 }</style><rect width="400" height="300" fill="#e8e0c0"/>
+<circle class="ball" cx="200" cy="150" r="40"/><rect x="205" y="160" width="15" height="15" opacity=".15"/>
+<rect x="195" y="90" width="5" height="120" style="fill:#503010"/>
+<g fill="#4a78c8"><circle cx="370" cy="30" r="8"/></g><circle cx="80" cy="220" r="20" fill="#d04040"/></svg>"""
+
+
+@pytest.fixture(params=["svg", "png"])
+def scene(request, tmp_path):
+    path = tmp_path / f"scene.{request.param}"
+    path.write_text(SCENE) if request.param == "svg" else write_picture(path, render_svg(SCENE))
+    return path
+
+
+def make(scene, seed=0, **wish):
+    return recolour_scene(scene, scene.parent / "out", Wish(**wish), space=SPACE, within=SIZE, seed=seed, replace=True)
+
+
+@given(st.tuples(*[st.integers(0, 255)] * 3), st.sampled_from([1.2, 1.3, 2, 7, 22]), st.integers(0, 9))
+def test_any_flat_colour_changes_by_the_magnitude_and_stays_flat(colour, magnitude, seed):
+    pixels, coverage = np.full((6, 6, 3), colour, np.uint8), np.pad(np.full((2, 2), 255, np.uint8), 2)
+    changed = recolour(pixels, coverage, magnitude, SPACE, Random(seed))
+    (new,) = np.unique(changed[coverage > 0], axis=0)
+    assert np.linalg.norm(SPACE.from_srgb(new) - SPACE.from_srgb(colour)) == pytest.approx(magnitude, rel=0.05)
+    assert (changed[coverage == 0] == colour).all()
+
+
+@pytest.mark.parametrize("magnitude", [1.2, 22])
+def test_the_written_files_have_the_magnitude(scene, magnitude):
+    made = make(scene, magnitude=magnitude)
+    assert measure_pair(made.original, made.changed, SPACE)[1] == made.features
+    assert made.features.change_magnitude == pytest.approx(magnitude, rel=0.05)
+
+
+def test_the_result_is_the_scene_as_if_drawn_in_the_new_colour(scene):
+    """Both halves of the ball, its shade and its blended rim; and nothing else, not even its twin."""
+    made = make(scene, point=(180, 150), magnitude=15)
+    before, after = read_picture(made.original).astype(int), read_picture(made.changed).astype(int)
+    redrawn = render_svg(SCENE.replace("fill: #4a78c8", "fill: #" + bytes(after[150, 180].tolist()).hex()))
+    step = np.abs(after - before).max()
+    assert np.abs(after - redrawn).max() <= 0.25 * step
+    ball = (render_svg(SCENE.replace("fill: #4a78c8", "fill: #ff0")) != before).any(axis=2)
+    assert (after == before)[~ball].all()
+
+
+@pytest.mark.parametrize(
+    ("wish", "centre"),
+    [
+        ({"area_fraction": 0.002}, (370, 30)),
+        ({"area_fraction": 0.01}, (80, 220)),
+        ({"eccentricity": 0.0, "area_fraction": 0.03}, (200, 150)),
+        ({"eccentricity": 0.9}, (370, 30)),
+    ],
+)
+def test_choice_by_size_and_eccentricity(scene, wish, centre):
+    assert make(scene, **wish).features.centre == pytest.approx(centre, abs=3)
+
+
+def test_gradients_that_refer_to_each_other_do_no_harm(tmp_path):
+    loop = '<linearGradient id="a" href="#b"/><linearGradient id="b" href="#a"/><path d="M0 0h9v9z" fill="url(#a)"/>'
+    (scene := tmp_path / "scene.svg").write_text(SCENE.replace("</svg>", loop + "</svg>"))
+    assert make(scene, point=(80, 220)).features.centre == pytest.approx((80, 220), abs=1)
+
+
+def test_a_mask_confines_the_change(scene, tmp_path):
+    mask = np.zeros((300, 400, 3), np.uint8)
+    mask[210:230, 70:80] = 255
+    write_picture(tmp_path / "mask.png", mask)
+    made = make(scene, mask=tmp_path / "mask.png")
+    assert (measure_pair(made.original, made.changed, SPACE)[0].mask() == (mask[..., 0] > 0)).all()
+
+
+def test_a_wanted_time_is_met_or_refused(scene):
+    wanted_s = make(scene, point=(80, 220), magnitude=2.5).prediction.predicted_s
+    made = make(scene, point=(80, 220), time_s=wanted_s)
+    assert made.is_prior
+    assert made.features.change_magnitude == pytest.approx(2.5, rel=0.2)
+    assert make(scene, time_s=wanted_s).prediction.predicted_s == pytest.approx(wanted_s, rel=0.1)
+    with pytest.raises(UserError, match="the prior gives"):
+        make(scene, point=(80, 220), time_s=5000)
+
+
+@pytest.mark.parametrize(
+    ("wish", "message"),
+    [
+        ({"magnitude": 0}, "not possible"),
+        ({"magnitude": float("nan")}, "not possible"),
+        ({"point": (400, 10)}, "outside"),
+        ({"point": (1, 1), "eccentricity": 0.5}, "in one way"),
+        ({"eccentricity": 2}, "Eccentricity runs"),
+    ],
+)
+def test_an_impossible_wish_writes_nothing(scene, wish, message):
+    with pytest.raises(UserError, match=message):
+        make(scene, **wish)
+    assert not (scene.parent / "out").exists()
+
+
+def test_nothing_is_overwritten_unasked_and_the_scene_never(tmp_path):
+    write_picture(image := tmp_path / "scene.png", render_svg(SCENE))
+    with pytest.raises(UserError, match="would be overwritten"):
+        recolour_scene(image, tmp_path, Wish(), space=SPACE, replace=True)
+    make(image)
+    with pytest.raises(UserError, match="exists already"):
+        recolour_scene(image, tmp_path / "out", Wish(), space=SPACE)
+
+
+def test_the_command_names_its_files_and_calls_a_prior_a_prior(scene, tmp_path):
+    (app := typer.Typer()).command()(command)
+    arguments = [str(scene), "--out", str(tmp_path / "out"), "--fit", "400x300", "--point", "80,220", "--replace"]
+    data = json.loads(CliRunner().invoke(app, [*arguments, "--magnitude", "4", "--json"]).stdout)
+    assert (data["original"], data["changed"]) == tuple(str(tmp_path / f"out/scene{e}.png") for e in ("", "_changed"))
+    assert data["change_magnitude"] == pytest.approx(4, rel=0.05)
+    assert "from the prior" in CliRunner().invoke(app, arguments).stdout
+
+
+def test_other_peoples_scenes(outside_data, tmp_path):
+    scenes = [*sorted((outside_data / "scenes").glob("*.svg")), outside_data / "photo-pairs" / "Bus.jpg"]
+    for index, scene in enumerate(scenes):
+        magnitude = (1.2, 22)[index % 2]
+        made = recolour_scene(scene, tmp_path, Wish(magnitude=magnitude), space=SPACE, within=SIZE)
+        measured = measure_pair(made.original, made.changed, SPACE)[1].change_magnitude
+        assert measured == pytest.approx(magnitude, rel=0.05), scene.name
