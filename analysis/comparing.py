@@ -26,7 +26,7 @@ def _calibrated(key: str) -> Callable[[SessionRecord, TrialRecord], float | None
 ASPECTS = (
     Aspect("pictures were shown for", " ms", 10, lambda _, trial: trial.image_ms_shown),
     Aspect("blanks were shown for", " ms", 10, lambda _, trial: trial.blank_ms_shown),
-    Aspect("a degree was", " px", 0.1, lambda session, _: session.station and px_per_deg(session.station), True),
+    Aspect("a degree was", " px", 0.1, lambda each, _: px_per_deg(each.station) if each.station else None, True),
     Aspect("gamma was", "", 0.1, _calibrated("gamma")),
     Aspect("white was", " cd/m²", 0.1, _calibrated("luminance_cd_m2"), True),
     Aspect("the colour temperature was", " K", 300, _calibrated("cct_k")),
@@ -55,7 +55,7 @@ def _compare(
     here: list[tuple[SessionRecord, TrialRecord]], there: list[tuple[SessionRecord, TrialRecord]]
 ) -> Iterator[str]:
     def calibration(session: SessionRecord) -> str | None:
-        return session.station and ("calibrated" if session.calibration else "not calibrated")
+        return "calibrated" if session.calibration else "not calibrated" if session.station else None
 
     labels: dict[str, Callable[[SessionRecord], str | None]] = {
         "the procedure was": lambda session: session.procedure,
@@ -72,4 +72,4 @@ def _compare(
             our, their = map(median, values)
             if abs(their - our) > aspect.tolerance * (our if aspect.relative else 1):
                 limit = f"{aspect.tolerance:.0%}" if aspect.relative else f"{aspect.tolerance:g}{aspect.unit}"
-                yield f"{aspect.name} {their:.4g}{aspect.unit}; here, {our:.4g}{aspect.unit} (the tolerance is {limit})."
+                yield f"{aspect.name} {their:.4g}{aspect.unit}; here, {our:.4g}{aspect.unit} (tolerance {limit})."

@@ -107,7 +107,7 @@ class _Merger:
             except sqlite3.IntegrityError:
                 raise UserError(
                     f"{theirs.participants[trial.participant].id} went on both here and in {self._path} after the "
-                    "study was copied, so their trials clash; nothing was merged. Merge with `import` of the rows to keep."
+                    "study was copied, so their trials clash; nothing was merged. `import` the rows to keep."
                 ) from None
             for raw in self._other.query("SELECT * FROM raw WHERE trial = ?", trial.id):
                 store.query("INSERT INTO raw VALUES (?, ?, ?, ?)", *raw)

@@ -63,11 +63,14 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Add the trials of a table. Importing twice adds nothing."""
-    from ..analysis.importing import Reading, import_trials
+    from ..analysis.foreign_table import Reading
+    from ..analysis.importing import import_trials
 
     reading = Reading(assignments(column), assignments(outcome), time_unit, first_position, site, mode, policy)
     done = import_trials(open_study(study, overrides), table, reading, track)
-    text = f"Added {done.added} trials and {done.new_participants} participants; {done.already_there} trials were there already."
+    text = f"Added {done.added} trials and {done.new_participants} participants."
+    if done.already_there:
+        text += f" {done.already_there} trials were there already."
     if done.withdrawn:
         text += f" Left out {done.withdrawn} trials of people who have withdrawn."
     report(done, text, as_json=as_json)
@@ -117,7 +120,10 @@ def status(study: StudyFolder, overrides: Overrides = None, as_json: Json = Fals
                 "; ".join(
                     filter(
                         None,
-                        [each.excluded and f"excluded: {each.excluded}", each.events and f"{len(each.events)} alerts"],
+                        [
+                            each.excluded and f"excluded: {each.excluded}",
+                            f"{len(each.events)} alerts" * bool(each.events),
+                        ],
                     )
                 ),
             ]

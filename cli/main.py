@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
-from . import data, display, recolour, run, simulate, study
+from . import data, display, recolour, run, simulate, station, study
 from .common import say
 
 app = typer.Typer(
@@ -37,6 +37,7 @@ COMMANDS = (
 )
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(station.app, name="station")
 
 
 def main() -> None:

@@ -69,11 +69,12 @@ def create_study(
             from ..stimuli import generating
 
             how: dict[str, Any] = {"seed": checked.schedule.seed, "space": draft.space, "progress": progress}
-            how |= {"magnitudes": magnitudes or generating.MAGNITUDES, "areas": areas or generating.AREAS}
+            given = {"magnitudes": magnitudes, "areas": areas, "fit" if source else "size": size}
+            how |= {name: value for name, value in given.items() if value}
             if source is not None:
-                generating.pairs_from_scenes(draft.folder, Path(source), count=generate, fit=size, **how)
+                generating.pairs_from_scenes(draft.folder, Path(source), count=generate, **how)
             elif generate:
-                generating.generate_pairs(draft.folder, generate, size=size or generating.SIZE, **how)
+                generating.generate_pairs(draft.folder, generate, **how)
         measured = draft.measure(progress)
         problems = imported.about_sources(measured.problems)
         raise_if_fatal(problems)

@@ -56,7 +56,7 @@ class LabStation:
         self._lock = threading.Lock()
         self._requests: SimpleQueue[_Request] = SimpleQueue()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._work, name=f"station {name}", daemon=True)
+        self._thread: threading.Thread | None = None
 
     @property
     def linked(self) -> bool:
@@ -71,6 +71,13 @@ class LabStation:
         if not self._busy:
             return "idle"
         return "paused" if conductor.orders.pause else "running" if self.session else "intake"
+
+    def reconnect(self) -> None:
+        """Try again, if the station has been given up."""
+        with self._lock:
+            if not (self._thread and self._thread.is_alive()) and not self._closing.is_set():
+                self._thread = threading.Thread(target=self._work, name=f"station {self.name}", daemon=True)
+                self._thread.start()
 
     def start(
         self,
@@ -182,7 +189,7 @@ class LabStation:
     def _close(self) -> None:
         """Keep ordering a stop, since the station's own thread clears it between sessions."""
         self._closing.set()
-        while self._thread.is_alive():
+        while self._thread and self._thread.is_alive():
             if conductor := self._conductor:
                 conductor.order(stop=True)
             self._thread.join(0.05)
@@ -230,7 +237,7 @@ class Lab:
             raise UserError(f"The station {name} is in use here already.")
         station = LabStation(self, name, connect, retry=retry)
         self.stations = self.stations | {name: station}
-        station._thread.start()
+        station.reconnect()
         return station
 
     def follow(self, follower: Callable[[str, SessionEvent], None]) -> None:

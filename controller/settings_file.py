@@ -42,6 +42,10 @@ def read_settings(path: Path, overrides: Mapping[str, object]) -> Settings:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}. Text needs quotes, and decimals a point.") from None
+    if not document:
+        raise UserError(
+            f"{path} is empty; put the study's settings back, or write `format = {FORMAT}` for the defaults."
+        )
     if (version := document.pop("format", FORMAT)) != FORMAT:
         raise UserError(f"{path} has format {version!r} and this flickerlab reads format {FORMAT}; upgrade flickerlab.")
     return make_settings(overrides, written=((str(path), key, value) for key, value in _flat(document)))

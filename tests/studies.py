@@ -176,3 +176,17 @@ def sit(study, participant="P1", station=None, venue="lab", **options):
         session = controller.session(station or ScriptedStation(), participant, **options)
         session.run()
         return session.trials()
+
+
+def write_trial_table(path, study, participants, seed=0):
+    """Every participant on every pair, with simulated log-normal times."""
+    random = np.random.default_rng(seed)
+    difficulty = {each.pair.name: random.normal(2.7, 0.8) for each in study.stimuli()}
+    lines = ["participant,age,position,pair,outcome,response_time_s"]
+    for number in range(participants):
+        speed, age = random.normal(0, 0.45), random.integers(18, 66)
+        for position, pair in enumerate(random.permutation(list(difficulty)), 1):
+            time_s = 1 + np.exp(difficulty[pair] + speed + random.normal(0, 0.7))
+            lines.append(f"T{number},{age},{position},{pair}," + (f"hit,{time_s:.3f}" if time_s < 60 else "timeout,"))
+    path.write_text("\n".join(lines))
+    return path

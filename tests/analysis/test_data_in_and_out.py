@@ -61,7 +61,8 @@ def test_an_export_imports_elsewhere_unchanged_and_here_as_nothing_new(study, su
 
 
 def test_another_tools_names_and_units_are_mapped(study):
-    text = "Run of 3 March\n\nSubject;Trial;Image;Resp;RT (ms);Age\nA;0;img\\S01.png;Correct;1250,5;20\nA;1;s02;none;60000;20\n"
+    text = "Run of 3 March\n\nSubject;Trial;Image;Resp;RT (ms);Age\n"
+    text += "A;0;img\\S01.png;Correct;1250,5;20\nA;1;s02;none;60000;20\n"
     columns = {
         "participant": "subject",
         "position": "trial",
@@ -123,9 +124,9 @@ def test_a_merge_refuses_different_stimuli_and_conditions(study):
     sit(study)
     sit(edited)
     sit(reopen(distant, trial__blank_ms=120), station=at("far", viewing_distance_cm=80))
-    with pytest.raises(UserError, match="different stimuli.*s00"):
+    with pytest.raises(UserError, match=r"different stimuli.*s00"):
         merge(study, [edited.folder], accept_differences=True)
-    with pytest.raises(UserError, match="(?s)procedure was.*blanks were shown for 120 ms.*a degree was 13.96 px"):
+    with pytest.raises(UserError, match=r"(?s)procedure was.*blanks were shown for 120 ms.*a degree was 13.96 px"):
         merge(study, [distant.folder])
     assert len(study.results().trials) == 4
     assert merge(study, [distant.folder], accept_differences=True).trials == 4
