@@ -1,0 +1,1 @@
+"""The experimenter's web page, the server behind it and a Python client of that server."""

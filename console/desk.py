@@ -1,0 +1,157 @@
+"""All that the experimenter can ask of a running lab, with no word of HTTP."""
+
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+
+import msgspec
+
+from ..controller.lab import Lab, LabStation
+from ..controller.records import SessionRecord
+from ..controller.stations import known_stations
+from ..controller.study import REPORT_FILE
+from ..controller.withdrawal import Withdrawn, exclude, find, withdraw
+from ..errors import UserError
+from . import browsing
+from .jobs import Jobs
+from .refusals import NeedsConfirmation, NotesChanged
+from .stills import still
+from .views import (
+    AtStation,
+    Exclude,
+    Exposure,
+    Notes,
+    Order,
+    Participants,
+    ParticipantView,
+    Person,
+    QuestionView,
+    ResultsView,
+    Start,
+    StudyView,
+)
+from .watch import Watch
+
+KEPT_STILLS = 64
+
+
+class Desk:
+    """Reads go through connections of their own, so that they never hold up a trial's commit."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.watch = Watch(lab)
+        self.jobs = Jobs(lab.study)
+        self.report_path = lab.study.folder / REPORT_FILE
+        self.still = lru_cache(KEPT_STILLS)(self._still)
+        self._lab, self._study = lab, lab.study
+        self._stimuli = {each.pair.name: each for each in lab.study.stimuli()}
+
+    def study(self) -> StudyView:
+        settings = self._lab.controller.settings
+        return StudyView(
+            name=self._study.folder.resolve().name,
+            mode=self._lab.mode,
+            kiosk=self._lab.kiosk,
+            pairs=len(self._stimuli),
+            procedure=settings.procedure,
+            policy=settings.schedule.policy,
+            consent=settings.intake.consent,
+            consent_age=settings.intake.consent_age,
+            questions=msgspec.convert(settings.intake.questions, list[QuestionView], from_attributes=True),
+            paired_stations=[each.name for each in known_stations()],
+        )
+
+    def connect(self, wanted: AtStation) -> None:
+        """Take a paired station into the lab, or try again with one that has gone offline for good."""
+        name = wanted.station
+        if name in self._lab.stations:
+            self._lab.stations[name].reconnect()
+        elif name in (each.name for each in known_stations()):
+            self._lab.add(name, partial(self._lab.controller.connect, name))
+        else:
+            raise UserError(f"This machine is not paired with {name[:100]!r}; see `flickerlab station`.")
+
+    def start(self, start: Start) -> None:
+        station, after = self._station(start.station), self.watch.latest
+        if station.state == "idle" and not (start.confirmed or self._lab.kiosk):
+            self._question_id(start.participant)
+        mode = "pilot" if start.pilot and self._lab.mode == "real" else self._lab.mode
+        station.start(start.participant, age=start.age, mode=mode, answers=start.answers)
+        self.watch.started(station.name, start.participant, after=after)
+
+    def order(self, order: Order, at: AtStation) -> None:
+        station = self._station(at.station)
+        if order == "skip" and not ((picture := self.watch.station(station).picture) and not picture.solved):
+            raise UserError(f"{station.name} is not in a trial, so there is nothing to skip.")
+        getattr(station, order)()
+        self.watch.note(station.name, order)
+
+    def participants(self, search: str) -> Participants:
+        with self._study.store() as store:
+            return browsing.participants(store, search)
+
+    def participant(self, person: Person) -> ParticipantView:
+        with self._study.store() as store:
+            return browsing.participant(store, person.participant)
+
+    def exposure(self, mode: str | None, venue: str | None) -> list[Exposure]:
+        with self._study.store() as store:
+            venue = venue or self._lab.controller.venue
+            return browsing.exposure(store, list(self._stimuli), mode=mode or self._lab.mode, venue=venue)
+
+    def results(self) -> ResultsView:
+        with self._study.store() as store:
+            holdings = browsing.holdings(store)
+        path = self.report_path
+        made_at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat() if path.exists() else None
+        return ResultsView(holdings=holdings, report_at=made_at)
+
+    def set_notes(self, notes: Notes) -> None:
+        store = self._lab.controller.store
+        with store.transaction():
+            if not (sessions := store.select(SessionRecord, id=notes.session)):
+                raise UserError("The study has no such session; its participant may have withdrawn.")
+            if notes.was is not None and sessions[0].notes not in (notes.was, notes.notes):
+                raise NotesChanged("These notes were changed elsewhere meanwhile.")
+            store.set_notes(notes.session, notes.notes)
+        self.watch.set_notes(notes.session, notes.notes)
+        self.watch.revised()
+
+    def exclude(self, wanted: Exclude) -> None:
+        exclude(self._study, wanted.participant, wanted.reason)
+        self.watch.revised()
+
+    def withdraw(self, wanted: Person) -> Withdrawn:
+        with self.jobs.held():
+            store = self._lab.controller.store
+            person = find(store, wanted.participant)
+            if store.select(SessionRecord, participant=person.uid, ending=None):
+                raise UserError(f"{person.id} is in a session; stop it first.")
+            withdrawn = withdraw(self._study, wanted.participant)
+        self.watch.forget(withdrawn.participant)
+        self.watch.revised()
+        return withdrawn
+
+    def _station(self, name: str) -> LabStation:
+        if name not in self._lab.stations:
+            raise UserError(
+                f"There is no station {name[:100]!r} here; there is {', '.join(self._lab.stations) or 'none'}."
+            )
+        return self._lab.stations[name]
+
+    def _question_id(self, participant: str) -> None:
+        controller = self._lab.controller
+        controller.store.refuse_withdrawn(participant)
+        if earlier := len(controller.trials_of(participant)):
+            raise NeedsConfirmation(
+                f"{participant} is returning after {earlier} trial{'s' * (earlier != 1)}, and will go on where they "
+                "stopped. Is this the same person?"
+            )
+        if similar := controller.similar_ids(participant):
+            raise NeedsConfirmation(
+                f"{participant} is a new id, but close to {', '.join(similar[:5])}. Is this a different person?"
+            )
+
+    def _still(self, pair: str, changed: bool) -> bytes:
+        if pair not in self._stimuli:
+            raise UserError(f"The study has no pair {pair[:100]!r}.")
+        return still(self._stimuli[pair], changed=changed)

@@ -1,0 +1,99 @@
+"""Reports and exports, each made by a process of its own, so that no running session waits for them."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+from msgspec import Struct
+
+from ..controller.settings import Settings
+from ..controller.study import Study
+from ..errors import UserError
+from .views import Export, ExportFormat, Selection
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    study: str
+    settings: Settings
+    mode: str | None
+    venue: str | None
+    export: ExportFormat | None  # none for the report
+    scratch: str
+
+
+class Done(Struct, frozen=True, kw_only=True):
+    path: str = ""
+    notes: list[str] = []
+    refusal: str = ""
+
+
+class Jobs:
+    """One report and one export at a time."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._reporting, self._exporting, self._starting = threading.Lock(), threading.Lock(), threading.Lock()
+        self._processes: set[subprocess.Popen[bytes]] = set()
+        self._closed = False
+
+    def report(self, selection: Selection) -> list[str]:
+        """Write the study's report. Returns what its reader should know."""
+        with self._reporting, TemporaryDirectory() as scratch:
+            return self._run(selection, None, scratch).notes
+
+    def export(self, wanted: Export) -> tuple[str, bytes, list[str]]:
+        """A file's name and content, and notes on it. No copy stays behind for a withdrawal to miss."""
+        with self._exporting, TemporaryDirectory() as scratch:
+            done = self._run(wanted, wanted.format, scratch)
+            return Path(done.path).name, Path(done.path).read_bytes(), done.notes
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """A report begun before a withdrawal must not be written after it."""
+        with self._reporting, self._exporting:
+            yield
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            for process in tuple(self._processes):
+                process.kill()
+
+    def _run(self, selection: Selection, export: ExportFormat | None, scratch: str) -> Done:
+        job = Job(
+            study=str(self._study.folder),
+            settings=self._study.settings,
+            mode=selection.mode,
+            venue=selection.venue,
+            export=export,
+            scratch=scratch,
+        )
+        with self._starting:
+            if self._closed:
+                raise UserError("The console is stopping.")
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "flickerlab.console.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            )
+            self._processes.add(process)
+        answer, errors = process.communicate(msgspec.json.encode(job))
+        self._processes.discard(process)
+        if process.returncode:
+            last_words = errors.decode(errors="replace").strip().rpartition("\n")[2] or "it was stopped"
+            command = "export" if export else "analyse"
+            raise UserError(
+                f"That failed ({last_words}); `flickerlab {command}` on the controller's machine says more."
+            )
+        done = msgspec.json.decode(answer, type=Done)
+        if done.refusal:
+            raise UserError(done.refusal)
+        return done

@@ -1,0 +1,145 @@
+"""The HTTP API: each route decodes a request, asks the desk, and encodes the answer."""
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from ..errors import UserError
+from . import views
+from .access import Access
+from .desk import Desk
+from .guard import Guard, cookie_name, login_of
+from .refusals import STATUSES
+
+T = TypeVar("T")
+
+STATIC = Path(__file__).with_name("static")
+MAX_BODY_BYTES = 512 * 1024  # the longest notes, twice over, with every character escaped
+LOOK_EVERY_S = 0.02
+# The report quotes users' text, so it gets an origin of its own, with no cookie and nowhere to send anything.
+REPORT_POLICY = (
+    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'"
+)
+
+
+class _Since(Struct):
+    after: int | None = None
+    wait_s: Annotated[float, Meta(ge=0, le=30)] = 0
+
+
+class _Search(Struct):
+    search: str = ""
+
+
+class _Still(Struct):
+    pair: str
+    image: Literal["original", "changed"] = "original"
+
+
+async def _asked(request: Request, kind: type[T]) -> T:
+    try:
+        if request.method == "POST":
+            return msgspec.json.decode(await request.body(), type=kind)
+        return msgspec.convert(dict(request.query_params), kind, strict=False)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise UserError(f"The request is not understood: {str(error)[:200]}.") from error
+
+
+def _json(answer: object) -> Response:
+    return Response(msgspec.json.encode(answer), media_type="application/json")
+
+
+def _route(method: str, path: str, kind: type[T], act: Callable[[T], Any], *, quick: bool = False) -> Route:
+    """A `quick` act runs at once, so that a stop never queues for a thread."""
+
+    async def endpoint(request: Request) -> Response:
+        asked = await _asked(request, kind)
+        answer = act(asked) if quick else await run_in_threadpool(act, asked)
+        return answer if isinstance(answer, Response) else _json(answer)
+
+    return Route(path, endpoint, methods=[method])
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 400)
+    return JSONResponse({"error": str(error)}, status)
+
+
+def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: threading.Event) -> ASGIApp:
+    get, post = partial(_route, "GET"), partial(_route, "POST")
+
+    async def log_in(request: Request) -> Response:
+        login = access.log_in((await _asked(request, views.Login)).token, request.client.host if request.client else "")
+        response = _json({"api": views.API_VERSION})
+        secure = request.scope["scheme"] == "https"
+        response.set_cookie(cookie_name(request), login, httponly=True, samesite="strict", secure=secure)
+        return response
+
+    async def log_out(request: Request) -> Response:
+        access.log_out(login_of(request))
+        return _json(None)
+
+    async def state(request: Request) -> Response:
+        since = await _asked(request, _Since)
+        give_up_s = time.monotonic() + since.wait_s
+        while desk.watch.latest == since.after and time.monotonic() < give_up_s and not closing.is_set():
+            await asyncio.sleep(LOOK_EVERY_S)
+        return _json(desk.watch.state(since.after))
+
+    def still(wanted: _Still) -> Response:
+        return Response(desk.still(wanted.pair, wanted.image == "changed"), media_type="image/jpeg")
+
+    def report(_: object) -> Response:
+        if not desk.report_path.is_file():
+            raise UserError("There is no report yet; make one under Results.")
+        return FileResponse(desk.report_path, headers={"Content-Security-Policy": REPORT_POLICY})
+
+    def export(wanted: views.Export) -> Response:
+        name, content, notes = desk.jobs.export(wanted)
+        headers = {"Content-Disposition": f'attachment; filename="{name}"', "Flickerlab-Notes": json.dumps(notes)}
+        return Response(content, headers=headers, media_type="application/octet-stream")
+
+    routes = [
+        get("/", Struct, lambda _: FileResponse(STATIC / "index.html")),
+        Mount("/static", StaticFiles(directory=STATIC)),
+        Route("/api/login", log_in, methods=["POST"]),
+        Route("/api/logout", log_out, methods=["POST"]),
+        Route("/api/state", state),
+        get("/api/study", Struct, lambda _: desk.study()),
+        get("/api/still", _Still, still),
+        post("/api/connect", views.AtStation, desk.connect),
+        post("/api/start", views.Start, desk.start),
+        *(
+            post(f"/api/{each}", views.AtStation, partial(desk.order, each), quick=True)
+            for each in get_args(views.Order)
+        ),
+        post("/api/dismiss", views.Dismiss, lambda alert: desk.watch.dismiss(alert.number), quick=True),
+        get("/api/participants", _Search, lambda asked: desk.participants(asked.search)),
+        get("/api/participant", views.Person, desk.participant),
+        post("/api/notes", views.Notes, desk.set_notes),
+        post("/api/exclude", views.Exclude, desk.exclude),
+        post("/api/withdraw", views.Person, desk.withdraw),
+        get("/api/exposure", views.Selection, lambda asked: desk.exposure(asked.mode, asked.venue)),
+        get("/api/results", Struct, lambda _: desk.results()),
+        post("/api/report", views.Selection, desk.jobs.report),
+        post("/api/export", views.Export, export),
+        get("/report", Struct, report),
+    ]
+    app = Starlette(routes=routes, exception_handlers={UserError: _refuse}, max_body_size=MAX_BODY_BYTES)
+    return Guard(app, access, names)

@@ -1,0 +1,75 @@
+// What the participant sees. A trial is shown as a still picture: nothing on this page flickers.
+
+import { capital, draw, h, say, seconds, svg } from "./dom.js";
+
+const HIDDEN = "hide answers";
+const CLOSE_UP_MARGIN = 1.7;
+
+export function stagePanel() {
+  const screen = h("div", { class: "screen" });
+  const caption = h("figcaption");
+  const closeUps = h("div", { class: "close-ups" });
+  const clock = h("span", { class: "clock" });
+  let latest;
+  const hide = h("input", { type: "checkbox", change: () => {
+    localStorage.setItem(HIDDEN, hide.checked);
+    update(latest);
+  } });
+  const element = h("figure", { class: "stage" },
+    h("div", { class: "row spread" }, h("h3", {}, "On the participant's screen"),
+      h("label", { class: "check small" }, hide, "Hide answers")),
+    screen, h("div", { class: "under" }, h("div", {}, clock, caption), closeUps));
+
+  function update(station) {
+    latest = station;
+    const { page, picture, linked } = station;
+    const hidden = (hide.checked = localStorage.getItem(HIDDEN) === "true");
+    const shown = linked && picture && !hidden ? { ...picture, elapsed_s: 0, solved: false, trial: picture.trial.pair } : null;
+    draw(screen, [shown, page, hidden, linked, Boolean(picture)], () => {
+      if (!linked) return h("p", { class: "page" }, "Unknown while there is no link");
+      if (shown) return scene(picture);
+      return picture ? h("p", { class: "page" }, "A trial is on the screen") : page && pageText(page);
+    });
+    if (shown) markClick(screen.firstChild, picture);
+    draw(closeUps, shown, () => shown && ["original", "changed"].map((image) => closeUp(picture, image)));
+    const trial = linked && picture?.trial;
+    say(clock, !trial ? "" : picture.solved ? `${capital(trial.outcome)} ${seconds(trial.response_time_s)}`
+      : `Searching for ${Math.floor(picture.elapsed_s)} s`);
+    say(caption, !trial ? "" : `${trial.practice ? "Practice" : "Trial"} ${trial.position}${hidden ? "" : `, ${trial.pair}`}. `
+      + `Predicted ${seconds(trial.predicted_s)}.`);
+  }
+  return { element, update };
+}
+
+function still({ trial, width, height }, image) {
+  const href = `/api/still?${new URLSearchParams({ pair: trial.pair, image })}`;
+  return svg("image", { href, width, height, preserveAspectRatio: "none" });
+}
+
+function scene(picture) {
+  const { width, height, trial } = picture;
+  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${trial.pair}, with the change outlined` },
+    still(picture, "original"), svg("g", { class: "click" }));
+}
+
+function markClick(drawing, { trial, width }) {
+  const arm = width / 70;
+  const d = `M${trial.click_x - arm} ${trial.click_y}h${2 * arm}M${trial.click_x} ${trial.click_y - arm}v${2 * arm}`;
+  draw(drawing.lastChild, d, () => trial.click_x != null && [svg("path", { d, class: "halo" }), svg("path", { d })]);
+}
+
+function closeUp(picture, image) {
+  const [left, top, right, bottom] = picture.box;
+  const side = Math.max(80, CLOSE_UP_MARGIN * Math.max(right - left, bottom - top));
+  const viewBox = `${(left + right - side) / 2} ${(top + bottom - side) / 2} ${side} ${side}`;
+  return h("div", {}, svg("svg", { viewBox, role: "img", "aria-label": `Close-up, ${image}` }, still(picture, image)), capital(image));
+}
+
+function pageText(page) {
+  return h("div", { class: "page", tabindex: 0, role: "group", "aria-label": "The page on the screen" },
+    h("b", {}, page.title),
+    page.body && h("p", {}, page.body),
+    page.notice && h("p", { class: "warning" }, page.notice),
+    page.buttons.length > 0 && h("ul", {}, page.buttons.map((button) => h("li", {}, button.label))),
+    page.hint && h("p", { class: "small" }, page.hint));
+}

@@ -1,0 +1,67 @@
+// A session's times against their predictions, as a chart and as a table.
+
+import { capital, h, pill, seconds, svg, table } from "./dom.js";
+
+export const ENDINGS = {
+  completed: "Completed",
+  time_limit: "Reached the time limit",
+  participant_stopped: "Stopped by the participant",
+  stopped: "Stopped",
+  abandoned: "Abandoned",
+  interrupted: "Interrupted",
+};
+const TONES = { hit: "good", miss: "warn", timeout: "warn", aborted: "", interrupted: "bad" };
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 178, 42, 8, 10, 24];
+const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 60, 120, 300, 1200, 3600];
+
+export const doneOf = (session) => session.trials.filter((trial) => !trial.practice).length;
+
+export function trialTable(trials) {
+  const timing = (trial) => trial.timing_ok ? "Good" : trial.timing_ok === null ? "Unknown"
+    : [pill("Bad", "bad"), " ", h("span", { class: "small" }, trial.timing_notes)];
+  return table(["#Trial", "Pair", "Outcome", "#Time", "#Predicted", "Timing"], trials.map((trial) => [
+    trial.position, [trial.pair, trial.practice && " (practice)"], pill(capital(trial.outcome), TONES[trial.outcome]),
+    seconds(trial.response_time_s), seconds(trial.predicted_s), timing(trial)]));
+}
+
+/** Outcomes differ in shape as well as in colour. */
+function mark(kind, x, y) {
+  const shapes = {
+    predicted: "m-6 0h12",
+    hit: "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",
+    miss: "m-4-4l8 8m0-8l-8 8",
+    timeout: "m0-5l5 9h-10z",
+  };
+  return svg("path", { class: kind, d: `M${x} ${y}${shapes[kind]}` });
+}
+
+/** Times are skewed, so the axis is logarithmic. */
+export function chart({ trials, planned_trials, timeout_s }) {
+  const timeOf = (trial) => (trial.outcome === "timeout" ? timeout_s : trial.response_time_s);
+  const values = trials.flatMap((trial) => [timeOf(trial), trial.predicted_s]).filter((value) => value > 0);
+  const low = Math.max(0.1, Math.min(1, ...values, timeout_s / 4));
+  const high = Math.max(timeout_s, ...values);
+  const slots = Math.max(trials.length, planned_trials + trials.filter((trial) => trial.practice).length);
+  const x = (at) => LEFT + ((at + 0.5) / slots) * (WIDTH - LEFT - RIGHT);
+  const y = (time) => HEIGHT - BOTTOM - (Math.log(Math.max(time, low) / low) / Math.log(high / low)) * (HEIGHT - TOP - BOTTOM);
+  const step = Math.ceil(slots / 12);
+  const first = trials[0]?.position;
+
+  const drawing = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Each trial's time against its prediction" },
+    TICKS_S.filter((tick) => tick >= low && tick <= high).map((tick) => [
+      svg("path", { class: "grid", d: `M${LEFT} ${y(tick)}H${WIDTH - RIGHT}` }),
+      svg("text", { x: LEFT - 7, y: y(tick) + 4, "text-anchor": "end" }, `${tick} s`)]),
+    first && Array.from({ length: Math.ceil(slots / step) }, (_, n) =>
+      svg("text", { x: x(n * step), y: HEIGHT - 5, "text-anchor": "middle" }, first + n * step)),
+    trials.map((trial, at) => {
+      const [time, predicted] = [timeOf(trial), trial.predicted_s];
+      return svg("g", { class: trial.practice && "practice" },
+        svg("title", {}, `${trial.pair}: ${trial.outcome} ${seconds(time)}, predicted ${seconds(predicted) || "nothing"}`),
+        time > 0 && predicted > 0 && svg("path", { class: "stem", d: `M${x(at)} ${y(predicted)}V${y(time)}` }),
+        predicted > 0 && mark("predicted", x(at), y(predicted)),
+        time > 0 && ["hit", "miss", "timeout"].includes(trial.outcome) && mark(trial.outcome, x(at), y(time)));
+    }));
+  const key = ["predicted", "hit", "miss", "timeout"].map((kind) =>
+    h("span", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": "true" }, mark(kind, 0, 0)), capital(kind)));
+  return h("figure", { class: "chart" }, drawing, h("figcaption", { class: "row" }, key));
+}

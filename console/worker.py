@@ -1,0 +1,50 @@
+"""The process of one job: it reads a `Job` from stdin and writes a `Done` to stdout."""
+
+import os
+import shutil
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import msgspec
+
+from ..controller.study import Study
+from ..errors import UserError
+from .jobs import Done, Job
+
+
+def work(job: Job) -> Done:
+    study = Study(job.study)
+    study.settings = job.settings
+    results = study.results().select(mode=job.mode, venue=job.venue)
+    if not results.trials:
+        raise UserError("There are no such trials yet; run a session first.")
+    if job.export is None:
+        from ..analysis.analyse import analyse
+
+        analyse(study, results=results)
+        return Done(notes=list(results.left_out))
+    from ..analysis.export import export
+
+    session = results.sessions[results.trials[0].session]
+    stem = Path(job.scratch, f"{session.mode}-trials" if session.mode != "real" else "trials")
+    if job.export == "bids":
+        exported = export(study, stem, results=results, format="bids")
+        return Done(path=shutil.make_archive(f"{stem}-bids", "zip", stem), notes=exported.notes)
+    exported = export(study, stem.with_suffix(".xlsx" if job.export == "xlsx" else ".csv"), results=results)
+    return Done(path=str(exported.dictionary if job.export == "columns" else exported.path), notes=exported.notes)
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        os.nice(10)  # a display on this machine comes first
+    try:
+        with redirect_stdout(sys.stderr):
+            done = work(msgspec.json.decode(sys.stdin.buffer.read(), type=Job))
+    except UserError as error:
+        done = Done(refusal=str(error))
+    sys.stdout.buffer.write(msgspec.json.encode(done))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+"""Chromium, for the console's tests and its benchmark."""
+
+import shutil
+from contextlib import closing, contextmanager
+
+from playwright.sync_api import sync_playwright
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def chromium_path():
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as driver, closing(driver.chromium.launch(executable_path=chromium_path(), args=QUIET)) as app:
+        yield app
