@@ -5,10 +5,13 @@ Swaps then asked for at odd moments tell a fixed refresh, which still returns on
 refresh or a frame limiter, which return at once after a pause.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from statistics import median
+
+from ..protocol.instruments import Lock
 
 USUAL_HZ = 60.0
 FASTEST_HZ = 520
@@ -31,13 +34,30 @@ NOT_FIXED = (
     "vertical sync, and close other busy programs."
 )
 NOT_THIS_MONITOR = "Switch off any frame limiter, and have the driver synchronise to this monitor or unplug the others."
+REMEDIES = {"not_blocking": NOT_BLOCKING, "not_fixed": NOT_FIXED, "other_rate": NOT_THIS_MONITOR}
 
 
 @dataclass(frozen=True)
 class Cadence:
     refresh_hz: float  # nominal where swaps are not locked
-    locked: bool
-    detail: str
+    lock: Lock
+    finding: str
+
+    @property
+    def locked(self) -> bool:
+        return self.lock == "locked"
+
+    @property
+    def remedy(self) -> str:
+        return REMEDIES.get(self.lock, "")
+
+    @property
+    def detail(self) -> str:
+        return f"{self.finding} {self.remedy}".strip()
+
+
+def sleep_until(at_s: float) -> None:
+    time.sleep(max(0, at_s - time.monotonic()))
 
 
 def measure_cadence(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Cadence:
@@ -50,15 +70,15 @@ def measure_cadence(flip: Callable[[], float], sleep_until: Callable[[float], No
 
 
 def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Cadence:
-    def unlocked(finding: str, remedy: str) -> Cadence:
-        return Cadence(mode_hz or USUAL_HZ, False, f"{finding} {remedy}")
+    def unlocked(finding: str, lock: Lock) -> Cadence:
+        return Cadence(mode_hz or USUAL_HZ, lock, finding)
 
     times_s = [flip() for _ in range(BURST_SWAPS)]
     period_s = median(later - earlier for earlier, later in pairwise(times_s))
     if period_s < 1 / FASTEST_HZ:
-        return unlocked(f"Swaps return after {period_s * 1000:.1f} ms, without waiting for a refresh.", NOT_BLOCKING)
+        return unlocked(f"Swaps return after {period_s * 1000:.1f} ms, without waiting for a refresh.", "not_blocking")
     if period_s > 1 / SLOWEST_HZ:
-        return unlocked(f"Swaps take {period_s * 1000:.0f} ms, longer than any monitor's refresh.", NOT_FIXED)
+        return unlocked(f"Swaps take {period_s * 1000:.0f} ms, longer than any monitor's refresh.", "not_fixed")
 
     while times_s[-1] - times_s[0] < MEASURING_S - 2 * LEAD_TO_ACCEPT * period_s:  # the probes take the rest
         times_s.append(flip())
@@ -77,11 +97,12 @@ def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mo
     hz = 1 / _fit_period(times_s, period_s)
     if lead < LEAD_TO_ACCEPT:
         return unlocked(
-            f"Swaps come at {hz:.0f} Hz back to back, but keep to no fixed refresh after a pause.", NOT_FIXED
+            f"Swaps come at {hz:.0f} Hz back to back, but keep to no fixed refresh after a pause.", "not_fixed"
         )
     if mode_hz and abs(hz / mode_hz - 1) > MODE_TOLERANCE:
-        return unlocked(f"Swaps come at {hz:.1f} Hz, but the monitor runs at {mode_hz:.1f} Hz.", NOT_THIS_MONITOR)
-    return Cadence(hz, True, f"Swaps are locked to a fixed refresh of {hz:.2f} Hz, measured over {len(times_s)} swaps.")
+        return unlocked(f"Swaps come at {hz:.1f} Hz, but the monitor runs at {mode_hz:.1f} Hz.", "other_rate")
+    finding = f"Swaps are locked to a fixed refresh of {hz:.2f} Hz, measured over {len(times_s)} swaps."
+    return Cadence(hz, "locked", finding)
 
 
 def _off_grid(span_s: float, period_s: float) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pyglet import gl
 from pyglet.graphics.shader import Shader, ShaderProgram
 
-from .frames import Fill, Frame, Placed, Size, Texture
+from .frames import Fill, Frame, Placed, Shade, Size, Texture
 from .handoff import Pixels
 
 # One triangle that covers the viewport, with the texture's first row at the top.
@@ -39,7 +39,7 @@ class Canvas:
 
     def warm_up(self, window: Size) -> None:
         """Drivers compile each way of drawing at its first use, which must not fall in a trial."""
-        texture = self._upload(bytes(16 * 16 * 4), 16, 16, gl.GL_RGBA)
+        texture = self.upload(bytes(16 * 16 * 4), 16, 16, gl.GL_RGBA)
         self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, blended=True))), window)
         self.release(texture)
 
@@ -50,7 +50,7 @@ class Canvas:
         # Mapped, because a copy would cost time and then stay in the heap.
         with pixels.path.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY) as memory:
             address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-            return self._upload(address, pixels.width, pixels.height, gl.GL_RGB if pixels.mode == "RGB" else gl.GL_RGBA)
+            return self.upload(address, pixels.width, pixels.height, gl.GL_RGB if pixels.mode == "RGB" else gl.GL_RGBA)
 
     def release(self, texture: Texture) -> None:
         self._spare.append(texture)
@@ -71,7 +71,15 @@ class Canvas:
         _fill(0, 0, 0, 1, 1)
         gl.glFinish()
 
-    def _upload(self, data: bytes | int, width: int, height: int, layout: int) -> Texture:
+    def read(self, placed: Placed, window: Size) -> bytes:
+        """The RGB pixels just drawn at this place, top row first."""
+        width, height = placed.texture.width, placed.texture.height
+        rows = (gl.GLubyte * (3 * width) * height)()
+        gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
+        gl.glReadPixels(placed.x, window[1] - placed.y - height, width, height, gl.GL_RGB, gl.GL_UNSIGNED_BYTE, rows)
+        return b"".join(map(bytes, reversed(rows)))
+
+    def upload(self, data: bytes | int, width: int, height: int, layout: int = gl.GL_RGB) -> Texture:
         # Refilling a texture of the same size takes a third of the time, and keeps memory flat.
         spare = min(self._spare, key=lambda old: abs(old.width * old.height - width * height), default=None)
         number = gl.GLuint(spare.number if spare else 0)
@@ -111,12 +119,13 @@ class Canvas:
         return ShaderProgram(Shader(VERTEX_SHADER, "vertex"), Shader(FRAGMENT_SHADER, "fragment"))
 
 
-def _clear(level: int) -> None:
-    gl.glClearColor(level / 255, level / 255, level / 255, 1)
+def _clear(level: Shade) -> None:
+    red, green, blue = (level, level, level) if isinstance(level, int) else level
+    gl.glClearColor(red / 255, green / 255, blue / 255, 1)
     gl.glClear(gl.GL_COLOR_BUFFER_BIT)
 
 
-def _fill(level: int, left: int, bottom: int, width: int, height: int) -> None:
+def _fill(level: Shade, left: int, bottom: int, width: int, height: int) -> None:
     gl.glEnable(gl.GL_SCISSOR_TEST)
     gl.glScissor(left, bottom, width, height)
     _clear(level)

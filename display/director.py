@@ -13,7 +13,7 @@ from typing import Literal, Protocol
 from ..protocol.messages import Abort, Answered, Click, Report
 from .cadence import Cadence
 from .flicker import Refresh
-from .frames import Frame, Placed, Size, Texture, origin, refusal, trial_frame
+from .frames import Frame, Placed, Shade, Size, Texture, origin, refusal, trial_frame
 from .handoff import Pixels, Play, Quit, Saved, Show
 from .inputs import Condition, Input, Key, Notice, Press, SpillGuard, Trouble
 from .trial import State, Stop, TrialRun, unshown
@@ -67,7 +67,8 @@ class Director:
         self._item: _Item | None = None
         self._run: TrialRun | None = None  # while the item is a trial
         self._page_s = inf  # since when the item, if a screen, has been up
-        self._grey = OPENING_GREY
+        self._grey: Shade = OPENING_GREY
+        self._held: Placed | None = None
         self._drawn: Frame | None = None
         self._visible: Frame | None = Frame(OPENING_GREY)
         self._clicks, self._spaces = SpillGuard(), SpillGuard()
@@ -79,6 +80,25 @@ class Director:
     @property
     def finished(self) -> bool:
         return self._quitting and (self._run is None or self._clock() >= self._give_up_s)
+
+    @property
+    def busy(self) -> bool:
+        return self._run is not None or any(isinstance(item.order, Play) for item in self._queue)
+
+    @property
+    def holding(self) -> bool:
+        """Whether what was given to `hold` is still up."""
+        return self._held is not None
+
+    def hold(self, placed: Placed | None) -> None:
+        """Put this up on grey now, in place of any screen, until an order, an Escape or another window ends it."""
+        for item in list(self._queue):
+            self._discard(item, "")
+        self._clear()
+        self._held, self._grey, self._visible = placed, OPENING_GREY, None
+        self._show(self._idle_frame())
+        if "hidden" in self._troubles:
+            self._let_go()
 
     def receive(self, message: Play | Show | Saved | Abort | Quit) -> None:
         now_s, run = self._clock(), self._run
@@ -114,6 +134,8 @@ class Director:
             case Condition():
                 if event.present:
                     self._troubles.setdefault(event.kind, event.time_s)
+                    if event.kind == "hidden":
+                        self._let_go()
                 else:
                     self._troubles.pop(event.kind, None)
                 if self._run:
@@ -140,8 +162,16 @@ class Director:
             return self._step_page(self._item.order, self._item, read_s)
         if read_s < self._linger_until_s:
             return self._linger_until_s
-        self._show(Frame(self._grey))
+        self._show(self._idle_frame())
         return inf
+
+    def _idle_frame(self) -> Frame:
+        return Frame(self._grey, (self._held,) if self._held else ())
+
+    def _let_go(self) -> None:
+        if self._held:
+            self._stage.release(self._held.texture)
+            self._held = None
 
     def _step_trial(self, run: TrialRun, play: Play, item: _Item) -> float:
         frame = trial_frame(play, item.textures, self._stage.size, run.next_phase, run.state is not State.SEARCH)
@@ -179,7 +209,7 @@ class Director:
             if isinstance(item.order, Show):
                 self._grey = item.order.screen.grey
             else:
-                self._grey = item.order.trial.grey
+                self._grey = item.order.trial.backdrop or item.order.trial.grey
                 self._run = TrialRun(item.order.trial, self._refresh, self._report)
                 for kind, since_s in self._troubles.items():
                     self._run.trouble(kind, True, since_s)
@@ -207,6 +237,8 @@ class Director:
     def _stop(self, why: Stop) -> None:
         if self._run:
             self._run.stop(why, self._clock())
+        elif self._held:
+            self._let_go()
         elif why == "stopped" and (show := self._page()):
             self._answer(show, "stopped")
         elif why == "stopped" and not self._queue:
@@ -226,6 +258,7 @@ class Director:
             self._clear()
 
     def _clear(self) -> None:
+        self._let_go()
         if self._item:
             self._release(self._item)
         self._item, self._run, self._page_s, self._drawn = None, None, inf, None

@@ -8,6 +8,7 @@ from .flicker import Phase
 from .handoff import Pixels, Play
 
 Size = tuple[int, int]
+Shade = int | tuple[int, int, int]  # a grey level, or one for each channel
 
 PATCH_PX = 64
 SMALLEST_PATCH_PX = 20
@@ -33,7 +34,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Fill:
-    level: int
+    level: Shade
     x: int
     y: int
     width: int
@@ -42,7 +43,7 @@ class Fill:
 
 @dataclass(frozen=True)
 class Frame:
-    grey: int
+    grey: Shade
     layers: tuple[Placed | Fill, ...] = ()
 
 
@@ -71,14 +72,14 @@ def trial_frame(play: Play, textures: Mapping[Pixels, Texture], window: Size, ph
         # In a narrow margin the banner's middle rows, which hold its text, are the ones to keep.
         layers.append(Placed(textures[banner], origin(banner, window)[0], min(0, (top - banner.height) // 2)))
         if banner.height > top:
-            layers.append(Fill(trial.grey, left, top, play.first.width, play.first.height))
+            layers.append(Fill(trial.backdrop or trial.grey, left, top, play.first.width, play.first.height))
     if phase != "blank":
         layers.append(Placed(textures[play.first if phase == "first" else play.second], left, top))
         if outlined:
             layers.append(Placed(textures[play.outline], left + trial.outline.x, top + trial.outline.y, blended=True))
     if trial.photodiode != "none":
         layers.append(_patch(trial.photodiode, PATCH_LEVELS[phase], window, left, top))
-    return Frame(trial.grey, tuple(layers))
+    return Frame(trial.backdrop or trial.grey, tuple(layers))
 
 
 def _patch(corner: Corner, level: int, window: Size, margin_x: int, margin_y: int) -> Fill:

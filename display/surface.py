@@ -11,8 +11,10 @@ import pyglet
 from pyglet import gl
 from pyglet.window import key, mouse
 
+from ..protocol.instruments import Desktop
 from .canvas import Canvas
-from .frames import Frame, Size, Texture
+from .colour_path import Ramp
+from .frames import Frame, Placed, Size, Texture
 from .handoff import Pixels
 from .inputs import Condition, Input, Key, Notice, Press, Trouble
 
@@ -32,6 +34,8 @@ class Monitor:
 
 
 class Surface:
+    READS_FROM: Literal["server", "buffer"] = "buffer"
+
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._screen, self._kiosk = screen, kiosk
         self._inputs: list[Input] = []
@@ -72,6 +76,9 @@ class Surface:
     def load(self, pixels: Pixels) -> Texture:
         return self._canvas.load(pixels)
 
+    def upload(self, rgb: bytes, width: int, height: int) -> Texture:
+        return self._canvas.upload(rgb, width, height)
+
     def release(self, texture: Texture) -> None:
         self._canvas.release(texture)
 
@@ -106,6 +113,25 @@ class Surface:
         self._window.close()
 
     # What a platform may do better.
+
+    def identity(self) -> tuple[str, bytes]:
+        """The output's name and the monitor's EDID."""
+        return self._screen.get_monitor_name(), b""
+
+    def lut(self) -> list[Ramp]:
+        return []
+
+    def desktop(self) -> Desktop | None:
+        return None
+
+    def read_back(self, placed: Placed) -> bytes:
+        """The RGB pixels where this was put up, from as far along their way as they can be had."""
+        self.draw(Frame(0, (placed,)))
+        return self._canvas.read(placed, self.size)
+
+    def make_click(self) -> float | None:
+        """Have the system click where the pointer is, and return when."""
+        return None
 
     def _window_class(self) -> Any:
         class BareWindow(pyglet.window.Window):  # type: ignore[misc]

@@ -18,9 +18,11 @@ from typing import TYPE_CHECKING, Any
 import pyglet
 
 from ..errors import UserError
+from ..protocol.instruments import Patch, Probe, Survey
 from ..protocol.messages import StationInfo
-from .cadence import Cadence, measure_cadence
+from .cadence import Cadence, measure_cadence, sleep_until
 from .director import OPENING_GREY, Director
+from .examiner import Examiner
 from .frames import Frame
 from .handoff import Alive, Opened
 from .inputs import Condition, Notice
@@ -44,18 +46,26 @@ def run_window(options: DisplayOptions, pipe: Connection) -> None:
             surface.draw(Frame(OPENING_GREY))
             surface.flip()
         monitor = surface.monitor()
-        cadence = measure_cadence(
-            surface.flip, lambda at_s: time.sleep(max(0, at_s - time.monotonic())), monitor.mode_hz
-        )
+        cadence = measure_cadence(surface.flip, sleep_until, monitor.mode_hz)
         with suppress(EOFError, ConnectionError):  # the agent has gone
             pipe.send(Opened(_describe(options, surface, monitor, cadence)))
             surface.warm_up()
             gc.freeze()  # a full collection of all that was imported would outlast a refresh
-            _turn_loop(surface, Director(surface, cadence, time.monotonic, pipe.send), pipe, signals)
+            _turn_loop(options.name, surface, Director(surface, cadence, time.monotonic, pipe.send), pipe, signals)
 
 
-def _turn_loop(surface: "Surface", director: Director, pipe: Connection, signals: list[int]) -> None:
+def _turn_loop(station: str, surface: "Surface", director: Director, pipe: Connection, signals: list[int]) -> None:
     wake_s = alive_s = time.monotonic()
+
+    def beat(slack_s: float = 0.0) -> None:
+        nonlocal alive_s
+        if (now_s := time.monotonic()) >= alive_s + slack_s:
+            alive_s = now_s + ALIVE_EVERY_S
+            surface.keep_awake()
+            if _has_room(pipe):
+                pipe.send(Alive())
+
+    examiner = Examiner(station, surface, director, beat)
     while not director.finished:
         surface.wait(pipe, max(0.0, wake_s - time.monotonic()))
         read_s = time.monotonic()
@@ -67,14 +77,13 @@ def _turn_loop(surface: "Surface", director: Director, pipe: Connection, signals
         if signals:
             director.sense(Notice("terminated"))
         while pipe.poll():
-            director.receive(pipe.recv())
+            if isinstance(message := pipe.recv(), Probe | Patch | Survey):
+                pipe.send(examiner.answer(message))
+            else:
+                director.receive(message)
         wake_s = min(max(director.step(read_s), read_s), read_s + LONGEST_SLEEP_S)
         # Waking the agent can cost this process the processor, so not just before a flip unless it is overdue.
-        if read_s >= alive_s + (0.0 if wake_s == read_s + LONGEST_SLEEP_S else ALIVE_EVERY_S):
-            alive_s = read_s + ALIVE_EVERY_S
-            surface.keep_awake()
-            if _has_room(pipe):
-                pipe.send(Alive())
+        beat(0.0 if wake_s == read_s + LONGEST_SLEEP_S else ALIVE_EVERY_S)
 
 
 def _raise_priority() -> None:

@@ -3,13 +3,17 @@
 import re
 import select
 import time
-from ctypes import byref, c_int, c_int64
+from contextlib import closing, suppress
+from ctypes import POINTER, Structure, byref, c_int, c_int64, c_long, c_ulong, c_ushort, c_void_p, string_at
 from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from pyglet.gl import glxext_arb
 from pyglet.libs.x11 import cursorfont, xlib
 
+from ..protocol.instruments import Desktop
+from .colour_path import EDID_BLOCK_BYTES, Ramp
+from .frames import Placed
 from .inputs import event_time_s
 from .surface import Monitor, Surface
 
@@ -30,7 +34,15 @@ EVENT_MASK = (
 )
 
 
+class _Gamma(Structure):
+    """Xrandr.h's XRRCrtcGamma, which pyglet does not bind."""
+
+    _fields_ = (("size", c_int), *((name, POINTER(c_ushort)) for name in ("red", "green", "blue")))
+
+
 class X11Surface(Surface):
+    READS_FROM = "server"
+
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._display = screen.display._display
         self._server_ms: int | None = None  # of the event being dispatched
@@ -68,6 +80,94 @@ class X11Surface(Surface):
         xlib.XResetScreenSaver(self._display)
         if self._kiosk:
             self._grab()  # again, since a grab fails while another program holds one
+
+    def identity(self) -> tuple[str, bytes]:
+        return self._screen.get_monitor_name(), self._output_property(b"EDID", EDID_BLOCK_BYTES)
+
+    def lut(self) -> list[Ramp]:
+        if not hasattr(self._screen, "crtc_id"):
+            return []
+        from pyglet.libs.x11.xrandr import lib
+
+        lib.XRRGetCrtcGamma.restype = POINTER(_Gamma)
+        if not (gamma := lib.XRRGetCrtcGamma(self._display, c_ulong(self._screen.crtc_id))):
+            return []
+        ramps = [getattr(gamma.contents, name)[: gamma.contents.size] for name in ("red", "green", "blue")]
+        lib.XRRFreeGamma(gamma)
+        return ramps
+
+    # Only `doctor` needs these three, so they can afford python-xlib and a connection of their own.
+
+    def desktop(self) -> Desktop:
+        with _connection() as server:
+            root, dpms_s = server.screen().root, 0
+            if server.has_extension("DPMS") and server.dpms_info().state:
+                timeouts = server.dpms_get_timeouts()
+                stages_s = timeouts.standby_timeout, timeouts.suspend_timeout, timeouts.off_timeout
+                dpms_s = min(filter(None, stages_s), default=0)
+            mode_px, native_px, transformed = None, None, False
+            if hasattr(self._screen, "crtc_id"):
+                resources = root.xrandr_get_screen_resources_current()
+                sizes = {mode.id: (mode.width, mode.height) for mode in resources.modes}
+                crtc = server.xrandr_get_crtc_info(self._screen.crtc_id, resources.config_timestamp)
+                output = server.xrandr_get_output_info(self._screen.output_id, resources.config_timestamp)
+                mode_px, native_px = sizes.get(crtc.mode), sizes[output.modes[0]] if output.num_preferred else None
+                transformed = mode_px is not None and sorted(mode_px) != sorted((crtc.width, crtc.height))
+            xscreensaver = server.intern_atom("_SCREENSAVER_STATUS")
+            return Desktop(
+                compositor=bool(
+                    server.get_selection_owner(server.intern_atom(f"_NET_WM_CM_S{server.get_default_screen()}"))
+                ),
+                xwayland=self._has_extension(b"XWAYLAND") or self.identity()[0].startswith("XWAYLAND"),
+                vrr_capable=any(self._output_property(b"vrr_capable", 4)),
+                mode_px=mode_px,
+                native_px=native_px,
+                transformed=transformed,
+                screensaver_s=server.get_screen_saver().timeout,
+                dpms_s=dpms_s,
+                locker=xscreensaver in root.list_properties(),
+            )
+
+    def read_back(self, placed: Placed) -> bytes:
+        from Xlib import X
+        from Xlib.error import BadMatch
+
+        width, height = placed.texture.width, placed.texture.height
+        rgb = bytearray(3 * width * height)
+        with _connection() as server, suppress(BadMatch):  # a place off the screen reads as black
+            root = server.screen().root
+            at = root.translate_coords(self._window._view, placed.x, placed.y)
+            bgrx = root.get_image(at.x, at.y, width, height, X.ZPixmap, 0xFFFFFFFF).data
+            rgb[0::3], rgb[1::3], rgb[2::3] = bgrx[2::4], bgrx[1::4], bgrx[0::4]
+        return bytes(rgb)
+
+    def make_click(self) -> float | None:
+        from Xlib import X
+
+        with _connection() as server:
+            if not server.has_extension("XTEST"):
+                return None
+            left = server.get_pointer_mapping().index(1) + 1  # a left-handed mouse swaps the buttons
+            server.xtest_fake_input(X.ButtonPress, left)
+            server.xtest_fake_input(X.ButtonRelease, left)
+            sent_s = time.monotonic()
+            server.sync()
+        return sent_s
+
+    def _output_property(self, name: bytes, max_bytes: int) -> bytes:
+        """A RandR output's property, or nothing. Of a list of numbers only the first is whole."""
+        if not hasattr(self._screen, "output_id") or not (atom := xlib.XInternAtom(self._display, name, True)):
+            return b""
+        from pyglet.libs.x11.xrandr import lib
+
+        kind, bits, count, left, data = c_ulong(), c_int(), c_ulong(), c_ulong(), c_void_p()
+        asked = c_ulong(self._screen.output_id), c_ulong(atom), c_long(0), c_long(max_bytes // 4), 0, 0, c_ulong(0)
+        lib.XRRGetOutputProperty(self._display, *asked, *map(byref, (kind, bits, count, left, data)))
+        if not data:
+            return b""
+        value = string_at(data, count.value * bits.value // 8)
+        xlib.XFree(data)
+        return value
 
     def _window_class(self) -> Any:
         class X11Window(super()._window_class()):  # type: ignore[misc]
@@ -150,6 +250,12 @@ class X11Surface(Surface):
         xrandr.XRRFreeOutputInfo(output)
         xrandr.XRRFreeScreenResources(resources)
         return long_side_mm
+
+
+def _connection() -> "closing[Any]":
+    from Xlib.display import Display
+
+    return closing(Display())
 
 
 def _stays_within(event: Any) -> bool:

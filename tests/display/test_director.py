@@ -28,7 +28,10 @@ class Bench:
         self.now, self.reports, self.seen, self.textures, self.loads = 100.0, [], [], {}, []
         self._numbers = itertools.count()
         self.director = Director(
-            self, Cadence(hz * (1 + rate_error), locked, ""), lambda: self.now, self.reports.append
+            self,
+            Cadence(hz * (1 + rate_error), "locked" if locked else "not_blocking", ""),
+            lambda: self.now,
+            self.reports.append,
         )
 
     def load(self, pixels):

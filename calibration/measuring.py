@@ -1,0 +1,47 @@
+"""Taking readings so that none is lost."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from ..progress import Progress, silent
+from .meters import Meter, PatchScreen
+from .patches import Rgb
+from .profile import Origin
+from .reading_files import read_readings, write_readings
+from .readings import Readings
+
+
+def measure(
+    patches: Sequence[Rgb],
+    meter: Meter,
+    screen: PatchScreen,
+    *,
+    origin: Origin,
+    path: Path | None = None,
+    progress: Progress = silent,
+) -> Readings:
+    """Each reading is in the table at `path` as soon as it is taken. An unfinished table there is carried on."""
+    values = _earlier(path, patches, origin) if path and path.exists() else []
+
+    def so_far() -> Readings:
+        taken = Readings.of(patches[: len(values)], values)
+        return Readings(taken.rgb, taken.xyz, range(2, len(values) + 2), str(path or "The readings"), origin)
+
+    left = patches[len(values) :]
+    for xyz in progress(meter.read(left, screen), total=len(left), description="Measuring"):
+        values.append(list(xyz))
+        if path:
+            write_readings(path, so_far())
+    return so_far()
+
+
+def _earlier(path: Path, patches: Sequence[Rgb], origin: Origin) -> list[list[float]]:
+    earlier = read_readings(path)
+    same_patches = earlier.rgb.tolist() == [list(rgb) for rgb in patches[: len(earlier)]]
+    if earlier.origin != origin or not same_patches:
+        raise UserError(f"{path} holds readings of another monitor, LUT, meter or set of patches. Choose a new name.")
+    if len(earlier) == len(patches):
+        raise UserError(f"{path} holds a finished measurement. Choose a new name, or fit it with `calibrate fit`.")
+    values: list[list[float]] = earlier.xyz.tolist()
+    return values

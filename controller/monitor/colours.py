@@ -1,0 +1,190 @@
+"""What a station's calibration means for a session."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from ...calibration.profile import LUMINANCE_TOLERANCE, Profile
+from ...calibration.settings import CalibrationSettings
+from ...errors import UserError
+from ...progress import Progress, silent
+from ...protocol.instruments import LINEAR, UNREADABLE, Probe, Probed
+from ...stimuli.pictures import Pixels
+from ..records import CataloguedPair, Mode, new_id
+from ..station import Station
+from ..study import CACHE_FOLDER, Study
+from .as_shown import Shown, Viewing
+from .dossier import LUT_REMEDY, Dossier, probe, read_dossier
+
+if TYPE_CHECKING:
+    from ...calibration.correction import Correction
+
+T = TypeVar("T")
+
+PROBE_PATIENCE_S = 2.0
+CLOCK_SLACK_DAYS = 1.0  # the pass may have been dated by another controller
+
+
+@dataclass(frozen=True)
+class SessionColours:
+    probed: Probed  # at the session's start
+    catalogue: list[CataloguedPair]
+    warnings: list[str] = field(default_factory=list)
+    record: dict[str, Any] | None = None  # None: no profile is in force
+    show: Callable[[Pixels], Pixels] | None = None  # None: pixels pass untouched
+    backdrop: tuple[int, int, int] | None = None  # the trials' grey after `show`
+
+    def disturbance(self, station: Station) -> str | None:
+        """Why the next trial would not have the colours that the session began with, if it would not."""
+        now = station.ask(Probe(id=new_id()), PROBE_PATIENCE_S)
+        if not isinstance(now, Probed):
+            return "The display did not say whether its video LUT is unchanged."
+        if now.monitor != self.probed.monitor:
+            return f"The monitor has changed to {now.monitor_name}. Put back {self.probed.monitor_name}."
+        if now.lut != self.probed.lut:
+            return f"The video LUT has changed since the session began. {now.lut_detail} {LUT_REMEDY}"
+        return None
+
+
+def colours_for(study: Study, station: Station, mode: Mode, progress: Progress = silent) -> SessionColours:
+    """Raises UserError if the station falls short of the study's demands. Of a pilot, that is only a warning."""
+    settings, dossier = study.settings.calibration, read_dossier(station)
+    profile = None if dossier.lut_problem else dossier.profile
+    catalogue, warnings, faults = study.catalogue(), _warnings(dossier, settings), _faults(dossier, settings)
+    correction = None
+    if profile and settings.correct:
+        try:
+            correction = correction_for(profile, settings)
+        except UserError as error:
+            faults.append(str(error))
+    if mode == "real" and faults:
+        raise UserError("\n".join(faults))
+    if profile is None:
+        return SessionColours(dossier.probed, catalogue, faults + warnings)
+
+    viewing = Viewing(profile.response, settings.target, correct=correction is not None)
+    shown = viewing.measure(study.stimuli(), study.space, study.folder / CACHE_FOLDER, _attended(station, progress))
+    lost = [_describe_loss(pair.name, each) for pair, each in zip(catalogue, shown, strict=True) if each.lost]
+    if mode == "real" and correction and lost:
+        raise UserError("\n".join(lost))
+    backdrop = None
+    if correction:
+        red, green, blue = correction(np.full(3, study.settings.trial.grey, np.uint8)).tolist()
+        backdrop = red, green, blue
+    return SessionColours(
+        dossier.probed,
+        [msgspec.structs.replace(pair, features=each.features) for pair, each in zip(catalogue, shown, strict=True)],
+        faults + warnings + lost,
+        _record(dossier, profile, settings, corrected=correction is not None),
+        correction,
+        backdrop,
+    )
+
+
+def pairs_as_shown(study: Study, profile: Profile, progress: Progress = silent) -> dict[str, Shown]:
+    """Each pair's change on this monitor, by name, corrected if the study asks for that."""
+    settings, stimuli = study.settings.calibration, study.stimuli(progress)
+    if settings.correct:
+        correction_for(profile, settings)
+    viewing = Viewing(profile.response, settings.target, correct=settings.correct)
+    shown = viewing.measure(stimuli, study.space, study.folder / CACHE_FOLDER, progress)
+    return {stimulus.pair.name: each for stimulus, each in zip(stimuli, shown, strict=True)}
+
+
+def correction_for(profile: Profile, settings: CalibrationSettings) -> "Correction":
+    from ...calibration.correction import Correction
+
+    if profile.summary.primaries_xy is None:
+        raise UserError(
+            "calibration.correct needs the monitor's colours, and its profile has no measured primaries. Measure with "
+            "a colorimeter, or set the monitor to the target at its menu and switch correction off."
+        )
+    correction = Correction(profile.response, settings.target)
+    if correction.reach < 1 - LUMINANCE_TOLERANCE:
+        raise UserError(
+            f"At {settings.cct_k:g} K this monitor reaches {correction.reach * settings.luminance_cd_m2:.0f} cd/m², "
+            f"so correction to {settings.luminance_cd_m2:g} would clip its light colours. Turn its brightness up and "
+            "measure again, or lower calibration.luminance_cd_m2."
+        )
+    return correction
+
+
+def _faults(dossier: Dossier, settings: CalibrationSettings) -> list[str]:
+    if dossier.lut_problem:
+        return [dossier.lut_problem]
+    demands = [f"calibration.{name}" for name in ("correct", "verify_within_days") if getattr(settings, name)]
+    if demands:
+        try:
+            dossier.require_profile()
+        except UserError as error:
+            return [f"The study sets {' and '.join(demands)}. {error}"]
+    if not settings.verify_within_days:
+        return []
+    if (last := dossier.last_verification) is None:
+        state = "has not been verified since it was measured"
+    elif not last.passed:
+        state = f"failed its last verification, on {last.at[:10]}"
+    elif not -CLOCK_SLACK_DAYS <= last.age_days(datetime.now(UTC)) <= settings.verify_within_days:
+        state = f"last passed on {last.at[:10]}"
+    else:
+        return []
+    return [
+        f"The study needs a pass within {settings.verify_within_days:g} days (calibration.verify_within_days), and "
+        f"{dossier.probed.monitor_name} {state}. Run `flickerlab calibrate verify`."
+    ]
+
+
+def _warnings(dossier: Dossier, settings: CalibrationSettings) -> list[str]:
+    probed, last = dossier.probed, dossier.last_verification
+    if dossier.profile is None:
+        found = [] if probed.lut in (LINEAR, UNREADABLE) else [f"{probed.lut_detail} Is night light on?"]
+        if dossier.other_profiles:
+            found.append(f"The station has a profile, but not of {probed.monitor_name}, so none is in force.")
+        return found
+    found = [] if settings.correct else [f"Off target. {miss}" for miss in dossier.profile.summary.misses(settings)]
+    if last and not last.passed and not settings.verify_within_days:
+        found.append(f"The monitor failed its last verification, on {last.at[:10]}. {last.failures[0]}")
+    return found
+
+
+def _describe_loss(name: str, shown: Shown) -> str:
+    return (
+        f"Pair {name}: on this monitor its change is {shown.remark}, from {shown.meant_magnitude:.2f} to "
+        f"{shown.features.change_magnitude:.2f}. Remove the pair, or give it a stronger change in less extreme colours."
+    )
+
+
+def _record(dossier: Dossier, profile: Profile, settings: CalibrationSettings, *, corrected: bool) -> dict[str, Any]:
+    """The first fields are for reports. `profile` and `target` give every pixel and feature again."""
+    summary, last = profile.summary, dossier.last_verification
+    record = {
+        "profile_id": profile.id,
+        "monitor": dossier.probed.monitor_name,
+        "gamma": summary.gamma,
+        "luminance_cd_m2": summary.luminance_cd_m2,
+        "cct_k": summary.cct_k,
+        "within_tolerance": not summary.misses(settings),
+        "corrected": corrected,
+        "simulated": profile.origin.simulated,
+        "verified_at": last and last.at,
+        "verification_passed": last and last.passed,
+        "target": settings.target,
+        "verification": last,
+        "profile": profile,
+    }
+    return msgspec.json.decode(msgspec.json.encode(record), type=dict[str, Any])
+
+
+def _attended(station: Station, progress: Progress) -> Progress:
+    """A display that hears nothing for two seconds takes its controller for lost."""
+
+    def attended(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
+        for item in progress(items, total=total, description=description):
+            yield item
+            probe(station)
+
+    return attended
