@@ -29,11 +29,11 @@ MEMORY_MARGIN = 1.1
 
 # The peak is the process's own: getrusage would report its parent's, if that was higher.
 _INIT = """
-import sys
+import sys, time
 from pathlib import Path
 from flickerlab.controller.creating import create_study
 create_study(sys.argv[2], source=sys.argv[1])
-print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0], time.process_time())
 """
 
 
@@ -64,14 +64,14 @@ def _cartoons(folder: Path, width: int, height: int) -> list[tuple[Path, Path]]:
     return pairs
 
 
-def _init(originals: list[tuple[Path, Path]], folder: Path, count: int) -> tuple[float, float]:
-    """Seconds and peak megabytes of a new process that makes the study `folder / "study"`."""
+def _init(originals: list[tuple[Path, Path]], folder: Path, count: int) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak megabytes of a new process that makes the study `folder / "study"`."""
     for name in ("source", "study"):
         shutil.rmtree(folder / name, ignore_errors=True)
     command = [sys.executable, "-c", _INIT, _copies(originals, folder / "source", count), folder / "study"]
     started = time.perf_counter()
-    peak_kb = int(subprocess.check_output(command))
-    return time.perf_counter() - started, peak_kb / 1000
+    peak_kb, cpu_s = map(float, subprocess.check_output(command).split())
+    return time.perf_counter() - started, cpu_s, peak_kb / 1000
 
 
 def _pair_rows(folder: Path) -> list[tuple[str, str, str, str]]:
@@ -79,11 +79,11 @@ def _pair_rows(folder: Path) -> list[tuple[str, str, str, str]]:
     if changed := sorted((OUTSIDE_DATA / "photo-pairs").glob("*_changed.jpg")):
         sets["700×500 JPEG photographs"] = [(f.with_name(f.name.replace("_changed", "")), f) for f in changed]
     small = _cartoons(folder, 240, 150)
-    few_mb, many_mb = (_init(small, folder, count)[1] for count in (100, 1000))
+    few_mb, many_mb = (_init(small, folder, count)[2] for count in (100, 1000))
     rows = []
     for label, originals in sets.items():
-        took_s, peak_mb = _init(originals, folder, 100)
-        measured = f"{took_s:.1f} s, {peak_mb:.0f} MB"
+        took_s, cpu_s, peak_mb = _init(originals, folder, 100)
+        measured = f"{took_s:.1f} s ({cpu_s:.1f} s of CPU, {peak_mb:.0f} MB)"
         rows.append((f"import 100 pairs, {label}", measured, f"≤ {TARGET_S} s", verdict(took_s <= TARGET_S)))
     memory = f"{many_mb:.0f} MB against {few_mb:.0f} MB"
     flat = verdict(many_mb <= MEMORY_MARGIN * few_mb)

@@ -107,7 +107,8 @@ def _matched(folder: Path, files: list[Path]) -> list[Pair]:
     if not matches:
         raise UserError(
             f"No pairs were found among the {len(files)} pictures in {folder}. Name PNG, JPEG, TIFF, BMP or WebP files "
-            "like Beach.jpg and Beach_changed.jpg, or list them in a pairs.csv with columns pair, original and changed."
+            "like Beach.jpg and Beach_changed.jpg, or list them in a pairs.csv with columns original and changed. "
+            "If they are single scenes, add --scenes to have one object recoloured in each."
         )
     if len(matches) > MAX_PAIRS:
         raise UserError(f"{folder} is over the limit of {MAX_PAIRS:,} pairs. Split the study.")

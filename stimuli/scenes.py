@@ -42,15 +42,21 @@ def _unit_vectors(signatures: Sequence[bytes]) -> NDArray[np.float32]:
     return vectors
 
 
+def _halves(signatures: Sequence[bytes]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The part of each vector that mirroring the picture keeps, and the part whose sign it changes."""
+    grids = _unit_vectors(signatures).reshape(-1, _SIDE, _SIDE) * np.float32(0.5**0.5)
+    left, right = grids[:, :, : _SIDE // 2], grids[:, :, : _SIDE // 2 - 1 : -1]
+    return (left - right).reshape(len(grids), -1), (left + right).reshape(len(grids), -1)
+
+
 def look_alikes(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
     """Links that join the places of signatures showing the same scene, as it is or mirrored."""
-    vectors = _unit_vectors(signatures)
     links: list[tuple[int, int]] = []
-    groups = np.arange(len(vectors))
-    for start in range(0, len(vectors), _BLOCK):
-        block, earlier = vectors[start : start + _BLOCK], vectors[: start + _BLOCK].T
-        mirrored = -block.reshape(-1, _SIDE, _SIDE)[:, :, ::-1].reshape(block.shape)
-        alike = np.maximum(block @ earlier, mirrored @ earlier) > SAME_SCENE_SIMILARITY
+    groups = np.arange(len(signatures))
+    for start in range(0, len(signatures), _BLOCK):
+        kept, flipped = _halves(signatures[start : start + _BLOCK])
+        earlier = (_halves(signatures[first : first + _BLOCK]) for first in range(0, start + 1, _BLOCK))
+        alike = np.hstack([kept @ k.T + np.abs(flipped @ f.T) > SAME_SCENE_SIMILARITY for k, f in earlier])
         for at, row in enumerate(alike, start):
             # One link to each group is enough, and keeps a thousand copies from making half a million links.
             for group in np.unique(groups[:at][row[:at]]):
