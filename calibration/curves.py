@@ -22,6 +22,7 @@ SUPPLE = (0.01, 0.001)  # shared and own
 NOISE = 0.005
 POWER_SPREAD = 0.1  # expected between channels
 OFFSET_SPREAD = 0.05
+BLACK_SLACK = 1e-4  # below zero, as a share of white
 TOE_FREEDOM = (8, 4, 2)  # times the bend allowed elsewhere, at the darkest knots
 
 _SPLINES = len(KNOTS)  # of a cubic spline's len(KNOTS) + 2, the first and last are left out to pin both ends
@@ -141,10 +142,16 @@ class Regression:
 
     def _minimise(self, start: Solution, weights: Floats) -> Solution:
         prior = self._prior(start.bends)
+        blacks = np.eye(self._components, len(start.parameters)) / BLACK_SLACK
+
+        def beliefs(at: Floats) -> Floats:
+            """Without the last rows, a lifted curve could make up for a negative black."""
+            return np.asarray(np.r_[prior, blacks * (blacks @ at < 0)[:, None]])
+
         found = least_squares(
-            lambda at: np.r_[((self._model(at)[0] - self._values) * weights).ravel(), prior @ at],
+            lambda at: np.r_[((self._model(at)[0] - self._values) * weights).ravel(), beliefs(at) @ at],
             start.parameters,
-            lambda at: np.r_[self._jacobian(at, weights), prior],
+            lambda at: np.r_[self._jacobian(at, weights), beliefs(at)],
             method="lm",
             x_scale="jac",
             ftol=1e-4,

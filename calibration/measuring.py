@@ -1,5 +1,6 @@
 """Taking readings so that none is lost."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def measure(
     progress: Progress = silent,
 ) -> Readings:
     """Each reading is in the table at `path` as soon as it is taken. An unfinished table there is carried on."""
+    if path and path.suffix.lower() != ".csv":
+        raise UserError(f"{path} is no name for readings. End it with .csv.")
     values = _earlier(path, patches, origin) if path and path.exists() else []
 
     def so_far() -> Readings:
@@ -29,10 +32,19 @@ def measure(
         return Readings(taken.rgb, taken.xyz, range(2, len(values) + 2), str(path or "The readings"), origin)
 
     left = patches[len(values) :]
-    for xyz in progress(meter.read(left, screen), total=len(left), description="Measuring"):
-        values.append(list(xyz))
-        if path:
-            write_readings(path, so_far())
+    try:
+        for xyz in progress(meter.read(left, screen), total=len(left), description="Measuring"):
+            values.append(list(xyz))
+            if path:
+                write_readings(path, so_far())
+    except (UserError, KeyboardInterrupt, EOFError) as stop:
+        why = str(stop) if isinstance(stop, UserError) else "Stopped before the last patch."
+        if not (path and path.exists()):
+            raise UserError(f"{why} Nothing was recorded.") from None
+        raise UserError(
+            f"{why}\n{len(values)} of {len(patches)} readings are in {path}. To go on, repeat the command with "
+            f"--out {shlex.quote(str(path))}"
+        ) from None
     return so_far()
 
 

@@ -86,10 +86,7 @@ class CommandMeter:
     slow = False
 
     def __init__(self, command: str, form: Form, *, settle_s: float = SETTLE_S) -> None:
-        try:
-            self._command = shlex.split(command)
-        except ValueError as error:
-            raise UserError(f"The meter's command cannot be read: {error}. Quote it as for a shell.") from None
+        self._command = split_command(command)
         if not self._command:
             raise UserError("The meter's command is empty. Name a program that prints a reading.")
         self.name, self.colour = "a program", form != "Y"
@@ -119,6 +116,13 @@ class CommandMeter:
             raise UserError(f"{program} failed ({said}). Check the meter.") from None
         except ValueError as error:
             raise UserError(f"{program} printed no reading: {error}. Say what it prints with --meter.") from None
+
+
+def split_command(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise UserError(f"{text!r} cannot be split into words: {error}. Quote it as for a shell.") from None
 
 
 def last_line(output: bytes) -> str:

@@ -102,8 +102,8 @@ def _require_coverage(readings: Readings) -> None:
         )
     if white <= MIN_CONTRAST * black:
         raise UserError(
-            f"{readings.source} has white at {white:.4g} and black at {black:.4g}, so the meter hardly saw the patches. "
-            "Put it on the square in the middle of the station's screen, shade it, and measure again."
+            f"{readings.source} has white at {white:.4g} and black at {black:.4g}, so the meter hardly saw the "
+            "patches. Put it on the square in the middle of the station's screen, shade it, and measure again."
         )
     if not WHITE_CD_M2[0] <= white <= WHITE_CD_M2[1]:
         raise UserError(f"{readings.source} has white at {white:.4g}, which no monitor gives. Give readings in cd/m².")

@@ -1,0 +1,147 @@
+"""Whether a station is fit for a study."""
+
+import textwrap
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ...calibration.photodiode import NOT_VERIFIED, Verdict
+from ...calibration.settings import CalibrationSettings
+from ...display import station_files
+from ...files import replacing
+from ...protocol.instruments import DiskTried, Failed, Replies, Survey, Surveyed, TryDisk
+from ...protocol.messages import StationInfo
+from ..records import new_id
+from ..station import Station
+from . import findings
+from .dossier import ask, read_dossier
+from .findings import Finding
+
+if TYPE_CHECKING:
+    from ..study import Study
+
+SURVEY_PATIENCE_S = 60.0
+LISTED_FAULTS = 10
+_INDENT = 27
+
+
+class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
+    """`fit` says that no check failed."""
+
+    at: str
+    fit: bool
+    findings: list[Finding]
+    station: StationInfo | None = None
+    survey: Surveyed | None = None
+    session: str | None = None
+    photodiode: Verdict | None = None
+
+    def text(self, width: int = 110) -> str:
+        station = self.station
+        subject = f"Station {station.name}" if station else "The session"
+        lines = [f"{subject}{' (a virtual screen)' if station and station.simulated else ''}, {self.at}"]
+        lines += [f"Session {self.session}"] if self.session else [station.software] if station else []
+        lines.append("")
+        for each in self.findings:
+            label = f"{each.status.upper() if each.status in ('fail', 'warn') else each.status:<9}{each.check}"
+            for start, text in ((label, each.found), ("", each.remedy and f"Remedy: {each.remedy}")):
+                lines += textwrap.wrap(
+                    text,
+                    width,
+                    initial_indent=start.ljust(_INDENT),
+                    subsequent_indent=" " * _INDENT,
+                    break_on_hyphens=False,
+                )
+        for fault in self.photodiode.faults[:LISTED_FAULTS] if self.photodiode else ():
+            by = "" if fault.error_ms is None else f" by {fault.error_ms:+.1f} ms"
+            what = f"trial {fault.position}, {fault.phase} at {fault.time_s:.3f} s: {fault.kind.replace('_', ' ')}{by}"
+            lines.append(" " * _INDENT + what)
+        return "\n".join([*lines, "", self._conclusion()])
+
+    def save(self, path: Path) -> None:
+        """As JSON if the name ends in .json, and else as text."""
+        as_json = path.suffix.lower() == ".json"
+        with replacing(path) as draft:
+            draft.write_bytes(
+                (msgspec.json.format(msgspec.json.encode(self)) if as_json else self.text().encode()) + b"\n"
+            )
+
+    def _conclusion(self) -> str:
+        if self.photodiode:
+            return "The verdict is stored with the session, for its reports."
+        failed, doubtful = ([each.check for each in self.findings if each.status == of] for of in ("fail", "warn"))
+        if failed:
+            return f"Not fit for a study: {', '.join(failed)}."
+        return "Fit for a study" + (f", with warnings: {', '.join(doubtful)}." if doubtful else ".")
+
+
+def examine(station: Station, study: "Study | None" = None) -> Diagnosis:
+    """Takes the station's screen for a few seconds. With a study, its demands and its disk are checked too."""
+    survey = ask(station, Survey(id=new_id()), Surveyed, SURVEY_PATIENCE_S)
+    dossier, now = read_dossier(station), datetime.now(UTC)
+    found = [
+        *findings.judge_timing(survey),
+        *findings.judge_desktop(survey.desktop, station.info),
+        findings.judge_pixels(survey),
+        findings.judge_lut(dossier),
+        findings.judge_profile(dossier, study.settings.calibration if study else CalibrationSettings(), now),
+        findings.judge_clicks(survey),
+        findings.judge_geometry(station.info),
+        _judge_disk("disk", station.ask(TryDisk(id=new_id()), SURVEY_PATIENCE_S)),
+    ]
+    if study:
+        found.append(_judge_disk("study's disk", station_files.answer(TryDisk(id=new_id()), study.folder)))
+    remedy = "Record the patch during a session, then run `flickerlab doctor STUDY --photodiode TRACE.csv`."
+    found.append(Finding("photodiode", "unknown", f"The timing is {NOT_VERIFIED} in this report.", remedy))
+    fit = all(each.status != "fail" for each in found)
+    return Diagnosis(at=now.isoformat(timespec="seconds"), fit=fit, findings=found, station=station.info, survey=survey)
+
+
+def examine_trace(
+    study: "Study", traces: list[Path], *, session: str | None = None, offset_s: float = 0.0
+) -> Diagnosis:
+    """Compare a photodiode's trace with a session's flips, and store the verdict with the session."""
+    from .traces import verify_timing
+
+    record, verdict = verify_timing(study, traces, session=session, offset_s=offset_s)
+    remedy = (
+        ""
+        if verdict.verified
+        else (
+            "Switch off the compositor and the monitor's picture processing, check that the photodiode is firmly on the "
+            "patch, and treat the trials below as mistimed."
+        )
+    )
+    found = [
+        Finding(
+            "lag",
+            "ok",
+            f"Light follows a picture's logged onset by {verdict.lag_ms:.1f} ms. Response times include it.",
+        )
+        if verdict.lag_ms is not None
+        else Finding(
+            "lag",
+            "unknown",
+            "The trace is on a clock of its own.",
+            "Stamp it with the station's monotonic clock, or give --offset-s.",
+        ),
+        Finding(
+            "photodiode",
+            "ok" if verdict.verified else "fail",
+            f"The timing is {verdict.text}. Jitter is {verdict.jitter_ms:.2f} ms (SD).",
+            remedy,
+        ),
+    ]
+    at = datetime.now(UTC).isoformat(timespec="seconds")
+    return Diagnosis(
+        at=at, fit=verdict.verified, findings=found, station=record.station, session=record.id, photodiode=verdict
+    )
+
+
+def _judge_disk(check: str, reply: Replies | None) -> Finding:
+    if isinstance(reply, DiskTried):
+        return findings.judge_disk(check, reply)
+    found = reply.text if isinstance(reply, Failed) else "A few small writes did not finish."
+    return Finding(check, "fail", found, "Free some space, or mend the folder's permissions.")

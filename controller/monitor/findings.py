@@ -1,0 +1,212 @@
+"""What each fact about a station means for a study, and what to do about it. Pure."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from statistics import median, quantiles
+from typing import Literal
+
+from msgspec import Struct
+
+from ...calibration.settings import CalibrationSettings
+from ...protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
+from ...protocol.messages import StationInfo
+from ..scoring import px_per_deg
+from .dossier import LUT_REMEDY, Dossier
+
+Status = Literal["ok", "warn", "fail", "unknown"]
+
+SLOWEST_HZ = 59
+JITTER_MS = 1.0
+MISSED_SHARE = 0.05
+CLICK_ERROR_MS = 2.0
+PX_PER_DEG = (15, 150)
+FREE_MB = (100, 1000)  # below these: fail, warn
+SYNC_MS = 100
+STALE_DAYS = 30
+
+QUIET_REMEDY = "Close other programs, and let the display raise its priority (LimitNICE=-10, or limits.conf)."
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    status: Status
+    found: str
+    remedy: str = ""
+
+
+def _judged(check: str, found: str, *, good: bool, remedy: str, otherwise: Status = "fail") -> Finding:
+    return Finding(check, "ok", found) if good else Finding(check, otherwise, found, remedy)
+
+
+def judge_timing(survey: Surveyed) -> Iterator[Finding]:
+    locked, varying = survey.lock == "locked", survey.lock == "not_fixed"
+    if not locked:
+        yield Finding("refresh", "unknown", "There is no steady refresh to measure.")
+        yield Finding("jitter", "unknown", "There is no steady refresh to compare with.")
+    else:
+        yield _judged(
+            "refresh",
+            f"{survey.refresh_hz:.2f} Hz, measured.",
+            good=survey.refresh_hz >= SLOWEST_HZ,
+            remedy="Choose a video mode of 60 Hz or more (`xrandr --rate`); it may need a better cable.",
+            otherwise="warn",
+        )
+        period_s, intervals_s = 1 / survey.refresh_hz, survey.swap_intervals_s
+        missed = sum(interval_s > 1.5 * period_s for interval_s in intervals_s)
+        off_ms = [1000 * abs(each_s - round(each_s / period_s) * period_s) for each_s in intervals_s]
+        jitter_ms = quantiles(off_ms, n=10)[-1]
+        yield _judged(
+            "jitter",
+            f"9 in 10 swaps are within {jitter_ms:.2f} ms of a refresh; {missed} of {len(intervals_s)} missed one.",
+            good=jitter_ms <= JITTER_MS and missed <= MISSED_SHARE * len(intervals_s),
+            remedy=QUIET_REMEDY,
+            otherwise="warn",
+        )
+    yield _judged("vsync lock", survey.lock_finding, good=locked, remedy=survey.lock_remedy)
+    capable = survey.desktop is not None and survey.desktop.vrr_capable
+    if varying:
+        remedy = "Switch off FreeSync, G-SYNC or Adaptive-Sync in the monitor's menu and in the driver."
+        yield Finding("variable refresh", "fail", "The refresh follows the swaps, or a frame limiter does.", remedy)
+    elif survey.lock == "not_blocking":
+        yield Finding("variable refresh", "unknown", "It cannot be told while swaps do not wait.")
+    else:
+        yield Finding(
+            "variable refresh",
+            "ok",
+            "Swaps keep to a fixed grid" + (", though the monitor could vary it." if capable else "."),
+        )
+
+
+def judge_desktop(desktop: Desktop | None, info: StationInfo) -> Iterator[Finding]:
+    if desktop is None:
+        for check in ("compositor", "scaling", "screensaver"):
+            yield Finding(check, "unknown", "Only X11 can be asked.", "Check this in the system's settings.")
+        return
+    if desktop.xwayland:
+        remedy = "Log in to an X11 (Xorg) session: Wayland hides the timing, the LUT and any scaling."
+        yield Finding("compositor", "fail", "The window runs through Xwayland.", remedy)
+    else:
+        yield _judged(
+            "compositor",
+            "One is running, and may delay every frame." if desktop.compositor else "None is running.",
+            good=not desktop.compositor,
+            remedy="Switch compositing off or use a bare X session; or measure the lag with a photodiode.",
+            otherwise="warn",
+        )
+    yield _judge_scaling(desktop, info)
+    timers = [
+        f"{name} after {idle_s} s"
+        for name, idle_s in (("blanks", desktop.screensaver_s), ("sleeps", desktop.dpms_s))
+        if idle_s
+    ]
+    if desktop.locker:
+        remedy = "Stop it (`xscreensaver-command -exit`): it keeps its own timer, which the display cannot hold off."
+        yield Finding("screensaver", "warn", "XScreenSaver has been started.", remedy)
+    elif timers:
+        found = f"The screen {' and '.join(timers)}. The display holds that off, but the monitor cools between runs."
+        yield Finding("screensaver", "warn", found, "Run `xset s off -dpms`, and switch off the desktop's screen lock.")
+    else:
+        yield Finding("screensaver", "ok", "The X server's screensaver and DPMS are off.")
+
+
+def _judge_scaling(desktop: Desktop, info: StationInfo) -> Finding:
+    window = f"{info.width_px}×{info.height_px}"
+    if desktop.mode_px is None:
+        return Finding("scaling", "unknown", f"The window is {window}; the X server has no RandR to name its mode.")
+    mode = "{}×{}".format(*desktop.mode_px)
+    if desktop.transformed:
+        remedy = "Switch off fractional scaling (`xrandr --output NAME --scale 1x1`)."
+        return Finding("scaling", "fail", f"The desktop is resampled to {mode}.", remedy)
+    if desktop.native_px not in (None, desktop.mode_px):
+        found = "The monitor stretches {} to its own {}×{}.".format(mode, *desktop.native_px or ())
+        return Finding("scaling", "fail", found, "Choose its native mode (`xrandr --output NAME --auto`).")
+    whole = info.fullscreen and sorted(desktop.mode_px) == sorted((info.width_px, info.height_px))
+    return _judged(
+        "scaling",
+        f"{window}, unscaled." if whole else f"The window is {window} on a {mode} screen.",
+        good=whole,
+        remedy="Start the display without --windowed, and let no panel take room from it.",
+    )
+
+
+def judge_pixels(survey: Surveyed) -> Finding:
+    source = "the X server" if survey.read_from == "server" else "OpenGL's buffer"
+    if not survey.pixels_wrong:
+        return Finding(
+            "pixel read-back", "ok", f"All {survey.pixels_read:,} test pixels came back exact from {source}."
+        )
+    return Finding(
+        "pixel read-back",
+        "fail",
+        f"{survey.pixels_wrong:,} of {survey.pixels_read:,} test pixels came back from {source} changed, by up to "
+        f"{survey.largest_pixel_error} levels.",
+        "Close any window that lies on top, switch off the desktop's effects and filters, and use 24-bit colour.",
+    )
+
+
+def judge_clicks(survey: Surveyed) -> Finding:
+    check = "click timestamps"
+    if not survey.click_errors_s:
+        return Finding(
+            check, "unknown", "No test click could be made. That needs X11 with XTEST, and the window in view."
+        )
+    error_ms = 1000 * median(map(abs, survey.click_errors_s))
+    if survey.click_clock == "dispatch":
+        found = "The X server's times are not on the station's clock, so clicks are stamped when they are read."
+        return Finding(check, "fail", found, "Run the display on the machine that has the screen, not through ssh.")
+    found = f"{len(survey.click_errors_s)} test clicks were stamped {error_ms:.2f} ms from the truth (median)."
+    return _judged(check, found, good=error_ms <= CLICK_ERROR_MS, remedy=QUIET_REMEDY, otherwise="warn")
+
+
+def judge_geometry(info: StationInfo) -> Finding:
+    density, guessed = px_per_deg(info), "size unknown" in info.monitor
+    found = (
+        f"{density:.1f}, for a picture {info.width_px / info.px_per_cm:.1f} cm wide at {info.viewing_distance_cm:g} cm."
+    )
+    return _judged(
+        "pixels a degree",
+        found + (" The monitor gives no size, so 96 dpi is assumed." if guessed else ""),
+        good=not guessed and PX_PER_DEG[0] <= density <= PX_PER_DEG[1],
+        remedy="Measure the screen, and set screen_width_cm and viewing_distance_cm in station.toml.",
+        otherwise="warn",
+    )
+
+
+def judge_disk(check: str, disk: DiskTried) -> Finding:
+    free_mb, sync_ms = disk.free_bytes / 1e6, disk.slowest_sync_s * 1000
+    found = f"{free_mb / 1000:,.1f} GB free; a safe write takes up to {sync_ms:.0f} ms."
+    if free_mb < FREE_MB[1]:
+        return Finding(check, "fail" if free_mb < FREE_MB[0] else "warn", found, "Free at least 1 GB.")
+    remedy = "Use a local SSD that nothing else keeps busy: each trial waits for such a write."
+    return _judged(check, found, good=sync_ms <= SYNC_MS, remedy=remedy, otherwise="warn")
+
+
+def judge_lut(dossier: Dossier) -> Finding:
+    probed = dossier.probed
+    if dossier.lut_problem:
+        found = f"{probed.lut_detail} The monitor was measured with another."
+        return Finding("video LUT", "fail", found, f"{LUT_REMEDY} Or measure again.")
+    if probed.lut == UNREADABLE:
+        remedy = "Switch off night light yourself, since a change would go unnoticed."
+        return Finding("video LUT", "unknown", probed.lut_detail, remedy)
+    if dossier.profile:
+        return Finding("video LUT", "ok", f"{probed.lut_detail} The monitor was measured with it.")
+    return _judged("video LUT", probed.lut_detail, good=probed.lut == LINEAR, remedy=LUT_REMEDY, otherwise="warn")
+
+
+def judge_profile(dossier: Dossier, settings: CalibrationSettings, now: datetime) -> Finding:
+    check, last = "calibration", dossier.last_verification
+    demanded: Status = "fail" if settings.verify_within_days else "warn"
+    if dossier.profile is None:
+        found = f"There is no profile of {dossier.probed.monitor_name}."
+        return Finding(check, "fail" if settings.correct else demanded, found, "Run `flickerlab calibrate measure`.")
+    summary = dossier.profile.summary
+    found = f"Gamma {summary.gamma:.2f}, {summary.luminance_cd_m2:.1f} cd/m²"
+    found += f", {summary.cct_k:.0f} K" if summary.cct_k else ""
+    found += f"; {'passed' if last.passed else 'failed'} on {last.at[:10]}." if last else "; never verified."
+    if last and not last.passed:
+        return Finding(check, demanded, found, "Let the monitor warm up and verify again; or measure again.")
+    if last is None or last.age_days(now) > (settings.verify_within_days or STALE_DAYS):
+        return Finding(check, demanded, found, "Run `flickerlab calibrate verify`.")
+    misses = [] if settings.correct else summary.misses(settings)
+    return _judged(check, found, good=not misses, remedy=" ".join(misses), otherwise="warn")

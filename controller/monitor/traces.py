@@ -1,0 +1,48 @@
+"""Checking a session's timing against a photodiode, and keeping the verdict with it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ...calibration.photodiode import LoggedTrial, Verdict, compare
+from ...calibration.trace import read_trace
+from ...errors import UserError
+from ..records import SessionRecord, TrialRecord
+from ..store import Store
+from ..study import Study
+
+
+def verify_timing(
+    study: Study, traces: Sequence[Path], *, session: str | None = None, offset_s: float = 0.0
+) -> tuple[SessionRecord, Verdict]:
+    """`session` is the start of a session's id, or a participant for their latest; by default the study's latest."""
+    with study.store() as store:
+        study.collect(store)
+        record = _find_session(store, study, session)
+        if record.settings.trial.photodiode == "none":
+            raise UserError(
+                f"Session {record.id[:8]} showed no photodiode patch. Run one with --set trial.photodiode=top-left."
+            )
+        logged = []
+        for trial in sorted(store.select(TrialRecord, session=record.id), key=lambda trial: trial.position):
+            result, solution = store.result(trial.id), store.solution(trial.id)
+            flips = (*(result.flips if result else ()), *(solution.flips if solution else ()))
+            logged.append(LoggedTrial(trial.position, result.refresh_hz if result else 0.0, flips))
+        verdict = compare(read_trace(traces), logged, offset_s=offset_s)
+        store.verify_timing(record.id, msgspec.to_builtins(verdict))
+    return record, verdict
+
+
+def _find_session(store: Store, study: Study, wanted: str | None) -> SessionRecord:
+    sessions = [each for each in store.select(SessionRecord) if each.station and each.started_at]
+    if wanted is not None and (person := store.participant(wanted)):
+        sessions = [each for each in sessions if each.participant == person.uid]
+    elif wanted is not None:
+        sessions = [each for each in sessions if each.id.startswith(wanted)]
+        if len(sessions) > 1:
+            raise UserError(f"{len(sessions)} sessions have an id that starts with {wanted}. Give more of it.")
+    if not sessions:
+        which = "run at a station" if wanted is None else f"with the id or participant {wanted}"
+        raise UserError(f"{study.folder} has no session {which}. `flickerlab export` lists each trial's session.")
+    return max(sessions, key=lambda each: each.started_at or "")
