@@ -34,6 +34,7 @@ MISSING = ("", "na", "n/a", "nan", "none", "null")
 ERRORS_SHOWN = 10
 OVERRUN = 1.05  # another tool may stamp a click a little after its timeout
 PROCEDURE = re.compile(r"([\d.]+)/([\d.]+) ms, ([\d.]+) s, grey (\d+), within ([\d.]+) deg")
+CORRECTION = re.compile(r"corrected to gamma ([\d.]+), ([\d.]+) cd/m2, ([\d.]+) K")
 
 
 @dataclass(frozen=True)
@@ -173,8 +174,7 @@ class _RowReader:
             "position": self._position(row),
             "outcome": outcome,
             "response_time_s": self._time_s(row, outcome, settings.trial.timeout_s),
-            "first_image": (text("first_image")
-            and one_of("first_image", text("first_image"), get_args(FirstImage)))
+            "first_image": (text("first_image") and one_of("first_image", text("first_image"), get_args(FirstImage)))
             or None,
             "timing_ok": flag("timing_ok"),
             "timing_notes": text("timing_notes"),
@@ -232,8 +232,12 @@ def _as_run(settings: Settings, procedure: str, policy: str) -> Settings:
     """The study's settings, but for what the table says of how its trials were run."""
     stated: dict[str, object] = {"schedule.policy": policy, "trial.allow_fast_flicker": True}
     names = ("image_ms", "blank_ms", "timeout_s", "grey", "hit_tolerance_deg")
-    if match := PROCEDURE.fullmatch(procedure):
+    if match := PROCEDURE.match(procedure):
         stated |= {f"trial.{name}": value for name, value in zip(names, match.groups(), strict=True)}
+    if corrected := CORRECTION.search(procedure):
+        target = ("calibration.gamma", "calibration.luminance_cd_m2", "calibration.cct_k")
+        stated |= dict(zip(target, corrected.groups(), strict=True)) | {"calibration.correct": True}
     checked = make_settings({}, written=(("the table", key, value) for key, value in stated.items()))
     trial = replace(settings.trial, **{name: getattr(checked.trial, name) for name in names if match})
-    return replace(settings, trial=trial, schedule=replace(settings.schedule, policy=checked.schedule.policy))
+    schedule = replace(settings.schedule, policy=checked.schedule.policy)
+    return replace(settings, trial=trial, schedule=schedule, calibration=(checked if match else settings).calibration)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
-from . import data, display, recolour, run, simulate, station, study
+from . import analyse, data, display, recolour, run, serve, simulate, station, study
 from .common import say
 
 app = typer.Typer(
@@ -22,12 +22,14 @@ COMMANDS = (
     study.check,
     run.run,
     display.display,
+    serve.serve,
     study.features,
     study.predict,
     simulate.simulate,
     simulate.replay,
     recolour.recolour,
     data.status,
+    analyse.analyse,
     data.export,
     data.import_,
     data.merge,

@@ -52,8 +52,8 @@ def run(
 
     check_age(age)
     opened = open_study(study, [*(overrides or ()), *([f"session.trials={trials}"] if trials else ())])
-    opened.stimuli(track)
-    with Controller(opened) as controller:
+    opened.model(age, progress=track)  # whatever is slow the first time is done before the screen opens
+    with Controller(opened, progress=track) as controller:
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
         with controller.connect(display, screen=screen, windowed=windowed) as station:
             try:

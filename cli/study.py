@@ -117,29 +117,38 @@ def predict(
     """Predict how long each change takes to find."""
     from msgspec.structs import asdict
 
+    from ..controller.search_times import search_label
     from ..files import replacing
 
     opened = open_study(study, overrides)
-    opened.stimuli(track)
-    fit = opened.fit()
-    predictions = opened.predict(age, fit)
-    say(f"Predictions come from {fit.label}.")
+    model = opened.model(age, progress=track)
+    predicted = model.predictions()
+    search_s = {pair.name: pair.age_search_s for pair in opened.with_gaze(model.pairs, age, track)}
+    label = search_label(age, opened.path_in("model.gaze_priors", opened.settings.model.gaze_priors))
+    say(f"Predictions come from {model.fit.label}." + f" The gaze search is {label}." * any(search_s.values()))
     if save_model:
         with replacing(save_model) as draft:
-            draft.write_bytes(fit.to_json())
+            draft.write_bytes(model.fit.to_json())
     if as_json:
-        print_json([{"pair": name, **asdict(each), "basis": fit.label} for name, each in predictions.items()])
+        about = {"basis": model.fit.label, "gaze_search_basis": label}
+        print_json(
+            [
+                {"pair": name, **asdict(each), "gaze_search_s": search_s[name], **about}
+                for name, each in predicted.items()
+            ]
+        )
         return
     print_table(
-        ["pair", "predicted", "90% interval", "timeout", ""],
+        ["pair", "predicted", "90% interval", "timeout", "class", "gaze search"],
         (
             [
                 name,
-                f"{p.predicted_s:.1f} s",
-                f"{p.low_s:.1f} to {p.high_s:.0f} s",
-                f"{p.timeout_chance:.0%}",
-                "hard" * p.hard,
+                f"{each.predicted_s:.1f} s",
+                f"{each.low_s:.1f} to {each.high_s:.0f} s",
+                f"{each.timeout_chance:.0%}",
+                "hard" if each.hard else "easy",
+                search_s[name] and f"{search_s[name]:.1f} s",
             ]
-            for name, p in sorted(predictions.items(), key=lambda item: item[1].predicted_s)
+            for name, each in sorted(predicted.items(), key=lambda item: item[1].predicted_s)
         ),
     )

@@ -88,8 +88,11 @@ class Conductor:
 
     def hold_while_paused(self) -> None:
         if self.orders.pause:
-            self.show(self._paused, until=lambda: not self.orders.pause)
-            self.disturbed = True
+            self.hold(until=lambda: not self.orders.pause)
+
+    def hold(self, *, until: Callable[[], bool]) -> None:
+        self.show(self._paused, until=until)
+        self.disturbed = True
 
     def show(self, page: Page, *, until: Callable[[], bool]) -> Answered | None:
         """Show a page until it is answered; None if `until` came true first."""

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..errors import UserError
+from ..progress import Progress, silent
 from ..protocol.messages import MAX_FLASHES_PER_S
 from .conductor import Conductor, SessionOver
 from .events import Alert
@@ -16,6 +17,7 @@ from .fitness import require_fit
 from .history import plan_session, spent_scenes
 from .intake import check_answers, lab_intake
 from .local_display import local_station
+from .monitor.colours import SessionColours, colours_for
 from .participants import check_age, near_matches
 from .procedure import Plan
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
@@ -37,7 +39,7 @@ class NotStarted(UserError):
 class Controller:
     """A context manager. Its stations and sessions may each be used from a thread of their own."""
 
-    def __init__(self, study: Study, *, venue: Venue = "lab") -> None:
+    def __init__(self, study: Study, *, venue: Venue = "lab", progress: Progress = silent) -> None:
         if venue == "kiosk" and study.settings.trial.fast:
             raise UserError(
                 f"A kiosk never shows more than {MAX_FLASHES_PER_S} flashes a second, whatever "
@@ -46,6 +48,7 @@ class Controller:
         self.study = study
         self.venue = venue
         self.settings = study.settings.at(venue)
+        self._progress = progress
         self._shared = SharedExposure()
         self._sessions: dict[str, Session] = {}  # each participant's latest, while it may be open
         with ExitStack() as stack:
@@ -136,14 +139,13 @@ class Controller:
         for session in reversed(self.store.select(SessionRecord, participant=person.uid)):
             age, known = age or session.age, session.intake | known
         known |= check_answers(self.settings.intake, answers, age)
-        self._plan(self.store, person, self.require_fit(conductor))
+        self._plan(self.store, person, self.require_fit(conductor).catalogue)
         return person, age, known
 
-    def require_fit(self, conductor: Conductor) -> list[CataloguedPair]:
-        """The pairs as this station would show them, if it can."""
-        catalogue = self.study.catalogue()
-        require_fit(conductor.station.info, catalogue, conductor.mode)
-        return catalogue
+    def require_fit(self, conductor: Conductor) -> SessionColours:
+        """How this station would show the pairs, if it can."""
+        require_fit(conductor.station.info, self.study.catalogue(), conductor.mode)
+        return colours_for(self.study, conductor.station, conductor.mode, self._progress)
 
     def open_session(
         self,
@@ -159,9 +161,10 @@ class Controller:
         if policy:
             name = f"{type(policy).__module__}:{type(policy).__name__}"
             settings = replace(settings, schedule=replace(settings.schedule, policy=name))
-        catalogue = self.require_fit(conductor)
+        colours = self.require_fit(conductor)
         teaching = self._shared.recount(lambda: self.study.teaching(self.study.results(), self.venue))
-        fit = self.study.fit(teaching)
+        model = self.study.model(age, teaching=teaching, pairs=colours.catalogue, progress=self._progress)
+        fit, catalogue = model.fit, model.pairs
         with store.transaction():
             person = store.enrol(person)
             plan, spent, first_position = self._plan(store, person, catalogue)
@@ -178,6 +181,7 @@ class Controller:
                 software=software(),
                 station=station.info,
                 fit=store.add_document(fit.to_json()),
+                calibration=colours.record,
                 planned_trials=plan.trials,
                 intake=dict(intake),
                 started_at=now(),
@@ -196,7 +200,7 @@ class Controller:
                 ),
                 {each.pair.name: each for each in self.study.stimuli()},
                 self._shelf,
-                before_trial=lambda: require_fit(station.info, catalogue, conductor.mode),
+                colours,
                 afterwards=lambda: self._after(person, conductor, on_record),
             )
             session = self._sessions[person.uid] = Session(record, person, plan, equipment)

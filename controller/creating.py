@@ -15,7 +15,7 @@ from .settings_file import make_settings, write_settings
 from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, STORE_FILE, Study, describe_problem, raise_if_fatal
 
 MAX_GENERATED = 20_000
-PATH_SETTINGS = ("model.colour_table", "model.start_from")
+PATH_SETTINGS = ("model.colour_table", "model.start_from", "model.gaze_priors")
 
 
 @dataclass(frozen=True)

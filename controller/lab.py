@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import Literal, Self
 
 from ..errors import UserError
+from ..progress import Progress, silent
 from ..protocol.messages import StationInfo
 from .conductor import Conductor, SessionOver
 from .controller import Controller
@@ -208,8 +209,9 @@ class Lab:
         screen: int | None = None,
         windowed: bool = False,
         env: Mapping[str, str] | None = None,
+        progress: Progress = silent,
     ) -> None:
-        study.stimuli()
+        study.model(progress=progress)  # whatever is slow the first time is done before anyone waits for it
         self.study, self.kiosk, self.mode = study, kiosk, mode
         self.stations: dict[str, LabStation] = {}
         self._names = list(dict.fromkeys(stations or ()))

@@ -61,7 +61,8 @@ class CataloguedPair(Struct, frozen=True, kw_only=True):
     height: int
     features: Features
     extra: dict[str, str]
-    search_s: float | None = None  # simulated gaze's time to the change, extrapolated from free viewing
+    search_s: float | None = None  # simulated adults' time to the change, extrapolated from free viewing
+    age_search_s: float | None = None  # the same at the participant's age
 
     @property
     def info(self) -> PairInfo:

@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from ..errors import UserError
-from ..model.difficulty import Observation, PairInfo
+from ..model.difficulty import Observation
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord
 from .scoring import judge_click, px_per_deg, search_time
 from .settings import Venue
@@ -112,6 +112,3 @@ class Results:
             for trial in self.trials
             if not trial.practice and (search := self.search_time(trial))
         ]
-
-    def pair_infos(self) -> list[PairInfo]:
-        return list({pair.fingerprint: pair.info for pair in self.pairs.values()}.values())

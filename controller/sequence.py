@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..model.difficulty import Fit
 from .history import Search, looks_of
+from .learning import infos_at_age
 from .records import CataloguedPair, Decision, SessionRecord, TrialRecord, new_id
 from .results import Results
 from .scheduling.policy import Policy
@@ -20,7 +21,7 @@ def scheduler_for(
     """From what the store holds alone, so that a replay gets the same one."""
     trial = session.settings.trial
     return Scheduler(
-        [Entry(pair.name, pair.scene, pair.info) for pair in catalogue],
+        [Entry(pair.name, pair.scene, info) for pair, info in zip(catalogue, infos_at_age(catalogue), strict=True)],
         fit=fit,
         settings=session.settings.schedule,
         timeout_s=trial.timeout_s,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,9 @@ from ..stimuli.measuring import Stimulus
 from .conductor import Conductor, SessionOver
 from .database import StoreUnavailable
 from .events import Alert, Follower, SessionBegan, SessionEnded, SessionEvent, TrialBegan, TrialEnded
+from .fitness import require_fit
 from .history import Search
+from .monitor.colours import SessionColours
 from .procedure import Abandon, NextTrial, Page, Plan, Procedure, lab_procedure, page
 from .records import Ending, ParticipantRecord, SessionRecord, TrialRecord, now
 from .scoring import search_time
@@ -36,7 +39,7 @@ class Equipment:
     sequencer: Sequencer
     stimuli: Mapping[str, Stimulus]
     shelf: Shelf
-    before_trial: Callable[[], None]  # raises if the station is no longer fit
+    colours: SessionColours
     afterwards: Callable[[], None]
 
 
@@ -85,6 +88,8 @@ class Session:
         """Carry out the paper's procedure and say goodbye, or another procedure with another last page."""
         self.follow(self._log)
         self._conductor.tell(SessionBegan(self.record, self.participant.id))
+        for warning in self._equipment.colours.warnings:
+            self._conductor.tell(Alert(warning))
         ending: Ending = "interrupted"
         try:
             ending = self._carry_out(procedure or lab_procedure(self._settings, self.plan, time.monotonic))
@@ -151,11 +156,10 @@ class Session:
     def _attempt(self, drawn: Drawn, practice: bool) -> TrialRecord | None:
         conductor = self._conductor
         stimulus = self._equipment.stimuli[drawn.choice.entry.name]
-        ready = self._equipment.shelf.fetch(stimulus).result()
+        ready = self._fetch(stimulus.pair.name).result()
         ready.load_on(conductor.station)
         conductor.wait_until(self._solution_ends_s - COMMIT_AHEAD_S)
-        self._equipment.before_trial()
-        if conductor.orders.pause or conductor.disturbed:
+        if conductor.orders.pause or conductor.disturbed or not self._still_fit():
             return None
         try:
             started = self._commit(drawn, practice, stimulus, ready)
@@ -171,6 +175,20 @@ class Session:
         else:
             conductor.disturbed = True
         return self._store.trial(started.id)
+
+    def _fetch(self, pair: str) -> Future[Ready]:
+        return self._equipment.shelf.fetch(self._equipment.stimuli[pair], self._equipment.colours.show)
+
+    def _still_fit(self) -> bool:
+        """If the station's colours have changed, hold the session until they are back."""
+        station, colours = self._conductor.station, self._equipment.colours
+        require_fit(station.info, colours.catalogue, self.record.mode)
+        if not (disturbance := colours.disturbance(station)):
+            return True
+        if station.linked:
+            self._conductor.tell(Alert(f"{disturbance} The session waits meanwhile."))
+        self._conductor.hold(until=lambda: not colours.disturbance(station))
+        return False
 
     def _commit(self, drawn: Drawn, practice: bool, stimulus: Stimulus, ready: Ready) -> TrialRecord:
         with self._store.transaction():
@@ -205,11 +223,12 @@ class Session:
             timeout_s=timing.timeout_s,
             solution_s=timing.solution_s,
             grey=timing.grey,
+            backdrop=self._equipment.colours.backdrop,
             photodiode=timing.photodiode,
             allow_fast_flicker=timing.allow_fast_flicker,
             banner=self._conductor.banner,
         )
-        preloader = Preloader(self._equipment.shelf, self._conductor.station, partial(self._likely_next, started))
+        preloader = Preloader(self._conductor.station, partial(self._likely_next, started))
 
         def began() -> None:
             if timing.solution_s < LOADING_S:
@@ -218,13 +237,13 @@ class Session:
 
         return self._conductor.play(trial, began=began, meanwhile=preloader.step)
 
-    def _likely_next(self, running: TrialRecord, search_s: float) -> Stimulus | None:
+    def _likely_next(self, running: TrialRecord, search_s: float) -> Future[Ready] | None:
         """The pair that would follow if the running trial ended after `search_s`."""
         timing = self._settings.trial
         search_s = min(max(search_s, (timing.image_ms + timing.blank_ms) / 1000), timing.timeout_s)
         searches = self._searches | {running.position: (search_s, search_s < timing.timeout_s)}
         choice = self._equipment.sequencer.peek([*self._history, running], searches, practice=False, avoid=self.avoid)
-        return self._equipment.stimuli[choice.entry.name] if choice else None
+        return self._fetch(choice.entry.name) if choice else None
 
     def _ask_if_ready(self) -> None:
         """Nobody is thrown into a trial straight from a pause or a fault."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from ..calibration.settings import CalibrationSettings
 from ..protocol.messages import MAX_FLASHES_PER_S, Corner, Text, flashes_per_s
 from .scheduling.options import ScheduleSettings
 from .texts import Texts
@@ -59,6 +60,10 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     start_from: Annotated[
         str, Meta(description="A difficulty model saved from another study; empty for the documented prior")
     ] = ""
+    gaze_search: Annotated[
+        bool, Meta(description="Offer the model a simulated gaze search as a feature, weighted as far as the data go")
+    ] = True
+    gaze_priors: Annotated[str, Meta(description="Viewing biases from `gaze learn`; empty for the shipped ones")] = ""
 
 
 class Question(Section, frozen=True, kw_only=True):
@@ -113,6 +118,7 @@ class Settings(Section, frozen=True, kw_only=True):
     session: SessionSettings = field(default_factory=SessionSettings)
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
+    calibration: CalibrationSettings = field(default_factory=CalibrationSettings)
     intake: IntakeSettings = field(default_factory=IntakeSettings)
     kiosk: KioskSettings = field(default_factory=KioskSettings)
     snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
@@ -121,10 +127,11 @@ class Settings(Section, frozen=True, kw_only=True):
     @property
     def procedure(self) -> str:
         """The settings that change what a time or a hit means."""
-        trial = self.trial
+        trial, colour = self.trial, self.calibration
+        corrected = f", corrected to gamma {colour.gamma:g}, {colour.luminance_cd_m2:g} cd/m2, {colour.cct_k:g} K"
         return (
             f"{trial.image_ms:g}/{trial.blank_ms:g} ms, {trial.timeout_s:g} s, grey {trial.grey}, "
-            f"within {trial.hit_tolerance_deg:g} deg"
+            f"within {trial.hit_tolerance_deg:g} deg{corrected * colour.correct}"
         )
 
     def at(self, venue: Venue) -> Self:

@@ -12,11 +12,13 @@ from pathlib import Path
 from ..errors import UserError
 from ..protocol.messages import Overlay, Picture
 from ..stimuli.measuring import Stimulus
-from ..stimuli.pictures import as_picture, read_picture
+from ..stimuli.pictures import Pixels, as_picture, read_picture
 from .station import Station
 
 KEPT_PAIRS = 4
 GUESS_EVERY_S = 0.25
+
+Correction = Callable[[Pixels], Pixels] | None
 
 
 @dataclass(frozen=True)
@@ -34,21 +36,22 @@ class Ready:
 
 class Shelf:
     def __init__(self) -> None:
-        self._pairs: OrderedDict[str, Future[Ready]] = OrderedDict()
+        self._pairs: OrderedDict[tuple[str, object], Future[Ready]] = OrderedDict()
         self._lock = threading.Lock()
         self._workers = ThreadPoolExecutor(2, thread_name_prefix="decode")
 
-    def fetch(self, stimulus: Stimulus) -> Future[Ready]:
-        """Start decoding a pair, unless it is at hand."""
+    def fetch(self, stimulus: Stimulus, show: Correction = None) -> Future[Ready]:
+        """Start decoding a pair, unless it is at hand. `show` corrects its colours for a monitor."""
+        key = stimulus.fingerprint, show
         with self._lock:
-            if stimulus.fingerprint not in self._pairs:
+            if key not in self._pairs:
                 # The pool takes work in order, so the first picture is under way before the job that waits for it.
-                original = self._workers.submit(_read, stimulus.pair.original, stimulus.original_digest)
-                self._pairs[stimulus.fingerprint] = self._workers.submit(_complete, stimulus, original)
-            self._pairs.move_to_end(stimulus.fingerprint)
+                original = self._workers.submit(_read, stimulus.pair.original, stimulus.original_digest, show)
+                self._pairs[key] = self._workers.submit(_complete, stimulus, original, show)
+            self._pairs.move_to_end(key)
             if len(self._pairs) > KEPT_PAIRS:
                 self._pairs.popitem(last=False)
-            return self._pairs[stimulus.fingerprint]
+            return self._pairs[key]
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
@@ -56,10 +59,10 @@ class Shelf:
 
 
 class Preloader:
-    """Sends the likely next pair during a search. `likely` names it, given the time that the search will have taken."""
+    """Sends the likely next pair during a search. `likely` fetches it, given the time that the search will have taken."""
 
-    def __init__(self, shelf: Shelf, station: Station, likely: Callable[[float], Stimulus | None]) -> None:
-        self._shelf, self._station, self._likely = shelf, station, likely
+    def __init__(self, station: Station, likely: Callable[[float], Future[Ready] | None]) -> None:
+        self._station, self._likely = station, likely
         self._onset_s = self._due_s = math.inf
         self._decoding: Future[Ready] | None = None
 
@@ -73,19 +76,18 @@ class Preloader:
             self._decoding = None
         if not self._decoding and time.monotonic() >= self._due_s:
             self._due_s = time.monotonic() + GUESS_EVERY_S
-            if stimulus := self._likely(self._due_s - self._onset_s):
-                self._decoding = self._shelf.fetch(stimulus)
+            self._decoding = self._likely(self._due_s - self._onset_s)
 
 
-def _read(path: Path, digest: str) -> Picture:
-    picture = as_picture(read_picture(path))
+def _read(path: Path, digest: str, show: Correction) -> Picture:
+    picture = as_picture(pixels := read_picture(path))
     if picture.digest != digest:
         raise UserError(f"{path} was edited after the study was checked; put it back, or start again.")
-    return picture
+    return as_picture(show(pixels)) if show else picture
 
 
-def _complete(stimulus: Stimulus, original: Future[Picture]) -> Ready:
-    changed = _read(stimulus.pair.changed, stimulus.changed_digest)
+def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -> Ready:
+    changed = _read(stimulus.pair.changed, stimulus.changed_digest, show)
     region = stimulus.region
     ring, x, y = region.outline()
     outline = as_picture(ring)

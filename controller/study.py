@@ -1,6 +1,6 @@
 """A study is a folder: study.toml, pairs.csv, stimuli/ and results.sqlite."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +8,12 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..model.colour_space import ColourSpace, load_colour_space
-from ..model.difficulty import Fit, PairInfo, Prediction, prior, refit
+from ..model.difficulty import Fit, Prediction
 from ..progress import Progress, silent
 from ..stimuli.measuring import Measured, Problem, Stimulus, measure_pairs
 from ..stimuli.pairs import read_pairs
+from . import learning
+from .learning import Model
 from .participants import check_age
 from .records import CataloguedPair
 from .results import Results
@@ -51,7 +53,7 @@ class Study:
         # A tolerance given for this object alone asks for the recorded clicks to be scored with it too.
         rescoring = any(key.lower().replace("-", "_") == "trial.hit_tolerance_deg" for key in overrides or ())
         self._tolerance_deg = self.settings.trial.hit_tolerance_deg if rescoring else None
-        self._stimuli: list[Stimulus] | None = None
+        self._measured: Measured | None = None
 
     def path_in(self, key: str, value: str) -> Path | None:
         """The file that a setting names, if it names one."""
@@ -108,94 +110,84 @@ class Study:
                 if store.finish_trial(result):
                     journal.acknowledge(result.trial_id, store.id)
 
+    @property
+    def cache(self) -> Path:
+        return self.folder / CACHE_FOLDER
+
     def measure(self, progress: Progress = silent) -> Measured:
-        """The usable pairs, and every problem with any of them."""
-        pairs = read_pairs(self.folder / PAIRS_FILE)
-        measured = measure_pairs(pairs, space=self.space, cache=self.folder / CACHE_FOLDER, progress=progress)
-        with self.store() as store:
-            shown = store.stimuli_with_data()
-        edited = [
-            Problem(
-                pair=each.pair,
-                text="Its pictures or mask were edited after data was collected on it; put "
-                f"the old files back, or give the new version a new name in {PAIRS_FILE} and keep its scene.",
-                fatal=True,
+        """The usable pairs, and every problem with any of them. They are measured once for this object."""
+        if self._measured is None:
+            pairs = read_pairs(self.folder / PAIRS_FILE)
+            stimuli, problems = measure_pairs(pairs, space=self.space, cache=self.cache, progress=progress)
+            with self.store() as store:
+                shown = store.stimuli_with_data()
+            edited = [each for each in stimuli if shown.get(each.pair.name, each.fingerprint) != each.fingerprint]
+            text = (
+                "Its pictures or mask were edited after data was collected on it; put the old files back, or give the "
+                f"new version a new name in {PAIRS_FILE} and keep its scene."
             )
-            for each in measured.stimuli
-            if shown.get(each.pair.name, each.fingerprint) != each.fingerprint
-        ]
-        return Measured(stimuli=measured.stimuli, problems=[*measured.problems, *edited])
+            self._measured = Measured(stimuli, [*problems, *(Problem(each.pair, text, fatal=True) for each in edited)])
+        return self._measured
 
     def stimuli(self, progress: Progress = silent) -> list[Stimulus]:
-        """The pairs, measured once; raises if any of them cannot be shown."""
-        if self._stimuli is None:
-            measured = self.measure(progress)
-            raise_if_fatal(measured.problems)
-            self._stimuli = list(measured.stimuli)
-        return self._stimuli
+        """The pairs; raises if any of them cannot be shown."""
+        measured = self.measure(progress)
+        raise_if_fatal(measured.problems)
+        return measured.stimuli
 
     def catalogue(self) -> list[CataloguedPair]:
-        return [
-            CataloguedPair(
-                name=each.pair.name,
-                scene=each.scene,
-                fingerprint=each.fingerprint,
-                original_digest=each.original_digest,
-                changed_digest=each.changed_digest,
-                width=each.width,
-                height=each.height,
-                features=each.features,
-                extra=dict(each.pair.extra),
-            )
-            for each in self.stimuli()
-        ]
+        return [_catalogued(each) for each in self.stimuli()]
 
     def teaching(self, results: Results, venue: Venue | None = None) -> Results:
         """The results that count for fits and exposure: real ones, of this procedure, from people not excluded."""
         chosen = results.select(mode="real", venue=venue).without_excluded()
         return chosen.where(lambda session: session.procedure == self.settings.at(session.venue).procedure)
 
-    def fit(self, teaching: Results | None = None, stimuli: list[Stimulus] | None = None) -> Fit:
-        """The difficulty model: where it started from, taught by every finished session."""
-        path = self.path_in("model.start_from", self.settings.model.start_from)
-        start = Fit.from_json(path.read_bytes(), source=str(path)) if path else prior()
-        finished = (teaching or self.teaching(self.results())).where(lambda session: session.ending is not None)
-        if not (observations := finished.observations()):
-            return start
-        pairs = {info.key: info for info in (*finished.pair_infos(), *_infos(stimuli or self.stimuli()))}
-        return refit(list(pairs.values()), observations, start=start)
+    def with_gaze(
+        self, pairs: Sequence[CataloguedPair], age: float | None = None, progress: Progress = silent
+    ) -> list[CataloguedPair]:
+        """The pairs with their simulated search times."""
+        return learning.with_gaze(self, pairs, age, progress)
 
-    def predict(self, age: float | None = None, fit: Fit | None = None) -> dict[str, Prediction]:
-        """Each pair's difficulty as a first trial, by name."""
+    def model(
+        self,
+        age: float | None = None,
+        *,
+        teaching: Results | None = None,
+        pairs: Sequence[CataloguedPair] | None = None,
+        progress: Progress = silent,
+    ) -> Model:
+        """The difficulty model as it stands, with the pairs as it sees them for this age."""
         check_age(age)
-        return self._predict(self.stimuli(), fit or self.fit(), age)
+        start, teaching = learning.starting_fit(self), teaching or self.teaching(self.results())
+        if pairs is None:
+            pairs = learning.as_last_shown([_catalogued(each) for each in self.stimuli(progress)], teaching)
+        if teaching.trials or not start.is_prior:  # the prior gives the simulated search no weight
+            pairs = self.with_gaze(pairs, age, progress)
+        return Model(learning.learn(start, teaching, pairs), list(pairs), age, self.settings.trial.timeout_s)
 
-    def _predict(self, stimuli: list[Stimulus], fit: Fit, age: float | None) -> dict[str, Prediction]:
-        predictions = fit.predict(_infos(stimuli), age=age, timeout_s=self.settings.trial.timeout_s)
-        return {each.pair.name: prediction for each, prediction in zip(stimuli, predictions, strict=True)}
+    def fit(self) -> Fit:
+        """The prior or model.start_from, taught by every finished session."""
+        return self.model().fit
+
+    def predict(self, age: float | None = None) -> dict[str, Prediction]:
+        """Each pair's difficulty as a first trial, by name."""
+        return self.model(age).predictions()
 
     def check(self, progress: Progress = silent) -> Checked:
         """Find every problem, and write the contact sheet of the pairs that can be read."""
         from ..stimuli.contact_sheet import write_contact_sheet
 
-        measured = self.measure(progress)
-        usable = list(measured.stimuli)
-        if not any(problem.fatal for problem in measured.problems):
-            entries = [
-                Entry(each.pair.name, each.scene, info) for each, info in zip(usable, _infos(usable), strict=True)
-            ]
-            find_policy(self.settings.schedule.policy).reserved(
-                entries, self.settings.schedule
-            )  # raises if it is wrong
-        predicted = self._predict(usable, self.fit(stimuli=usable), None) if usable else {}
-        sheet = write_contact_sheet(
-            self.folder,
-            usable,
-            problems=measured.problems,
-            predicted_s={name: each.predicted_s for name, each in predicted.items()},
-            progress=progress,
-        )
-        return Checked(usable, list(measured.problems), sheet)
+        usable, problems = self.measure(progress)
+        pairs = [_catalogued(each) for each in usable]
+        self.path_in("model.gaze_priors", self.settings.model.gaze_priors)
+        if not any(problem.fatal for problem in problems):
+            schedule = self.settings.schedule
+            find_policy(schedule.policy).reserved([Entry(each.name, each.scene, each.info) for each in pairs], schedule)
+        predicted = self.model(pairs=pairs, progress=progress).predictions() if pairs else {}
+        predicted_s = {name: each.predicted_s for name, each in predicted.items()}
+        sheet = write_contact_sheet(self.folder, usable, problems=problems, predicted_s=predicted_s, progress=progress)
+        return Checked(usable, problems, sheet)
 
 
 def describe_problem(problem: Problem) -> str:
@@ -207,5 +199,15 @@ def raise_if_fatal(problems: list[Problem]) -> None:
         raise UserError("\n".join(fatal))
 
 
-def _infos(stimuli: list[Stimulus]) -> list[PairInfo]:
-    return [PairInfo(each.fingerprint, each.features) for each in stimuli]
+def _catalogued(stimulus: Stimulus) -> CataloguedPair:
+    return CataloguedPair(
+        name=stimulus.pair.name,
+        scene=stimulus.scene,
+        fingerprint=stimulus.fingerprint,
+        original_digest=stimulus.original_digest,
+        changed_digest=stimulus.changed_digest,
+        width=stimulus.width,
+        height=stimulus.height,
+        features=stimulus.features,
+        extra=dict(stimulus.pair.extra),
+    )

@@ -57,11 +57,11 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kiosk_seen_played: Text = "I have played"
     kiosk_instructions: Text = (
         "Two versions of a picture will take turns. They differ in one place.\n\n"
-        "Touch or click the difference as soon as you see it. There are {total} pictures, and one try at each."
+        "Touch or click the difference as soon as you see it. You have one try at each picture."
     )
     kiosk_still_there: Text = "Still there?"
     kiosk_result_title: Text = "You found {done} of {total}"
-    kiosk_result: Text = "Your quickest took {best_s} seconds."
+    kiosk_result: Text = "Your best time: {best_s} s"
     kiosk_code: Text = "To have your results erased, give the staff this code:\n\n{code}"
     kiosk_nothing_kept: Text = "Nothing about you has been kept."
     pilot_banner: Text = "PILOT: not part of the study's data"

@@ -22,6 +22,7 @@ from flickerlab.protocol.messages import (
     Trial,
     TrialResult,
 )
+from tests.calibration.stations import Examined
 
 WIDTH, HEIGHT = 161, 121
 CHANGE = (70, 50)  # inside every pair's change
@@ -65,9 +66,11 @@ def write_pairs(folder, count):
 
 
 def make_study(tmp_path, count=6, name="study", **settings):
-    """Settings are named with two underscores for the dot."""
+    """Settings are named with two underscores for the dot. The gaze search is off, to save time."""
     source = write_pairs(tmp_path / f"{name}-source", count)
-    return create_study(tmp_path / name, source=source, settings={"schedule.seed": 1} | dotted(settings)).study
+    return create_study(
+        tmp_path / name, source=source, settings={"schedule.seed": 1, "model.gaze_search": False} | dotted(settings)
+    ).study
 
 
 def reopen(study, **settings):
@@ -106,7 +109,7 @@ def result_of(trial, ending="click", after_s=2.0, at=CHANGE, **more):
     )
 
 
-class ScriptedStation:
+class ScriptedStation(Examined):
     """Each item of `trials` turns a trial into the reports that follow it; when they run out, every trial is a hit.
 
     `answer` does the same for screens.

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from flickerlab.controller.controller import Controller, NotStarted
-from flickerlab.controller.events import ScreenShown, TrialBegan
+from flickerlab.controller.events import Alert, ScreenShown, TrialBegan
 from flickerlab.controller.procedure import NextTrial, Plan, lab_procedure
 from flickerlab.controller.settings import Settings
 from flickerlab.controller.station import LinkLost, LinkRestored
@@ -234,3 +234,32 @@ def test_a_newer_or_damaged_store_is_refused_untouched(study):
     with pytest.raises(UserError, match="damaged"):
         study.results()
     assert path.read_bytes() == b"not a database" * 100
+
+
+def test_a_changed_lut_holds_the_session_before_the_next_trial(study):
+    station, alerts = ScriptedStation(), []
+    with Controller(reopen(study, session__trials=2)) as controller:
+        session = controller.session(station, "P1")
+
+        def night_light(event):
+            if isinstance(event, TrialBegan):
+                station.lut = "warm"
+            elif isinstance(event, Alert):
+                alerts.append(event.text)
+                del station.lut
+
+        session.follow(night_light)
+        session.run()
+    assert station.titles[1:5] == ["trial", "Paused", "Ready to go on", "trial"]
+    assert len(alerts) == 1 and "LUT has changed" in alerts[0]
+
+
+def test_the_gaze_search_is_offered_at_the_participants_age_once_there_is_data(study):
+    study = reopen(study, model__gaze_search=True)
+    sit(study, "adult", age=30)
+    assert not any(pair.search_s for pair in study.results().pairs.values())
+    sit(study, "child", age=3)
+    pairs = study.results().pairs.values()
+    assert all(pair.search_s and pair.age_search_s for pair in pairs)
+    assert any(pair.search_s != pair.age_search_s for pair in pairs)
+    assert b"gaze_search" in study.fit().to_json()
