@@ -63,7 +63,8 @@ def lasting_regions(strength: Strength) -> Labels:
     for parent, (first, second, _) in reversed(list(enumerate(merges, leaves))):
         for region in (first, second):
             chosen[region] = chosen[parent] or (region if whole[region] else 0)
-    return np.unique(np.append(0, chosen), return_inverse=True)[1][1:][basins]
+    renumbered: Labels = np.unique(chosen, return_inverse=True)[1][basins]  # the root keeps 0
+    return renumbered
 
 
 def _merges(basins: Labels, strength: Strength) -> list[tuple[int, int, float]]:

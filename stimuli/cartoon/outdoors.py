@@ -40,7 +40,7 @@ def farm(stage: Stage) -> None:
     stage.scatter([(buildings.barn, 460)], 1, _rows(stage, 0.72, 0.85))
     stage.scatter([(buildings.windmill, 560), (buildings.cottage, 350)], stage.count(1, 2), _rows(stage, 0.8, 0.96))
     stage.scatter(_TREES, stage.count(1, 5), _rows(stage, 0.6, 0.98))
-    large = [
+    large: Cast = [
         (vehicles.tractor, 200),
         (animals.cow, 170),
         (animals.horse, 210),
@@ -68,7 +68,7 @@ def park(stage: Stage) -> None:
     play = [(props.swing, 250), (props.slide, 210), (props.stall, 260), (props.bench, 105), (props.street_lamp, 320)]
     stage.scatter([*play, (props.picnic, 80)], stage.count(3, 7), _rows(stage, 0.2, 0.85))
     stage.scatter([(people.person, 200), (people.person, 150)], stage.count(2, 6), _rows(stage, 0.04, 0.75))
-    small = [(animals.dog, 84), (vehicles.bicycle, 110), (props.ball, 44), (props.bin_, 80), (animals.rabbit, 66)]
+    small: Cast = [(animals.dog, 84), (vehicles.bicycle, 110), (props.ball, 44), (props.bin_, 80), (animals.rabbit, 66)]
     stage.scatter([*small, (props.bird_house, 190), *_UNDERGROWTH], stage.count(5, 26), _rows(stage, 0.03, 0.9))
     landscape.flyers(stage, (*landscape.FLYERS, (props.kite, 130)))
 
@@ -88,7 +88,12 @@ def campsite(stage: Stage) -> None:
     stage.scatter(
         [(props.campfire, 100), (people.person, 190), (people.person, 150)], stage.count(2, 3), _rows(stage, 0.1, 0.45)
     )
-    wild = [(partial(animals.cat, fox=True), 100), (animals.rabbit, 72), (animals.hedgehog, 44), (animals.snail, 34)]
+    wild: Cast = [
+        (partial(animals.cat, fox=True), 100),
+        (animals.rabbit, 72),
+        (animals.hedgehog, 44),
+        (animals.snail, 34),
+    ]
     floor = [(plants.toadstool, 48), (plants.toadstool, 38), (plants.stump, 60), (props.rucksack, 72)]
     stage.scatter([*wild, *floor, *_UNDERGROWTH], stage.count(7, 32), _rows(stage, 0.03, 0.85))
     stage.scatter([(animals.butterfly, 32)], stage.count(0, 4), _rows(stage, 0.3, 0.9), aloft=True, overlap=0)
@@ -107,10 +112,10 @@ def winter(stage: Stage) -> None:
     _frame(stage, fir)
     stage.scatter([(partial(buildings.cottage, snowy=True), 370)], stage.count(2, 4), _rows(stage, 0.62, 0.95))
     stage.scatter([(fir, 440), (fir, 330)], stage.count(3, 10), _rows(stage, 0.4, 0.98))
-    figures = [(people.snowman, 200), (person, 195), (person, 150), (props.street_lamp, 300), (props.fence, 76)]
+    figures: Cast = [(people.snowman, 200), (person, 195), (person, 150), (props.street_lamp, 300), (props.fence, 76)]
     stage.scatter(figures, stage.count(3, 9), _rows(stage, 0.05, 0.65))
-    small = [(vehicles.sledge, 62), (animals.rabbit, 68), (partial(animals.cat, fox=True), 92), (animals.dog, 84)]
-    still = [(plants.stump, 52), (plants.rock, 44), (props.bird_house, 180), (props.bench, 92), (fir, 130)]
+    small: Cast = [(vehicles.sledge, 62), (animals.rabbit, 68), (partial(animals.cat, fox=True), 92), (animals.dog, 84)]
+    still: Cast = [(plants.stump, 52), (plants.rock, 44), (props.bird_house, 180), (props.bench, 92), (fir, 130)]
     stage.scatter([*small, *still], stage.count(4, 18), _rows(stage, 0.03, 0.8))
     landscape.flyers(stage, landscape.FLYERS[:3])
     with stage.backdrop() as p:
@@ -136,9 +141,15 @@ def beach(stage: Stage) -> None:
     back = shore * 0.6, shore * 0.95
     stage.scatter([(plants.palm, 500), (buildings.beach_hut, 290), (plants.palm, 420)], stage.count(2, 5), back)
     bather = partial(people.person, summery=True)
-    large = [(props.parasol, 240), (bather, 200), (bather, 150), (props.deckchair, 115), (props.surfboard, 190)]
+    large: Cast = [(props.parasol, 240), (bather, 200), (bather, 150), (props.deckchair, 115), (props.surfboard, 190)]
     stage.scatter([*large, (props.sandcastle, 115)], stage.count(4, 11), (25, shore * 0.85))
-    small = [(props.ball, 56), (props.bucket, 56), (sea_life.crab, 46), (sea_life.starfish, 40), (sea_life.scallop, 32)]
+    small: Cast = [
+        (props.ball, 56),
+        (props.bucket, 56),
+        (sea_life.crab, 46),
+        (sea_life.starfish, 40),
+        (sea_life.scallop, 32),
+    ]
     stage.scatter([*small, (plants.rock, 42), (props.rucksack, 62)], stage.count(5, 22), (12, shore * 0.92))
     landscape.flyers(stage, (*landscape.FLYERS, (props.kite, 120)))
 
@@ -155,9 +166,15 @@ def desert(stage: Stage) -> None:
     homes = [(buildings.adobe, 290), (buildings.adobe, 240), (props.stall, 250), (buildings.tent, 180)]
     stage.scatter([(buildings.well, 180), (sea_life.chest, 64)], 1, _rows(stage, 0.2, 0.6))
     stage.scatter(homes, stage.count(2, 4), _rows(stage, 0.55, 0.95))
-    large = [(plants.palm, 460), (plants.palm, 380), (animals.camel, 240), (plants.cactus, 250), (plants.cactus, 200)]
+    large: Cast = [
+        (plants.palm, 460),
+        (plants.palm, 380),
+        (animals.camel, 240),
+        (plants.cactus, 250),
+        (plants.cactus, 200),
+    ]
     stage.scatter([*large, (people.person, 185)], stage.count(4, 12), _rows(stage, 0.1, 0.9))
-    small = [(plants.cactus, 110), (plants.rock, 56), (plants.rock, 36), (props.jug, 74), (props.barrel, 80)]
+    small: Cast = [(plants.cactus, 110), (plants.rock, 56), (plants.rock, 36), (props.jug, 74), (props.barrel, 80)]
     stage.scatter([*small, (props.bucket, 50), (animals.rabbit, 62)], stage.count(6, 26), _rows(stage, 0.03, 0.9))
     landscape.flyers(stage)
 
@@ -172,12 +189,12 @@ def street(stage: Stage) -> None:
     with stage.backdrop() as p:
         paving, left, right = p.paint(("#dcd3c6", "#d3d3d8", "#e2cdb4")), -BLEED, stage.width + BLEED
         p.shape(rectangle(left, -BLEED, right, doorstep + 4), paving, shaded=False)
-        for x in range(0, int(stage.width) + 90, 90):
-            p.crease(f"M{x} {doorstep} L{x + (x - stage.width / 2) * 0.45} 0")
+        for joint in range(0, int(stage.width) + 90, 90):
+            p.crease(f"M{joint} {doorstep} L{joint + (joint - stage.width / 2) * 0.45} 0")
         p.shape(rectangle(left, near_kerb, right, kerb), mix(paving, "#555a70", 0.35), shaded=False)
         p.shape(rectangle(left, near_kerb + 6, right, kerb - 10), p.paint(("#7d8193",)), shaded=False)
-        for x in range(rng.randrange(-90, 0), int(stage.width), 150):
-            p.line(f"M{x} {(kerb + near_kerb) / 2} L{x + 76} {(kerb + near_kerb) / 2}", WHITE, 6, 0.85)
+        for dash in range(rng.randrange(-90, 0), int(stage.width), 150):
+            p.line(f"M{dash} {(kerb + near_kerb) / 2} L{dash + 76} {(kerb + near_kerb) / 2}", WHITE, 6, 0.85)
     x = rng.uniform(-120, 0)
     while x < stage.width:
         height = rng.uniform(330, 410)
@@ -193,7 +210,7 @@ def street(stage: Stage) -> None:
     pavement = kerb + 10, doorstep - 22
     stage.scatter([(props.street_lamp, 270), (plants.poplar, 260)], stage.count(1, 4), (kerb + 8, kerb + 14))
     walkers = [(people.person, 145), (people.person, 115), (vehicles.bicycle, 80), (props.bench, 68)]
-    small = [(animals.dog, 58), (animals.cat, 50), (props.bin_, 60), (plants.pot_plant, 72)]
+    small: Cast = [(animals.dog, 58), (animals.cat, 50), (props.bin_, 60), (plants.pot_plant, 72)]
     stage.scatter([*walkers, *small], stage.count(3, 14), pavement)
     front = [*small, (props.traffic_cone, 54), (people.person, 150), (plants.pot_plant, 80)]
     stage.scatter(front, stage.count(2, 8), (8, near_kerb - 14))
@@ -220,7 +237,7 @@ def reef(stage: Stage) -> None:
     tall = [(sea_life.seaweed, 340), (sea_life.seaweed, 240), (sea_life.coral, 180), (sea_life.sponge, 160)]
     stage.scatter([*tall, (plants.rock, 120)], stage.count(4, 13), bed)
     stage.scatter([(sea_life.chest, 105), (sea_life.anchor, 160), (sea_life.octopus, 150), (props.jug, 100)], 2, bed)
-    small = [(sea_life.crab, 62), (sea_life.starfish, 54), (sea_life.scallop, 46), (sea_life.coral, 80)]
+    small: Cast = [(sea_life.crab, 62), (sea_life.starfish, 54), (sea_life.scallop, 46), (sea_life.coral, 80)]
     stage.scatter(small, stage.count(3, 14), bed)
     water = stage.horizon + 30, stage.height - 110
     giants = [(sea_life.whale, 180), (sea_life.submarine, 160), (sea_life.turtle, 110)]

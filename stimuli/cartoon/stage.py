@@ -1,5 +1,6 @@
 """A scene under construction: a backdrop, and things placed on it in perspective."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -39,7 +40,7 @@ class Stage:
 
     def __init__(self, rng: Random, aspect: float, busyness: float) -> None:
         self.rng = rng
-        self.width, self.height = (_AREA * aspect) ** 0.5, (_AREA / aspect) ** 0.5
+        self.width, self.height = math.sqrt(_AREA * aspect), math.sqrt(_AREA / aspect)
         self.busyness = busyness
         self.horizon = 0.0
         self.far_scale = 1.0
