@@ -162,7 +162,8 @@ def run():
     ]
     return f"""{table(["Measure", "Trials", "Median", "99th percentile", "Most", "Target"], rows)}
 
-One controller ran {sessions} adaptive sessions in {RUN_S} s on {STATIONS} **simulated stations**: the display's real end of
-the encrypted link, in one other process on the same machine, with no window. Searches took {SEARCH_S[0]}-{SEARCH_S[1]} s, several times
-a lab's pace. The study had {PAIRS} pairs of {SIZE[0]}×{SIZE[1]} and {EARLIER_PARTICIPANTS * PAIRS:,} earlier trials, and every
+One controller ran {sessions} adaptive sessions in {RUN_S} s on {STATIONS} **simulated stations**: the
+display's real end of the encrypted link, in one other process on the same machine, with no window. Searches took
+{SEARCH_S[0]}-{SEARCH_S[1]} s, several times a lab's pace. The study had {PAIRS} pairs of {SIZE[0]}×{SIZE[1]} and
+{EARLIER_PARTICIPANTS * PAIRS:,} earlier trials, and every
 session's refit and snapshot ran meanwhile."""

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
-from . import analyse, data, display, recolour, run, serve, simulate, station, study
+from . import analyse, calibrate, data, display, recolour, run, serve, simulate, station, study
 from .common import say
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ COMMANDS = (
     run.run,
     display.display,
     serve.serve,
+    calibrate.doctor,
     study.features,
     study.predict,
     simulate.simulate,
@@ -39,6 +40,7 @@ COMMANDS = (
 )
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(station.app, name="station")
 
 

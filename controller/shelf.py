@@ -59,7 +59,7 @@ class Shelf:
 
 
 class Preloader:
-    """Sends the likely next pair during a search. `likely` fetches it, given the time that the search will have taken."""
+    """Sends the likely next pair during a search. `likely` fetches it, given how long the search will be."""
 
     def __init__(self, station: Station, likely: Callable[[float], Future[Ready] | None]) -> None:
         self._station, self._likely = station, likely
