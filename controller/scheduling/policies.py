@@ -68,13 +68,17 @@ class Calibrate(Policy):
 class Balanced(Policy):
     """The paper's design: all pairs seen equally often, some mostly early and others mostly late."""
 
+    LONG_SESSION = 100  # trials; a plan for more is seldom carried out
+
     def weights(self, situation: Situation) -> Floats:
         counts, sums = situation.counts, situation.exposure.position_sums(situation.keys)
-        # The goals are spread evenly around the mean position that participants really reach.
-        planned = situation.planned_trials
-        middle = (sums.sum() + planned * (planned + 1) / 2) / (counts.sum() + planned)
-        goal = 1 + 2 * (middle - 1) * _lateness(situation.settings.seed, tuple(situation.keys))
-        wanted = goal * (counts + 1) - sums
+        # Each pair has a goal for its mean position, around the mean that participants really reach. Equal exposure
+        # leaves less room for that when many leave early, and goals out of reach would bunch the pairs at both ends.
+        length = min(situation.planned_trials, max(situation.position, self.LONG_SESSION))
+        middle = (sums.sum() + length * (length + 1) / 2) / (counts.sum() + length)
+        reach = (middle - 1) * min(2 * middle / length, 1)
+        goal = middle + reach * (2 * _lateness(situation.settings.seed, tuple(situation.keys)) - 1)
+        wanted = goal + np.clip(goal * counts - sums, -middle / 2, middle / 2)
         ahead = counts - counts[situation.allowed].min()
         return situation.best(-np.abs(wanted - situation.position), 2, among=ahead <= 1)
 
@@ -133,4 +137,7 @@ def find_policy(name: str) -> Policy:
         raise UserError(f"The policy {name!r} was not found ({error}); install it or set PYTHONPATH.") from None
     if not (isinstance(found, type) and issubclass(found, Policy)) or found.__abstractmethods__:
         raise UserError(f"The policy {name!r} must be a subclass of Policy that defines weights().")
-    return found()
+    try:
+        return found()
+    except TypeError as error:
+        raise UserError(f"The policy {name!r} must be made without arguments ({error}); give them defaults.") from None

@@ -105,6 +105,11 @@ class Situation:
 class Policy(ABC):
     """Says how likely each pair is to come next. The scheduler draws, and never allows a spent scene."""
 
+    @property
+    def name(self) -> str:
+        """As `schedule.policy` would name it."""
+        return f"{type(self).__module__}:{type(self).__name__}"
+
     def reserved(self, entries: Sequence[Entry], settings: ScheduleSettings) -> set[str]:
         """Names of pairs that this policy must show: practice and `avoid` leave their scenes alone where they can."""
         return set()

@@ -36,6 +36,7 @@ class Choice:
     probability: float
     candidates: dict[str, float]
     candidate_count: int
+    speed: Speed  # as estimated before this trial
 
 
 class Scheduler:
@@ -140,13 +141,14 @@ class Scheduler:
         answer = self.policy.weights(situation)
         if answer is None:
             return None
-        weights = np.asarray(answer, float)
-        if weights.shape != allowed.shape or not (weights.min() >= 0 and math.isfinite(weights.sum())):
+        weights = np.asarray(answer)
+        numeric = weights.shape == allowed.shape and weights.dtype.kind in "biuf"
+        if not (numeric and weights.min() >= 0 and math.isfinite(weights.sum())):
             raise UserError(
                 f"The policy {type(self.policy).__name__} must return None, or a finite weight of 0 or more for each "
                 f"of the {len(allowed)} entries."
             )
-        weights = weights * allowed
+        weights = np.where(allowed, weights, 0.0)
         return weights if weights.any() else None
 
     def _draw(self, weights: Floats, situation: Situation, practice: bool) -> Choice:
@@ -168,4 +170,5 @@ class Scheduler:
             probability=probability,
             candidates=dict(zip([self._names[each] for each in possible.tolist()], chances.tolist(), strict=True)),
             candidate_count=count,
+            speed=situation.speed,
         )

@@ -1,11 +1,12 @@
 """Simulated sessions, run by the real scheduler. Nothing here reaches a study's store."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...model.difficulty import Fit, Observation, prior, refit
+from ...model.difficulty import Fit, Observation, Speed, prior, refit
 from ..scheduling.options import ScheduleSettings
 from ..scheduling.policies import find_policy
 from ..scheduling.policy import Policy
@@ -18,14 +19,10 @@ class SimulatedTrial:
     participant: str
     age: int | None
     position: int
-    choice: Choice
+    pair: int  # among the world's entries
+    choice: Choice  # without its candidates, which would take most of the memory
     outcome: Outcome
     time_s: float  # the timeout, for a timeout
-
-    @property
-    def look(self) -> Look:
-        entry = self.choice.entry
-        return Look(entry.info.key, entry.scene, self.position, self.time_s, self.outcome == "hit")
 
     @property
     def observation(self) -> Observation:
@@ -36,14 +33,16 @@ class SimulatedTrial:
 @dataclass(frozen=True)
 class SimulatedSession:
     person: Person
-    scheduler: Scheduler
-    trials: list[SimulatedTrial]
+    fit: Fit
+    trials: list[SimulatedTrial]  # practice aside
+    speed: Speed  # as estimated at the end
 
 
 @dataclass(frozen=True)
 class SimulatedStudy:
     world: World
     sessions: list[SimulatedSession]
+    exposure: Exposure
 
     @property
     def trials(self) -> list[SimulatedTrial]:
@@ -61,27 +60,29 @@ class SimulatedStudy:
 
 def simulate_study(
     world: World,
-    policy: str | Policy = "target",
+    policy: str | Policy | Callable[[Person], Policy] = "target",
     *,
     participants: int,
     trials: int | None = None,
+    practice: int = 0,
     max_minutes: float = math.inf,
     settings: ScheduleSettings | None = None,
     start: Fit | None = None,
+    exposure: Exposure | None = None,
     refit_every: int | None = 1,
     seed: int = 0,
 ) -> SimulatedStudy:
     """Run participants one after the other, each for up to `trials` trials (by default, every scene).
 
     The model begins as `start` (by default, the prior) and learns after every `refit_every` participants, or never.
-    The same `seed` brings the same people, whatever the policy.
+    The same `seed` brings the same people, whatever the policy. A policy made from each `Person` can be an oracle.
     """
     fit = start = start or prior()
-    settings = settings or ScheduleSettings(seed=seed)
-    chosen = find_policy(policy) if isinstance(policy, str) else policy
-    planned = trials or len({entry.scene for entry in world.entries})
-    numbers = {entry.name: number for number, entry in enumerate(world.entries)}
-    exposure, sessions = Exposure(), []
+    policy = find_policy(policy) if isinstance(policy, str) else policy
+    scenes = len({entry.scene for entry in world.entries})
+    practice = min(practice, scenes - 1)
+    planned = min(practice + (trials or scenes), scenes)
+    study = SimulatedStudy(world, [], Exposure(exposure.snapshot() if exposure else None))
     observations: list[Observation] = []
     for number in range(participants):
         if refit_every and number % refit_every == 0:
@@ -90,27 +91,39 @@ def simulate_study(
         scheduler = Scheduler(
             world.entries,
             fit=fit,
-            settings=settings,
+            settings=settings or ScheduleSettings(seed=seed),
             timeout_s=world.timeout_s,
             overhead_s=world.overhead_s,
             age=person.age,
             stream=f"{seed}/{person.name}",
-            policy=chosen,
+            policy=policy if isinstance(policy, Policy) else policy(person),
         )
-        session, elapsed_s = SimulatedSession(person, scheduler, []), 0.0
-        looks: list[Look] = []
-        for position in range(1, planned + 1):
-            choice = scheduler.choose(looks, position=position, exposure=exposure, planned_trials=planned)
-            if choice is None:
-                break
-            time_s, outcome, leaves = person.look(numbers[choice.entry.name], position, elapsed_s)
-            trial = SimulatedTrial(person.name, person.age, position, choice, outcome, time_s)
-            session.trials.append(trial)
-            looks.append(trial.look)
-            observations.append(trial.observation)
-            exposure.add(choice.entry.info.key, position)
-            elapsed_s += time_s + world.overhead_s
-            if leaves or elapsed_s >= 60 * max_minutes:
-                break
-        sessions.append(session)
-    return SimulatedStudy(world, sessions)
+        study.sessions.append(_sit(person, scheduler, study, practice, planned, 60 * max_minutes))
+        observations += [trial.observation for trial in study.sessions[-1].trials]
+    return study
+
+
+def _sit(
+    person: Person, scheduler: Scheduler, study: SimulatedStudy, practice: int, planned: int, limit_s: float
+) -> SimulatedSession:
+    numbers = {entry.name: number for number, entry in enumerate(study.world.entries)}
+    looks: list[Look] = []
+    trials, elapsed_s = [], 0.0
+    for position in range(1, planned + 1):
+        practising = position <= practice
+        choice = scheduler.choose(
+            looks, position=position, exposure=study.exposure, practice=practising, planned_trials=planned
+        )
+        if choice is None:
+            break
+        entry = choice.entry
+        time_s, outcome, leaves = person.look(numbers[entry.name], position, elapsed_s)
+        looks.append(Look(entry.info.key, entry.scene, position, time_s, outcome == "hit"))
+        if not practising:
+            kept = replace(choice, candidates={})
+            trials.append(SimulatedTrial(person.name, person.age, position, numbers[entry.name], kept, outcome, time_s))
+            study.exposure.add(entry.info.key, position)
+        elapsed_s += time_s + study.world.overhead_s
+        if leaves or elapsed_s >= limit_s:
+            break
+    return SimulatedSession(person, scheduler.fit, trials, scheduler.speed(looks))

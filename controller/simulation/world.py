@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from ..scheduling.policy import Entry
 
 Outcome = Literal["hit", "miss", "timeout"]
 PICTURE_PX = 1280, 800
+LUCKY_GUESSES = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
 class Observers:
-    """How simulated participants behave. The last three fields, and quitting when frustrated, break the model."""
+    """How simulated participants behave. The last four fields break the model's assumptions."""
 
     participant_sd: float = 0.45
     trial_sd: float = 0.7
@@ -33,10 +34,19 @@ class Observers:
     guess_rate: float = 0  # the share of trials with a blind click at a random moment, unless found before
 
 
+# Each is a change to `Observers`.
+MISBEHAVIOUR: dict[str, dict[str, Any]] = {
+    "heavy tails": {"tail_freedom": 3},
+    "fatigue": {"fatigue_per_hour": 0.7},
+    "guessing": {"guess_rate": 0.2},
+    "quitting": {"quit_after_timeout": 0.2},
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class World:
     entries: Sequence[Entry]
-    log_time: Floats  # each pair's true log median, for a typical 25-year-old on their first trial
+    log_time: Floats  # each pair's true log median, before the observers' effects of age and position
     slopes: Mapping[str, float] = field(default_factory=dict)  # those that made `log_time`, by feature
     observers: Observers = Observers()
     timeout_s: float = 60
@@ -50,30 +60,28 @@ class World:
 class Person:
     """One simulated participant. Their luck with each pair is drawn at once, so policies meet the same people."""
 
-    LUCKY_GUESSES = 0.03
-
     def __init__(self, world: World, name: str, generator: np.random.Generator) -> None:
         kind, count = world.observers, len(world.entries)
         self.name, self._world = name, world
-        self.speed = kind.participant_sd * generator.standard_normal()
-        self._noise = kind.trial_sd * generator.standard_normal(count)
+        self.speed = self.speed_for_age = kind.participant_sd * generator.standard_normal()
+        self.noise = kind.trial_sd * generator.standard_normal(count)
         self._lots = generator.random((count, 4))
         self.age = int(generator.integers(*kind.ages, endpoint=True)) if kind.ages else None
         if self.age is not None:
             self.speed += kind.age_effect * float(terms.age_terms(self.age)[0])
         self.patience = int(generator.integers(*kind.quit_after, endpoint=True)) if kind.quit_after else count
         if kind.tail_freedom:
-            self._noise *= np.sqrt((kind.tail_freedom - 2) / generator.chisquare(kind.tail_freedom, count))
+            self.noise *= np.sqrt((kind.tail_freedom - 2) / generator.chisquare(kind.tail_freedom, count))
 
     def look(self, pair: int, position: int, elapsed_s: float) -> tuple[float, Outcome, bool]:
         """How long the trial lasts, how it ends, and whether the participant then leaves."""
         kind, timeout_s = self._world.observers, self._world.timeout_s
         drift = kind.position_effect * math.log2(position) + kind.fatigue_per_hour * elapsed_s / 3600
-        time_s = math.exp(min(self._world.log_time[pair] + self.speed + drift + self._noise[pair], 50))
+        time_s = math.exp(min(self._world.log_time[pair] + self.speed + drift + self.noise[pair], 50))
         guesses, when, luck, mood = self._lots[pair].tolist()
         leaves = position >= self.patience
         if guesses < kind.guess_rate and when * timeout_s < time_s:
-            return when * timeout_s, "hit" if luck < self.LUCKY_GUESSES else "miss", leaves
+            return when * timeout_s, "hit" if luck < LUCKY_GUESSES else "miss", leaves
         if time_s >= timeout_s:
             return timeout_s, "timeout", leaves or mood < kind.quit_after_timeout
         return time_s, "hit", leaves
@@ -117,14 +125,22 @@ def planted_world(
     )
 
 
-def believed_world(entries: Sequence[Entry], fit: Fit, *, seed: int) -> World:
-    """One of the worlds that `fit` thinks likely, with its overall level taken as right."""
+def believed_world(entries: Sequence[Entry], fit: Fit, *, age: int | None = None, seed: int) -> World:
+    """One of the worlds that `fit` thinks likely, for people of this age, with its overall level taken as right."""
     generator = np.random.default_rng([seed, 0])
     model = SpeedModel(fit, [entry.info for entry in entries], None)
     shared = model.loadings[:, 1:] @ generator.standard_normal(model.loadings.shape[1] - 1)
     own = np.sqrt(model.pair_variance) * generator.standard_normal(len(entries))
-    observers = Observers(participant_sd=fit.participant_sd, trial_sd=fit.trial_sd)
-    return World(entries=entries, log_time=model.log_time + shared + own, observers=observers)
+    observers = Observers(participant_sd=fit.participant_sd, trial_sd=fit.trial_sd, ages=(age, age) if age else None)
+    return World(entries=entries, log_time=model.log_time + shared + own + fit.age_effect(age)[0], observers=observers)
+
+
+def with_useless_features(world: World, fit: Fit, *, seed: int) -> World:
+    """The same difficulties, dealt at random among the pairs that `fit` knows only by their features."""
+    unseen = [index for index, pair in enumerate(world.pairs) if pair.key not in fit.pairs]
+    log_time = world.log_time.copy()
+    log_time[unseen] = np.random.default_rng([seed, 2]).permutation(log_time[unseen])
+    return replace(world, log_time=log_time, slopes={})
 
 
 def _made_up(name: str, seed: int, generator: np.random.Generator) -> Entry:

@@ -1,0 +1,211 @@
+"""A dry run of one study under each policy, and under participants who break the model's assumptions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import Struct
+
+from ...errors import UserError
+from ...model.difficulty import Fit, refit
+from ...model.difficulty.normal import Floats
+from ...progress import Progress, silent
+from ..learning import infos_at_age
+from ..scheduling.policies import BUILT_IN, find_policy
+from ..scheduling.policy import Entry, Policy
+from ..scheduling.scheduler import Exposure
+from ..sequence import SETTLING_S
+from ..settings import Settings
+from ..study import Study
+from .judging import SpeedTracks, first_reached, pair_error
+from .running import simulate_study
+from .world import MISBEHAVIOUR, believed_world, with_useless_features
+
+AS_ASSUMED, USELESS_FEATURES = "as assumed", "useless features"
+MOST_PARTICIPANTS, MOST_REPEATS = 5000, 200
+ENOUGH_TRIALS = 2500  # a policy's study is repeated until about so many have been run
+ALONE_BELOW_TRIALS = 10_000  # starting other processes would take longer than the work
+MOST_REFITS = 15
+FURTHEST_GUESS = 10  # times the participants simulated
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """One policy with one kind of participant, averaged over the repeats. Errors are true ones, in log time."""
+
+    policy: str
+    observers: str
+    trials: float  # a participant
+    minutes: float  # a participant, breaks aside
+    timeout_rate: float
+    speed_error: float  # at a session's end
+    minutes_to_precision: float | None  # until the speed error is schedule.precision
+    pair_error: float
+    participants_needed: int | None  # for the wanted pair error; none if it is out of sight
+    extrapolated: bool
+    exposures: list[float]  # from the least shown pair to the most
+    speed_curve: list[tuple[float, float]]  # minutes into a session, error
+    pair_curve: list[tuple[int, float, float]]  # participants, their minutes together, error
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    basis: str  # the model that the simulated worlds were drawn from
+    pairs: int
+    participants: int
+    repeats: int
+    wanted_speed_error: float
+    wanted_pair_error: float
+    policies: list[Summary]
+    robustness: list[Summary]  # the first policy, with each kind of participant
+
+
+@dataclass(frozen=True)
+class _Setting:
+    entries: list[Entry]
+    fit: Fit
+    exposure: Exposure
+    settings: Settings
+    participants: int
+    age: int | None
+
+    @property
+    def checkpoints(self) -> list[int]:
+        return sorted({0, *(round(self.participants * (step / 10) ** 2) for step in range(1, 11))})
+
+
+@dataclass(frozen=True)
+class _Run:
+    tracks: SpeedTracks
+    trials: int
+    timeouts: int
+    exposures: Floats
+    pair_errors: list[float]  # at the checkpoints
+
+
+def compare_policies(
+    study: Study,
+    participants: int,
+    *,
+    policies: Sequence[str] | Mapping[str, Policy] = (),
+    age: float | None = None,
+    pair_error: float = 0.2,
+    repeats: int | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Simulate `participants` more people, from where the study stands, in worlds that its model thinks likely.
+
+    Without `policies`, the study's own comes first and the built-in ones follow. Nothing is recorded.
+    """
+    from joblib import Parallel, delayed
+
+    if not 1 <= participants <= MOST_PARTICIPANTS:
+        raise UserError(f"--participants {participants}: simulate from 1 to {MOST_PARTICIPANTS:,} participants.")
+    if repeats is not None and not 1 <= repeats <= MOST_REPEATS:
+        raise UserError(f"--repeats {repeats}: ask for 1 to {MOST_REPEATS} repeats.")
+    if not 0.01 <= pair_error <= 2:
+        raise UserError(f"--pair-error {pair_error:g}: give an error in log time from 0.01 to 2; 0.2 is about 20%.")
+    settings = study.settings
+    if not isinstance(policies, Mapping):
+        usual = [settings.schedule.policy, *(name for name in BUILT_IN if name != "fixed" or settings.schedule.order)]
+        policies = {name: find_policy(name) for name in policies or usual}
+
+    teaching, exposure = study.teaching(study.results()), Exposure()
+    for observation in teaching.observations():
+        exposure.add(observation.pair, observation.position)
+    model = study.model(age, teaching=teaching, progress=progress)
+    entries = [Entry(p.name, p.scene, info) for p, info in zip(model.pairs, infos_at_age(model.pairs), strict=True)]
+    setting = _Setting(entries, model.fit, exposure, settings, participants, math.ceil(age) if age else None)
+
+    trials = participants * min(len(entries), 100 if settings.session.trials == "all" else settings.session.trials)
+    repeats = repeats or min(math.ceil(ENOUGH_TRIALS / trials), math.ceil(60 / participants), 20)
+    first = next(iter(policies))
+    cases = [(name, AS_ASSUMED) for name in policies] + [(first, kind) for kind in (*MISBEHAVIOUR, USELESS_FEATURES)]
+    jobs = [delayed(_run)(setting, policies[name], kind, repeat) for name, kind in cases for repeat in range(repeats)]
+    pool = Parallel(n_jobs=1 if trials * len(jobs) < ALONE_BELOW_TRIALS else -1, return_as="generator")
+    runs = list(progress(pool(jobs), total=len(jobs), description="Simulating studies"))
+    summaries = [
+        _summarise(*case, runs[number * repeats : (number + 1) * repeats], setting, pair_error)
+        for number, case in enumerate(cases)
+    ]
+    return Comparison(
+        basis=setting.fit.label,
+        pairs=len(entries),
+        participants=participants,
+        repeats=repeats,
+        wanted_speed_error=settings.schedule.precision,
+        wanted_pair_error=pair_error,
+        policies=summaries[: len(policies)],
+        robustness=[summaries[0], *summaries[len(policies) :]],
+    )
+
+
+def _run(setting: _Setting, policy: Policy, kind: str, repeat: int) -> _Run:
+    settings, fit = setting.settings, setting.fit
+    seed = settings.schedule.seed * MOST_REPEATS + repeat
+    world = believed_world(setting.entries, fit, age=setting.age, seed=seed)
+    world = replace(
+        with_useless_features(world, fit, seed=seed) if kind == USELESS_FEATURES else world,
+        observers=replace(world.observers, **MISBEHAVIOUR.get(kind, {})),
+        timeout_s=settings.trial.timeout_s,
+        overhead_s=settings.trial.solution_s + SETTLING_S,
+    )
+    study = simulate_study(
+        world,
+        policy,
+        participants=setting.participants,
+        trials=None if settings.session.trials == "all" else settings.session.trials,
+        practice=settings.session.practice,
+        max_minutes=settings.session.max_minutes,
+        settings=settings.schedule,
+        start=fit,
+        exposure=setting.exposure,
+        refit_every=math.ceil(setting.participants / MOST_REFITS),
+        seed=seed,
+    )
+    observations, done = study.observations, np.cumsum([0, *(len(session.trials) for session in study.sessions)])
+    return _Run(
+        tracks=SpeedTracks.of(study),
+        trials=len(observations),
+        timeouts=sum(trial.outcome == "timeout" for trial in study.trials),
+        exposures=np.sort(study.exposure.counts([pair.key for pair in world.pairs])),
+        pair_errors=[
+            pair_error(world, refit(world.pairs, observations[: done[count]], start=fit))
+            for count in setting.checkpoints
+        ],
+    )
+
+
+def _summarise(policy: str, observers: str, runs: list[_Run], setting: _Setting, wanted: float) -> Summary:
+    tracks = SpeedTracks.joined([run.tracks for run in runs])
+    minutes, speed_errors = tracks.curve()
+    pair_errors = np.sqrt(np.mean([np.square(run.pair_errors) for run in runs], axis=0))
+    needed = participants_needed(np.array(setting.checkpoints, float), pair_errors, wanted)
+    trials, precision = sum(run.trials for run in runs), setting.settings.schedule.precision
+    return Summary(
+        policy=policy,
+        observers=observers,
+        trials=trials / len(tracks.error),
+        minutes=float(minutes[-1]),
+        timeout_rate=sum(run.timeouts for run in runs) / max(trials, 1),
+        speed_error=float(speed_errors[-1]),
+        minutes_to_precision=first_reached(minutes, speed_errors, precision) if precision else None,
+        pair_error=float(pair_errors[-1]),
+        participants_needed=needed,
+        extrapolated=needed is not None and needed > setting.participants,
+        exposures=np.mean([run.exposures for run in runs], axis=0).tolist(),
+        speed_curve=list(zip(minutes.tolist(), speed_errors.tolist(), strict=True)),
+        pair_curve=[
+            (count, count * float(minutes[-1]), error)
+            for count, error in zip(setting.checkpoints, pair_errors.tolist(), strict=True)
+        ],
+    )
+
+
+def participants_needed(counts: Floats, errors: Floats, wanted: float) -> int | None:
+    """Where the error falls to `wanted`. Past the last count, 1 / error² is taken to go on rising as it last did."""
+    needed = first_reached(counts, errors, wanted)
+    if needed is None:
+        later = slice(min(len(counts) // 2, len(counts) - 2), None)
+        slope, at_zero = np.polyfit(counts[later], errors[later] ** -2, 1)
+        needed = max((wanted**-2 - at_zero) / slope, counts[-1] + 1) if slope > 0 else math.inf
+    return math.ceil(needed) if needed <= FURTHEST_GUESS * counts[-1] else None
