@@ -8,7 +8,17 @@ import msgspec
 from ..controller.records import Event, SessionRecord, TrialRecord
 from ..controller.store import Store
 from ..controller.withdrawal import find
-from .views import Exposure, Holding, ParticipantRow, Participants, ParticipantView, SessionView, TrialView, View
+from .views import (
+    CalibrationView,
+    Exposure,
+    Holding,
+    ParticipantRow,
+    Participants,
+    ParticipantView,
+    SessionView,
+    TrialView,
+    View,
+)
 
 V = TypeVar("V", bound=View)
 
@@ -60,7 +70,7 @@ def session_view(
         planned_trials=session.planned_trials,
         timeout_s=session.settings.trial.timeout_s,
         intake=session.intake,
-        calibration=session.calibration,
+        calibration=msgspec.convert(session.calibration, CalibrationView | None),
         notes=session.notes,
         started_at=session.started_at,
         ending=session.ending,

@@ -112,8 +112,12 @@ class Client:
         """Their sessions and trials as the store has them."""
         return self._get("participant", views.ParticipantView, participant=id_or_code)
 
-    def exposure(self) -> list[views.Exposure]:
-        return self._get("exposure", list[views.Exposure])
+    def participants(self, search: str = "") -> views.Participants:
+        """The latest of those whose id or withdrawal code has `search` in it."""
+        return self._get("participants", views.Participants, search=search)
+
+    def exposure(self, *, mode: str | None = None, venue: str | None = None) -> list[views.Exposure]:
+        return self._get("exposure", list[views.Exposure], mode=mode or "", venue=venue or "")
 
     def set_notes(self, session: str, notes: str) -> None:
         self._ask("notes", views.Notes(session=session, notes=notes))
@@ -131,7 +135,7 @@ class Client:
         """Make the report anew, and save it on this machine."""
         self._ask("report", views.Selection(mode=mode, venue=venue), JOB_TIMEOUT_S)
         with replacing(Path(out)) as draft:
-            draft.write_bytes(self._send("/report")[0])
+            draft.write_bytes(self._send("/report.html")[0])
 
     def _states(self, life: str, after: int) -> Iterator[views.State]:
         wait_s = 0.0

@@ -8,7 +8,7 @@ import msgspec
 from ..controller.lab import Lab, LabStation
 from ..controller.records import SessionRecord
 from ..controller.stations import known_stations
-from ..controller.study import REPORT_FILE
+from ..controller.study import REPORT_FILE, REPORT_FOLDER
 from ..controller.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
 from . import browsing
@@ -41,6 +41,7 @@ class Desk:
         self.watch = Watch(lab)
         self.jobs = Jobs(lab.study)
         self.report_path = lab.study.folder / REPORT_FILE
+        self.report_folder = lab.study.folder / REPORT_FOLDER
         self.still = lru_cache(KEPT_STILLS)(self._still)
         self._lab, self._study = lab, lab.study
         self._stimuli = {each.pair.name: each for each in lab.study.stimuli()}

@@ -31,10 +31,11 @@ T = TypeVar("T")
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 512 * 1024  # the longest notes, twice over, with every character escaped
 LOOK_EVERY_S = 0.02
-# The report quotes users' text, so it gets an origin of its own, with no cookie and nowhere to send anything.
+# The report quotes users' text, so it can run no script, send no form and fetch nothing. It keeps its origin only so
+# that its links to its tables and figures work; no GET changes anything.
 REPORT_POLICY = (
-    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'"
+    "sandbox allow-same-origin allow-downloads; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
 
@@ -105,10 +106,13 @@ def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: thr
     def still(wanted: _Still) -> Response:
         return Response(desk.still(wanted.pair, wanted.image == "changed"), media_type="image/jpeg")
 
-    def report(_: object) -> Response:
-        if not desk.report_path.is_file():
-            raise UserError("There is no report yet; make one under Results.")
-        return FileResponse(desk.report_path, headers={"Content-Security-Policy": REPORT_POLICY})
+    def report(request: Request) -> Response:
+        path = desk.report_path
+        if name := request.path_params.get("name"):
+            path = next((each for each in desk.report_folder.glob("*") if each.name == name), desk.report_folder)
+        if not path.is_file():
+            return JSONResponse({"error": "There is no such report; make one under Results."}, 404)
+        return FileResponse(path, headers={"Content-Security-Policy": REPORT_POLICY})
 
     def export(wanted: views.Export) -> Response:
         name, content, notes = desk.jobs.export(wanted)
@@ -139,7 +143,8 @@ def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: thr
         get("/api/results", Struct, lambda _: desk.results()),
         post("/api/report", views.Selection, desk.jobs.report),
         post("/api/export", views.Export, export),
-        get("/report", Struct, report),
+        Route("/report.html", report),
+        Route("/report/{name}", report),
     ]
     app = Starlette(routes=routes, exception_handlers={UserError: _refuse}, max_body_size=MAX_BODY_BYTES)
     return Guard(app, access, names)

@@ -55,8 +55,8 @@ def serving(
     access = Access(load_token(token_file))
     with _listen(host, port) as listener:
         address, port = ip_address(listener.getsockname()[0]), listener.getsockname()[1]
-        shown = socket.gethostname() if address.is_unspecified else host
-        known = [*names, shown, *LOOPBACK_NAMES]
+        shown = (*names, socket.gethostname())[0] if address.is_unspecified else host
+        known = [shown, *names, *LOOPBACK_NAMES]
         if not address.is_loopback:
             known += [socket.gethostname(), f"{socket.gethostname().partition('.')[0]}.local"]
         secured = None
@@ -67,7 +67,7 @@ def serving(
         desk = Desk(lab)
         known += secured.names if secured and certificate else ()
         with lab, _answering(listener, desk, access, known, secured):
-            url = f"{'https' if secured else 'http'}://{f'[{known[0]}]' if ':' in known[0] else known[0]}:{port}/"
+            url = f"{'https' if secured else 'http'}://{f'[{shown}]' if ':' in shown else shown}:{port}/"
             yield Console(url, token_file, secured.fingerprint if secured else None, access)
 
 

@@ -1,6 +1,6 @@
 """What the console's HTTP API sends and takes. The server, the page and the client all speak these."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -33,6 +33,16 @@ class TrialView(View, frozen=True, kw_only=True):
     timing_notes: str
 
 
+class CalibrationView(View, frozen=True, kw_only=True):
+    gamma: float
+    luminance_cd_m2: float
+    cct_k: float | None
+    within_tolerance: bool
+    corrected: bool
+    simulated: bool
+    verification_passed: bool | None
+
+
 class SessionView(View, frozen=True, kw_only=True):
     id: str
     participant: str
@@ -42,7 +52,7 @@ class SessionView(View, frozen=True, kw_only=True):
     planned_trials: int
     timeout_s: float
     intake: dict[str, str]
-    calibration: dict[str, Any] | None
+    calibration: CalibrationView | None
     notes: str
     started_at: str | None
     ending: str | None

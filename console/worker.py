@@ -8,6 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from ..analysis.analyse import analyse, select
+from ..analysis.export import export
 from ..controller.study import Study
 from ..errors import UserError
 from .jobs import Done, Job
@@ -16,16 +18,11 @@ from .jobs import Done, Job
 def work(job: Job) -> Done:
     study = Study(job.study)
     study.settings = job.settings
+    if job.export is None:
+        return Done(notes=analyse(study, results=select(study.results(), mode=job.mode, venue=job.venue)).notes)
     results = study.results().select(mode=job.mode, venue=job.venue)
     if not results.trials:
-        raise UserError("There are no such trials yet; run a session first.")
-    if job.export is None:
-        from ..analysis.analyse import analyse
-
-        analyse(study, results=results)
-        return Done(notes=list(results.left_out))
-    from ..analysis.export import export
-
+        raise UserError("There are no such trials to export; run a session first.")
     session = results.sessions[results.trials[0].session]
     stem = Path(job.scratch, f"{session.mode}-trials" if session.mode != "real" else "trials")
     if job.export == "bids":

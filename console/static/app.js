@@ -16,7 +16,7 @@ const SHOWN_ALERTS = 3;
 const find = (selector) => document.querySelector(selector);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const makers = { stations: stationsView, participants: participantsView, pairs: pairsView, results: resultsView };
-let views, study, state;
+let views, study, state, shown;
 
 function show() {
   if (!state) return;
@@ -25,7 +25,9 @@ function show() {
     find(`#view-${name}`).hidden = name !== current;
     find(`nav a[href="#${name}"]`).ariaCurrent = name === current ? "page" : null;
   }
-  views[current](state);
+  const showing = [current, state.life, state.revision].join();
+  if (current === "stations" || showing !== shown) views[current](state); // the other views read the store
+  shown = showing;
   draw(find("#alerts"), state.alerts, alerts);
   document.title = `${state.alerts.length ? `(${state.alerts.length}) ` : ""}${study.name}: flickerlab`;
 }

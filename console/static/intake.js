@@ -14,7 +14,7 @@ export function intakeForm(station, study) {
   const element = form(line, () => start(false), { class: "stack", input: remember, "aria-label": "New session" },
     h("h3", {}, "New session"),
     h("div", { class: "fields" },
-      field("Participant id", h("input", { name: "participant", required: true, maxlength: 64, autocapitalize: "off", spellcheck: "false" })),
+      field("Participant id", h("input", { name: "participant", required: true, autocapitalize: "off", spellcheck: "false" })),
       field("Age in years (optional)", h("input", { name: "age", inputmode: "decimal", pattern: "\\s*\\d{1,3}([.,]\\d+)?\\s*", title: "Years, such as 24 or 7.5" })),
       answer("consent", "Consent",
         [["participant", "Given by the participant"], ["guardian", `Given by a guardian (needed under ${study.consent_age})`]],

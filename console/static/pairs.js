@@ -17,7 +17,6 @@ export function pairsView(root, study) {
   const mode = select(["real", "pilot", "simulated"], study.mode, refresh);
   const venue = select(["lab", "kiosk"], study.kiosk ? "kiosk" : "lab", refresh);
   const order = select(Object.keys(ORDERS), "As in pairs.csv", refresh);
-  let revision;
   let asked = 0;
   put(root, h("div", { class: "card stack" },
     h("div", { class: "row spread end" },
@@ -34,10 +33,7 @@ export function pairsView(root, study) {
     });
   }
 
-  return (state) => {
-    if (state.revision !== revision) refresh();
-    revision = state.revision;
-  };
+  return refresh;
 }
 
 function listing(pairs) {

@@ -11,7 +11,6 @@ export function participantsView(root) {
   const detail = h("div", { class: "card stack" });
   const search = h("input", { type: "search", autocomplete: "off", input: () => refresh() });
   let open = null;
-  let revision;
   let asked = 0;
   put(root, h("div", { class: "columns browse" },
     h("div", { class: "card stack" }, h("h2", {}, "Participants"), field("Find an id or a withdrawal code", search), line, list), detail));
@@ -50,10 +49,7 @@ export function participantsView(root) {
   }
 
   choose(drafts.get("participant"));
-  return (state) => {
-    if (state.revision !== revision) refresh();
-    revision = state.revision;
-  };
+  return refresh;
 }
 
 function participantPanel(id, erased) {
@@ -63,7 +59,7 @@ function participantPanel(id, erased) {
   const shown = new Map();
 
   const key = `reason ${id}`;
-  const reason = h("input", { required: true, maxlength: 1000, value: drafts.get(key), input: () => drafts.set(key, reason.value) });
+  const reason = h("input", { required: true, value: drafts.get(key), input: () => drafts.set(key, reason.value) });
   const excludeLine = errorLine();
   const excluding = form(excludeLine, async () => {
     await post("exclude", { participant: id, reason: reason.value });

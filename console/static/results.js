@@ -13,7 +13,6 @@ export function resultsView(root, study) {
   const data = h("select");
   const selection = () => JSON.parse(data.value);
   const tell = (element, notes) => put(element, notes.map((note) => h("p", {}, note)));
-  let revision;
 
   async function working(element, text, work) {
     let notes = [];
@@ -60,11 +59,8 @@ export function resultsView(root, study) {
     if ([...data.options].some((option) => option.value === chosen)) data.value = chosen;
     tools.disabled = !holdings.length;
     draw(latest, report_at, (at) => !at ? "There is no report yet."
-      : [h("a", { href: "/report", target: "_blank", rel: "noopener" }, "Open the report"), ` made on ${when(at)}.`]);
+      : [h("a", { href: "/report.html", target: "_blank", rel: "noopener" }, "Open the report"), ` made on ${when(at)}.`]);
   });
 
-  return (state) => {
-    if (state.revision !== revision) refresh();
-    revision = state.revision;
-  };
+  return refresh;
 }

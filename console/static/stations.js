@@ -84,7 +84,12 @@ function health({ info, linked, calibration }) {
 }
 
 function describeCalibration(calibration) {
-  return calibration ? "In force" : "None";
+  if (!calibration) return "None";
+  const { gamma, luminance_cd_m2, cct_k, corrected, simulated, within_tolerance, verification_passed } = calibration;
+  const figures = [`γ ${gamma.toFixed(2)}`, `${Math.round(luminance_cd_m2)} cd/m²`, cct_k && `${Math.round(cct_k)} K`,
+    corrected && "corrected", simulated && "simulated"];
+  return [figures.filter(Boolean).join(", "), " ",
+    verification_passed === false ? pill("Failed its check", "bad") : !within_tolerance && !corrected && pill("Off target", "warn")];
 }
 
 function stationCard(name, study) {
@@ -97,7 +102,7 @@ function stationCard(name, study) {
   const pause = action("Pause", line, () => post(paused ? "resume" : "pause", { station: name }));
   const skip = order("Skip trial", "skip");
   const hint = h("p", { class: "soft small" },
-    "A pause takes hold after the running trial. Skip and stop end that trial at once; its scene stays spent.");
+    "A pause takes hold after the running trial. Skip and stop end it now, and its scene is spent.");
   const orders = h("div", { class: "orders" },
     h("div", { class: "row" }, pause, skip, order("Stop session", "stop", { class: "danger" })), hint);
   const intake = intakeForm(name, study);

@@ -14,5 +14,8 @@ def chromium_path():
 
 @contextmanager
 def chromium():
-    with sync_playwright() as driver, closing(driver.chromium.launch(executable_path=chromium_path(), args=QUIET)) as app:
+    with (
+        sync_playwright() as driver,
+        closing(driver.chromium.launch(executable_path=chromium_path(), args=QUIET)) as app,
+    ):
         yield app

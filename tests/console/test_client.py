@@ -1,0 +1,141 @@
+"""Sessions and results through the Python client, over real sockets."""
+
+import csv
+import zipfile
+
+import pytest
+
+from flickerlab.console import watch
+from flickerlab.console.client import Unreachable
+from flickerlab.console.refusals import NeedsConfirmation
+from flickerlab.controller.lab import Lab
+from flickerlab.errors import UserError
+from flickerlab.protocol.messages import Answered, Screen
+from tests.console.labs import click, searching, served, until
+from tests.studies import ScriptedStation, reopen, result_of
+
+
+@pytest.mark.parametrize("desk", [{"session__trials": 4}], indirect=True)
+def test_a_session_is_started_paused_skipped_stopped_and_followed(desk):
+    client, station = desk.client, desk.add("a", searching())
+    client.start("a", "P1", age=30)
+    desk.in_trial("a", 1)
+    client.pause("a")
+    assert client.station("a").state == "paused" and not client.station("a").picture.solved
+    click(station, after_s=3)
+    until(lambda: (page := client.station("a").page) and page.title == "Paused")
+    with pytest.raises(UserError, match="nothing to skip"):
+        client.skip("a")
+    client.resume("a")
+    desk.in_trial("a", 2)
+    client.skip("a")
+    desk.in_trial("a", 3)
+    client.stop("a")
+
+    events = list(client.follow("a"))
+    ended = [event.trial for event in events if event.kind == "trial_ended"]
+    assert [(trial.outcome, trial.response_time_s) for trial in ended] == [("hit", 3), *[("aborted", None)] * 2]
+    assert [event.text for event in events if event.kind == "session_ended"] == ["stopped"]
+    assert [trial.id for trial in desk.lab.study.results().trials] == [trial.id for trial in ended]
+    assert client.participant("p1").sessions[0].trials == ended
+    with pytest.raises(UserError, match="no session"):
+        client.stop("a")
+
+
+def test_following_keeps_to_one_session_of_one_station(desk):
+    desk.add("a", ScriptedStation())
+    desk.add("b", ScriptedStation())
+    everything = desk.client.events()
+    desk.sit("a", "Ann")
+    desk.client.start("b", "Bob")
+    events = desk.sit("a", "Cy")
+    assert [event.participant for event in events if event.kind == "trial_ended"] == ["Cy"] * 3
+    began = (event.participant for event in everything if event.kind == "session_began")
+    assert {next(began) for _ in range(3)} == {"Ann", "Bob", "Cy"}
+
+
+def test_a_follower_is_told_of_events_that_it_missed(desk, monkeypatch):
+    monkeypatch.setattr(watch, "KEPT_EVENTS", 4)
+    desk.add("a", ScriptedStation())
+    desk.client.start("a", "P1")
+    until(lambda: desk.client.station("a").state == "idle")
+    with pytest.raises(UserError, match="missed"):
+        list(desk.client.follow("a"))
+
+
+def test_a_returning_or_similar_id_is_confirmed_first(desk):
+    desk.add("a", ScriptedStation())
+    desk.sit("a", "P7")
+    for typed, words in (("p7", "returning after 3 trials"), ("P-007", "close to P7")):
+        with pytest.raises(NeedsConfirmation, match=words):
+            desk.client.start("a", typed)
+    assert len(desk.lab.study.results().sessions) == 1
+    desk.sit("a", "p7", confirmed=True)
+    assert [len(session.trials) for session in desk.client.participant("P7").sessions] == [3, 3]
+
+
+def test_what_is_not_entered_is_asked_on_the_screen(asking):
+    def last_button(screen):
+        how, value = ("button", screen.buttons[-1].value) if screen.buttons else ("continued", "")
+        return [Answered(screen_id=screen.id, how=how, value=value)]
+
+    with served(asking) as desk:
+        desk.add("a", ScriptedStation(answer=last_button))
+        with pytest.raises(UserError, match="guardian"):
+            desk.client.start("a", "Kid", age=9, answers={"consent": "participant"})
+        desk.sit("a", "Kid", age=9, answers={"consent": "guardian"})
+        assert desk.client.participant("Kid").sessions[0].intake == {"consent": "guardian", "colour_vision": "No"}
+        assert any("did not consent" in event.text for event in desk.sit("a", "Shy"))
+        assert len(asking.results().participants) == 1
+
+
+def test_exposure_and_exports_keep_pilots_apart(desk, tmp_path):
+    desk.add("a", ScriptedStation(lambda trial: [result_of(trial, at=(0, 0))]))
+    desk.sit("a", "=Ann")
+    desk.sit("a", "Try", pilot=True)
+    exposure = desk.client.exposure()
+    assert (
+        len(exposure),
+        *(sum(getattr(each, name) for each in exposure) for name in ("shown", "hits", "misses")),
+    ) == (6, 3, 2, 1)
+
+    notes = desk.client.export(tmp_path / "trials.csv")
+    rows = list(csv.DictReader((tmp_path / "trials.csv").read_text("utf-8-sig").splitlines()))
+    assert {row["pair"] for row in rows} == {each.pair for each in exposure if each.shown} and len(rows) == 3
+    assert any("pilot" in note for note in notes)
+    desk.client.export(tmp_path / "bids.zip", format="bids", mode="pilot")
+    assert "dataset_description.json" in zipfile.ZipFile(tmp_path / "bids.zip").namelist()
+    with pytest.raises(UserError, match="no such trials"):
+        desk.client.export(tmp_path / "none.csv", mode="simulated")
+
+
+def test_a_visitor_who_keeps_nothing_leaves_no_result_in_the_events(study):
+    def play_only(screen):
+        if not screen.buttons:
+            return []
+        values = [button.value for button in screen.buttons]
+        return [Answered(screen_id=screen.id, how="button", value="play" if "play" in values else values[3])]
+
+    def go_on_from(title):
+        until(lambda: station.shown(Screen) and station.shown(Screen)[-1].title == title)
+        station.report(Answered(screen_id=station.shown(Screen)[-1].id, how="continued"))
+
+    study = reopen(study, kiosk__trials=2)
+    with served(study, Lab(study, [], kiosk=True)) as desk:
+        station = desk.add("a", ScriptedStation(answer=play_only))
+        with pytest.raises(UserError, match="kiosk"):
+            desk.client.start("a", "P1")
+        for title in (study.settings.text.kiosk_attract_title, "Spot the difference", "You found 2 of 2"):
+            go_on_from(title)
+        events = list(desk.client.follow("a"))
+        assert [event.trial for event in events if event.kind == "trial_ended"] == [None, None]
+        assert not any("found" in event.text for event in events)
+
+
+def test_the_client_outlives_a_restart(study):
+    with served(study) as desk:
+        port = int(desk.console.url.rstrip("/").rpartition(":")[2])
+    with pytest.raises(Unreachable):
+        desk.client.state()
+    with served(study, port=port):
+        assert desk.client.state().stations == []

@@ -1,0 +1,192 @@
+"""The page, in Chromium."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from flickerlab.controller.station import LinkLost
+from flickerlab.protocol.messages import Incident
+from tests.console.browser import chromium, chromium_path
+from tests.console.labs import PATIENCE_S, click, searching, served, until
+from tests.studies import ScriptedStation
+
+pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")
+
+MARKUP = "<i>Ann</i> & 'co'"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=1000 * PATIENCE_S)
+    with chromium() as app:
+        yield app
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(1000 * PATIENCE_S)
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None)
+        yield page
+        assert not faults
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def log_in(page, token):
+    page.get_by_label("Token").fill(token)
+    press(page, "Log in")
+
+
+def test_a_session_is_run_from_the_page(asking, page):
+    with served(asking) as desk:
+        station = desk.add("booth", searching())
+        page.goto(desk.console.link())
+        card = page.get_by_role("article")
+        expect(card).to_contain_text("100.0 Hz")
+        assert page.url == desk.console.url and page.evaluate("document.cookie") == ""
+
+        page.get_by_label("Participant id").fill(MARKUP)
+        page.get_by_label("Age in years").fill("24,5")
+        page.get_by_label("Consent").select_option("participant")
+        page.get_by_label("<b>normal</b>").select_option("No")
+        page.reload()
+        press(page, "Start session")
+        pair = desk.in_trial("booth", 1).trial.pair
+        expect(card.get_by_role("img", name=f"{pair}, with the change outlined")).to_be_visible()
+        with Image.open(io.BytesIO(page.request.get(f"{desk.console.url}api/still?pair={pair}").body())) as still:
+            plain = next(each.pair.original for each in asking.stimuli() if each.pair.name == pair)
+            difference = np.abs(np.asarray(still, int) - np.asarray(Image.open(plain))).max(axis=2)
+        assert difference[30:80, 50:105].max() > 100 and difference[95:].max() < 40
+        page.get_by_label("Hide answers").check()
+        expect(card.locator("image")).to_have_count(0)
+
+        press(page, "Pause")
+        expect(card).to_contain_text("Pausing after this trial")
+        click(station, after_s=3.2, incidents=(Incident(kind="focus_lost", time_s=101),))
+        expect(card).to_contain_text("Please wait.")
+        expect(card.get_by_role("row").last).to_contain_text("3.2 s")
+        expect(page.get_by_label("Alerts")).to_contain_text("focus lost at 1.0 s")
+        press(page, "Dismiss")
+        expect(page.get_by_label("Alerts")).not_to_contain_text("focus lost")
+        press(page, "Resume")
+        press(page, "Skip trial")
+        desk.in_trial("booth", 3)
+        station.linked = False
+        station.report(LinkLost(reason="The cable is out."))
+        expect(card).to_contain_text("Link lost")
+        expect(page.get_by_label("Alerts")).to_contain_text("The cable is out.")
+        station.linked = True
+        press(page, "Stop session")
+        expect(card).to_contain_text(f"Last session: {MARKUP}")
+        (session,) = desk.client.participant(MARKUP).sessions
+        assert (session.age, session.intake) == (24.5, {"consent": "participant", "colour_vision": "No"})
+        assert [trial.outcome for trial in session.trials] == ["hit", "aborted", "aborted"]
+
+        page.get_by_label("Participant id").fill(MARKUP.upper())
+        press(page, "Start session")
+        expect(card).to_contain_text("Is this the same person?")
+        press(page, "Yes, start")
+        desk.in_trial("booth", 4)
+        assert page.locator("main i, label b").count() == 0
+        for width in (820, 390):
+            page.set_viewport_size({"width": width, "height": 1100})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
+    def stored():
+        return desk.client.participant("P1").sessions[0].notes
+
+    with served(study) as desk:
+        station = desk.add("booth", searching())
+        desk.client.start("booth", "P1")
+        page.goto(desk.console.url)
+        log_in(page, "wrong")
+        expect(page.get_by_text("That is not the token")).to_be_visible()
+        log_in(page, desk.token)
+        page.get_by_label("Notes on").press_sequentially("wears ")
+        desk.in_trial("booth", 1)
+        click(station)
+        expect(page.get_by_role("article")).to_contain_text("1 of 3")
+        page.keyboard.type("glasses")
+        until(lambda: stored() == "wears glasses")
+        expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+
+        desk.client.set_notes(desk.client.station("booth").session.id, "from a script")
+        page.keyboard.type(" tired")
+        press(page, "Keep both versions")
+        until(lambda: stored() == "from a script\ntired")
+        expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+        port = int(desk.console.url.rstrip("/").rpartition(":")[2])
+    expect(page.get_by_text("what you see is out of date")).to_be_visible()
+    page.get_by_label("Notes on").fill("typed while it was down")
+    with served(study, port=port) as desk:
+        log_in(page, desk.token)
+        until(lambda: stored() == "typed while it was down")
+
+
+def test_participants_are_excluded_and_withdrawn(desk, page):
+    def shown():
+        return sum(each.shown for each in desk.client.exposure())
+
+    desk.add("booth", ScriptedStation())
+    for name in ("Bob", MARKUP):
+        desk.sit("booth", name)
+    page.goto(desk.console.link())
+    page.get_by_role("link", name="Pairs").click()
+    expect(page.get_by_label("Pairs", exact=True).get_by_role("row")).to_have_count(7)
+    page.get_by_role("link", name="Participants").click()
+    page.get_by_label("Find an id").fill("ANN")
+    expect(page.get_by_text("1 participant")).to_be_visible()
+    press(page, MARKUP)
+    page.get_by_text("Exclude from the analysis").click()
+    page.get_by_label("Reason").fill("fell <asleep>")
+    press(page, "Exclude")
+    expect(page.get_by_text("Excluded: fell <asleep>")).to_be_visible()
+    assert shown() == 3
+    press(page, "Include again")
+    until(lambda: shown() == 6)
+
+    page.get_by_text("Withdraw and erase").click()
+    page.get_by_label("to confirm").fill("Bob")
+    press(page, "Erase for good")
+    expect(page.get_by_text("nothing was erased")).to_be_visible()
+    page.get_by_label("to confirm").fill(MARKUP)
+    press(page, "Erase for good")
+    expect(page.get_by_text("is erased, with 3 trials")).to_be_visible()
+    assert [each.id for each in desk.lab.study.results().participants.values()] == ["Bob"]
+    assert "Ann" not in page.request.get(f"{desk.console.url}api/state?after=0").text()
+
+
+def test_the_report_opens_with_its_tables_and_runs_no_script(desk, page):
+    desk.add("booth", ScriptedStation())
+    desk.sit("booth", "Ann")
+    page.goto(desk.console.link())
+    page.get_by_role("link", name="Results").click()
+    with page.expect_download() as download:
+        press(page, "Trial table (CSV)")
+    assert download.value.suggested_filename == "study-trials.csv" and "Ann" in download.value.path().read_text()
+    press(page, "Make the report")
+    link = page.get_by_role("link", name="Open the report")
+    expect(link).to_be_visible()
+    with (desk.lab.study.folder / "report.html").open("a") as file:
+        file.write("<script>document.title = 'ran'</script>")
+    with page.context.expect_page() as opened:
+        link.click()
+    report = opened.value
+    report.wait_for_load_state()
+    assert report.title() == "study: report"
+    with report.expect_download() as download:
+        report.locator("a[href$='.csv']:visible").first.click()
+    assert (
+        download.value.path().read_bytes()
+        == (desk.lab.study.folder / "report" / download.value.suggested_filename).read_bytes()
+    )
