@@ -77,6 +77,8 @@ def find_pairs(source: Path, *, skip: Path | None = None) -> Imported:
     if not source.exists():
         raise UserError(f"There is no folder or table at {source}. Check the name.")
     if not source.is_dir():
+        if source.suffix.lower() in SUFFIXES | _UNREAD_SUFFIXES:
+            raise UserError(f"{source} is one picture. Name the folder that holds the pairs, or a table of them.")
         return Imported(_listed(source), [], [])
     source = source.absolute()
     files = _pictures_in(source, skip)

@@ -95,7 +95,9 @@ def _decoded(path: Path) -> Iterator["Image"]:
 
     check_file(path)
     too_large = f"{path} is over the limit of {MAX_PIXELS // 10**6} million pixels. Scale it down."
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is stricter
+    # Pillow warns of sizes that are refused here anyway, and of faulty metadata that it skips.
+    warnings.filterwarnings("ignore", module=r"PIL\.", category=Image.DecompressionBombWarning)
+    warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin$", category=UserWarning)
     try:
         with Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:

@@ -101,6 +101,8 @@ def test_sources_without_pairs(source, study):
     write_picture(source / "x.png", scene(0))
     with pytest.raises(UserError, match="No pairs"):
         import_pairs(source, study)
+    with pytest.raises(UserError, match="one picture"):
+        import_pairs(source / "x.png", study)
     (source / "pairs.csv").write_text("original,changed\na,b\n")
     with pytest.raises(UserError, match="None of the pictures"):
         import_pairs(source, study)
