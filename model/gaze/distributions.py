@@ -1,0 +1,91 @@
+"""Comparing two sets of saccades."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import UserError
+from .fixations import Saccades, direction_bin
+from .resampling import Floats, Integers
+
+FEWEST_SACCADES = 20
+KS_SAMPLE = 5000  # as in the paper
+AMPLITUDE_BINS = 25  # of 1°; the last takes all longer saccades
+DIRECTION_BINS = 24
+JOINT_BINS = (10, 12)  # of 2° and 30°
+
+
+class Divergences(NamedTuple):
+    """KL(people ‖ model), in nats."""
+
+    amplitude: float
+    direction: float
+    joint: float
+
+
+class KsResult(NamedTuple):
+    statistic: float
+    p_value: float
+
+
+def saccade_divergences(people: Saccades, model: Saccades) -> Divergences:
+    """Between histograms with half a count added to each bin. Small samples inflate it by about bins / saccades."""
+    _check_sizes(len(people.cell), len(model.cell))
+    pairs = zip(_histograms(people), _histograms(model), strict=True)
+    return Divergences(*(float(theirs @ np.log(theirs / ours)) for theirs, ours in pairs))
+
+
+def _histograms(saccades: Saccades) -> list[Floats]:
+    amplitude, direction, _ = saccades
+    rings, sectors = JOINT_BINS
+    binned = (
+        (np.minimum(amplitude, AMPLITUDE_BINS - 1), AMPLITUDE_BINS),
+        (direction_bin(direction, DIRECTION_BINS), DIRECTION_BINS),
+        (np.minimum(amplitude // 2, rings - 1) * sectors + direction_bin(direction, sectors), rings * sectors),
+    )
+    counts = [np.bincount(bins.astype(int), minlength=size) + 0.5 for bins, size in binned]
+    return [count / count.sum() for count in counts]
+
+
+def compare_saccades(first: Saccades, second: Saccades, seed: int = 0) -> KsResult:
+    """The 2D Kolmogorov-Smirnov test on amplitude and direction, with at most 5,000 saccades drawn from each set.
+
+    It draws real saccades without replacement. Drawing 5,000 from a density that was estimated from fewer, as the
+    paper does, finds differences between two samples of one population.
+    """
+    rng = np.random.default_rng(seed)
+    # The circle is cut at a diagonal, where saccades are fewest.
+    samples = [np.column_stack([each.amplitude_deg, (each.direction_deg + 45) % 360]) for each in (first, second)]
+    return ks_test_2d(*(rng.permutation(sample)[:KS_SAMPLE] for sample in samples))
+
+
+def ks_test_2d(first: Floats, second: Floats) -> KsResult:
+    """Fasano and Franceschini's two-sample test on rows of two numbers. P-values above 0.2 are rough."""
+    from scipy.special import kolmogorov
+
+    _check_sizes(len(first), len(second))
+    if not (np.isfinite(first).all() and np.isfinite(second).all()):
+        raise UserError("A sample holds NaN or infinity. Leave those rows out.")
+    both = np.concatenate([first, second])
+    gaps = np.abs(_quadrant_shares(first, both) - _quadrant_shares(second, both)).max(axis=0)
+    statistic = float(gaps[: len(first)].max() + gaps[len(first) :].max()) / 2
+    root = np.sqrt(len(first) * len(second) / len(both))
+    independence = np.sqrt(max(1 - (_correlation(first) ** 2 + _correlation(second) ** 2) / 2, 0))
+    return KsResult(statistic, float(kolmogorov(statistic * root / (1 + independence * (0.25 - 0.75 / root)))))
+
+
+def _quadrant_shares(sample: Floats, origins: Floats) -> Floats:
+    x, y = sample[np.argsort(sample[:, 0])].T.copy()
+    left: Integers = np.searchsorted(x, origins[:, 0], side="right")
+    below = np.searchsorted(np.sort(y), origins[:, 1], side="right")
+    both = np.array([np.count_nonzero(y[:count] <= limit) for count, limit in zip(left, origins[:, 1], strict=True)])
+    return np.array([both, left - both, below - both, len(x) - left - below + both]) / len(x)
+
+
+def _correlation(sample: Floats) -> float:
+    return float(np.corrcoef(sample.T)[0, 1]) if np.ptp(sample, axis=0).all() else 0.0
+
+
+def _check_sizes(*sizes: int) -> None:
+    if min(sizes) < FEWEST_SACCADES:
+        raise UserError(f"One set has {min(sizes)} saccades, and a comparison needs {FEWEST_SACCADES}. Add data.")

@@ -1,0 +1,18 @@
+"""The models' names. The command line reads this without loading numpy."""
+
+from enum import StrEnum
+
+
+class Saliency(StrEnum):
+    COMBINED = "combined"
+    GBVS = "gbvs"
+    RARE2012 = "rare2012"
+
+
+class Saccadic(StrEnum):
+    FITTED = "fitted"
+    LEMEUR2017 = "lemeur2017"
+
+    @property
+    def usual_saliency(self) -> Saliency:
+        return Saliency.COMBINED if self is Saccadic.FITTED else Saliency.GBVS

@@ -1,0 +1,66 @@
+"""Which viewing biases an age gets: a lab's own where it has them, or else the shipped ones."""
+
+import zlib
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from ...errors import UserError
+from .ages import ADULTS, AgeGroup, age_group, completed_years
+from .biases import Learned, ViewingBiases
+from .children import approximate_biases
+
+FORMAT_VERSION = 1
+ADULTS_FILE = Path(__file__).with_name("adults.json")
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    gaze_priors_version: int
+
+
+class Priors(_Versioned, frozen=True):
+    groups: list[Learned]
+
+    @classmethod
+    def of(cls, groups: list[Learned]) -> "Priors":
+        return cls(FORMAT_VERSION, groups)
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+    @classmethod
+    def read(cls, path: Path) -> "Priors":
+        try:
+            stored = path.read_bytes()
+            if msgspec.json.decode(stored, type=_Versioned).gaze_priors_version > FORMAT_VERSION:
+                raise UserError(f"{path} was written by a newer flickerlab. Upgrade, or learn the priors again.")
+            priors = msgspec.json.decode(stored, type=cls)
+            for learned in priors.groups:
+                used = [bandwidths is not None for bandwidths in learned.cell_bandwidths]
+                totals = learned.counts().sum(axis=(1, 2))
+                if not totals.any() or not totals[used].all():
+                    raise ValueError("a cell has no saccades")
+        except (OSError, msgspec.DecodeError, ValueError, zlib.error) as error:
+            raise UserError(f"{path} holds no gaze priors ({error}). Make it with `flickerlab gaze learn`.") from None
+        return priors
+
+    def covering(self, age: float | None) -> Learned | None:
+        return next((learned for learned in self.groups if learned.group.holds(completed_years(age))), None)
+
+
+def viewing_biases(age: float | None = None, priors: Priors | None = None) -> ViewingBiases:
+    """No age means an adult. Show the result's `label` wherever it is used: children's shipped ones are approximate."""
+    learned = priors.covering(age) if priors else None
+    if learned is None:
+        return _shipped(age_group(age))
+    biases = learned.biases()
+    return biases if learned.durations_ms else replace(biases, durations_ms=_shipped(age_group(age)).durations_ms)
+
+
+@cache
+def _shipped(group: AgeGroup) -> ViewingBiases:
+    if group == ADULTS:
+        return Priors.read(ADULTS_FILE).groups[0].biases()
+    return approximate_biases(_shipped(ADULTS), group)

@@ -1,0 +1,27 @@
+"""The fitted numbers of the default model."""
+
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+
+class SaccadeWeights(msgspec.Struct, frozen=True):
+    """All act on the log of a place's chance of being fixated next."""
+
+    saliency_power: float
+    turns: list[list[list[float]]]  # by the last saccade's length, this one's length, and the angle between them
+    traces: list[list[float]]  # by the width of the trace that a fixation leaves, and how long ago it was
+
+
+class Weights(msgspec.Struct, frozen=True):
+    source: str
+    cues: dict[str, float]
+    saccades: SaccadeWeights
+
+
+@cache
+def shipped_weights() -> Weights:
+    return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
