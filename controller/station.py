@@ -245,8 +245,7 @@ class Station:
     def _turn(self) -> None:
         for frame in islice(self._dialler.receive(time.monotonic()), 1000) if self._dialler else ():
             try:
-                if (message := self._end.receive(wire.decode_packet(frame), time.monotonic())) is not None:
-                    self._hear(wire.decode_to_controller(message))
+                self._take(wire.decode_packet(frame))
             except wire.VersionError as error:
                 self._mismatch = str(error)
             except wire.PeerError as error:
@@ -263,6 +262,15 @@ class Station:
                 self._lost = False
                 self._events.append(LinkRestored(restarted=False))
         self._transmit()
+
+    def _take(self, packet: wire.Packet) -> None:
+        assert self._dialler
+        now, echoed = time.monotonic(), self._end.link.echoed
+        message = self._end.receive(packet, now)
+        if self._end.link.echoed > echoed or not isinstance(packet, wire.Beat):
+            self._dialler.confirm(now)
+        if message is not None:
+            self._hear(wire.decode_to_controller(message))
 
     def _hear(self, message: wire.ToController) -> None:
         if isinstance(message, wire.Complaint):

@@ -51,7 +51,8 @@ class Agent:
         self._standby = _PAUSED
         self._told_to_quit = False
 
-    def from_network(self, arrival: Arrival, now: float) -> None:
+    def from_network(self, arrival: Arrival, now: float) -> bool:
+        """False if the packet, or the message that it completed, was refused."""
         try:
             packet = wire.decode_packet(arrival.frame)
         except wire.PeerError as error:
@@ -59,10 +60,10 @@ class Agent:
                 reason="version" if isinstance(error, wire.VersionError) else "malformed", text=str(error)
             )
             self._send(arrival.route, wire.encode_packet(refusal))
-            return
+            return False
         if isinstance(packet, wire.Hello) and (self._stage is None or self.ending):
             self._early_hello = arrival
-            return
+            return True
         outcome = self._end.receive(packet, arrival.key, now)
         self._follow_tenancy()
         if isinstance(outcome, wire.Welcome | wire.Refused):
@@ -74,6 +75,8 @@ class Agent:
                 self._obey(wire.decode_to_display(outcome))
             except (wire.PeerError, OSError) as error:
                 self._report(wire.Complaint(text=str(error)), None)
+                return False
+        return not isinstance(outcome, wire.Refused)
 
     def from_window(self, message: object, now: float) -> None:
         self.window_heard_s = now

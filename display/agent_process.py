@@ -32,6 +32,8 @@ from .picture_store import PictureStore, remove_pixel_folders
 
 _TICK_S = 0.1
 _PACKETS_PER_TICK = 1000  # 650 MB of pictures a second
+_REFUSAL_COST = 10  # in packets
+_FLOODING = wire.Refused(reason="flooding", text="it reads at most 10,000 packets a second, or 1,000 that it refuses")
 _TAKEOVER_S = 8.0
 _WINDOW_GRACE_S = 4.0
 
@@ -168,14 +170,13 @@ class _Loop:
 
     def _read_network(self) -> None:
         self._listener.authenticate()
-        for arrival in islice(self._listener.receive(), min(self._packets_left, 32)):
-            self._packets_left -= 1
-            if arrival is None:
-                continue
-            self._agent.from_network(arrival, time.monotonic())
+        for arrival in islice(self._listener.receive(), 32 if self._packets_left else 0):
+            taken = arrival is not None and self._agent.from_network(arrival, time.monotonic())
+            self._packets_left = max(0, self._packets_left - (1 if taken else _REFUSAL_COST))
             if not self._packets_left:
-                text = f"the display reads at most {_PACKETS_PER_TICK / _TICK_S:,.0f} packets a second"
-                self._listener.send(arrival.route, wire.encode_packet(wire.Refused(reason="flooding", text=text)))
+                if arrival:
+                    self._listener.send(arrival.route, wire.encode_packet(_FLOODING))
+                return
 
     def _tick(self, now: float) -> bool:
         """False if the window had to be killed."""

@@ -30,6 +30,7 @@ class Link:
     def __init__(self, *, now: float, max_message_bytes: int) -> None:
         self.heard_s = now
         self.peer_well = True
+        self.echoed = 0  # the latest of our packets that the peer has heard
         self._max_message_bytes = max_message_bytes
         self._outbox: deque[_Unconfirmed] = deque()
         self._confirmed = 0
@@ -61,6 +62,7 @@ class Link:
             raise PeerError("it confirmed something that was never sent")
         if packet.serial > self._echo:
             self._echo, self.heard_s, self.peer_well = packet.serial, now, packet.well
+        self.echoed = max(self.echoed, packet.echo)
         while self._confirmed < packet.received:
             self._outbox.popleft()
             self._confirmed += 1

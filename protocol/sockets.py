@@ -9,11 +9,12 @@ import zmq
 from zmq.utils import z85
 
 from .keys import KeyPair
-from .link import LOST_AFTER_S, WINDOW_SEGMENTS
+from .link import WINDOW_SEGMENTS
 from .wire import MAX_FRAME_BYTES
 
 Socket = zmq.Socket[bytes]
 
+_STUCK_AFTER_S = 1.5
 _REDIAL_S = 1.0
 _MAX_DIALS = 5
 
@@ -83,9 +84,9 @@ class Listener:
 class Dialler:
     """The controller's socket.
 
-    While nothing is heard it dials afresh every second, since TCP backs off for minutes after a cut and libzmq never
-    reconnects after an oversize frame. The last few dials stay open, so that a slow handshake can finish, and the first
-    to be answered wins.
+    Unless it is told that its frames arrive, it dials afresh every second: TCP backs off for minutes after a cut, even
+    one in a single direction, and libzmq never reconnects after an oversize frame. The last few dials stay open, so
+    that a slow handshake can finish.
     """
 
     def __init__(self, address: str, *, server_key: str, keys: KeyPair, now: float) -> None:
@@ -94,7 +95,7 @@ class Dialler:
         self._redial_s = now + _REDIAL_S
         try:
             self.sockets = [self._new_dial()]
-            self._first = self.sockets[0]
+            self._first = self._latest = self.sockets[0]
             self._monitor = self._first.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH)
             self._first.connect(address)
         except zmq.ZMQError as error:
@@ -106,18 +107,20 @@ class Dialler:
         return not self._monitor.closed and bool(self._monitor.poll(0))
 
     def receive(self, now: float) -> Iterator[bytes]:
-        answered = next((socket for socket in self.sockets if socket.poll(0)), None)
-        if answered is None:
-            if now >= self._redial_s:
-                self._redial_s = now + _REDIAL_S
-                self._keep([*self.sockets[1 - _MAX_DIALS :], self._new_dial()])
-                self.sockets[-1].connect(self._address)
-            return
+        for socket in self.sockets:
+            while not socket.closed and socket.poll(0):
+                self._latest = socket
+                yield socket.recv()
+        if now >= self._redial_s:
+            self._redial_s = now + _REDIAL_S
+            self._keep([*self.sockets[1 - _MAX_DIALS :], self._new_dial()])
+            self.sockets[-1].connect(self._address)
+
+    def confirm(self, now: float) -> None:
+        """The last frame received shows that the other end hears this one, so keep its dial alone."""
         self._stop_monitor()  # left unread, it would in the end block the context's I/O thread
-        self._keep([answered])
-        self._redial_s = now + LOST_AFTER_S / 2
-        while answered.poll(0):
-            yield answered.recv()
+        self._keep([self._latest])
+        self._redial_s = now + _STUCK_AFTER_S
 
     def send(self, frame: bytes) -> None:
         # Only beats are worth sending down every dial: a lost segment is sent again once one of them is answered.

@@ -38,6 +38,10 @@ def eventually(condition, timeout_s=30):
     return outcome
 
 
+def poll_until(station, condition):
+    eventually(lambda: (station.poll(0.02), condition())[1], 60)
+
+
 def processes(pid):
     """A display's window and agent."""
     window = psutil.Process(pid)

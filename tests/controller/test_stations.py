@@ -20,7 +20,7 @@ from flickerlab.display.options import config_folder, load_options
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import TrialResult
 from tests.controller.paired_display import configure, configure_paired, display, free_port
-from tests.controller.stations import begin, eventually, next_of, processes
+from tests.controller.stations import begin, eventually, next_of, poll_until, processes
 from tests.studies import COMMAND, flickerlab
 
 
@@ -51,8 +51,7 @@ def test_pairing_controlling_and_revoking(monitor):
             assert [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
             begin(station)
             second = pool.submit(connect_station, "bench", store_id="two")
-            while not second.done():
-                station.poll(0.05)
+            poll_until(station, second.done)
             with pytest.raises(UserError, match="obeys another controller"):
                 second.result()
             monitor.click(320, 240)

@@ -13,8 +13,10 @@ from flickerlab.controller.virtual_screen import virtual_screen
 from flickerlab.protocol.messages import SolutionShown, TrialResult
 from tests.controller.paired_display import configure
 from tests.controller.stations import begin, events_until, eventually
+from tests.faults.lab import mount_disk
 from tests.protocol.samples import BLUE
 
+mount_disk("/tmp/.X11-unix")  # this X server cannot see which numbers those outside have taken
 configure(0, "lsl = true")
 with virtual_screen(320, 240) as monitor, local_station(Path(sys.argv[1]), store_id="s", env=monitor.env) as station:
     station.wait_ready()

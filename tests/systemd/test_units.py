@@ -58,7 +58,7 @@ def test_a_dry_run_changes_nothing_and_its_units_verify(tmp_path, study):
 
 
 def test_a_study_that_a_unit_cannot_hold_is_refused(study):
-    with pytest.raises(UserError, match="no study.toml"):
+    with pytest.raises(UserError, match="has no study"):
         installation(study / "missing")
     with pytest.raises(UserError, match="cannot name"):
         installation(study.rename(study.with_name("one\nUser=root")))
