@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..controller.results import Results
-from ..controller.study import Study
+from ..controller.study import REPORT_FILE, Study
 from ..errors import UserError
 from ..progress import Progress, silent
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from .report.pair_results import PairResult
     from .statistics.findings import Findings
 
-PAGE_NAME = "report.html"
 BASES = ("auto", "raw", "model")
 
 
@@ -90,13 +89,16 @@ def analyse(
     if len(modes := {included.sessions[trial.session].mode for trial in included.trials}) > 1:
         raise UserError(f"{' and '.join(sorted(modes))} trials are never analysed together; select one mode.")
     page = Path(out or study.folder)
-    page = page if out and page.suffix.lower() in (".html", ".htm") else page / PAGE_NAME
+    page = page if out and page.suffix.lower() in (".html", ".htm") else page / REPORT_FILE
+
+    from threadpoolctl import threadpool_limits
 
     from .report.page import prepare, write_report
     from .report.subject import examine
 
     prepare(page)
-    subject = examine(study, chosen, basis=basis, splits=splits, progress=progress)
+    with threadpool_limits(1):  # the matrices are small, and whole jobs share out the cores
+        subject = examine(study, chosen, basis=basis, splits=splits, progress=progress)
     written = write_report(subject, page, progress)
     findings = subject.findings
     return Analysis(

@@ -36,6 +36,7 @@ def clicks_section(subject: Subject) -> Blocks:
         facts = [] if pair.difficulty_s is None else [f"{subject.difficulty} {pair.difficulty_s:.1f} s"]
         facts += [counted(pair.hits, "hit"), f"{pair.wrong_clicks} wrong", counted(pair.timeouts, "timeout")]
         facts.append(f"lucky hit {'' if subject.pictures[at].with_tolerance else '≥ '}{pair.lucky_hit_chance:.1%}")
+        facts = [fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts]
         name = f"clicks-{at + 1:03}-{re.sub(r'[^A-Za-z0-9]+', '-', pair.pair)[:40]}".rstrip("-")
         cards.append(Card(name, pair.pair, " · ".join(facts), _card(own, at, subject.pictures[at], subject.mark)))
     yield Gallery(cards)

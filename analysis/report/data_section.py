@@ -1,5 +1,6 @@
 """Which trials and which participants the analysis rests on."""
 
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -116,9 +117,11 @@ def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> Non
     axes.axvline(across.limit, color=GREY, linestyle="--")
     axes.axhline(up.limit, color=GREY, linestyle="--")
     if out.sum() <= MOST_NAMED:
-        for turn, person in enumerate(sorted(np.flatnonzero(out), key=lambda each: across.rate[each])):
-            name, at = label(sample.people[person].id, 16), (across.rate[person], up.rate[person])
-            axes.annotate(name, at, (0, -12 if turn % 2 else 6), textcoords="offset points", ha="center", size=7.5)
+        places = defaultdict(list)  # with few trials each, participants share a place
+        for person in np.flatnonzero(out):
+            places[round(across.rate[person], 2), round(up.rate[person], 2)].append(label(sample.people[person].id, 16))
+        for at, names in places.items():
+            axes.annotate(", ".join(names), at, (7, 0), textcoords="offset points", va="center", size=7.5)
     for axis, criterion, limits in ((axes.xaxis, across, axes.set_xlim), (axes.yaxis, up, axes.set_ylim)):
         top = max(np.nanmax(criterion.rate), criterion.limit, 0.05)
         limits(-0.08 * top, 1.12 * top)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator
 
 from .blocks import Figure
-from .words import printable
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, YELLOW = COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
@@ -61,7 +60,7 @@ def panels(canvas: Canvas, count: int, *, across: int | None = None, sharey: boo
 
 def label(text: str, most: int = 28) -> str:
     """A user's text, short enough for a figure. A legend would drop one that starts with an underscore."""
-    text = " ".join(printable(text).split())
+    text = "".join(each if each.isprintable() else " " for each in text)  # XML cannot hold control characters
     return ("\u200b" if text.startswith("_") else "") + (text if len(text) <= most else text[: most - 1] + "…")
 
 

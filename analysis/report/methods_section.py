@@ -8,6 +8,7 @@ from statistics import median
 import numpy as np
 
 from ...controller.records import SessionRecord, software
+from ...controller.scheduling.options import ScheduleSettings
 from ...controller.scoring import px_per_deg
 from ..statistics.needs import Missing
 from .blocks import Blocks
@@ -79,7 +80,7 @@ def _procedure(subject: Subject) -> Iterator[str]:
         limits = span(session.settings.trial.timeout_s for session in imported)
         order = "adaptive" if any(session.adaptive for session in imported) else "independent of the answers"
         yield (
-            f"{counted(len(imported), 'session')} came from another tool, whose apparatus, durations and scoring were "
+            f"{counted(len(imported), 'session')} came from an imported table, so their apparatus and scoring were "
             f"not recorded here. The analysis took their time limit as {limits} s and their order as {order}."
         )
     if timed_trials(subject):
@@ -99,7 +100,7 @@ def _as_run(subject: Subject, run: Sequence[SessionRecord]) -> Iterator[str]:
         image_ms, blank_ms = np.mean(whole, axis=0)
         shown = f" (as logged, {image_ms:.1f} and {blank_ms:.1f} ms on average)"
     yield (
-        f"The two pictures alternated, each for {setting('image_ms')} ms with a {setting('blank_ms')} ms grey blank "
+        f"The two pictures alternated, each for {setting('image_ms')} ms with {setting('blank_ms')} ms of grey "
         f"(level {setting('grey')}) between them{shown}, until one click or for at most {setting('timeout_s')} s."
     )
     yield f"A click within {setting('hit_tolerance_deg')}° of the change was a hit."
@@ -122,19 +123,17 @@ def _as_run(subject: Subject, run: Sequence[SessionRecord]) -> Iterator[str]:
         if each.venue == "lab" and each.planned_trials > each.settings.session.block
     ]:
         yield f"A break was offered after every {span(blocks)} trials."
-    orders = Counter(
-        _POLICIES[schedule.policy].format(target_s=schedule.target_s)
-        + (
-            f", reached by a ramp from {schedule.ramp_from_s:g} s"
-            if schedule.policy == "target" and schedule.ramp_from_s
-            else ""
-        )
-        if schedule.policy in _POLICIES
-        else f"by the custom policy {schedule.policy}"
-        for schedule in (session.settings.schedule for session in run)
-    )
+    orders = Counter(_order(session.settings.schedule) for session in run)
     ways = (order if len(orders) == 1 else f"{order} ({counted(count, 'session')})" for order, count in orders.items())
     yield f"Pairs were drawn {', or '.join(ways)}."
+
+
+def _order(schedule: ScheduleSettings) -> str:
+    if schedule.policy not in _POLICIES:
+        return f"by the custom policy {schedule.policy}"
+    ramped = schedule.policy == "target" and schedule.ramp_from_s
+    ramp = f", reached by a ramp from {schedule.ramp_from_s:g} s" if ramped else ""
+    return _POLICIES[schedule.policy].format(target_s=schedule.target_s) + ramp
 
 
 def _analysis(subject: Subject) -> Iterator[str]:
@@ -147,7 +146,8 @@ def _analysis(subject: Subject) -> Iterator[str]:
             f"Participants whose false-positive or non-detection rate{adjusted} exceeded the mean by two standard "
             f"deviations were excluded ({len(findings.reasons)} of {len(findings.everyone.people)})."
         )
-    yield f"That left {counted(len(findings.sample), 'trial')}, of which {len(findings.sample.timed):,} gave a detection time or a timeout."
+    timed = f"{len(findings.sample.timed):,} gave a detection time or a timeout"
+    yield f"Of the {counted(len(findings.sample), 'trial')} analysed, {timed}."
     if not isinstance(findings.joint, Missing):
         yield (
             "Log detection time was modelled with crossed random effects of pairs and participants, with timeouts and "

@@ -16,7 +16,7 @@ from ..statistics.regressors import EQUATION_5, SVR_MOST_ROWS
 from ..statistics.single_features import EXPERIENCE, LEVELS, SAME_P, SingleFeatures
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
 from .drawing import BLUE, GREY, ORANGE, panels
-from .subject import Subject
+from .subject import GAZE_SEARCH, Subject
 from .words import listed, number, site_name
 
 MA_ABSENT = "The paper's other baseline, the model of Ma et al. (2013), is absent: flickerlab does not implement it."
@@ -94,7 +94,7 @@ def models_section(subject: Subject) -> Blocks:
             f"{number(ceiling.of('trial', 'PLCC'))}: their correlation with everybody else's mean on the same pair. "
             "Only a model that knows about the participant or the position can pass it."
         )
-    yield Heading("From one site to another")
+    yield Heading("Across sites")
     if isinstance(findings.transfers, Missing):
         yield Needs("Table 3, prediction across sites", findings.transfers.needs)
         return
@@ -129,8 +129,15 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
         "network and the tree get the same three features. The joint model also gets the change's area and "
         "eccentricity, the clutter and the participant's age, and is fitted anew to the training scenes of each split."
     )
+    if GAZE_SEARCH in subject.further:
+        text += " It also gets the time of a simulated gaze search, extrapolated from free viewing."
     if subject.modelled:
         text += " All times here stand at the typical position, so experience is a constant and acts as an intercept."
+    elif prediction.levels["pair"].mean(EQUATION_5, "PLCC") < 0:
+        text += (
+            " Having no intercept, equation 5 must build the average time out of its features. Where larger changes "
+            "are found sooner, that can turn its correlation negative."
+        )
     yield text
     columns, bold = [Column("model", "Model")], []
     rows: list[list[object]] = [[model] for model in models]
@@ -158,7 +165,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
     rows += [last] * isinstance(ceiling, Ceiling)
     yield Table("table-2-models", "Predicting unseen scenes", caption, columns, rows, bold)
     caption = "Mean Pearson correlations on the test scenes, with 95% intervals."
-    yield Figure("models", "The models compared", caption, partial(_draw_models, subject, prediction), 2.6)
+    yield Figure("models", "The models compared", caption, partial(_draw_models, subject, prediction), 3.0)
     caption = f"Each pair's {subject.difficulty} against its mean prediction over the splits that held it out."
     yield Figure("predictions", "Predicted and measured", caption, partial(_draw_held_out, subject, prediction), 3.2)
     yield Table(

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..statistics.joint import Joint
-from ..statistics.modes import LEAST_FOR_NORMALITY, LEAST_PAIRS, LEAST_TIMES, Clusters, density
+from ..statistics.modes import LEAST_FOR_NORMALITY, LEAST_PAIRS, Clusters, density
 from ..statistics.needs import Missing
+from ..statistics.sample import LEAST_TIMES
 from ..statistics.survival import Curve
 from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, panels
@@ -42,7 +43,7 @@ def pairs_section(subject: Subject) -> Blocks:
     if isinstance(findings.basis, Missing):
         yield Needs("Pair difficulty from the joint model", findings.basis.needs)
     elif not known:
-        yield Needs("A pair's mode", f"at least {LEAST_TIMES} detection times for it")
+        yield Needs("A pair's difficulty", f"at least {LEAST_TIMES} detection times for it")
     elif subject.modelled:
         yield (
             "A pair's difficulty is the joint model's median time for the typical participant at the typical "

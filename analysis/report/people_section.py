@@ -17,6 +17,7 @@ from .drawing import BLUE, GREY, INK, ORANGE, label, log_scale, panels
 from .subject import GAZE_SEARCH, Subject
 from .words import correlation, counted, p_is, ratio, site_name, welch_test
 
+_ENDS = (("", "Ratio"), ("_low", "Low"), ("_high", "High"))
 EFFECTS = {
     "change_magnitude": "Change magnitude",
     "salience_imbalance": "Salience imbalance",
@@ -25,7 +26,7 @@ EFFECTS = {
     "clutter": "Clutter",
     "gaze_search": GAZE_SEARCH,
     "age": "Age",
-    "age_curve": "Age, curvature",
+    "age_curve": "Curvature in age",
     "position": "Position (experience)",
 }
 
@@ -57,7 +58,7 @@ def people_section(subject: Subject) -> Blocks:
         yield Needs("The correlation of modes with mean position", findings.experience.needs)
     yield from _effect(subject, "position", "each doubling of a trial's position")
     if "position" in findings.corrected_p:
-        caption = "The joint model's effect of position, with its 95% interval."
+        caption = "The joint model's effect of position against the typical one, with its 95% interval."
         if isinstance(findings.experience, Correlation):
             caption += " Beside it the paper's view: each pair's mode against its mean position."
         yield Figure("experience", "Experience", caption, partial(_draw_experience, subject), 2.7)
@@ -76,18 +77,18 @@ def _effect(subject: Subject, name: str, step: str) -> Blocks:
 def _consistency(subject: Subject, signs: Consistency) -> Blocks:
     usual, median, tested = signs.usual, signs.median, int(signs.tested.sum())
     text = (
-        f"By sign tests (p < {SIGN_P}) against each pair's {subject.difficulty}, {usual.faster.sum()} of "
-        f"{counted(tested, 'participant')} were consistently faster and {usual.slower.sum()} consistently slower."
+        f"Sign tests (p < {SIGN_P}) against each pair's {subject.difficulty} find {usual.faster.sum()} of "
+        f"{counted(tested, 'participant')} consistently faster and {usual.slower.sum()} consistently slower."
     )
     if not subject.modelled:
         text += (
             " Most times of a skewed distribution lie above its mode, so that test finds slow participants even "
-            f"where all are alike. Against each pair's median, which has no such bias, {median.faster.sum()} were "
+            f"where all are alike. Against each pair's median, which has no such bias, they find {median.faster.sum()} "
             f"faster and {median.slower.sum()} slower."
         )
     yield (
-        f"{text} {signs.fastest_tenth.faster.sum()} were systematically in the fastest tenth, and "
-        f"{signs.slowest_tenth.slower.sum()} in the slowest."
+        f"{text} The number systematically in the fastest tenth was {signs.fastest_tenth.faster.sum()}, and in the "
+        f"slowest tenth {signs.slowest_tenth.slower.sum()}."
     )
     findings, group = subject.findings, f"Against the {subject.difficulty}"
     people, p_values = findings.sample.people, (usual.p_value, median.p_value)
@@ -150,7 +151,7 @@ def _draw_experience(subject: Subject, canvas: Canvas) -> None:
     axes.fill_between(positions, low, high, color=BLUE, alpha=0.25, linewidth=0)
     axes.plot(positions, middle, color=BLUE)
     axes.axhline(1, color=GREY, linewidth=0.8)
-    axes.set(xlabel="Position", ylabel="Time ratio, against the typical position")
+    axes.set(xlabel="Position", ylabel="Time ratio")
     for other in beside:
         assert isinstance(basis, Basis)
         other.plot(np.sqrt(basis.pair_features[:, 2]), basis.difficulty_s, "o", color=BLUE, alpha=0.6)
@@ -245,9 +246,6 @@ def joint_section(subject: Subject) -> Blocks:
         ],
         [(sources[name], each.estimate, each.low, each.high) for name, each in estimates.sds.items()],
     )
-
-
-_ENDS = (("", "Ratio"), ("_low", "Low"), ("_high", "High"))
 
 
 def _draw_effects(subject: Subject, canvas: Canvas) -> None:

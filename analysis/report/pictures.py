@@ -3,8 +3,11 @@
 import hashlib
 import io
 import math
+import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import msgspec
@@ -13,7 +16,7 @@ from PIL import Image
 
 from ...controller.results import Results
 from ...controller.scoring import px_per_deg
-from ...controller.study import CACHE_FOLDER, Study
+from ...controller.study import Study
 from ...errors import UserError
 from ...model.clutter import Clutter, measure_clutter
 from ...model.features import FEATURES_VERSION
@@ -22,7 +25,7 @@ from ...progress import Progress
 from ...stimuli.cache import open_cache
 from ...stimuli.measuring import Stimulus
 from ...stimuli.pictures import read_picture
-from ...stimuli.threads import in_threads
+from ...stimuli.threads import MAX_THREADS
 from ..statistics.sample import Sample
 
 THUMBNAIL_PX = (400, 300)
@@ -43,13 +46,43 @@ class PairPicture:
     with_tolerance: bool  # false where no station recorded the screen's geometry, so that only the change counts
 
 
-def pair_pictures(study: Study, results: Results, sample: Sample, progress: Progress) -> list[PairPicture]:
+@contextmanager
+def measuring_pictures(
+    study: Study, results: Results, sample: Sample, progress: Progress
+) -> Iterator[Callable[[], list[PairPicture]]]:
+    """Start on the pictures not yet in the cache, and give a function that waits for them all.
+
+    They take as long as the statistics do, and can use the cores that those leave idle.
+    """
     try:
         present = {each.fingerprint: each for each in study.measure(progress).stimuli}
     except UserError:  # without pairs.csv or the colour table there are no pictures, but the results stand
         present = {}
     stimuli = {pair.fingerprint: present[pair.fingerprint] for pair in sample.pairs if pair.fingerprint in present}
-    seen = _look_at(stimuli, study, progress)
+    keys = {
+        name: f"report {_VERSION} {FEATURES_VERSION} {name} {hashlib.sha256(each.packed_region).hexdigest()}"
+        for name, each in stimuli.items()
+    }
+    pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
+    with open_cache(study.cache) as cache:
+        seen = {name: msgspec.msgpack.decode(known, type=Seen) for name in keys if (known := cache.get(keys[name]))}
+        jobs = {name: pool.submit(_look, each) for name, each in stimuli.items() if name not in seen}
+
+        def wait() -> list[PairPicture]:
+            for name in progress(jobs, total=len(jobs), description="Measuring clutter") if jobs else ():
+                seen[name] = jobs[name].result()
+                cache.put(keys[name], msgspec.msgpack.encode(seen[name]))
+            return _pictures(study, results, sample, stimuli, seen)
+
+        try:
+            yield wait
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _pictures(
+    study: Study, results: Results, sample: Sample, stimuli: Mapping[str, Stimulus], seen: Mapping[str, Seen]
+) -> list[PairPicture]:
     tolerance_px = {
         key: session.settings.trial.hit_tolerance_deg * px_per_deg(session.station)
         for key, session in results.sessions.items()
@@ -69,11 +102,10 @@ def pair_pictures(study: Study, results: Results, sample: Sample, progress: Prog
                 region = Region.from_bytes(store.document(documents[number]))
             else:
                 region = stimuli[pair.fingerprint].region if pair.fingerprint in stimuli else None
-            chance = pair.features.area_fraction
-            if scored := bool(region and tolerances[number]):
-                assert region
-                chance = lucky_hit_chance(region, tolerances[number])
-            pictures.append(PairPicture(seen.get(pair.fingerprint), region, chance, scored))
+            chance = lucky_hit_chance(region, tolerances[number]) if region and tolerances[number] else None
+            pictures.append(
+                PairPicture(seen.get(pair.fingerprint), region, chance or pair.features.area_fraction, bool(chance))
+            )
     return pictures
 
 
@@ -86,21 +118,6 @@ def lucky_hit_chance(region: Region, trials_by_tolerance_px: Mapping[float, int]
     distance_px = distance_transform_edt(~region.mask()[window])
     areas_px = [np.count_nonzero(distance_px <= each) for each in trials_by_tolerance_px]
     return float(np.average(areas_px, weights=list(trials_by_tolerance_px.values()))) / (region.width * region.height)
-
-
-def _look_at(stimuli: Mapping[str, Stimulus], study: Study, progress: Progress) -> dict[str, Seen]:
-    keys = {
-        name: f"report {_VERSION} {FEATURES_VERSION} {name} {hashlib.sha256(each.packed_region).hexdigest()}"
-        for name, each in stimuli.items()
-    }
-    with open_cache(study.folder / CACHE_FOLDER) as cache:
-        seen = {name: msgspec.msgpack.decode(known, type=Seen) for name in keys if (known := cache.get(keys[name]))}
-        new = [name for name in stimuli if name not in seen]
-        fresh = in_threads(lambda name: _look(stimuli[name]), new, progress, "Measuring clutter")
-        for result, name in zip(fresh, new, strict=True):
-            seen[name] = result
-            cache.put(keys[name], msgspec.msgpack.encode(result))
-    return seen
 
 
 def _look(stimulus: Stimulus) -> Seen:

@@ -1,8 +1,7 @@
 """How well the trials were timed and the monitors calibrated, as far as the sessions recorded it."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 
@@ -10,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
+from ...calibration.photodiode import NOT_VERIFIED
 from ...controller.records import SessionRecord, TrialRecord
 from ...controller.scoring import px_per_deg
 from .blocks import Blocks, Column, Figure, Heading, Table
@@ -18,6 +18,18 @@ from .subject import Subject
 from .words import counted, span
 
 _PHASES = {"Picture": ("image_ms_shown", "image_ms"), "Blank": ("blank_ms_shown", "blank_ms")}
+_CALIBRATION = (
+    Column("profile_id"),
+    Column("monitor", "Monitor"),
+    Column("gamma", "Gamma", ".2f"),
+    Column("luminance_cd_m2", "White (cd/m²)", ".1f"),
+    Column("cct_k", "White (K)", ".0f"),
+    Column("within_tolerance", "On target"),
+    Column("corrected", "Corrected"),
+    Column("simulated", "Simulated meter"),
+    Column("verified_at"),
+    Column("verification_passed", "Passed last check"),
+)
 
 
 def timed_trials(subject: Subject) -> list[TrialRecord]:
@@ -37,18 +49,32 @@ def timing_sentence(subject: Subject) -> str:
 
 
 def photodiode_sentence(sessions: Sequence[SessionRecord]) -> str:
-    checked = sum(session.photodiode is not None for session in sessions)
-    if not checked:
-        return "Timing was not verified by photodiode."
-    rest = " The rest were not verified by photodiode." if checked < len(sessions) else ""
-    return f"A photodiode's trace was compared with the log in {checked} of {counted(len(sessions), 'session')}.{rest}"
+    if not (verdicts := [session.photodiode for session in sessions if session.photodiode]):
+        return f"Timing was {NOT_VERIFIED}."
+    passed = sum(verdict["verified"] for verdict in verdicts)
+    text = f"A photodiode verified the timing of {passed} of {counted(len(sessions), 'session')}"
+    if failed := len(verdicts) - passed:
+        text += f" and disagreed with the log in {failed}"
+    return text + (f"; the others were {NOT_VERIFIED}." if len(verdicts) < len(sessions) else ".")
 
 
 def calibration_sentence(sessions: Sequence[SessionRecord]) -> str:
-    calibrated = sum(session.calibration is not None for session in sessions)
-    if not calibrated:
+    if not (records := [session.calibration for session in sessions if session.calibration]):
         return "No monitor calibration was recorded."
-    return f"A monitor calibration was recorded for {calibrated} of {counted(len(sessions), 'session')}."
+    facts = [f"gamma {span((each['gamma'] for each in records), '.2f')}"]
+    facts.append(f"white {span((each['luminance_cd_m2'] for each in records), '.0f')} cd/m²")
+    if temperatures_k := [each["cct_k"] for each in records if each["cct_k"] is not None]:
+        facts.append(f"{span(temperatures_k, '.0f')} K")
+    counts = {
+        "the readings came from a simulated meter": sum(each["simulated"] for each in records),
+        "pictures were corrected to the target": sum(each["corrected"] for each in records),
+        "the monitor was off target": sum(not (each["corrected"] or each["within_tolerance"]) for each in records),
+        "it had failed its last verification": sum(each["verification_passed"] is False for each in records),
+    }
+    text = (
+        f"The monitor had been measured for {len(records)} of {counted(len(sessions), 'session')} ({', '.join(facts)})"
+    )
+    return "; ".join([text, *(f"in {count} {what}" for what, count in counts.items() if count)]) + "."
 
 
 def quality_section(subject: Subject) -> Blocks:
@@ -79,10 +105,10 @@ def quality_section(subject: Subject) -> Blocks:
             [(people[each.participant].id, each.position, each.pair, each.timing_notes) for each in faulty],
             folded=True,
         )
-    yield from _records(subject, "photodiode", "Photodiode checks")
+    yield from _photodiode_table(subject)
     yield Heading("Calibration")
     yield calibration_sentence(subject.sessions)
-    yield from _records(subject, "calibration", "Calibrations in force")
+    yield from _calibration_table(subject)
 
 
 def _stations(subject: Subject, trials: Sequence[TrialRecord]) -> Table | None:
@@ -120,32 +146,30 @@ def _stations(subject: Subject, trials: Sequence[TrialRecord]) -> Table | None:
     return Table("stations", "Timing by station", caption, columns, rows) if rows else None
 
 
-def _records(subject: Subject, field: str, title: str) -> Blocks:
-    """Each different record once, with all that it says."""
-    counts = Counter(
-        (session.station.name if session.station else "", json.dumps(record))
-        for session in subject.sessions
-        if (record := getattr(session, field)) is not None
-    )
+def _photodiode_table(subject: Subject) -> Blocks:
+    people = subject.results.participants
     rows = [
-        (number, station, count, name, value)
-        for number, ((station, record), count) in enumerate(counts.items(), 1)
-        for name, value in _facts(json.loads(record))
+        (people[session.participant].id, session.id[:8], verdict["text"], verdict["lag_ms"], verdict["jitter_ms"])
+        for session in subject.sessions
+        if (verdict := session.photodiode)
     ]
     if rows:
-        columns = [Column("record", "Record", "d"), Column("station", "Station"), Column("sessions", "Sessions", "d")]
-        columns += [Column("quantity", "Quantity"), Column("value", "Value")]
-        yield Table(field, title, "", columns, rows, folded=len(rows) > 12)
+        columns = [Column(name, name.capitalize()) for name in ("participant", "session", "verdict")]
+        columns += [Column("lag_ms", "Lag (ms)", ".1f"), Column("jitter_ms", "Jitter (ms)", ".2f")]
+        caption = "The lag runs from a picture's logged onset to its light. Times are not corrected for it."
+        yield Table("photodiode", "Photodiode checks", caption, columns, rows, folded=len(rows) > 12)
 
 
-def _facts(record: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _facts(value, f"{prefix}{name}.")
-        elif not isinstance(value, list):
-            yield prefix + name, value
-        elif 0 < len(value) <= 4:  # longer lists are curves and tables
-            yield prefix + name, "; ".join(f"{each:g}" if isinstance(each, float) else str(each) for each in value)
+def _calibration_table(subject: Subject) -> Blocks:
+    counts = Counter(
+        tuple(record[column.name] for column in _CALIBRATION)
+        for session in subject.sessions
+        if (record := session.calibration)
+    )
+    if counts:
+        rows = [(*facts, count) for facts, count in counts.items()]
+        columns = [*_CALIBRATION, Column("sessions", "Sessions", "d")]
+        yield Table("calibration", "Monitor profiles in force", "", columns, rows, folded=len(rows) > 12)
 
 
 def _draw_durations(subject: Subject, trials: Sequence[TrialRecord], canvas: Canvas) -> None:

@@ -2,23 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from operator import attrgetter
 
 import numpy as np
 
 from ...controller.records import SessionRecord
 from ...controller.results import Results
+from ...controller.search_times import LABEL
 from ...controller.study import Study
+from ...errors import UserError
 from ...progress import Progress
-from ..statistics.findings import Findings, find
+from ..statistics.findings import Findings
+from ..statistics.joint import LEAST_PEOPLE
 from ..statistics.sample import Floats, Sample, sample_of
 from .pair_results import PairResult, pair_results
-from .pictures import PairPicture, pair_pictures
+from .pictures import PairPicture, measuring_pictures
 from .words import counted
 
-GAZE_SEARCH = "Simulated gaze search time (extrapolated from free viewing)"
+GAZE_SEARCH = f"Simulated gaze search ({LABEL})"
 _CLUTTER = {
     "Subband entropy (global)": "subband_entropy",
     "Subband entropy (local)": "local_subband_entropy",
@@ -48,7 +51,7 @@ class Subject:
 
     @property
     def modelled(self) -> bool:
-        return self.findings.basis_name == "model"
+        return self.findings.modelled
 
     @property
     def difficulty(self) -> str:
@@ -101,20 +104,34 @@ class Subject:
 def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress: Progress) -> Subject:
     results = chosen.without_excluded()
     sample, fates = sample_of(results)
+    sample = _with_gaze(study, sample, progress)
     adaptive = any(session.adaptive for session in _with_trials(results))
-    pictures = pair_pictures(study, results, sample, progress)
-    further = _further_features(sample, pictures)
     modelled = basis == "model" or (basis == "auto" and adaptive)
+    with measuring_pictures(study, results, sample, progress) as wait:
+        pictures = cache(wait)
+        further = cache(lambda: _further_features(sample, pictures()))
+        findings = Findings(sample, "model" if modelled else "raw", further, splits, progress)
+        findings.work_out()
+        further()
     return Subject(
         name=study.folder.resolve().name,
         results=results,
         set_aside={each.id: each.excluded for each in chosen.participants.values() if each.excluded is not None},
         fates=fates,
         adaptive=adaptive,
-        pictures=pictures,
-        further=further,
-        findings=find(sample, "model" if modelled else "raw", further, splits=splits, progress=progress),
+        pictures=pictures(),
+        further=further(),
+        findings=findings,
     )
+
+
+def _with_gaze(study: Study, sample: Sample, progress: Progress) -> Sample:
+    """Sessions record the simulated search only once it has a weight, and imported ones never do."""
+    try:
+        fresh = study.with_gaze(sample.pairs, progress=progress) if len(sample.people) >= LEAST_PEOPLE else sample.pairs
+    except UserError:  # the pictures have gone, and what was recorded stands
+        return sample
+    return replace(sample, pairs=[new if new.search_s else old for new, old in zip(fresh, sample.pairs, strict=True)])
 
 
 def _with_trials(results: Results) -> list[SessionRecord]:

@@ -11,10 +11,11 @@ from ..statistics.modes import LEAST_PAIRS, Clusters
 from ..statistics.needs import Missing
 from ..statistics.prediction import OURS, Prediction
 from ..statistics.regressors import EQUATION_5
+from ..statistics.single_features import SingleFeatures
 from .people_section import EFFECTS
 from .quality_section import photodiode_sentence, timing_sentence
 from .subject import Subject
-from .words import counted, listed, number, ratio, site_name, span
+from .words import counted, listed, number, p_is, ratio, site_name, span
 
 
 def headline(subject: Subject) -> list[tuple[str, str]]:
@@ -57,10 +58,10 @@ def summary(subject: Subject) -> Iterator[str]:
         yield text + "."
     yield from _effects(subject)
     yield from _models(subject)
-    if not isinstance(findings.sites, Missing):
-        if agreed := [each.difficulties.r for each in findings.sites if each.difficulties]:
-            sites = listed(dict.fromkeys(site_name(site) for each in findings.sites for site in each.sites))
-            yield f"Between {sites}, the pairs' {subject.difficulty}s correlate at {span(agreed, '.2f')} (Spearman)."
+    agreements = [] if isinstance(findings.sites, Missing) else findings.sites
+    if agreed := [each.difficulties.r for each in agreements if each.difficulties]:
+        sites = listed(dict.fromkeys(site_name(site) for each in agreements for site in each.sites))
+        yield f"Between {sites}, the pairs' {subject.difficulty}s correlate at {span(agreed, '.2f')} (Spearman)."
     yield f"{timing_sentence(subject)} {photodiode_sentence(subject.sessions)}"
 
 
@@ -71,16 +72,20 @@ def _effects(subject: Subject) -> Iterator[str]:
     for name, effect in estimates.effects.items():
         if corrected_p[name] < 0.05:
             yield f"{EFFECTS.get(name, name)} matters: detection time changes {ratio(effect)} per {effect.unit}."
-    if others := [
-        EFFECTS.get(name, name).lower().replace("age, curvature", "a curve in age")
-        for name, p in corrected_p.items()
-        if p >= 0.05
-    ]:
-        yield f"After Holm's correction, the joint model detects no effect of {listed(others).replace(' and ', ' or ')}."
+    if others := [EFFECTS.get(name, name).lower() for name, p_value in corrected_p.items() if p_value >= 0.05]:
+        yield f"With the other terms and the number of tests allowed for, no effect shows for {listed(others, 'or')}."
 
 
 def _models(subject: Subject) -> Iterator[str]:
     findings = subject.findings
+    if isinstance(findings.single_features, SingleFeatures):
+        cells = findings.single_features.columns["pair", "SROCC"]
+        for name, cell in sorted(cells.items(), key=lambda item: item[1].p_value)[:1]:
+            if cell.p_value * len(cells) < 0.05:
+                yield (
+                    f"Taken alone, {name.lower()} goes best with the pairs' {subject.difficulty}s (Spearman "
+                    f"{number(cell.r)}, {p_is(cell.p_value)})."
+                )
     if isinstance(findings.prediction, Prediction):
         pairs = findings.prediction.levels["pair"]
         low, high = map(number, pairs.interval(EQUATION_5, "PLCC"))

@@ -28,11 +28,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: Iterable[str], most: int = 12) -> str:
+def listed(items: Iterable[str], joint: str = "and", most: int = 12) -> str:
     names = list(items)
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def span(values: Iterable[float], pattern: str = "g") -> str:
@@ -57,8 +57,3 @@ def welch_test(test: Welch) -> str:
 
 def site_name(site: str) -> str:
     return site or "(no site given)"
-
-
-def printable(text: str) -> str:
-    """XML cannot hold control characters."""
-    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from .basis import Basis
 from .modes import Clusters
-from .needs import Missing, given, need, need_count
+from .needs import need, need_count
 
 FOLDS = 10
 LEAST_IN_CLASS = 6  # scenes: QDA fits a covariance of three features to each class, less a fold
@@ -53,9 +53,9 @@ def classifiers() -> dict[str, Any]:
     return {name: make_pipeline(StandardScaler(), model) for name, model in scaled.items()} | {TREE: tree}
 
 
-def classify(basis: Basis, clusters: Clusters | Missing) -> Classification:
+def classify(basis: Basis, clusters: Clusters) -> Classification:
     known = np.isfinite(basis.difficulty_s)
-    hard = given(clusters).hard[known]
+    hard = clusters.hard[known]
     scenes, features = basis.sample.scenes[known], basis.pair_features[known]
     sizes = [len(np.unique(scenes[each])) for each in (hard, ~hard)]
     need_count(min(sizes), LEAST_IN_CLASS, "scenes in the smaller cluster")
@@ -81,16 +81,18 @@ def classify(basis: Basis, clusters: Clusters | Missing) -> Classification:
             p_value = float(binomtest(count, len(right), majority_rate, "greater").pvalue)
             balanced = float(right[hard].mean() + right[~hard].mean()) / 2
             results.append(Accuracy(name, count / len(right), float(low), float(high), balanced, p_value))
-    rules = list(_hard_rules(models[TREE].fit(features, hard).tree_, names, 0, ()))
+    rules = list(_hard_rules(models[TREE].fit(features, hard).tree_, names, 0, {}))
     return Classification(len(hard), majority_rate, results, rules)
 
 
-def _hard_rules(tree: Any, names: list[str], node: int, path: tuple[str, ...]) -> Iterator[str]:
+def _hard_rules(tree: Any, names: list[str], node: int, limits: dict[str, float]) -> Iterator[str]:
+    """A deeper limit on a feature is the tighter one, and replaces the other."""
     if tree.children_left[node] < 0:
         if tree.value[node, 0].argmax():
-            yield f"{' and '.join(path) or 'any pair'} ({tree.n_node_samples[node]} pairs)"
+            rule = " and ".join(f"{test} {limit:.4g}" for test, limit in sorted(limits.items()))
+            yield f"{rule or 'always'} ({tree.n_node_samples[node]} of the pairs)"
         return
     for sign, child in (("≤", tree.children_left[node]), (">", tree.children_right[node])):
         yield from _hard_rules(
-            tree, names, child, (*path, f"{names[tree.feature[node]]} {sign} {tree.threshold[node]:.4g}")
+            tree, names, child, limits | {f"{names[tree.feature[node]]} {sign}": tree.threshold[node]}
         )

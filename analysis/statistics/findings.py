@@ -1,7 +1,8 @@
-"""Every statistic of the analysis, in the order that they rest on each other."""
+"""Every statistic of the analysis, and what each rests on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -36,85 +37,119 @@ BasisName = Literal["raw", "model"]
 
 @dataclass(frozen=True)
 class Findings:
-    """A part that the data cannot support is a `Missing`. Everything after `screening` is of those who passed it."""
+    """Each part is worked out when first asked for, and is a `Missing` if the data cannot support it.
+
+    All that follows `screening` is of those who passed it.
+    """
 
     everyone: Sample
-    screening: Screening | Missing
-    sample: Sample
     basis_name: BasisName
-    basis: Basis | Missing
-    distributions: list[Distribution]
-    joint: Joint | Missing
-    estimates: Estimates | Missing  # the joint model with the pictures' features
-    clusters: Clusters | Missing
-    consistency: Consistency | Missing
-    age_groups: Welch | Missing
-    experience: Correlation | Missing
-    sites: list[Agreement] | Missing
-    single_features: SingleFeatures | Missing
-    prediction: Prediction | Missing
-    transfers: list[Transfer] | Missing
-    classification: Classification | Missing
-    ceiling: Ceiling | Missing
-    survival: dict[str, dict[str, Curve]] | Missing
+    further: Callable[[], Mapping[str, Floats]] = dict  # more features by pair, for Table 1
+    splits: int = SPLITS
+    progress: Progress = silent
+
+    def work_out(self) -> None:
+        """Every part now, in the order below, which asks for `further` last."""
+        for name, member in vars(Findings).items():
+            if isinstance(member, cached_property):
+                getattr(self, name)
 
     @property
-    def difficulty_s(self) -> Floats:
-        return self.basis.difficulty_s if isinstance(self.basis, Basis) else np.full(len(self.sample.pairs), np.nan)
+    def modelled(self) -> bool:
+        return self.basis_name == "model"
 
-    @property
-    def t_crit_s(self) -> float | None:
-        return self.clusters.t_crit_s if isinstance(self.clusters, Clusters) else None
+    @cached_property
+    def screening(self) -> Screening | Missing:
+        return attempt(screen, self.everyone, adjusted=self.modelled)
 
-    @property
+    @cached_property
     def reasons(self) -> dict[str, str]:
         """Why screening excluded each participant that it did, by id."""
         if isinstance(screening := self.screening, Missing):
             return {}
         return {self.everyone.people[each].id: screening.reason(each) for each in np.flatnonzero(screening.excluded)}
 
-    @property
+    @cached_property
+    def sample(self) -> Sample:
+        if isinstance(self.screening, Missing):
+            return self.everyone
+        return self.everyone.where(~self.screening.excluded[self.everyone.person])
+
+    @cached_property
+    def joint(self) -> Joint | Missing:
+        return attempt(fit_joint, self.sample)
+
+    @cached_property
+    def estimates(self) -> Estimates | Missing:
+        """The joint model with the pictures' features."""
+        return attempt(fit_with_features, self.sample)
+
+    @cached_property
     def corrected_p(self) -> dict[str, float]:
         """The joint model's p values by effect, after Holm's correction for their number."""
         effects = {} if isinstance(self.estimates, Missing) else self.estimates.effects
         return dict(zip(effects, holm(np.array([each.p_value for each in effects.values()])).tolist(), strict=True))
 
+    @cached_property
+    def basis(self) -> Basis | Missing:
+        return attempt(lambda: Basis(self.sample, given(self.joint) if self.modelled else None))
 
-def find(
-    everyone: Sample,
-    basis_name: BasisName,
-    further: Mapping[str, Floats],
-    *,
-    splits: int = SPLITS,
-    progress: Progress = silent,
-) -> Findings:
-    """`further` has more features by pair, for Table 1."""
-    modelled = basis_name == "model"
-    screening = attempt(lambda: screen(everyone, fit_joint(everyone) if modelled else None))
-    sample = everyone if isinstance(screening, Missing) else everyone.where(~screening.excluded[everyone.person])
-    joint = attempt(fit_joint, sample)
-    basis = attempt(lambda: Basis(sample, given(joint) if modelled else None))
-    clusters = attempt(lambda: find_clusters(given(basis).difficulty_s, sample, given(basis).joint))
-    groups = attempt(lambda: consistency(given(basis)))
-    sites = attempt(lambda: by_site(given(basis)))
-    return Findings(
-        everyone=everyone,
-        screening=screening,
-        sample=sample,
-        basis_name=basis_name,
-        basis=basis,
-        distributions=distributions(sample),
-        joint=joint,
-        estimates=attempt(fit_with_features, sample),
-        clusters=clusters,
-        consistency=groups,
-        age_groups=attempt(age_of_groups, sample, groups),
-        experience=attempt(lambda: experience_of_pairs(given(basis))),
-        sites=attempt(lambda: site_agreement(given(basis), sites)),
-        single_features=attempt(lambda: single_features(given(basis), further)),
-        prediction=attempt(lambda: compare_models(given(basis), splits=splits, progress=progress)),
-        transfers=attempt(lambda: across_sites(given(basis), sites)),
-        classification=attempt(lambda: classify(given(basis), clusters)),
-        ceiling=attempt(lambda: noise_ceiling(given(basis))),
-        survival=attempt(survival_curves, sample, clusters, compare_people=not modelled),
-    )
+    @cached_property
+    def difficulty_s(self) -> Floats:
+        return self.basis.difficulty_s if isinstance(self.basis, Basis) else np.full(len(self.sample.pairs), np.nan)
+
+    @cached_property
+    def distributions(self) -> list[Distribution]:
+        return distributions(self.sample)
+
+    @cached_property
+    def clusters(self) -> Clusters | Missing:
+        return attempt(lambda: find_clusters(self.difficulty_s, self.sample, given(self.basis).joint))
+
+    @property
+    def t_crit_s(self) -> float | None:
+        return self.clusters.t_crit_s if isinstance(self.clusters, Clusters) else None
+
+    @cached_property
+    def survival(self) -> dict[str, dict[str, Curve]] | Missing:
+        return attempt(survival_curves, self.sample, self.clusters, compare_people=not self.modelled)
+
+    @cached_property
+    def consistency(self) -> Consistency | Missing:
+        return attempt(lambda: consistency(given(self.basis)))
+
+    @cached_property
+    def age_groups(self) -> Welch | Missing:
+        return attempt(age_of_groups, self.sample, self.consistency)
+
+    @cached_property
+    def experience(self) -> Correlation | Missing:
+        return attempt(lambda: experience_of_pairs(given(self.basis)))
+
+    @cached_property
+    def by_site(self) -> dict[str, Basis] | Missing:
+        return attempt(lambda: by_site(given(self.basis)))
+
+    @cached_property
+    def sites(self) -> list[Agreement] | Missing:
+        return attempt(lambda: site_agreement(given(self.basis), given(self.by_site)))
+
+    @cached_property
+    def transfers(self) -> list[Transfer] | Missing:
+        return attempt(lambda: across_sites(given(self.basis), given(self.by_site)))
+
+    @cached_property
+    def classification(self) -> Classification | Missing:
+        return attempt(lambda: classify(given(self.basis), given(self.clusters)))
+
+    @cached_property
+    def ceiling(self) -> Ceiling | Missing:
+        return attempt(lambda: noise_ceiling(given(self.basis)))
+
+    @cached_property
+    def prediction(self) -> Prediction | Missing:
+        return attempt(lambda: compare_models(given(self.basis), splits=self.splits, progress=self.progress))
+
+    @cached_property
+    def single_features(self) -> SingleFeatures | Missing:
+        return attempt(lambda: single_features(given(self.basis), self.further()))

@@ -9,7 +9,7 @@ from scipy.special import log_ndtr, ndtr
 
 from ...model.difficulty import Estimates, Interval, estimate
 from .needs import need_count
-from .sample import Floats, Indices, Sample
+from .sample import LEAST_TIMES, Floats, Indices, Sample
 
 LEAST_PEOPLE, LEAST_PAIRS, LEAST_HITS = 3, 3, 15
 
@@ -34,7 +34,9 @@ class Joint:
 
     @property
     def difficulty_s(self) -> Floats:
-        return np.minimum(np.exp(self.pairs[:, 0]), self.sample.timeout_s)
+        """NaN for a pair met so rarely that its estimate is mostly the other pairs' average."""
+        met = np.bincount(self.sample.pair, minlength=len(self.pairs)) >= LEAST_TIMES
+        return np.where(met, np.minimum(np.exp(self.pairs[:, 0]), self.sample.timeout_s), np.nan)
 
     def position_effects(self, positions: Indices) -> Floats:
         distinct, back = np.unique(positions, return_inverse=True)

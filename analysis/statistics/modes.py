@@ -7,9 +7,8 @@ from scipy import stats
 
 from .joint import Joint
 from .needs import need, need_count
-from .sample import Flags, Floats, Sample
+from .sample import LEAST_TIMES, Flags, Floats, Sample
 
-LEAST_TIMES = 3
 LEAST_FOR_NORMALITY = 5
 LEAST_PAIRS, LEAST_IN_CLUSTER = 8, 3
 VALLEY_P, DIFFER_P = 0.05, 0.01

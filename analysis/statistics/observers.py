@@ -1,5 +1,6 @@
 """Section 4.1: how consistent participants are, and whether age, experience and site matter."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -98,15 +99,10 @@ def welch(first: Floats, second: Floats, what: str) -> Welch:
     sizes = f"{len(first)} and {len(second)}"
     need(min(len(first), len(second)) >= LEAST_IN_GROUP, f"at least {LEAST_IN_GROUP} {what}; the data has {sizes}")
     need(varies(first) or varies(second), f"{what}, who are not all alike")
-    test = stats.ttest_ind_from_stats(*(x for each in (first, second) for x in _moments(each)), equal_var=False)
-    errors = np.array([each.var(ddof=1) / len(each) for each in (first, second)])
-    freedom = float(errors.sum() ** 2 / (errors**2 / [len(first) - 1, len(second) - 1]).sum())
-    low, high = stats.t.interval(0.95, freedom, first.mean() - second.mean(), np.sqrt(errors.sum()))
-    return Welch(first, second, float(test.statistic), freedom, float(test.pvalue), float(low), float(high))
-
-
-def _moments(values: Floats) -> tuple[float, float, int]:
-    return float(values.mean()), float(values.std(ddof=1)), len(values)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Precision loss")  # one group may be all of one age
+        test = stats.ttest_ind(first, second, equal_var=False)
+    return Welch(first, second, *map(float, (test.statistic, test.df, test.pvalue, *test.confidence_interval())))
 
 
 def age_of_groups(sample: Sample, groups: Consistency | Missing) -> Welch:
@@ -151,8 +147,8 @@ class Agreement:
     speeds: Welch | Missing  # of participants' log times, with their pairs' difficulty taken out
 
 
-def site_agreement(basis: Basis, sites: dict[str, Basis] | Missing) -> list[Agreement]:
-    sites, trials = given(sites), basis.trials
+def site_agreement(basis: Basis, sites: dict[str, Basis]) -> list[Agreement]:
+    trials = basis.trials
     if basis.joint:
         speed = basis.joint.people[:, 0]
     else:

@@ -13,7 +13,7 @@ from ...progress import Progress, silent
 from ...stimuli.threads import in_threads
 from .basis import Basis
 from .correlation import KINDS, fisher_mean, fisher_z, scores, williams_p
-from .needs import Missing, attempt, given, need, need_count
+from .needs import attempt, given, need, need_count
 from .regressors import REGRESSORS, equation_5_coefficients
 from .sample import Flags, Floats, Sample
 
@@ -203,9 +203,9 @@ class Transfer:
     tested: Tested
 
 
-def across_sites(basis: Basis, sites: dict[str, Basis] | Missing) -> list[Transfer]:
+def across_sites(basis: Basis, sites: dict[str, Basis]) -> list[Transfer]:
     """Train on each site's difficulties, and test on those of the other sites together."""
-    sites, sample = given(sites), basis.sample
+    sample = basis.sample
 
     def transfer(name: str, home: Basis) -> Transfer:
         others = [other for other in sites if other != name]

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
+LEAST_TIMES = 3  # for a pair to have a difficulty
 MOST_SITES = 6  # that are compared
 
 TRIAL = np.dtype(

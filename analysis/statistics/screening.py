@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import beta, binom
 
-from .joint import Joint
+from .joint import Joint, fit_joint
 from .needs import need_count
 from .sample import Flags, Floats, Sample
 
@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Criterion:
-    """One rate, by person. `rate`, `low` and `high` are adjusted for the pairs met, if a joint model was given."""
+    """One rate, by person. `rate`, `low` and `high` are adjusted for the pairs met, if screening was."""
 
     name: str
     observed: Floats
@@ -36,6 +36,7 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Screening:
+    adjusted: bool
     trials: Floats  # by person
     false_positives: Criterion
     non_detections: Criterion
@@ -50,7 +51,7 @@ class Screening:
 
     def reason(self, person: int) -> str:
         return "; ".join(
-            f"{each.name} rate {each.rate[person]:.1%}, over the limit of {each.limit:.1%}"
+            f"{'adjusted ' * self.adjusted}{each.name} rate {each.rate[person]:.1%}, over the limit of {each.limit:.1%}"
             for each in self.criteria
             if each.over[person]
         )
@@ -59,9 +60,10 @@ class Screening:
         return min((float(each.chance_p[person]) for each in self.criteria if each.over[person]), default=np.nan)
 
 
-def screen(sample: Sample, joint: Joint | None = None) -> Screening:
-    """The paper's rule, applied once. With `joint`, it is applied to the rates expected over all pairs alike."""
-    need_count(len(sample.people), LEAST_PEOPLE, "participants, as among fewer nobody can be two SDs above the mean")
+def screen(sample: Sample, *, adjusted: bool = False) -> Screening:
+    """The paper's rule, applied once. `adjusted` applies it to the rates expected had everyone met all pairs."""
+    need_count(len(sample.people), LEAST_PEOPLE, "participants, for one to be able to pass two SDs")
+    joint = fit_joint(sample) if adjusted else None
     trials = np.bincount(sample.person).astype(float)
 
     def criterion(name: str, happened: Flags, expected: Floats, rates: Floats | None = None) -> Criterion:
@@ -79,6 +81,7 @@ def screen(sample: Sample, joint: Joint | None = None) -> Screening:
 
     timeout_rates = joint.timeout_rates().T if joint else None
     return Screening(
+        adjusted,
         trials,
         criterion("false-positive", sample.wrong_click, expected(sample.wrong_click)),
         criterion("non-detection", sample.timeout, expected(sample.timeout), timeout_rates),

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace as changed
 
+from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.sample import sample_of
 from flickerlab.controller.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from flickerlab.controller.results import Results
@@ -28,7 +29,8 @@ def world_of(pairs=40, *, hard=0, seed=0, **options):
 
 def results_of(world, policy="random", *, participants=30, trials=None, seed=0, sites=("north",), study=None, **more):
     """With `study`, the pairs are its own and the clicks fall on its pictures."""
-    run = simulate_study(world, policy, participants=participants, trials=trials, seed=seed, refit_every=10)
+    refit_every = None if policy in ("random", "balanced") else 10
+    run = simulate_study(world, policy, participants=participants, trials=trials, seed=seed, refit_every=refit_every)
     pairs = {each.name: each for each in (study.catalogue() if study else map(_catalogued, world.entries))}
     settings, generator = Settings(schedule=ScheduleSettings(policy=policy)), np.random.default_rng(seed)
     people, sessions, records = {}, {}, []
@@ -110,8 +112,8 @@ def shuffled(results, seed=0):
     return replace(results, trials=[changed(a, outcome=b.outcome, response_time_s=b.response_time_s) for a, b in dealt])
 
 
-def sample(results):
-    return sample_of(results)[0]
+def findings_of(results, basis="raw", **options):
+    return Findings(sample_of(results)[0], basis, **options)
 
 
 def store_in(study, results):
