@@ -11,7 +11,7 @@ Pixels = NDArray[np.uint8]
 
 _STEPS = 65_535  # of the square root of light, in the table that finds a level
 _CHUNK = 16_384  # pixels at a time, which stay in the processor's cache
-_CLIPPED_BEYOND = 0.002  # of a channel's full light
+_CLIPPED_BEYOND = 0.002  # of the light that a channel gives to the target's white
 
 
 def ideal(target: Target) -> Response:
@@ -52,8 +52,8 @@ class Correction:
 
     def clipped(self, pixels: Pixels) -> NDArray[np.bool_]:
         """Which of N × 3 pixels ask for a colour that the monitor does not have."""
-        lights = self._lights(pixels)
-        return np.asarray(((lights < -_CLIPPED_BEYOND) | (lights > 1 + _CLIPPED_BEYOND)).any(axis=1))
+        lights, slack = self._lights(pixels)[:, :3], _CLIPPED_BEYOND * self.white_lights
+        return np.asarray(((lights < -slack) | (lights > 1 + slack)).any(axis=1))
 
     def _lights(self, pixels: Pixels) -> NDArray[np.float32]:
         lights: NDArray[np.float32] = self._shares[0].take(pixels[:, 0], axis=0)

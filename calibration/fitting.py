@@ -1,6 +1,6 @@
 """From readings to a profile."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -23,9 +23,6 @@ class Fitted:
     profile: Profile
     readings: Readings
     held_out: Floats  # each reading's CIEDE2000 from a fit that did not see it; NaN for black and white
-
-    def with_profile(self, profile: Profile) -> "Fitted":
-        return replace(self, profile=profile)
 
 
 def fit_gamma(levels: Floats, luminances: Floats) -> float:

@@ -17,6 +17,7 @@ Form = Literal["XYZ", "xyY", "Y"]
 
 SETTLE_S = 0.3  # for a monitor's lag and its liquid crystals
 COMMAND_TIMEOUT_S = 120
+_WANTED = {"XYZ": "X Y Z in cd/m²", "xyY": "x y Y, with Y in cd/m²", "Y": "Luminance in cd/m²"}
 
 
 class PatchScreen(Protocol):
@@ -70,7 +71,7 @@ class TypedMeter:
     def _take(self, heading: str) -> Triple:
         while True:
             try:
-                reading = parse_reading(self._ask(f"{heading} {' '.join(self._form)} (Y in cd/m²): "), self._form)
+                reading = parse_reading(self._ask(f"{heading} {_WANTED[self._form]}: "), self._form)
             except ValueError as error:
                 self._tell(f"That cannot be: {error}. Type it again.")
                 continue

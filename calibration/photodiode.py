@@ -86,30 +86,43 @@ class _Log:
 class _Alignment:
     """The log laid on the trace: `foreseen_s` is when each logged edge should appear there."""
 
-    def __init__(self, log: _Log, seen_s: Floats, rising: Mask, offset_s: float, *, drifting: bool) -> None:
-        self.foreseen_s = log.times_s + offset_s
-        self._log, self._seen_s, self._rising = log, seen_s, rising
+    def __init__(self, log: _Log, seen_s: Floats, rising: Mask, offset_s: float, *, same_clock: bool) -> None:
+        self.foreseen_s, self.same_clock = log.times_s + offset_s, same_clock
+        self._log, self.seen_s, self._rising = log, seen_s, rising
         self._match()
-        for _ in range(12 if drifting else 1):  # each round reaches further along a drifting clock
+        for _ in range(1 if same_clock else 12):  # each round reaches further along a drifting clock
             before = self.found.sum()
             if before < FEWEST_EDGES:
                 break
-            self.foreseen_s = self.foreseen_s + self._trend(drifting)
+            self.foreseen_s = self.foreseen_s + self._trend()
             self._match()
             if self.found.sum() == before:
                 break
+
+    def covered(self, trace: Trace) -> Mask:
+        """The logged edges that the trace ought to hold."""
+        first_s, last_s = trace.times_s[0] + MATCH_WITHIN_S, trace.times_s[-1] - MATCH_WITHIN_S
+        return np.asarray(self.found | ((first_s < self.foreseen_s) & (self.foreseen_s < last_s)))
+
+    def believable(self, trace: Trace) -> bool:
+        """Any one trial looks like any other. So without the clock, the trace must span the log or several trials."""
+        found, covered = self.found.sum(), self.covered(trace)
+        if found < max(FEWEST_EDGES, covered.sum() / 2):
+            return False
+        several = len(set(self._log.positions[self.found].tolist())) > 1
+        return bool(self.same_clock or covered.mean() > 0.9 or (several and found > 0.8 * len(self.seen_s)))
 
     def _match(self) -> None:
         self.nearest = np.zeros(len(self.foreseen_s), np.intp)
         for way in (True, False):
             among = np.flatnonzero(self._rising == way)
-            between_s = (self._seen_s[among[1:]] + self._seen_s[among[:-1]]) / 2
+            between_s = (self.seen_s[among[1:]] + self.seen_s[among[:-1]]) / 2
             here = self._log.rising == way
             self.nearest[here] = among[np.searchsorted(between_s, self.foreseen_s[here])]
-        self.errors_s = self._seen_s[self.nearest] - self.foreseen_s
+        self.errors_s = self.seen_s[self.nearest] - self.foreseen_s
         self.found: Mask = np.abs(self.errors_s) < MATCH_WITHIN_S
 
-    def _trend(self, drifting: bool) -> Floats:
+    def _trend(self) -> Floats:
         """A line through the medians of the earlier and the later half, which a late flip does not move."""
         times_s, errors_s = self._log.times_s[self.found], self.errors_s[self.found]
         for way in (True, False):  # a monitor darkens and lightens at different speeds
@@ -118,7 +131,8 @@ class _Alignment:
         (early_s, early), (late_s, late) = (
             np.median(half, axis=0) for half in np.array_split(np.c_[times_s, errors_s], 2)
         )
-        slope = np.clip((late - early) / (late_s - early_s), -MAX_CLOCK_DRIFT, MAX_CLOCK_DRIFT) if drifting else 0.0
+        drift = 0.0 if self.same_clock else MAX_CLOCK_DRIFT
+        slope = np.clip((late - early) / (late_s - early_s), -drift, drift)
         return np.asarray(np.median(errors_s - slope * times_s) + slope * self._log.times_s)
 
 
@@ -133,38 +147,30 @@ def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.
         brightness = trace.brightness(inverted=inverted)
         seen_s, rising = trace.edges(brightness)
         if len(seen_s) >= FEWEST_EDGES:
-            options += [(each, same, brightness, seen_s) for each, same in _alignments(log, seen_s, rising)]
-    # A flicker repeats itself, so another alignment must be plainly better to beat the station's own clock.
-    best = max(options, key=lambda option: option[0].found.sum() * (1.25 if option[1] else 1), default=None)
-    if best is not None:
-        aligned, same_clock, brightness, seen_s = best
-        covered = aligned.found | (
-            (trace.times_s[0] < aligned.foreseen_s - MATCH_WITHIN_S)
-            & (aligned.foreseen_s + MATCH_WITHIN_S < trace.times_s[-1])
-        )
-        if aligned.found.sum() >= max(FEWEST_EDGES, covered.sum() / 2, _edges_within(aligned, seen_s) / 4):
-            faults = _timing_faults(log, aligned, covered, seen_s) + _wrong_pictures(log, aligned, trace, brightness)
-            return _verdict(log, aligned, covered, faults, len(trials), same_clock=same_clock)
+            options += [(each, brightness) for each in _alignments(log, seen_s, rising) if each.believable(trace)]
+    if options:
+        # A flicker repeats itself, so another alignment must be plainly better to beat the station's own clock.
+        aligned, brightness = max(options, key=lambda each: each[0].found.sum() * (1.25 if each[0].same_clock else 1))
+        covered = aligned.covered(trace)
+        faults = _timing_faults(log, aligned, covered) + _wrong_pictures(log, aligned, trace, brightness)
+        return _verdict(log, aligned, covered, faults, len(trials))
     raise UserError(
         "The trace does not follow this session's flicker. Check that it is the right session, that the time column's "
-        "name gives its unit (time_s, time_ms, time_us), and that the photodiode sat on the patch."
+        "name gives its unit (time_s, time_ms, time_us), and that the photodiode sat on the patch. A trace on "
+        "a clock of its own must span the session, or at least two of its trials."
     )
 
 
-def _edges_within(aligned: _Alignment, seen_s: Floats) -> int:
-    return int(((aligned.foreseen_s[0] <= seen_s) & (seen_s <= aligned.foreseen_s[-1])).sum())
-
-
-def _alignments(log: _Log, seen_s: Floats, rising: Mask) -> list[tuple[_Alignment, bool]]:
-    """Each pair of a logged and a seen onset votes for an offset. The flag says that it could be the lag alone."""
+def _alignments(log: _Log, seen_s: Floats, rising: Mask) -> list[_Alignment]:
+    """Each pair of a logged and a seen onset votes for an offset."""
     onsets_s = log.times_s[log.rising]
     offsets_s = (seen_s[rising][:50_000, None] - onsets_s[:: len(onsets_s) // _VOTING_EDGES + 1]).ravel()
     bins, votes = np.unique((offsets_s / MATCH_WITHIN_S).round(), return_counts=True)
     likeliest_s = bins[np.argsort(-votes, kind="stable")] * MATCH_WITHIN_S
     lags_s = likeliest_s[(LAG_RANGE_S[0] <= likeliest_s) & (likeliest_s <= LAG_RANGE_S[1])]
     return [
-        *((_Alignment(log, seen_s, rising, lag_s, drifting=False), True) for lag_s in lags_s[:2]),
-        *((_Alignment(log, seen_s, rising, at_s, drifting=True), False) for at_s in likeliest_s[:_CANDIDATES]),
+        *(_Alignment(log, seen_s, rising, lag_s, same_clock=True) for lag_s in lags_s[:2]),
+        *(_Alignment(log, seen_s, rising, at_s, same_clock=False) for at_s in likeliest_s[:_CANDIDATES]),
     ]
 
 
@@ -177,17 +183,21 @@ def _deviations_s(log: _Log, aligned: _Alignment) -> Floats:
     return deviations_s
 
 
-def _timing_faults(log: _Log, aligned: _Alignment, covered: Mask, seen_s: Floats) -> list[Fault]:
+def _timing_faults(log: _Log, aligned: _Alignment, covered: Mask) -> list[Fault]:
     def fault(at: int, kind: Literal["missed", "mistimed", "unlogged"], error_ms: float | None = None) -> Fault:
         position, time_s, phase = int(log.positions[at]), float(log.times_s[at]), str(log.phases[at])
         return Fault(position=position, time_s=time_s, kind=kind, phase=phase, error_ms=error_ms)
 
     deviations_s = _deviations_s(log, aligned)
     mistimed = aligned.found & (np.abs(deviations_s) > 0.6 * log.periods_s)
-    faults = [fault(at, "missed") for at in np.flatnonzero(covered & ~aligned.found).tolist()]
+    missed: list[int] = []
+    for at in np.flatnonzero(covered & ~aligned.found).tolist():
+        if not missed or missed[-1] != at - 1:  # a missed phase takes the edge at its end along
+            missed.append(at)
+    faults = [fault(at, "missed") for at in missed]
     faults += [fault(at, "mistimed", round(deviations_s[at] * 1000, 1)) for at in np.flatnonzero(mistimed).tolist()]
     # An edge that no flip explains counts if it falls between two logged edges of one trial.
-    during = np.searchsorted(aligned.foreseen_s, np.delete(seen_s, aligned.nearest[aligned.found])) - 1
+    during = np.searchsorted(aligned.foreseen_s, np.delete(aligned.seen_s, aligned.nearest[aligned.found])) - 1
     during = during[(during >= 0) & (during < len(log.times_s) - 1)]
     during = np.unique(during[log.positions[during] == log.positions[during + 1]])
     return faults + [fault(at, "unlogged") for at in during.tolist() if aligned.found[at] and aligned.found[at + 1]]
@@ -215,15 +225,13 @@ def _wrong_pictures(log: _Log, aligned: _Alignment, trace: Trace, brightness: Fl
     ]
 
 
-def _verdict(
-    log: _Log, aligned: _Alignment, covered: Mask, faults: list[Fault], trials: int, *, same_clock: bool
-) -> Verdict:
+def _verdict(log: _Log, aligned: _Alignment, covered: Mask, faults: list[Fault], trials: int) -> Verdict:
     counts = {
         kind: sum(fault.kind == kind for fault in faults)
         for kind in ("missed", "mistimed", "unlogged", "wrong_picture")
     }
     lags_s = (aligned.foreseen_s + aligned.errors_s - log.times_s)[aligned.found & log.rising]
-    lag_ms = round(float(np.median(lags_s)) * 1000, 1) if same_clock and len(lags_s) else None
+    lag_ms = round(float(np.median(lags_s)) * 1000, 1) if aligned.same_clock and len(lags_s) else None
     trials_covered = len(set(log.positions[covered].tolist()))
     extent = f"{covered.sum()} phases in {trials_covered} of {trials} trials"
     if faults:

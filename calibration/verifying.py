@@ -59,14 +59,14 @@ def verify(profile: Profile, readings: "Readings") -> Verification:
     gamma_drift = fit_gamma(colours[greys, 0], means[greys, 1]) - fit_gamma(colours[greys, 0], foreseen[greys, 1])
     white_drift = uv_distance(now_white, white) if coloured else None
 
-    limits = (
+    checks = (
         ("White's luminance has moved by {:+.1f}%", 100 * (gain - 1), LUMINANCE_DRIFT_PERCENT),
         ("Gamma has moved by {:+.2f}", gamma_drift, GAMMA_DRIFT),
         ("White's colour has moved by {:.4f} in u′v′", white_drift or 0.0, WHITE_DRIFT_UV),
         ("The mean error is {:.1f} CIEDE2000", errors.mean, MEAN_ERROR),
         ("The largest error is {:.1f} CIEDE2000", errors.max, MAX_ERROR),
     )
-    failures = tuple(f"{text.format(value)}; the limit is {top:g}." for text, value, top in limits if abs(value) > top)
+    failures = tuple(f"{text.format(value)}." for text, value, top in checks if abs(value) > top)
     return Verification(
         at=datetime.now(UTC).isoformat(timespec="seconds"),
         profile=profile.id,

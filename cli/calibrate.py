@@ -18,6 +18,7 @@ from .run import ScreenNumber
 if TYPE_CHECKING:
     from ..calibration.fitting import Fitted
     from ..calibration.meters import Meter
+    from ..calibration.readings import Readings
     from ..calibration.settings import Target
 
 app = typer.Typer(help="Measure a station's monitor, and show that it stays as measured.", no_args_is_help=True)
@@ -78,22 +79,17 @@ def measure(
     as_json: Json = False,
 ) -> None:
     """Measure the monitor, fit a profile and put it in force."""
-    from ..controller.monitor import dossier
-    from ..controller.monitor.calibrating import attended, measure_monitor, open_station
+    from ..controller.monitor.calibrating import install_fit, measure_monitor, open_station
 
     target, chosen = _target(study, overrides), _meter(meter, command, argyll, settle_s)
     out = out or Path(f"readings-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
     with open_station(display, screen=screen) as station:
         progress = silent if chosen.slow else track
-        readings = measure_monitor(station, chosen, out, short=short, place=_place, progress=progress)
-        with attended(station):
-            from ..calibration.fitting import fit_profile
-
-            fitted = fit_profile(readings)
-        installed = install and (station.info.simulated or not chosen.simulated)
-        if installed:
-            fitted = fitted.with_profile(dossier.install(station, fitted.profile))
-    _report_fit(fitted, target, out.with_name(f"{out.stem}-fit.png"), installed=installed, as_json=as_json)
+        readings = measure_monitor(station, chosen, out, short=short, guided=_guided(), progress=progress)
+        say(f"The readings are in {out}.")
+        install &= station.info.simulated or not chosen.simulated
+        fitted = install_fit(station, readings) if install else _fit(readings)
+    _report_fit(fitted, target, out.with_name(f"{out.stem}-fit.png"), installed=install, as_json=as_json)
 
 
 @app.command()
@@ -113,15 +109,13 @@ def fit(
     if not install and (display or screen is not None):
         raise UserError("--display and --screen say where to install the profile. Add --install, or leave them out.")
     target, readings = _target(study, overrides), read_readings(file)
-    from ..calibration.fitting import fit_profile
-
-    fitted = fit_profile(readings)
     if install:
-        from ..controller.monitor import dossier
-        from ..controller.monitor.calibrating import open_station
+        from ..controller.monitor.calibrating import install_fit, open_station
 
         with open_station(display, screen=screen) as station:
-            fitted = fitted.with_profile(dossier.install(station, fitted.profile))
+            fitted = install_fit(station, readings)
+    else:
+        fitted = _fit(readings)
     _report_fit(fitted, target, plot or Path(f"{file.stem}-fit.png"), installed=install, as_json=as_json)
 
 
@@ -140,7 +134,7 @@ def verify(
 
     chosen = _meter(meter, command, argyll, settle_s)
     with open_station(display, screen=screen) as station:
-        verification = verify_monitor(station, chosen, place=_place, progress=silent if chosen.slow else track)
+        verification = verify_monitor(station, chosen, guided=_guided(), progress=silent if chosen.slow else track)
     report(verification, describe_verification(verification), as_json=as_json)
     raise typer.Exit(0 if verification.passed else 1)
 
@@ -180,8 +174,6 @@ def pairs(
     opened = open_study(study, overrides)
     with open_station(display, screen=screen) as station:
         dossier = read_dossier(station)
-    if dossier.lut_problem:
-        raise UserError(dossier.lut_problem)
     shown = pairs_as_shown(opened, dossier.require_profile(), track)
     print_pairs(shown, corrected=opened.settings.calibration.correct, as_json=as_json)
     raise typer.Exit(any(each.lost for each in shown.values()))
@@ -268,9 +260,17 @@ def _ask(question: str) -> str:
     return input()
 
 
-def _place() -> None:
+def _guided() -> bool:
+    """A script has put the meter in place already."""
     if sys.stdin.isatty():
-        _ask("Put the meter on the white square, on a monitor that has been on for half an hour, and press Enter. ")
+        say("The station's screen says what to do.")
+    return sys.stdin.isatty()
+
+
+def _fit(readings: "Readings") -> "Fitted":
+    from ..calibration.fitting import fit_profile
+
+    return fit_profile(readings)
 
 
 def _report_fit(fitted: "Fitted", target: "Target", plot: Path, *, installed: bool, as_json: bool) -> None:

@@ -34,9 +34,10 @@ def describe_fit(fitted: "Fitted", target: "Target", plot: Path, *, installed: b
     white = NOT_MEASURED
     if summary.white_xy:
         white = "{:.0f} K (target {:g}); x {:.4f}, y {:.4f}".format(summary.cct_k, target.cct_k, *summary.white_xy)
+    simulated = ", simulated," if profile.origin.simulated else ""
     primaries = zip(("red", "green", "blue"), summary.primaries_xy or (), strict=False)
     rows = {
-        "Readings": f"{profile.readings}{', simulated,' if profile.origin.simulated else ''} in {fitted.readings.source}",
+        "Readings": f"{profile.readings}{simulated} in {fitted.readings.source}",
         "Gamma": f"{summary.gamma:.2f} (target {target.gamma:g}){channels}",
         "Luminance": f"{summary.luminance_cd_m2:.1f} cd/m² (target {target.luminance_cd_m2:g})",
         "Black": f"{summary.black_cd_m2:.2f} cd/m²{contrast}",
@@ -77,11 +78,12 @@ def describe_verification(verification: "Verification") -> str:
             f"{verification.cct_k:.0f} K, {verification.white_drift_uv:.4f} in u′v′ (limit {limits.WHITE_DRIFT_UV:g})"
         )
     rows = {
-        "Luminance": f"{verification.luminance_cd_m2:.1f} cd/m², {verification.luminance_drift_percent:+z.1f}% from the profile "
-        f"(limit {limits.LUMINANCE_DRIFT_PERCENT:g}%)",
+        "Luminance": f"{verification.luminance_cd_m2:.1f} cd/m², "
+        f"{verification.luminance_drift_percent:+z.1f}% from the profile (limit {limits.LUMINANCE_DRIFT_PERCENT:g}%)",
         "Gamma": f"{verification.gamma:.2f}, {verification.gamma_drift:+z.2f} (limit {limits.GAMMA_DRIFT:g})",
         "White": white,
-        "CIEDE2000": f"mean {errors.mean:.2f} (limit {limits.MEAN_ERROR:g}), largest {errors.max:.2f} (limit {limits.MAX_ERROR:g})",
+        "CIEDE2000": f"mean {errors.mean:.2f} (limit {limits.MEAN_ERROR:g}), "
+        f"largest {errors.max:.2f} (limit {limits.MAX_ERROR:g})",
     }
     if verification.passed:
         return "\n".join([*_aligned(rows), "", "Passed. `flickerlab calibrate history` shows the drift over time."])

@@ -82,7 +82,7 @@ def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mo
 
     while times_s[-1] - times_s[0] < MEASURING_S - 2 * LEAD_TO_ACCEPT * period_s:  # the probes take the rest
         times_s.append(flip())
-    period_s, lead = _fit_period(times_s, period_s), 0
+    period_s, lead = fit_period(times_s, period_s), 0
     for pause in PROBE_PAUSES:
         recent_s = times_s[-BURST_SWAPS:]
         grid_s = min(recent_s, key=lambda at_s: sum(_off_grid(other - at_s, period_s) for other in recent_s))
@@ -91,10 +91,10 @@ def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mo
         if _off_grid(times_s[-1] - grid_s, period_s) <= ON_GRID:
             lead += 1
         else:  # perhaps a noisy burst gave a poor period
-            lead, period_s = lead - 1, _fit_period(times_s, period_s)
+            lead, period_s = lead - 1, fit_period(times_s, period_s)
         if not LEAD_TO_REJECT < lead < LEAD_TO_ACCEPT:
             break
-    hz = 1 / _fit_period(times_s, period_s)
+    hz = 1 / fit_period(times_s, period_s)
     if lead < LEAD_TO_ACCEPT:
         return unlocked(
             f"Swaps come at {hz:.0f} Hz back to back, but keep to no fixed refresh after a pause.", "not_fixed"
@@ -110,7 +110,7 @@ def _off_grid(span_s: float, period_s: float) -> float:
     return abs(span_s / period_s - round(span_s / period_s))
 
 
-def _fit_period(times_s: Sequence[float], period_s: float) -> float:
+def fit_period(times_s: Sequence[float], period_s: float) -> float:
     """Median slopes over ever longer spans, so that neither a missed refresh nor a late reading counts."""
     spans_s = [later - earlier for earlier, later in combinations(times_s, 2)]
     for fewest in (1, 2, 4, 8, 16, 32, 64, 128):

@@ -33,7 +33,7 @@ def describe_monitor(station: str, output: str, edid: bytes) -> tuple[str, str]:
     edid = edid[:EDID_BLOCK_BYTES]  # later blocks change with the monitor's menu settings
     key = hashlib.sha256(f"{station}\n{output}\n".encode() + edid).hexdigest()
     if len(edid) < EDID_BLOCK_BYTES or not edid.startswith(EDID_HEADER):
-        return key, f"the unnamed monitor on {output}"
+        return key, f"the unnamed monitor on output {output}"
     # Of the four 18-byte descriptors, those tagged 0xFC and 0xFF hold the model and the serial number.
     texts = {
         edid[at + 3]: edid[at + 5 : at + 18].split(b"\n")[0].decode("ascii", "replace").strip()
@@ -41,4 +41,4 @@ def describe_monitor(station: str, output: str, edid: bytes) -> tuple[str, str]:
         if edid[at : at + 3] == bytes(3)
     }
     serial = f" ({texts[0xFF]})" if texts.get(0xFF) else ""
-    return key, f"{texts.get(0xFC) or 'the monitor'}{serial} on {output}"
+    return key, f"{texts.get(0xFC) or 'the monitor'}{serial} on output {output}"

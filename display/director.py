@@ -13,7 +13,7 @@ from typing import Literal, Protocol
 from ..protocol.messages import Abort, Answered, Click, Report
 from .cadence import Cadence
 from .flicker import Refresh
-from .frames import Frame, Placed, Shade, Size, Texture, origin, refusal, trial_frame
+from .frames import Fill, Frame, Placed, Shade, Size, Texture, origin, refusal, trial_frame
 from .handoff import Pixels, Play, Quit, Saved, Show
 from .inputs import Condition, Input, Key, Notice, Press, SpillGuard, Trouble
 from .trial import State, Stop, TrialRun, unshown
@@ -68,7 +68,8 @@ class Director:
         self._run: TrialRun | None = None  # while the item is a trial
         self._page_s = inf  # since when the item, if a screen, has been up
         self._grey: Shade = OPENING_GREY
-        self._held: Placed | None = None
+        self._held: tuple[Placed | Fill, ...] = ()
+        self.pressed = False  # Space or the mouse, since `hold`
         self._drawn: Frame | None = None
         self._visible: Frame | None = Frame(OPENING_GREY)
         self._clicks, self._spaces = SpillGuard(), SpillGuard()
@@ -88,17 +89,15 @@ class Director:
     @property
     def holding(self) -> bool:
         """Whether what was given to `hold` is still up."""
-        return self._held is not None
+        return bool(self._held)
 
-    def hold(self, placed: Placed | None) -> None:
-        """Put this up on grey now, in place of any screen, until an order, an Escape or another window ends it."""
+    def hold(self, *layers: Placed | Fill) -> None:
+        """Put these up on grey now, in place of any screen, until an order or an Escape releases them."""
         for item in list(self._queue):
             self._discard(item, "")
         self._clear()
-        self._held, self._grey, self._visible = placed, OPENING_GREY, None
-        self._show(self._idle_frame())
-        if "hidden" in self._troubles:
-            self._let_go()
+        self._held, self._grey, self._visible, self.pressed = layers, OPENING_GREY, None, False
+        self._show(Frame(self._grey, layers))
 
     def receive(self, message: Play | Show | Saved | Abort | Quit) -> None:
         now_s, run = self._clock(), self._run
@@ -123,6 +122,8 @@ class Director:
 
     def sense(self, event: Input) -> None:
         match event:
+            case Press() | Key(name="space") if self._held:
+                self.pressed = True
             case Press():
                 self._press(event)
             case Key(name="space"):
@@ -134,8 +135,6 @@ class Director:
             case Condition():
                 if event.present:
                     self._troubles.setdefault(event.kind, event.time_s)
-                    if event.kind == "hidden":
-                        self._let_go()
                 else:
                     self._troubles.pop(event.kind, None)
                 if self._run:
@@ -162,16 +161,14 @@ class Director:
             return self._step_page(self._item.order, self._item, read_s)
         if read_s < self._linger_until_s:
             return self._linger_until_s
-        self._show(self._idle_frame())
+        self._show(Frame(self._grey, self._held))
         return inf
 
-    def _idle_frame(self) -> Frame:
-        return Frame(self._grey, (self._held,) if self._held else ())
-
     def _let_go(self) -> None:
-        if self._held:
-            self._stage.release(self._held.texture)
-            self._held = None
+        for layer in self._held:
+            if isinstance(layer, Placed):
+                self._stage.release(layer.texture)
+        self._held = ()
 
     def _step_trial(self, run: TrialRun, play: Play, item: _Item) -> float:
         frame = trial_frame(play, item.textures, self._stage.size, run.next_phase, run.state is not State.SEARCH)

@@ -6,16 +6,17 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from ..protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
-from .cadence import measure_cadence, sleep_until
+from .cadence import fit_period, measure_cadence, sleep_until
 from .colour_path import describe_lut, describe_monitor
 from .director import OPENING_GREY, Director
-from .frames import Frame, Placed
+from .frames import Fill, Frame, Placed
 from .inputs import Press
 
 if TYPE_CHECKING:
     from .surface import Surface
 
 PATCH_SHARE = 0.4  # of the window's shorter side
+BAR_PX, BAR_LEVEL = 6, 200
 TIMED_S = 1.5
 MAX_TIMED_SWAPS = 500
 CLICKS = 10
@@ -29,7 +30,7 @@ class Examiner:
 
     def __init__(self, station: str, surface: "Surface", director: Director, beat: Callable[[], None]) -> None:
         self._station, self._surface, self._director, self._beat = station, surface, director, beat
-        self._patch: str | None = None
+        self._patch: tuple[Patch, Placed] | None = None
 
     def answer(self, request: Probe | Patch | Survey) -> Replies:
         if not isinstance(request, Probe) and self._director.busy:
@@ -37,26 +38,40 @@ class Examiner:
         if isinstance(request, Survey):
             return self._survey(request)
         if isinstance(request, Patch):
-            side = round(min(self._surface.size) * PATCH_SHARE)
-            self._put_up(bytes(request.rgb) * side * side, side, side)
-            self._patch = request.id
+            width, height = self._surface.size
+            side = round(min(width, height) * PATCH_SHARE)
+            bar = Fill(BAR_LEVEL, 0, height - BAR_PX, round(width * request.progress), BAR_PX)
+            self._patch = request, self._put_up(bytes(request.rgb) * side * side, side, side, bar)
         monitor, monitor_name = describe_monitor(self._station, *self._surface.identity())
         lut, lut_detail = describe_lut(self._surface.lut())
-        patch = self._patch if self._director.holding else None
         return Probed(
-            id=request.id, monitor=monitor, monitor_name=monitor_name, lut=lut, lut_detail=lut_detail, patch=patch
+            id=request.id,
+            monitor=monitor,
+            monitor_name=monitor_name,
+            lut=lut,
+            lut_detail=lut_detail,
+            patch=request.id if isinstance(request, Patch) else self._patch_in_view(),
+            pressed=self._director.pressed,
         )
 
-    def _put_up(self, rgb: bytes, width: int, height: int) -> Placed:
+    def _patch_in_view(self) -> str | None:
+        """By its pixels, since a terminal may lie over the rest of the window."""
+        if not (self._patch and self._director.holding):
+            return None
+        patch, placed = self._patch
+        intact = self._surface.read_back(placed) == bytes(patch.rgb) * placed.texture.width * placed.texture.height
+        return patch.id if intact else None
+
+    def _put_up(self, rgb: bytes, width: int, height: int, *more: Fill) -> Placed:
         texture, window = self._surface.upload(rgb, width, height), self._surface.size
         placed = Placed(texture, (window[0] - width) // 2, (window[1] - height) // 2)
-        self._director.hold(placed)
+        self._director.hold(placed, *more)
         return placed
 
     def _survey(self, request: Survey) -> Surveyed:
         surface, self._patch = self._surface, None
         errors = self._read_back()
-        self._director.hold(None)
+        self._director.hold()
         surface.draw(Frame(OPENING_GREY))  # the other buffer too, since timing swaps them without drawing
         cadence = measure_cadence(self._flip, sleep_until, surface.monitor().mode_hz)
         times_s = [self._flip()]
@@ -69,12 +84,12 @@ class Examiner:
             lock=cadence.lock,
             lock_finding=cadence.finding,
             lock_remedy=cadence.remedy,
-            refresh_hz=cadence.refresh_hz,
+            refresh_hz=1 / fit_period(times_s, 1 / cadence.refresh_hz) if cadence.locked else cadence.refresh_hz,
             swap_intervals_s=tuple(later - earlier for earlier, later in pairwise(times_s)),
             pixels_read=len(errors),
             pixels_wrong=sum(map(bool, errors)),
             largest_pixel_error=max(errors),
-            read_from=surface.READS_FROM,
+            read_from="server" if surface.reads_screen() else "buffer",
             click_errors_s=click_errors_s,
             click_clock=click_clock,
             desktop=surface.desktop(),

@@ -34,8 +34,6 @@ class Monitor:
 
 
 class Surface:
-    READS_FROM: Literal["server", "buffer"] = "buffer"
-
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._screen, self._kiosk = screen, kiosk
         self._inputs: list[Input] = []
@@ -123,6 +121,10 @@ class Surface:
 
     def desktop(self) -> Desktop | None:
         return None
+
+    def reads_screen(self) -> bool:
+        """Whether `read_back` sees the screen, and not just OpenGL's buffer."""
+        return False
 
     def read_back(self, placed: Placed) -> bytes:
         """The RGB pixels where this was put up, from as far along their way as they can be had."""

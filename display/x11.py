@@ -41,8 +41,6 @@ class _Gamma(Structure):
 
 
 class X11Surface(Surface):
-    READS_FROM = "server"
-
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._display = screen.display._display
         self._server_ms: int | None = None  # of the event being dispatched
@@ -96,7 +94,10 @@ class X11Surface(Surface):
         lib.XRRFreeGamma(gamma)
         return ramps
 
-    # Only `doctor` needs these three, so they can afford python-xlib and a connection of their own.
+    def reads_screen(self) -> bool:
+        return not self._is_xwayland()
+
+    # No session needs these three, so they can afford python-xlib and a connection of their own.
 
     def desktop(self) -> Desktop:
         with _connection() as server:
@@ -118,7 +119,7 @@ class X11Surface(Surface):
                 compositor=bool(
                     server.get_selection_owner(server.intern_atom(f"_NET_WM_CM_S{server.get_default_screen()}"))
                 ),
-                xwayland=self._has_extension(b"XWAYLAND") or self.identity()[0].startswith("XWAYLAND"),
+                xwayland=self._is_xwayland(),
                 vrr_capable=any(self._output_property(b"vrr_capable", 4)),
                 mode_px=mode_px,
                 native_px=native_px,
@@ -132,6 +133,8 @@ class X11Surface(Surface):
         from Xlib import X
         from Xlib.error import BadMatch
 
+        if not self.reads_screen():
+            return super().read_back(placed)
         width, height = placed.texture.width, placed.texture.height
         rgb = bytearray(3 * width * height)
         with _connection() as server, suppress(BadMatch):  # a place off the screen reads as black
@@ -153,6 +156,9 @@ class X11Surface(Surface):
             sent_s = time.monotonic()
             server.sync()
         return sent_s
+
+    def _is_xwayland(self) -> bool:
+        return self._has_extension(b"XWAYLAND") or self._screen.get_monitor_name().startswith("XWAYLAND")
 
     def _output_property(self, name: bytes, max_bytes: int) -> bytes:
         """A RandR output's property, or nothing. Of a list of numbers only the first is whole."""

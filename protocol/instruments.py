@@ -36,6 +36,7 @@ class Patch(Request, frozen=True, kw_only=True):
     """A square of one colour on grey, drawn as a trial's picture is. `Probed` follows once it is up."""
 
     rgb: tuple[Level, Level, Level]
+    progress: Annotated[float, Meta(ge=0, le=1)] = 0.0  # a thin bar along the bottom edge
 
 
 class Survey(Request, frozen=True, kw_only=True):
@@ -47,7 +48,8 @@ class Probed(Reply, frozen=True, kw_only=True):
     monitor_name: Text
     lut: Text  # LINEAR, UNREADABLE, or a hash of the video LUT
     lut_detail: Text
-    patch: Id | None = None  # the patch that is up, and has been in full view since it went up
+    patch: Id | None = None  # the patch that has been up since it was asked for, and is in full view now
+    pressed: bool = False  # Space or the mouse, while it was up
 
 
 class Desktop(Record, frozen=True, kw_only=True):

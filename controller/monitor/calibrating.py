@@ -2,28 +2,44 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from ...calibration.measuring import measure
 from ...calibration.meters import Meter
 from ...calibration.patches import WHITE, Rgb, profile_patches, verification_patches
-from ...calibration.profile import Origin
 from ...calibration.readings import Readings
 from ...calibration.verifying import Verification, verify
 from ...display.options import default_state_folder
 from ...errors import UserError
 from ...progress import Progress, silent
 from ...protocol.instruments import Patch, Probed
+from ...protocol.messages import Answered, Screen
 from ..local_display import local_station
 from ..records import new_id
-from ..station import Station
+from ..station import LinkLost, Station
 from ..stations import connect_station
-from .dossier import ask, keep, origin_of, probe, read_dossier, refuse_simulated
+from .dossier import ask, install, keep, origin_of, probe, read_dossier, refuse_simulated
+
+if TYPE_CHECKING:
+    from ...calibration.fitting import Fitted
+
+T = TypeVar("T")
 
 STORE_ID = "calibration"  # no store has this id, so the display hands over nobody's results
 ATTEND_EVERY_S = 0.1
+
+WARM_UP = "The monitor should have been on for half an hour, and the room lit as it is for a session."
+AUTOMATIC_STEPS = "A white square comes next. Put the meter on it and press Space again. The rest runs by itself."
+TYPED_STEPS = (
+    "Squares of colour come next. Read each with your meter, and type the reading in the terminal. If that is on this "
+    "screen, bring it forward with Alt+Tab and keep it off the square."
+)
+HINT = "Space goes on. Escape stops."
 
 
 @contextmanager
@@ -52,15 +68,25 @@ class _Patches:
         self._station, self._lock = station, threading.Lock()
         self.first = self._latest = probe(station)
         self.done = threading.Event()
+        self.progress = 0.0
 
     def show(self, rgb: Rgb) -> None:
         with self._lock:
-            self._latest = ask(self._station, Patch(id=new_id(), rgb=rgb), Probed)
+            self._latest = ask(self._station, Patch(id=new_id(), rgb=rgb, progress=self.progress), Probed)
         self._check(self._latest)
 
     def confirm(self) -> None:
+        self._look()
+
+    def await_press(self) -> None:
+        self.show(WHITE)
+        while not self._look().pressed:
+            time.sleep(2 * ATTEND_EVERY_S)
+
+    def _look(self) -> Probed:
         with self._lock:
-            self._check(probe(self._station))
+            self._check(now := probe(self._station))
+        return now
 
     def attend(self) -> None:
         with suppress(UserError):  # the next request meets it too
@@ -70,7 +96,7 @@ class _Patches:
 
     def _check(self, now: Probed) -> None:
         if now.patch != self._latest.id:
-            raise UserError("The patch left the screen: Escape was pressed, a window covered it or the link dropped.")
+            raise UserError("The patch left the screen: Escape was pressed, a window covers it or the link dropped.")
         if (now.monitor, now.lut) != (self.first.monitor, self.first.lut):
             raise UserError(f"The monitor or its video LUT changed meanwhile. {now.lut_detail} Switch off night light.")
 
@@ -93,35 +119,66 @@ def measure_monitor(
     path: Path,
     *,
     short: bool = False,
-    place: Callable[[], object] = lambda: None,
+    guided: bool = False,
     progress: Progress = silent,
 ) -> Readings:
-    """Take a profile's readings into the table at `path`. `place` returns once the meter is on the white patch."""
-    with attended(station) as screen:
-        origin = _prepare(station, screen, meter, place)
-        patches = profile_patches(colour=meter.colour, short=short or meter.slow)
-        return measure(patches, meter, screen, origin=origin, path=path, progress=progress)
+    """Take a profile's readings into the table at `path`. `guided` first has someone at the station place the meter."""
+    return _take(
+        station, meter, profile_patches(colour=meter.colour, short=short or meter.slow), path, guided, progress
+    )
 
 
 def verify_monitor(
-    station: Station, meter: Meter, *, place: Callable[[], object] = lambda: None, progress: Progress = silent
+    station: Station, meter: Meter, *, guided: bool = False, progress: Progress = silent
 ) -> Verification:
     """Check the monitor against its profile, and add the outcome to the station's history."""
     dossier = read_dossier(station)
     profile = dossier.require_profile()
-    if dossier.lut_problem:
-        raise UserError(dossier.lut_problem)
-    with attended(station) as screen:
-        origin = _prepare(station, screen, meter, place)
-        refuse_simulated(station, origin)
-        colour = meter.colour and profile.summary.primaries_xy is not None
-        patches = verification_patches(colour=colour, short=meter.slow)
-        verification = verify(profile, measure(patches, meter, screen, origin=origin, progress=progress))
+    refuse_simulated(station, meter.simulated)
+    colour = meter.colour and profile.summary.primaries_xy is not None
+    readings = _take(station, meter, verification_patches(colour=colour, short=meter.slow), None, guided, progress)
+    with attended(station):
+        verification = verify(profile, readings)
     keep(station, dossier.probed, "verification", verification)
     return verification
 
 
-def _prepare(station: Station, screen: _Patches, meter: Meter, place: Callable[[], object]) -> Origin:
-    screen.show(WHITE)
-    place()
-    return origin_of(screen.first, meter=meter.name, simulated=meter.simulated or station.info.simulated)
+def install_fit(station: Station, readings: Readings) -> "Fitted":
+    """Fit a profile and put it in force."""
+    with attended(station):
+        from ...calibration.fitting import fit_profile
+
+        fitted = fit_profile(readings)
+    return replace(fitted, profile=install(station, fitted.profile))
+
+
+def _take(
+    station: Station, meter: Meter, patches: list[Rgb], path: Path | None, guided: bool, progress: Progress
+) -> Readings:
+    if guided:
+        _explain(station, TYPED_STEPS if meter.slow else AUTOMATIC_STEPS)
+    with attended(station) as screen:
+        if guided and not meter.slow:
+            screen.await_press()
+
+        def on_screen_too(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
+            for done, item in enumerate(progress(items, total=total, description=description), 1):
+                screen.progress = done / total
+                yield item
+
+        origin = origin_of(screen.first, meter=meter.name, simulated=meter.simulated or station.info.simulated)
+        return measure(patches, meter, screen, origin=origin, path=path, progress=on_screen_too)
+
+
+def _explain(station: Station, steps: str) -> None:
+    """On the station's screen, which may be hiding the terminal."""
+    page = Screen(id=new_id(), title="Measuring this monitor", body=f"{WARM_UP}\n\n{steps}", hint=HINT)
+    station.send(page)
+    while True:
+        for event in station.poll(1):
+            if isinstance(event, LinkLost):
+                raise UserError(f"{event.reason} Nothing was recorded.")
+            if isinstance(event, Answered) and event.screen_id == page.id:
+                if event.how == "stopped":
+                    raise UserError("Stopped at the station. Nothing was recorded.")
+                return

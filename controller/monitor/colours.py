@@ -16,9 +16,9 @@ from ...protocol.instruments import LINEAR, UNREADABLE, Probe, Probed
 from ...stimuli.pictures import Pixels
 from ..records import CataloguedPair, Mode, new_id
 from ..station import Station
-from ..study import CACHE_FOLDER, Study
+from ..study import Study
 from .as_shown import Shown, Viewing
-from .dossier import LUT_REMEDY, Dossier, probe, read_dossier
+from .dossier import LUT_REMEDY, Dossier, read_dossier
 
 if TYPE_CHECKING:
     from ...calibration.correction import Correction
@@ -67,7 +67,7 @@ def colours_for(study: Study, station: Station, mode: Mode, progress: Progress =
         return SessionColours(dossier.probed, catalogue, faults + warnings)
 
     viewing = Viewing(profile.response, settings.target, correct=correction is not None)
-    shown = viewing.measure(study.stimuli(), study.space, study.folder / CACHE_FOLDER, _attended(station, progress))
+    shown = viewing.measure(study.stimuli(), study.space, study.cache, _attended(station, progress))
     lost = [_describe_loss(pair.name, each) for pair, each in zip(catalogue, shown, strict=True) if each.lost]
     if mode == "real" and correction and lost:
         raise UserError("\n".join(lost))
@@ -91,7 +91,7 @@ def pairs_as_shown(study: Study, profile: Profile, progress: Progress = silent) 
     if settings.correct:
         correction_for(profile, settings)
     viewing = Viewing(profile.response, settings.target, correct=settings.correct)
-    shown = viewing.measure(stimuli, study.space, study.folder / CACHE_FOLDER, progress)
+    shown = viewing.measure(stimuli, study.space, study.cache, progress)
     return {stimulus.pair.name: each for stimulus, each in zip(stimuli, shown, strict=True)}
 
 
@@ -185,6 +185,6 @@ def _attended(station: Station, progress: Progress) -> Progress:
     def attended(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
         for item in progress(items, total=total, description=description):
             yield item
-            probe(station)
+            station.ask(Probe(id=new_id()), PROBE_PATIENCE_S)
 
     return attended

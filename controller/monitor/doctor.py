@@ -3,7 +3,6 @@
 import textwrap
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,12 +14,11 @@ from ...protocol.instruments import DiskTried, Failed, Replies, Survey, Surveyed
 from ...protocol.messages import StationInfo
 from ..records import new_id
 from ..station import Station
+from ..study import Study
 from . import findings
 from .dossier import ask, read_dossier
 from .findings import Finding
-
-if TYPE_CHECKING:
-    from ..study import Study
+from .traces import verify_timing
 
 SURVEY_PATIENCE_S = 60.0
 LISTED_FAULTS = 10
@@ -77,7 +75,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
         return "Fit for a study" + (f", with warnings: {', '.join(doubtful)}." if doubtful else ".")
 
 
-def examine(station: Station, study: "Study | None" = None) -> Diagnosis:
+def examine(station: Station, study: Study | None = None) -> Diagnosis:
     """Takes the station's screen for a few seconds. With a study, its demands and its disk are checked too."""
     survey = ask(station, Survey(id=new_id()), Surveyed, SURVEY_PATIENCE_S)
     dossier, now = read_dossier(station), datetime.now(UTC)
@@ -99,41 +97,10 @@ def examine(station: Station, study: "Study | None" = None) -> Diagnosis:
     return Diagnosis(at=now.isoformat(timespec="seconds"), fit=fit, findings=found, station=station.info, survey=survey)
 
 
-def examine_trace(
-    study: "Study", traces: list[Path], *, session: str | None = None, offset_s: float = 0.0
-) -> Diagnosis:
+def examine_trace(study: Study, traces: list[Path], *, session: str | None = None, offset_s: float = 0.0) -> Diagnosis:
     """Compare a photodiode's trace with a session's flips, and store the verdict with the session."""
-    from .traces import verify_timing
-
     record, verdict = verify_timing(study, traces, session=session, offset_s=offset_s)
-    remedy = (
-        ""
-        if verdict.verified
-        else (
-            "Switch off the compositor and the monitor's picture processing, check that the photodiode is firmly on the "
-            "patch, and treat the trials below as mistimed."
-        )
-    )
-    found = [
-        Finding(
-            "lag",
-            "ok",
-            f"Light follows a picture's logged onset by {verdict.lag_ms:.1f} ms. Response times include it.",
-        )
-        if verdict.lag_ms is not None
-        else Finding(
-            "lag",
-            "unknown",
-            "The trace is on a clock of its own.",
-            "Stamp it with the station's monotonic clock, or give --offset-s.",
-        ),
-        Finding(
-            "photodiode",
-            "ok" if verdict.verified else "fail",
-            f"The timing is {verdict.text}. Jitter is {verdict.jitter_ms:.2f} ms (SD).",
-            remedy,
-        ),
-    ]
+    found = list(findings.judge_trace(verdict))
     at = datetime.now(UTC).isoformat(timespec="seconds")
     return Diagnosis(
         at=at, fit=verdict.verified, findings=found, station=record.station, session=record.id, photodiode=verdict

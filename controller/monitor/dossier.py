@@ -61,6 +61,8 @@ class Dossier:
         )
 
     def require_profile(self) -> Profile:
+        if self.lut_problem:
+            raise UserError(self.lut_problem)
         if self.profile is None:
             others = " The station has one for another monitor, output or station name." if self.other_profiles else ""
             raise UserError(
@@ -88,7 +90,7 @@ def install(station: Station, profile: Profile) -> Profile:
         raise UserError(f"These readings are not of {probed.monitor_name} at {station.info.name}. Measure that one.")
     if taken.lut not in ("", here.lut) and UNREADABLE not in (taken.lut, here.lut):
         raise UserError(f"These readings were taken under another video LUT. {probed.lut_detail} {LUT_REMEDY}")
-    refuse_simulated(station, taken)
+    refuse_simulated(station, taken.simulated)
     profile = msgspec.structs.replace(profile, origin=here)
     keep(station, probed, "profile", profile)
     return profile
@@ -101,8 +103,8 @@ def forget(station: Station) -> str:
     return probed.monitor_name
 
 
-def refuse_simulated(station: Station, origin: Origin) -> None:
-    if origin.simulated and not station.info.simulated:
+def refuse_simulated(station: Station, simulated: bool) -> None:
+    if simulated and not station.info.simulated:
         raise UserError(f"Simulated readings cannot stand for the real monitor of {station.info.name}. Use a meter.")
 
 

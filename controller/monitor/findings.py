@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...calibration.photodiode import Verdict
 from ...calibration.settings import CalibrationSettings
 from ...protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
 from ...protocol.messages import StationInfo
@@ -62,7 +63,8 @@ def judge_timing(survey: Surveyed) -> Iterator[Finding]:
             remedy=QUIET_REMEDY,
             otherwise="warn",
         )
-    yield _judged("vsync lock", survey.lock_finding, good=locked, remedy=survey.lock_remedy)
+    found = "Swaps wait for the refresh." if locked else survey.lock_finding
+    yield _judged("vsync lock", found, good=locked, remedy=survey.lock_remedy)
     capable = survey.desktop is not None and survey.desktop.vrr_capable
     if varying:
         remedy = "Switch off FreeSync, G-SYNC or Adaptive-Sync in the monitor's menu and in the driver."
@@ -161,7 +163,7 @@ def judge_clicks(survey: Surveyed) -> Finding:
 def judge_geometry(info: StationInfo) -> Finding:
     density, guessed = px_per_deg(info), "size unknown" in info.monitor
     found = (
-        f"{density:.1f}, for a picture {info.width_px / info.px_per_cm:.1f} cm wide at {info.viewing_distance_cm:g} cm."
+        f"{density:.1f}, for a screen {info.width_px / info.px_per_cm:.1f} cm wide at {info.viewing_distance_cm:g} cm."
     )
     return _judged(
         "pixels a degree",
@@ -210,3 +212,19 @@ def judge_profile(dossier: Dossier, settings: CalibrationSettings, now: datetime
         return Finding(check, demanded, found, "Run `flickerlab calibrate verify`.")
     misses = [] if settings.correct else summary.misses(settings)
     return _judged(check, found, good=not misses, remedy=" ".join(misses), otherwise="warn")
+
+
+def judge_trace(verdict: Verdict) -> Iterator[Finding]:
+    if verdict.lag_ms is None:
+        remedy = "Stamp it with the station's monotonic clock, or give --offset-s."
+        yield Finding("lag", "unknown", "The trace is on a clock of its own.", remedy)
+    else:
+        found = f"Light follows a logged onset by {verdict.lag_ms:.1f} ms, which every response time includes."
+        yield Finding("lag", "ok", found)
+    yield _judged(
+        "photodiode",
+        f"The timing is {verdict.text}. Jitter is {verdict.jitter_ms:.2f} ms (SD).",
+        good=verdict.verified,
+        remedy="Switch off the compositor and the monitor's picture processing, check that the photodiode is firmly "
+        "on the patch, and treat these trials as mistimed:",
+    )

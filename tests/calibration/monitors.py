@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from flickerlab.calibration.fitting import fit_profile
 from flickerlab.calibration.patches import profile_patches
 from flickerlab.calibration.readings import Readings
 
@@ -72,3 +73,31 @@ MONITORS = {
     "clipped whites": Monitor(lambda v: (v / 0.97).clip(max=1) ** 2.2),
     "wavy": Monitor(wavy, 90, 0.0),
 }
+
+
+_PROFILES = {}
+
+
+def profile_of(monitor):
+    """Fitted once, from noiseless readings."""
+    readings = monitor.read(profile_patches(colour=True, short=True))
+    if (key := readings.xyz.tobytes()) not in _PROFILES:
+        _PROFILES[key] = fit_profile(readings).profile
+    return _PROFILES[key]
+
+
+class PixelMeter:
+    """A meter on the middle of a screen that is wired to a simulated monitor. `before` is called at each patch."""
+
+    name, simulated, colour, slow = "pixels", True, True, False
+
+    def __init__(self, screen, monitor, before=lambda: None):
+        self._screen, self._monitor, self._before = screen, monitor, before
+
+    def read(self, patches, screen):
+        for rgb in patches:
+            screen.show(rgb)
+            self._before()
+            pixel = self._screen.pixel(self._screen.width // 2, self._screen.height // 2)
+            screen.confirm()
+            yield self._monitor.xyz(pixel)
