@@ -1,6 +1,6 @@
 """Reading a table of fixations, from an eye tracker or from `gaze scanpaths`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -11,10 +11,8 @@ from ...errors import UserError
 from ...model.gaze.ages import OLDEST
 from ...model.gaze.fixations import Fixations, on_picture
 from ...model.gaze.resampling import Floats, Integers
-from ...stimuli.pictures import SUFFIXES
 from ...tables.reading import Row, Table, read_table
-
-Size = tuple[int, int]  # width, height
+from .folders import Sizes, picture_key
 
 REQUIRED = ("image", "observer", "x", "y")
 OPTIONAL = ("fix_index", "trial", "duration_ms", "age", "age_group", "biases")
@@ -42,22 +40,19 @@ class FixationTable:
     simulated_with: list[str]  # the viewing biases, if `gaze scanpaths` wrote the table
     notes: list[str]
 
-    def by_picture(self) -> Iterator[tuple[str, Fixations]]:
-        for rows in np.split(np.arange(len(self.picture)), np.flatnonzero(np.diff(self.picture)) + 1):
-            yield self.pictures[self.picture[rows[0]]], self.fixations[rows]
+    def by_picture(self, chosen: NDArray[np.bool_] | None = None) -> Iterator[tuple[str, Fixations]]:
+        kept = np.arange(len(self.picture)) if chosen is None else np.flatnonzero(chosen)
+        for rows in np.split(kept, np.flatnonzero(np.diff(self.picture[kept])) + 1):
+            if len(rows):
+                yield self.pictures[self.picture[rows[0]]], self.fixations[rows]
+
+    def showing(self, pictures: Sequence[str]) -> NDArray[np.bool_]:
+        """Which fixations are on these pictures."""
+        return np.isin(self.pictures, pictures)[self.picture]
 
 
-def picture_key(name: str) -> str:
-    """What stays the same in `Images\\Beach.JPG`, `beach` and `beach.npy`."""
-    path = PureWindowsPath(name.casefold())
-    return path.stem if path.suffix in SUFFIXES or path.suffix == ".npy" else path.name
-
-
-def read_fixations(path: Path, size: Size | Callable[[str], Size | None], *, origin: int = 0) -> FixationTable:
-    """`size` is that of all pictures, or gives it for a picture's key, with None for a picture to leave out.
-
-    `origin` is the x and y of the top left pixel: 1 for data from MATLAB.
-    """
+def read_fixations(path: Path, size: Sizes, *, origin: int = 0) -> FixationTable:
+    """`origin` is the x and y of the top left pixel: 1 for data from MATLAB."""
     table = read_table(path, required=REQUIRED, optional=OPTIONAL, aliases=ALIASES)
     rows = table.rows
     if not rows:
@@ -74,9 +69,7 @@ def read_fixations(path: Path, size: Size | Callable[[str], Size | None], *, ori
     usable, notes = _usable(table, every)
     if unknown := [key for key, (width, _) in zip(pictures, sizes, strict=True) if not width]:
         if len(unknown) == len(pictures):
-            raise UserError(
-                f"No picture in {path}, such as {unknown[0]!r}, has a file or map of that name. Rename them."
-            )
+            raise UserError(f"No picture in {path}, such as {unknown[0]!r}, has a file of that name. Rename them.")
         notes.append(f"{path}: left out {len(unknown)} pictures that have no file or map, such as {unknown[0]!r}.")
     order = np.lexsort((index, scanpath))
     kept = order[usable[order]]
@@ -92,9 +85,7 @@ def _pictures(table: Table) -> tuple[list[str], Integers]:
     for name, key in keys.items():
         this = PureWindowsPath(name)
         if this.name.casefold() != key and seen.setdefault(key, this) != this:
-            raise UserError(
-                f"{table.path} has the images {seen[key]} and {name}. Give each picture one name of its own."
-            )
+            raise UserError(f"{table.path} has the images {seen[key]} and {name}. Give each picture its own name.")
     numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
     return list(numbers), np.array([numbers[keys[row["image"]]] for row in table.rows])
 
@@ -148,9 +139,7 @@ def _usable(table: Table, fixations: Fixations) -> tuple[NDArray[np.bool_], list
                 "Check the picture's size, and that x and y are pixels from its top left corner."
             )
         if max(fixations.x[usable].max(), fixations.y[usable].max()) < 2:
-            raise UserError(
-                f"{table.path} has no x or y as large as 2, as if in fractions of the picture. Give pixels."
-            )
+            raise UserError(f"{table.path} has no x or y as large as 2, as if in fractions of a side. Give pixels.")
     notes = [
         f"{table.path}: left out {left.sum()} of {wanted.sum()} fixations that {why} "
         f"(the first is in row {table.rows[left.argmax()].line})."

@@ -37,14 +37,14 @@ def read_osie(folder: Path) -> FixationTable:
 
 def learn_shipped(folder: Path) -> tuple[Priors, Weights]:
     table = read_osie(folder)
-    for_biases = ~np.isin(table.pictures, TUNING + HELD_OUT)
+    for_biases = sorted(set(table.pictures) - {*TUNING, *HELD_OUT})
     adults = learn_biases(
-        table.fixations[for_biases[table.picture]].without_first(),
+        table.fixations[table.showing(for_biases)].without_first(),
         px_per_deg=PX_PER_DEG,
         group=ADULTS,
-        source=f"learned from {for_biases.sum()} pictures of {OSIE}",
+        source=f"learned from {len(for_biases)} pictures of {OSIE}",
     )
-    tuning = {name: looks for name, looks in table.by_picture() if name in TUNING}
+    tuning = dict(table.by_picture(table.showing(TUNING)))
     stacks = [cues(read_picture(folder / "images" / f"{name}.jpg")) for name in tuning]
     by_cue = fit_cues(stacks, [looks.without_first() for looks in tuning.values()]).round(3)
     maps = [np.exp(np.tensordot(by_cue, stack, 1)) for stack in stacks]

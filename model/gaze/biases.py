@@ -51,7 +51,13 @@ class ViewingBiases:
 
     def uniform(self) -> Self:
         flat = np.full(self.pooled.shape, 1 / self.pooled.size)
-        return replace(self, source="no viewing bias", cells=np.broadcast_to(flat, _TABLES), pooled=flat)
+        return replace(
+            self,
+            source="none, so every saccade is as likely",
+            approximate=False,
+            cells=np.broadcast_to(flat, _TABLES),
+            pooled=flat,
+        )
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Rows of amplitude and direction from the pooled table, both in degrees."""

@@ -28,10 +28,10 @@ class Scores(NamedTuple):
     nss: float
 
 
-def score_map(saliency: ArrayLike, human: ArrayLike, x: ArrayLike, y: ArrayLike) -> Scores:
+def score_map(saliency: ArrayLike, human: ArrayLike, x: ArrayLike, y: ArrayLike, *, emd_as_mit: bool = False) -> Scores:
     """`human` is the blurred map of the fixations (x, y), which are in pixels from 0."""
-    comparison = Comparison(saliency, human, x, y)
-    return Scores(*(getattr(comparison, name)() for name in Scores._fields))
+    of = Comparison(saliency, human, x, y)
+    return Scores(of.cc(), of.sim(), of.emd(as_mit=emd_as_mit), of.kl(), of.auc_judd(), of.auc_borji(), of.nss())
 
 
 class Comparison:
@@ -77,16 +77,20 @@ class Comparison:
         model = self._model
         return self._area(model.low + (model.high - model.low) * (np.arange(BORJI_STEPS + 1) / BORJI_STEPS))
 
-    def emd(self) -> float:
-        """The earth mover's distance, in units of 32 pixels, between the maps shrunk to cells of that size."""
+    def emd(self, *, as_mit: bool = False) -> float:
+        """The earth mover's distance, in units of 32 pixels, between the maps shrunk to cells of about that size.
+
+        The MIT benchmark shrinks the human map by exactly 32 and the other to fit it. `as_mit` does so too, though
+        a map then differs from itself unless its sides are multiples of 32.
+        """
         from ot import emd2
 
         natural = -(-self._shape[0] // EMD_CELL_PX), -(-self._shape[1] // EMD_CELL_PX)
         shape = fitted_shape(natural, min(max(natural), EMD_MOST_CELLS))
-        model, human = (
-            resize_map(each.shares(slice(None)).reshape(self._shape), shape).astype(float)
-            for each in (self._model, self._human)
-        )
+        model, human = (each.shares(slice(None)).reshape(self._shape) for each in (self._model, self._human))
+        if as_mit:
+            human = np.pad(human, [(0, -side % EMD_CELL_PX) for side in self._shape], mode="symmetric")
+        model, human = (resize_map(each, shape).astype(float) for each in (model, human))
         # Mass that both maps have in a cell need not move, which leaves a quarter of the problem.
         surplus = model / model.sum() - human / human.sum()
         sources, sinks = surplus > EPSILON, surplus < -EPSILON

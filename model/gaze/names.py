@@ -9,6 +9,12 @@ class Saliency(StrEnum):
     RARE2012 = "rare2012"
 
 
+class Bias(StrEnum):
+    SPATIAL = "spatial"
+    INVARIANT = "invariant"
+    UNIFORM = "uniform"
+
+
 class Saccadic(StrEnum):
     FITTED = "fitted"
     LEMEUR2017 = "lemeur2017"

@@ -3,12 +3,13 @@
 import zlib
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
 from ...errors import UserError
-from .ages import ADULTS, AgeGroup, age_group, completed_years
+from .ages import ADULTS, OLDEST, AgeGroup, age_group, completed_years
 from .biases import Learned, ViewingBiases
 from .children import approximate_biases
 
@@ -57,6 +58,12 @@ def viewing_biases(age: float | None = None, priors: Priors | None = None) -> Vi
         return _shipped(age_group(age))
     biases = learned.biases()
     return biases if learned.durations_ms else replace(biases, durations_ms=_shipped(age_group(age)).durations_ms)
+
+
+def biases_by_age(priors: Priors | None = None) -> list[tuple[int, int, ViewingBiases]]:
+    """The youngest and oldest age of each span that gets the same biases."""
+    spans = groupby(range(OLDEST + 1), lambda age: (priors and priors.covering(age)) or age_group(age))
+    return [(ages[0], ages[-1], viewing_biases(ages[0], priors)) for ages in (list(span) for _, span in spans)]
 
 
 @cache

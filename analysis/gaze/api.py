@@ -1,0 +1,52 @@
+"""The gaze models' public names, for `from flickerlab.analysis.gaze import api as gaze`."""
+
+from ...model.gaze.ages import AGE_GROUPS, AgeGroup, age_group
+from ...model.gaze.biases import ViewingBiases, learn_biases
+from ...model.gaze.distributions import compare_saccades, ks_test_2d, saccade_divergences
+from ...model.gaze.fixations import Fixations, Saccades
+from ...model.gaze.metrics import Comparison, Scores, score_map
+from ...model.gaze.names import Bias, Saccadic, Saliency
+from ...model.gaze.priors import Priors, viewing_biases
+from ...model.gaze.saliency import saliency_map
+from ...model.gaze.scanpaths import fixation_map, generate_scanpaths, scanpath_map
+from ...model.gaze.search import search_time_s
+from .fixation_table import read_fixations
+from .learning import learn_priors
+from .overlays import write_overlay
+from .plots import plot_biases
+from .predicting import ScanpathOptions, write_saliency_maps, write_scanpaths
+from .scoring import score_files
+
+__all__ = [
+    "AGE_GROUPS",
+    "AgeGroup",
+    "Bias",
+    "Comparison",
+    "Fixations",
+    "Priors",
+    "Saccades",
+    "Saccadic",
+    "Saliency",
+    "ScanpathOptions",
+    "Scores",
+    "ViewingBiases",
+    "age_group",
+    "compare_saccades",
+    "fixation_map",
+    "generate_scanpaths",
+    "ks_test_2d",
+    "learn_biases",
+    "learn_priors",
+    "plot_biases",
+    "read_fixations",
+    "saccade_divergences",
+    "saliency_map",
+    "scanpath_map",
+    "score_files",
+    "score_map",
+    "search_time_s",
+    "viewing_biases",
+    "write_overlay",
+    "write_saliency_maps",
+    "write_scanpaths",
+]

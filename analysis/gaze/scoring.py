@@ -1,0 +1,184 @@
+"""Scoring maps, models or simulated scanpaths against people's fixations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import UserError
+from ...model.gaze.ages import AgeGroup
+from ...model.gaze.distributions import Divergences, saccade_divergences
+from ...model.gaze.fixations import Fixations, check_px_per_deg
+from ...model.gaze.metrics import Scores, score_map
+from ...model.gaze.names import Saliency
+from ...model.gaze.resampling import Floats, resize_map
+from ...model.gaze.saliency import saliency_map
+from ...model.gaze.scanpaths import fixation_map
+from ...progress import Progress, silent
+from ...stimuli.pictures import read_picture
+from ...tables.writing import write_table
+from .fixation_table import FixationTable, read_fixations
+from .folders import Size, about, find_maps, find_pictures, on_all_cores, picture_sizes, read_map, size_of, sizes_of
+from .groups import age_groups
+
+
+@dataclass(frozen=True)
+class Modelled:
+    """A saliency model's map of a picture file."""
+
+    image: Path
+    model: Saliency
+
+
+Prediction = Path | Modelled | Fixations  # a map file, a model, or simulated fixations
+
+
+@dataclass(frozen=True)
+class PictureScore:
+    image: str
+    fixations: int
+    scores: Scores
+    constant: bool
+
+
+@dataclass(frozen=True)
+class Scoring:
+    pictures: list[PictureScore]
+    mean: Scores
+    saccades: Divergences | None  # only scanpaths have saccades
+    notes: list[str]
+    problems: list[str]
+
+    def means(self) -> dict[str, float]:
+        divergences = self.saccades._asdict() if self.saccades else {}
+        return self.mean._asdict() | {f"kl_{name}": value for name, value in divergences.items()}
+
+    def rows(self) -> list[dict[str, object]]:
+        return [{"image": each.image, "fixations": each.fixations, **each.scores._asdict()} for each in self.pictures]
+
+    def save(self, path: Path) -> None:
+        rows = self.rows()
+        write_table(path, list(rows[0]), (list(row.values()) for row in rows))
+
+
+def score_predictions(
+    people: FixationTable,
+    predictions: Mapping[str, Path | Modelled] | FixationTable,
+    *,
+    px_per_deg: float,
+    ages: AgeGroup | None = None,
+    keep_first: bool = False,
+    emd_as_mit: bool = False,
+    progress: Progress = silent,
+) -> Scoring:
+    """Score every picture that has both; `predictions` is by picture key, or a table of scanpaths.
+
+    `keep_first` keeps people's first fixations. A simulated scanpath's is random, and always goes.
+    """
+    check_px_per_deg(px_per_deg)
+    notes = list(people.notes)
+    chosen = np.ones(len(people.fixations), bool) if keep_first else people.fixations.index > 0
+    if ages:
+        members, more = age_groups(people, [ages])
+        chosen &= members[ages]
+        notes += more
+    seen = dict(people.by_picture(chosen))
+    offered: Mapping[str, Prediction]
+    if isinstance(predictions, FixationTable):
+        offered = dict(predictions.by_picture(predictions.fixations.index > 0))
+        notes += predictions.notes
+        notes += [f"{predictions.path} was simulated with the biases of {each}." for each in predictions.simulated_with]
+    else:
+        offered = predictions
+    shared = [key for key in seen if key in offered]
+    if not shared:
+        raise UserError(
+            f"No picture has both a prediction and fixations to score in {people.path}. "
+            "Check the pictures' names and the ages; first fixations do not count."
+        )
+    for left, lack in ((seen.keys() - shared, "prediction"), (offered.keys() - shared, "fixations")):
+        if left:
+            notes.append(f"Left out {len(left)} pictures that have no {lack}, such as {min(left)!r}.")
+    jobs = [(key, seen[key], offered[key]) for key in shared]
+    pictures, problems = on_all_cores(partial(_score, px_per_deg, emd_as_mit), jobs, progress, "Scoring")
+    notes += [f"The map of {each.image} is blank, and scores as chance." for each in pictures if each.constant]
+    saccades = None
+    if isinstance(predictions, FixationTable):
+        theirs = people.fixations[chosen & people.showing(shared)].saccades(px_per_deg)
+        ours = predictions.fixations[predictions.showing(shared)].without_first().saccades(px_per_deg)
+        try:
+            saccades = saccade_divergences(theirs, ours)
+        except UserError as error:
+            notes.append(f"Amplitudes and directions were not compared. {error}")
+    mean = Scores(*np.mean([each.scores for each in pictures], axis=0).tolist())
+    return Scoring(pictures, mean, saccades, notes, problems)
+
+
+def _score(px_per_deg: float, emd_as_mit: bool, job: tuple[str, Fixations, Prediction]) -> PictureScore:
+    key, people, prediction = job
+    width, height = int(people.width[0]), int(people.height[0])
+    blurred = partial(fixation_map, width=width, height=height, px_per_deg=px_per_deg)
+    values = blurred(prediction.x, prediction.y) if isinstance(prediction, Fixations) else _map_of(prediction)
+    constant = bool(values.min() == values.max())
+    if values.shape != (height, width):
+        resized = resize_map(values, (height, width)).clip(values.min(), values.max())
+        values = np.ones((height, width)) if constant else resized
+    scores = score_map(values, blurred(people.x, people.y), people.x, people.y, emd_as_mit=emd_as_mit)
+    return PictureScore(key, len(people), scores, constant)
+
+
+def _map_of(prediction: Path | Modelled) -> Floats:
+    if isinstance(prediction, Path):
+        return read_map(prediction)
+    pixels = read_picture(prediction.image)
+    with about(prediction.image):
+        return saliency_map(pixels, prediction.model)
+
+
+def score_files(
+    fixations: Path,
+    *,
+    px_per_deg: float,
+    maps: Path | None = None,
+    scanpaths: Path | None = None,
+    model: Saliency | None = None,
+    size: Size | None = None,
+    images: Path | None = None,
+    origin: int = 0,
+    ages: AgeGroup | None = None,
+    keep_first: bool = False,
+    emd_as_mit: bool = False,
+    progress: Progress = silent,
+) -> Scoring:
+    """Score one of `maps`, `scanpaths` and `model`. Without `size` or `images`, maps have their pictures' size."""
+    if sum(each is not None for each in (maps, scanpaths, model)) != 1:
+        raise UserError("Say what to score: give one of --maps, --scanpaths and --model.")
+    if model and not images:
+        raise UserError(f"The model {model} needs the pictures. Give their folder with --images.")
+    predictions: Mapping[str, Path | Modelled] | FixationTable
+    if maps and not (size or images):
+        predictions = found = find_maps(maps)
+        sizes = size_of(read_map(maps)) if maps.is_file() else sizes_of(found, read_map)
+        people = read_fixations(fixations, sizes, origin=origin)
+    else:
+        sizes = picture_sizes(size, images)
+        people = read_fixations(fixations, sizes, origin=origin)
+        if scanpaths:
+            predictions = read_fixations(scanpaths, sizes)
+        elif model and images:
+            predictions = {key: Modelled(path, model) for key, path in find_pictures([images]).items()}
+        elif maps:
+            predictions = find_maps(maps)
+    if maps and maps.is_file() and len(people.pictures) == 1:
+        predictions = {people.pictures[0]: maps}
+    return score_predictions(
+        people,
+        predictions,
+        px_per_deg=px_per_deg,
+        ages=ages,
+        keep_first=keep_first,
+        emd_as_mit=emd_as_mit,
+        progress=progress,
+    )

@@ -1,0 +1,248 @@
+"""Where children and adults look."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import UserError
+from ..model.gaze.names import Bias, Saccadic, Saliency
+from .common import Json, print_json, print_table, report, say, track
+
+app = typer.Typer(help="Predict where children and adults look.", no_args_is_help=True, rich_markup_mode=None)
+
+Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Pictures, or folders of them.")]
+Table = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FIXATIONS",
+        help="A table with image, observer, x and y; and fix_index, age, age_group, duration_ms or trial if known.",
+    ),
+]
+PxPerDeg = Annotated[float, typer.Option(metavar="P", help="Picture pixels in a degree of visual angle.")]
+PictureSize = Annotated[str | None, typer.Option(metavar="WxH", help="The pictures' size, such as 800x600.")]
+PictureFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="The pictures, which give their own sizes.")]
+Origin = Annotated[int, typer.Option(min=0, max=1, help="The x and y of the top left pixel: 1 for data from MATLAB.")]
+KeepFirst = Annotated[bool, typer.Option("--keep-first", help="Keep each person's first fixation on a picture.")]
+OwnPriors = Annotated[
+    Path | None, typer.Option("--priors", metavar="FILE", help="From `gaze learn`; other ages keep the shipped ones.")
+]
+
+
+@app.command()
+def saliency(
+    images: Images,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.npy and an overlay for each picture.")],
+    model: Annotated[Saliency, typer.Option(case_sensitive=False, help="The saliency model.")] = Saliency.COMBINED,
+    as_json: Json = False,
+) -> None:
+    """Compute saliency maps."""
+    from ..analysis.gaze.predicting import write_saliency_maps
+
+    run = write_saliency_maps(images, out, model=model, progress=track)
+    report(run, f"Wrote {model} maps and overlays of {_pictures(len(run.maps))} to {out}.", as_json=as_json)
+    _fail_on(run.problems)
+
+
+@app.command()
+def scanpaths(
+    images: Images,
+    px_per_deg: PxPerDeg,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table of fixations to write.")],
+    age: Annotated[float | None, typer.Option(metavar="N", help="The viewers' age in years.  [default: adult]")] = None,
+    count: Annotated[int, typer.Option(help="Scanpaths for each picture.")] = 20,
+    fixations: Annotated[int, typer.Option(help="Fixations in each, the random first included.")] = 15,
+    model: Annotated[
+        Saccadic, typer.Option(case_sensitive=False, help="Ours, or that of Le Meur et al. (2017).")
+    ] = Saccadic.FITTED,
+    saliency: Annotated[
+        Saliency | None, typer.Option(case_sensitive=False, help="[default: combined; gbvs for lemeur2017]")
+    ] = None,
+    maps: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Your own saliency: <stem>.npy or grey pictures, or one file.")
+    ] = None,
+    candidates: Annotated[
+        int | None, typer.Option(metavar="NC", help="For lemeur2017.  [default: 5 up to age 6, then 4]")
+    ] = None,
+    priors: OwnPriors = None,
+    bias: Annotated[
+        Bias, typer.Option(help="One bias for each ninth of the picture, one for all, or none.")
+    ] = Bias.SPATIAL,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same scanpaths.")] = 0,
+    overlays: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write scanpath-based saliency maps and overlays here.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Simulate how viewers of an age look at pictures."""
+    from ..analysis.gaze.predicting import ScanpathOptions, write_scanpaths
+
+    options = ScanpathOptions(
+        px_per_deg=px_per_deg,
+        age=age,
+        count=count,
+        fixations=fixations,
+        model=model,
+        saliency=saliency,
+        maps=maps,
+        candidates=candidates,
+        priors=priors,
+        bias=bias,
+        seed=seed,
+        overlays=overlays,
+    )
+    run = write_scanpaths(images, out, options, progress=track)
+    say(f"Viewing biases for {run.biases}.")
+    report(run, f"Wrote {count} simulated scanpaths on {_pictures(len(run.images))} to {out}.", as_json=as_json)
+    _fail_on(run.problems)
+
+
+@app.command()
+def learn(
+    fixations: Table,
+    px_per_deg: PxPerDeg,
+    out: Annotated[Path, typer.Option(metavar="FILE.json", help="The priors to write; a plot goes beside them.")],
+    size: PictureSize = None,
+    images: PictureFolder = None,
+    groups: Annotated[
+        str | None, typer.Option(metavar="AGES", help="Such as 4-6,7-12,18+.  [default: by age_group, or else age]")
+    ] = None,
+    origin: Origin = 0,
+    keep_first: KeepFirst = False,
+    plot: Annotated[bool, typer.Option(help="Draw the polar plots, amplitudes and centre bias.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Learn viewing biases by age group from your own fixations."""
+    from ..analysis.gaze.fixation_table import read_fixations
+    from ..analysis.gaze.folders import picture_sizes
+    from ..analysis.gaze.groups import parse_ages
+    from ..analysis.gaze.learning import learn_priors
+
+    ranges = [parse_ages(each) for each in groups.split(",")] if groups else None
+    table = read_fixations(fixations, picture_sizes(_size(size), images), origin=origin)
+    learning = learn_priors(table, px_per_deg=px_per_deg, groups=ranges, keep_first=keep_first)
+    learning.save(out)
+    drawn = learning.plot(out.with_name(f"{out.stem}_plot.png")) if plot else None
+    _tell(learning.notes)
+    summaries = learning.summaries()
+    if as_json:
+        tests = learning.differences
+        print_json({"out": out, "plot": drawn, "groups": summaries, "differences": tests, "notes": learning.notes})
+        return
+    print_table(
+        ("group", "saccades", "median amplitude", "horizontal", "in the outer 4 crowns"),
+        (
+            (
+                each.group,
+                each.saccades,
+                f"{each.median_amplitude_deg:.1f}°",
+                f"{each.horizontal_share:.0%}",
+                f"{sum(each.crowns[-4:]):.0%}",
+            )
+            for each in summaries
+        ),
+    )
+    if learning.differences:
+        print("\nKolmogorov-Smirnov tests of amplitude and direction, which take saccades as independent:")
+        rows = (
+            (each.first, each.second, f"{each.statistic:.3f}", f"{each.p_value:.2g}") for each in learning.differences
+        )
+        print_table(("group", "against", "D", "p"), rows)
+    print(f"\nWrote {out}{f' and {drawn}' if drawn else ''}.")
+
+
+@app.command()
+def score(
+    fixations: Table,
+    px_per_deg: PxPerDeg,
+    maps: Annotated[Path | None, typer.Option(metavar="PATH", help="Score <stem>.npy maps or grey pictures.")] = None,
+    scanpaths: Annotated[Path | None, typer.Option(metavar="FILE", help="Score a table of scanpaths.")] = None,
+    model: Annotated[
+        Saliency | None, typer.Option(case_sensitive=False, help="Score a saliency model on --images.")
+    ] = None,
+    size: PictureSize = None,
+    images: PictureFolder = None,
+    ages: Annotated[str | None, typer.Option(metavar="RANGE", help="Only people of these ages, such as 4-6.")] = None,
+    origin: Origin = 0,
+    keep_first: KeepFirst = False,
+    emd_as_mit: Annotated[bool, typer.Option("--emd-as-mit", help="Shrink maps as the MIT benchmark does.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write each picture's scores.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Score maps or scanpaths against people's fixations."""
+    from ..analysis.gaze.groups import parse_ages
+    from ..analysis.gaze.scoring import score_files
+
+    if out and out.resolve() in [path.resolve() for path in (fixations, scanpaths) if path]:
+        raise UserError(f"The scores would replace the fixations in {out}. Give --out another name.")
+    scoring = score_files(
+        fixations,
+        px_per_deg=px_per_deg,
+        maps=maps,
+        scanpaths=scanpaths,
+        model=model,
+        size=_size(size),
+        images=images,
+        origin=origin,
+        ages=parse_ages(ages) if ages else None,
+        keep_first=keep_first,
+        emd_as_mit=emd_as_mit,
+        progress=track,
+    )
+    _tell(scoring.notes)
+    if out:
+        scoring.save(out)
+    means = scoring.means()
+    if as_json:
+        print_json({**means, "pictures": scoring.rows(), "notes": scoring.notes, "problems": scoring.problems})
+    else:
+        print_table(("metric", f"on {_pictures(len(scoring.pictures))}"), ((k, f"{v:.3f}") for k, v in means.items()))
+    _fail_on(scoring.problems)
+
+
+@app.command("priors")
+def show_priors(
+    priors: OwnPriors = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw them as polar plots.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say which viewing biases each age gets, and where they come from."""
+    from ..analysis.gaze.plots import plot_biases
+    from ..model.gaze.priors import Priors, biases_by_age
+
+    spans = biases_by_age(Priors.read(priors) if priors else None)
+    if plot:
+        plot_biases(plot, list({biases.label: biases for _, _, biases in spans}.values()))
+    if as_json:
+        print_json(
+            [
+                {"youngest": first, "oldest": last, "biases": biases.label, "approximate": biases.approximate}
+                for first, last, biases in spans
+            ]
+        )
+    else:
+        print_table(("ages", "viewing biases"), ((f"{first}-{last}", biases.label) for first, last, biases in spans))
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if match := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×,]\s*([1-9]\d{0,4})\s*", text):
+        return int(match[1]), int(match[2])
+    raise UserError(f"--size is {text!r}. Give the width and height in pixels, like 800x600.")
+
+
+def _pictures(count: int) -> str:
+    return "1 picture" if count == 1 else f"{count} pictures"
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        say(note)
+
+
+def _fail_on(problems: list[str]) -> None:
+    """The other pictures' results have been written by now."""
+    if problems:
+        raise UserError("\n".join([f"Left out {_pictures(len(problems))}:", *problems]))
