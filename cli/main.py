@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import UserError
-from . import analyse, calibrate, data, display, recolour, run, serve, simulate, station, study
+from . import analyse, calibrate, data, display, gaze, recolour, run, serve, simulate, station, study
 from .common import say
 
 app = typer.Typer(
@@ -41,6 +41,7 @@ COMMANDS = (
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(gaze.app, name="gaze")
 app.add_typer(station.app, name="station")
 
 

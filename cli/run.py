@@ -68,17 +68,10 @@ def run(
 
 
 def _confirm_id(controller: "Controller", participant: str, *, ask: bool) -> None:
-    controller.store.refuse_withdrawn(participant)
-    if earlier := controller.trials_of(participant):
-        say(f"{participant} is returning after {len(earlier)} trials, and will go on where they stopped.")
-        question = "Is this the same person?"
-    elif similar := controller.similar_ids(participant):
-        say(f"{participant} is a new id, but close to {', '.join(similar[:5])}.")
-        question = "Is this a different person?"
-    else:
-        return
-    if ask and not typer.confirm(question, err=True):
-        raise UserError("Nothing was run; start again with the right id.")
+    if doubt := controller.doubt_about(participant):
+        say(doubt[0])
+        if ask and not typer.confirm(doubt[1], err=True):
+            raise UserError("Nothing was run; start again with the right id.")
 
 
 def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:

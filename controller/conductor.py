@@ -96,18 +96,18 @@ class Conductor:
 
     def show(self, page: Page, *, until: Callable[[], bool]) -> Answered | None:
         """Show a page until it is answered; None if `until` came true first."""
-        self._check()
+        self.check()
         screen = self._send(page)
         while not until():
             for report in self._poll(POLL_S):
                 if isinstance(report, Answered) and report.screen_id == screen.id:
                     self.disturbed = False
                     self._escaped |= report.how == "stopped"
-                    self._check()
+                    self.check()
                     return report
                 if isinstance(report, LinkRestored) and report.restarted:
                     screen = self._send(page)
-            self._check()
+            self.check()
         return None
 
     def wait_until(self, time_s: float) -> None:
@@ -115,7 +115,7 @@ class Conductor:
         while True:
             left_s = time_s - time.monotonic()
             self._poll(min(max(left_s, 0), POLL_S))
-            self._check()
+            self.check()
             if left_s <= 0:
                 return
 
@@ -171,7 +171,7 @@ class Conductor:
         self.tell(ScreenShown(screen))
         return screen
 
-    def _check(self) -> None:
+    def check(self) -> None:
         if self._escaped:
             raise SessionOver("participant_stopped")
         if self.orders.stop:

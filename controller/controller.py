@@ -84,6 +84,16 @@ class Controller:
 
         return connect_station(name, store_id=self.store.id)
 
+    def doubt_about(self, participant: str) -> tuple[str, str] | None:
+        """What to tell the experimenter and what to ask them, if this id is returning or close to another."""
+        self.store.refuse_withdrawn(participant)
+        if earlier := self.trials_of(participant):
+            fact = f"{participant} is returning after {len(earlier)} trials, and will go on where they stopped."
+            return fact, "Is this the same person?"
+        if not self.store.participant(participant) and (similar := self.similar_ids(participant)):
+            return f"{participant} is a new id, but close to {', '.join(similar[:5])}.", "Is this a different person?"
+        return None
+
     def similar_ids(self, participant: str) -> list[str]:
         return near_matches(participant, (each.id for each in self.store.select(ParticipantRecord)))
 

@@ -151,6 +151,8 @@ class Session:
             self._history.append(trial)
             self._searches[trial.position] = search
             self._conductor.tell(TrialEnded(trial))
+            if trial.outcome in ("aborted", "interrupted"):
+                self._conductor.check()  # a stop in the last trial is still a stop
             return trial
 
     def _attempt(self, drawn: Drawn, practice: bool) -> TrialRecord | None:

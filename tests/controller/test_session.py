@@ -162,6 +162,11 @@ def test_pause_skip_and_stop(study):
     assert station.titles[1:] == ["trial", "Paused", "Ready to go on", "trial", "Thank you"]
 
 
+def test_a_stop_in_the_last_trial_is_a_stop(study):
+    sit(reopen(study, session__trials=1), station=ScriptedStation(ends("stopped")))
+    assert [each.ending for each in study.results().sessions.values()] == ["participant_stopped"]
+
+
 def test_a_renamed_pair_is_still_spent(study):
     sit(study)
     table = study.folder / "pairs.csv"

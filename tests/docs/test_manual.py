@@ -46,7 +46,8 @@ def test_commands_and_options_exist_and_links_resolve(page):
         known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)} | {"--help"}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (linked := page.parent / target if target else page).exists()
+        linked = page.parent / target if target else page
+        assert linked.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
