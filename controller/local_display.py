@@ -85,7 +85,7 @@ class _Life:
 
     def _write(self, data: bytes) -> None:
         assert self.process.stdin
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):  # it has gone, or been stopped before
             self.process.stdin.write(data)
             self.process.stdin.flush()
 
@@ -153,12 +153,14 @@ class LocalStation(Station):
                     self._failure = text
                 case _:
                     self._restart()
-        if self._failure and not self._events:  # the results that did arrive are delivered first
+        if self._failure and not (self._events and self._info):  # the results that did arrive are delivered first
             raise UserError(self._failure)
 
     def _restart(self) -> None:
         self._life.stop()
         if self._dialler:
+            self._wait(0.05)  # for its last words, which may be a result
+            super()._turn()
             self._dialler.close()
             self._dialler = None
         if self._end.link_id:

@@ -87,6 +87,7 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
 
         _Loop(agent, hear, listener, access, window, lifeline, options.state_folder / "takeover").run()
         agent.end(abort=False)
+        agent.turn(time.monotonic())  # sends the last results
         journal.maintain(at_leisure=True)
 
 

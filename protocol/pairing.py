@@ -27,7 +27,6 @@ CODE_LIFE_S = 600
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's: no I, L, O or U
 _LOOKALIKES = str.maketrans("ILO", "110", " -")
 _REPEAT_S = 0.1
-_LINGER_S = 0.5  # for the answer to leave
 
 
 class Introduction(Message, frozen=True, kw_only=True):
@@ -79,7 +78,6 @@ class Invitation:
 
     def _answer(self, route: bytes, message: Message) -> None:
         self._listener.send(route, msgspec.msgpack.encode(message))
-        time.sleep(_LINGER_S)
 
 
 def introduce(address: str, code: str, own: Introduction, timeout_s: float) -> Introduction:

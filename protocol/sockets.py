@@ -17,6 +17,7 @@ Socket = zmq.Socket[bytes]
 _STUCK_AFTER_S = 1.5
 _REDIAL_S = 1.0
 _MAX_DIALS = 5
+_LAST_WORDS_MS = 300
 
 
 def _new_socket(context: zmq.Context[Socket], kind: int, keys: KeyPair, address: str) -> Socket:
@@ -78,7 +79,7 @@ class Listener:
         self.socket.send_multipart([route, frame])  # a ROUTER drops rather than blocks
 
     def close(self) -> None:
-        self._context.destroy(linger=0)
+        self._context.destroy(linger=_LAST_WORDS_MS)
 
 
 class Dialler:
