@@ -8,6 +8,7 @@ from scipy import stats
 from benchmarks.schedule_worlds import (
     CORRELATIONS,
     Oracle,
+    beyond_features,
     calibrated,
     from_another_study,
     judged,
@@ -22,7 +23,7 @@ from flickerlab.controller.simulation.judging import SpeedTracks, first_reached,
 from flickerlab.model.difficulty import prior, refit
 
 TITLE = "Scheduling policies (simulated participants)"
-WORLDS, PEOPLE, GOAL = 70, 2, 0.15
+WORLDS, PEOPLE, GOAL = 60, 2, 0.15
 CALIBRATE_WORLDS = 6
 ALL_FOUR = "all four"
 # What the model has: the correlations to try, and enough trials to reach the goal.
@@ -45,9 +46,10 @@ def speed_tracks(knowledge, correlation, seed):
         "oracle: true slopes": partial(knowing_slopes, world),
         "the prior": prior,
     }[knowledge]
-    run = partial(simulate_study, world, participants=PEOPLE, trials=KNOWLEDGE[knowledge][1], start=learn(), seed=seed)
-    settings = ScheduleSettings(precision=0, seed=seed)
-    return [SpeedTracks.of(run(policy, settings=settings, refit_every=None)) for policy in ("random", "measure")]
+    fit, settings = learn(), ScheduleSettings(precision=0, seed=seed)
+    hidden = None if world.pairs[0].key in fit.pairs else beyond_features(world)
+    run = partial(simulate_study, world, participants=PEOPLE, trials=KNOWLEDGE[knowledge][1], start=fit, seed=seed)
+    return [SpeedTracks.of(run(each, settings=settings, refit_every=None), hidden) for each in ("random", "measure")]
 
 
 def minutes_to_goal(worlds):
@@ -149,8 +151,8 @@ Each row is {WORLDS} worlds of {PEOPLE} people, with the same model behind both 
 by 30 earlier participants. The last three models have features alone: their slopes were fitted to 30 people on 100
 other pairs, or are the true ones, or are the prior's guess. The prior cannot know whether the features work, so
 `measure` must mix easy pairs with hard ones. The error after each number of trials is a root mean square, steadied by
-control variates (the trials' own noise), and the minutes are the mean for that many trials. "Within noise" is within
-two standard errors of the target.
+control variates (the noise of the trials and of unseen pairs), and the minutes are the mean for that many trials.
+"Within noise" is within two standard errors of the target.
 
 ### `target`: timeouts in 20 trials on calibrated pairs
 

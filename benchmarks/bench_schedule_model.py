@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from benchmarks.schedule_worlds import CORRELATIONS, calibrated, on_all_cores, random_order_trials
+from benchmarks.schedule_worlds import CORRELATIONS, calibrated, noisy_verdict, on_all_cores, random_order_trials
 from benchmarks.tools import median_s, table, verdict
 from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.scheduling.policies import BUILT_IN
@@ -51,13 +51,13 @@ def bias_section():
     for (policy, _), studies in on_all_cores(slopes, [(name, "") for name in BUILT_IN], STUDIES).items():
         planted, fitted, oracle, naive, covered = np.transpose(studies, (1, 0, 2))
         share, spread = bias(planted, fitted - oracle)
-        rate = covered.mean()
+        rate, rate_spread = covered.mean(), stats.sem(covered.mean(axis=1))
         by_features = [covered[number::4].mean() for number in range(4)]
         rows.append(
             [
                 f"`{policy}`",
-                f"{share:+.1%} ± {spread:.1%}: {verdict(abs(share) < 0.05)}",
-                f"{rate:.1%} ± {stats.sem(covered.mean(axis=1)):.1%}: {verdict(0.87 <= rate <= 0.93)}",
+                f"{share:+.1%} ± {spread:.1%}: {noisy_verdict(abs(share), spread, 0.05)}",
+                f"{rate:.1%} ± {rate_spread:.1%}: {noisy_verdict(abs(rate - 0.9), rate_spread, 0.03)}",
                 ", ".join(f"{each:.0%}" for each in by_features),
                 f"{bias(planted, naive - oracle)[0]:+.0%}",
             ]
@@ -69,7 +69,9 @@ def bias_section():
 def sessions(kind, seed):
     world = planted_world(observers=Observers(**MISBEHAVIOUR.get(kind, {})), seed=seed)
     run = partial(simulate_study, world, participants=6, start=calibrated(world, seed), refit_every=None, seed=seed)
-    plain, measure, target = run("random", max_minutes=6), run("measure", max_minutes=6), run("target", trials=20)
+    endless = ScheduleSettings(precision=0, seed=seed)
+    plain, measure = (run(policy, max_minutes=6, settings=endless) for policy in ("random", "measure"))
+    target = run("target", trials=20)
     timeouts = [np.mean([trial.outcome == "timeout" for trial in each.trials]) for each in (plain, target)]
     return SpeedTracks.of(plain), SpeedTracks.of(measure), timeouts
 
@@ -80,7 +82,7 @@ def odd_section():
     for (kind,), worlds in on_all_cores(sessions, [(kind,) for kind in kinds], 14).items():
         plain, measure, timeouts = zip(*worlds, strict=True)
         planted, fitted, oracle, _, covered = np.transpose(fits["target", kind], (1, 0, 2))
-        errors = [np.sqrt(np.mean(SpeedTracks.joined(each).error[:, -1] ** 2)) for each in (plain, measure)]
+        errors = [SpeedTracks.joined(each).curve()[1][-1] for each in (plain, measure)]
         rows.append(
             [
                 kind,
@@ -133,7 +135,8 @@ def run() -> str:
 {STUDIES} studies a row in the reference world, a quarter at each feature correlation, with {PEOPLE} people of
 {TRIALS} trials. The schedule starts from the prior and learns after every fourth participant; `estimate` then fits with
 neutral priors. Bias is measured along the planted slopes, against an oracle that regresses the true difficulties on
-the features. Coverage is of the planted values of all five slopes. ± is a standard error.
+the features. Coverage is of the planted values of all five slopes. ± is a standard error, and
+"within noise" is within two of them of the target's edge.
 
 ### Observers who break the assumptions
 

@@ -23,8 +23,12 @@ def on_all_cores(job, cases, count):
     return {case: results[number * count : (number + 1) * count] for number, case in enumerate(cases)}
 
 
+def noisy_verdict(value, spread, most):
+    return verdict(value <= most) + ", within noise" * bool(abs(value - most) < 2 * spread)
+
+
 def judged(value, spread, most):
-    return f"≤ {most}: {verdict(value <= most)}" + ", within noise" * bool(abs(value - most) < 2 * spread)
+    return f"≤ {most}: {noisy_verdict(value, spread, most)}"
 
 
 def random_order_trials(world, participants, seed):
@@ -53,17 +57,21 @@ def from_another_study(correlation, seed):
     return calibrated(planted_world(slopes=world.slopes, pair_sd=rest_sd, seed=seed + 10**6), seed)
 
 
+def beyond_features(world):
+    """The part of each pair's difficulty that the planted slopes leave unexplained, about its mean."""
+    rest = world.log_time - terms.pair_rows(world.pairs, {})[:, terms.FEATURES] @ list(world.slopes.values())
+    return rest - rest.mean()
+
+
 def knowing_slopes(world):
     """All that features could ever tell: the true level, slopes and SDs, but nothing of any one pair."""
-    rows = terms.pair_rows(world.pairs, {})
     coefficients = np.array([world.slopes.get(term.name, 0.0) for term in terms.TERMS])
-    residual = world.log_time - rows @ coefficients
-    coefficients[0] = residual.mean()
+    coefficients[0] = np.mean(world.log_time - terms.pair_rows(world.pairs, {}) @ coefficients)
     return structs.replace(
         prior(),
         coefficients=tuple(coefficients.tolist()),
         covariance=tuple(map(tuple, (CERTAIN**2 * np.eye(len(coefficients))).tolist())),
-        pair_sd=float(residual.std()),
+        pair_sd=float(beyond_features(world).std()),
         level_sd=CERTAIN,
     )
 

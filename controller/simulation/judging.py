@@ -22,14 +22,19 @@ class SpeedTracks:
     luck: Floats  # with a third axis: measures of the trials' noise so far, whose true means are exactly 0
 
     @classmethod
-    def of(cls, study: SimulatedStudy) -> "SpeedTracks":
-        world, tracks = study.world, []
+    def of(cls, study: SimulatedStudy, hidden: Floats | None = None) -> "SpeedTracks":
+        """`hidden` is a part of each pair's difficulty, with mean 0, that no choice could know. It counts as noise."""
+        world, tracks, count = study.world, [], len(study.world.entries)
+        hidden = np.zeros(count) if hidden is None else hidden
         fit, level_error = None, 0.0
         for session in study.sessions:
             person, trials = session.person, session.trials
             estimates = np.array([*(trial.choice.speed.log_mean for trial in trials), session.speed.log_mean])
-            noise = np.cumsum([0, *person.noise[[trial.pair for trial in trials]]])
-            squared = noise**2 - world.observers.trial_sd**2 * np.arange(len(noise))
+            noise = np.cumsum([0, *(person.noise + hidden)[[trial.pair for trial in trials]]])
+            done = np.arange(len(noise))
+            squared = noise**2 - done * (
+                world.observers.trial_sd**2 + hidden.var() * (count - done) / max(count - 1, 1)
+            )
             if session.fit is not fit:
                 fit = session.fit
                 level_error = float(np.mean(fit.pair_log_times(world.pairs)[0] - world.log_time))

@@ -61,7 +61,11 @@ def test_sessions_keep_their_limits_and_policies_meet_the_same_people():
 
 
 def test_the_steadied_error_is_the_plain_one_on_average():
-    tracks = SpeedTracks.of(simulate_study(planted_world(30), participants=300, trials=5, refit_every=None))
+    worlds = [planted_world(12, correlation=0, seed=seed) for seed in range(300)]
+    studies = [simulate_study(world, participants=1, trials=6, seed=seed) for seed, world in enumerate(worlds)]
+    tracks = SpeedTracks.joined([SpeedTracks.of(each, each.world.log_time - np.log(18)) for each in studies])
+    luck = tracks.luck[:, -1, :2]
+    assert (np.abs(luck.mean(axis=0)) < 3 * luck.std(axis=0) / 300**0.5).all()
     assert tracks.curve()[1] == pytest.approx(np.sqrt((tracks.error**2).mean(axis=0)), rel=0.08)
 
 
