@@ -194,7 +194,7 @@ class Client:
             return HTTPConnection(self._host, self._port, timeout=timeout_s)
         connection = HTTPSConnection(self._host, self._port, timeout=timeout_s, context=self._tls)
         connection.connect()
-        if self._pin is not None and hashlib.sha256(connection.sock.getpeercert(True)).hexdigest() != self._pin:
+        if self._pin is not None and hashlib.sha256(connection.sock.getpeercert(True) or b"").hexdigest() != self._pin:
             connection.close()
             raise UserError(f"{self._url} has another certificate than the one pinned, so nothing was sent to it.")
         return connection

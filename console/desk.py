@@ -73,8 +73,9 @@ class Desk:
 
     def start(self, start: Start) -> None:
         station, after = self._station(start.station), self.watch.latest
-        if station.state == "idle" and not (start.confirmed or self._lab.kiosk):
-            self._question_id(start.participant)
+        careful = station.state == "idle" and not (start.confirmed or self._lab.kiosk)
+        if careful and (doubt := self._lab.controller.doubt_about(start.participant)):
+            raise NeedsConfirmation(" ".join(doubt))
         mode = "pilot" if start.pilot and self._lab.mode == "real" else self._lab.mode
         station.start(start.participant, age=start.age, mode=mode, answers=start.answers)
         self.watch.started(station.name, start.participant, after=after)
@@ -138,19 +139,6 @@ class Desk:
                 f"There is no station {name[:100]!r} here; there is {', '.join(self._lab.stations) or 'none'}."
             )
         return self._lab.stations[name]
-
-    def _question_id(self, participant: str) -> None:
-        controller = self._lab.controller
-        controller.store.refuse_withdrawn(participant)
-        if earlier := len(controller.trials_of(participant)):
-            raise NeedsConfirmation(
-                f"{participant} is returning after {earlier} trial{'s' * (earlier != 1)}, and will go on where they "
-                "stopped. Is this the same person?"
-            )
-        if similar := controller.similar_ids(participant):
-            raise NeedsConfirmation(
-                f"{participant} is a new id, but close to {', '.join(similar[:5])}. Is this a different person?"
-            )
 
     def _still(self, pair: str, changed: bool) -> bytes:
         if pair not in self._stimuli:

@@ -73,11 +73,14 @@ def serving(
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
         raise UserError(
             f"The console cannot listen on {host}:{port} ({error}); choose another --host or --port."
         ) from error
+    # asyncio does this only for sockets that it made itself. Without it an answer's body waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager

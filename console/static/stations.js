@@ -140,8 +140,9 @@ function stationCard(name, study) {
 
     const admitting = busy(station) && (!session || state === "intake");
     const shown = admitting ? null : session;
-    draw(heading, [admitting && !study.kiosk && station.participant, admitting, shown && { ...shown, notes: "" }], ([who]) =>
-      admitting ? [h("h3", {}, who || "A visitor"), h("p", { class: "soft" }, "Answering on the screen. Nothing is stored yet.")]
+    const step = station.page?.buttons.length ? "Answering on the screen. Nothing is stored yet." : "Preparing the session.";
+    draw(heading, [admitting && !study.kiosk && station.participant, admitting && step, shown && { ...shown, notes: "" }], ([who]) =>
+      admitting ? [h("h3", {}, who || "A visitor"), h("p", { class: "soft" }, step)]
         : shown ? sessionHeading(shown) : study.kiosk && h("p", { class: "soft" }, "Waiting for a visitor."));
     draw(times, shown && [shown.id, shown.trials], () => shown && [
       chart(shown), shown.trials.length > 0 && trialTable(shown.trials.slice(-LISTED_TRIALS).reverse())]);
