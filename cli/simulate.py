@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ..controller.simulation.comparing import Comparison, Summary
 
 SHOWN_DIFFERENCES = 20
+STEADY_REPEATS = 5
 
 
 def simulate(
@@ -87,6 +88,10 @@ def _print_comparison(comparison: "Comparison") -> None:
     print_table(["observers", *header], (row(each.observers, each) for each in comparison.robustness))
     print("\nErrors are true ones, in log time: 0.1 is about 10%.")
     print(f"People needed: new participants for a pair error of {comparison.wanted_pair_error:g}; ~ is extrapolated.")
+    if comparison.repeats < STEADY_REPEATS:
+        print(f"Much of this is chance; --repeats {STEADY_REPEATS} steadies it.")
+    if sum(each.trials > 0.9 * comparison.pairs for each in comparison.policies) > 1:
+        print("Sessions show nearly every pair, so order gains little; try a smaller --set session.trials=N.")
 
 
 def replay(

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ...files import replacing
 from .comparing import Comparison, Summary
@@ -33,7 +33,7 @@ def write_figure(comparison: Comparison, path: Path) -> None:
     _errors(by_people, "The pairs' difficulties, by people", "participants", comparison.wanted_pair_error)
     timeouts.set(title="Timeouts", xlabel="share of trials")
     timeouts.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=2))
-    timeouts.xaxis.set_major_formatter(PercentFormatter(1))
+    timeouts.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     exposure.set(title="Exposure", xlabel="pairs, from the least shown to the most", ylabel="times shown")
     exposure.set_ylim(0, 1.05 * max(1, *(each.exposures[-1] for each in comparison.policies)))
     for axis in (by_people.xaxis, exposure.xaxis, exposure.yaxis):

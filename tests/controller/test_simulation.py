@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from flickerlab.cli.simulate import simulate
 from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.simulation import Observers, Person, planted_world, simulate_study
 from flickerlab.controller.simulation.comparing import compare_policies, participants_needed
@@ -86,6 +87,13 @@ def test_the_command_compares_policies_and_records_nothing(tmp_path):
     assert all(each["trials"] == 4 and sum(each["exposures"]) == 16 for each in result["policies"])
     assert Image.open(result["figure"]).width > 1000
     assert not (study.folder / "results.sqlite").exists()
+
+
+def test_the_command_prints_a_table_and_says_that_it_is_simulated(tmp_path, capsys):
+    simulate(make_study(tmp_path, 3).folder, 2, policy=["fixed", "random"], repeats=1, out=tmp_path / "figure.svg")
+    printed = capsys.readouterr().out
+    assert printed.startswith("Simulated from the prior") and "\nrandom " in printed and "nearly every pair" in printed
+    assert "Simulated, not measured" in (tmp_path / "figure.svg").read_text()
 
 
 def test_a_dry_run_goes_on_from_the_real_sessions(tmp_path):
