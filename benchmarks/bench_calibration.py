@@ -159,8 +159,9 @@ def run() -> str:
         fits, ours_s, theirs_s = accuracy(Path(name), bool(shutil.which("colprof")) and can_isolate())
         timings = speeds(Path(name), ours_s, theirs_s)
     method = (
-        f"All monitors, meters and traces here are simulated. Readings have {NOISE:.1%} independent noise on each of X, "
-        "Y and Z. Errors are CIEDE2000 from the noiseless truth on 200 unseen colours, and each is the worst of "
-        f"{len(SEEDS)} fits to the 147 patches of `calibrate measure`. ArgyllCMS's `colprof -qm -as` had one of those sets."
+        f"All monitors, meters and traces here are simulated. Readings have {NOISE:.1%} independent noise on each of "
+        "X, Y and Z. Errors are CIEDE2000 from the noiseless truth on 200 unseen colours, and each is the worst of "
+        f"{len(SEEDS)} fits to the 147 patches of `calibrate measure`. ArgyllCMS's `colprof -qm -as` had one of those "
+        "sets."
     )
     return "\n\n".join([method, fits, drift(), photodiode(), timings])

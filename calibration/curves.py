@@ -175,4 +175,4 @@ class Regression:
             volume = 2 * _SPLINES * (np.log(bends[0]) + self._channels * np.log(bends[1]))
             return float(freedom * np.log(squares + 1e-6) + np.linalg.slogdet(precision)[1] + volume)
 
-        return min(product(BENDS.tolist(), repeat=2), key=cost)  # type: ignore[return-value, arg-type]
+        return min(product(BENDS.tolist(), BENDS.tolist()), key=cost)

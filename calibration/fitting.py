@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from ..errors import UserError
 from .colorimetry import D65_XY, chromaticity, difference, srgb_matrix, temperature
 from .curves import Regression, Solution
-from .patches import BLACK, PRIMARIES, WHITE
+from .patches import BLACK, WHITE
 from .profile import LEVELS, Errors, Floats, Profile, Response, Summary
 from .readings import Readings, from_xyy
 from .screening import refuse_misreadings, screen
@@ -69,7 +69,7 @@ class _Fitter:
             self._used = np.ptp(rgb, axis=1) < 0.5
             if len(np.unique(rgb[self._used, 0])) < 5:
                 raise UserError(f"{readings.source} needs at least three greys, or patches of red, green and blue.")
-        self._scale = readings.luminance_of(WHITE) or 1.0
+        self._scale = readings.white_cd_m2 or 1.0
         levels = rgb[self._used] if self._separate else rgb[self._used, :1]
         values = (readings.xyz if self.coloured else readings.xyz[:, 1:2])[self._used] / self._scale
         rough_gamma = fit_gamma(rgb @ (0.21, 0.72, 0.07), readings.xyz[:, 1]) if not self._separate else 2.2
@@ -122,8 +122,5 @@ class _Fitter:
 
     def _additivity_percent(self) -> float | None:
         """From the readings themselves, since the model is additive by design."""
-        black, white, *primaries = (self._readings.luminance_of(patch) for patch in (BLACK, WHITE, *PRIMARIES))
-        read = [each for each in primaries if each is not None]
-        if black is None or white is None or len(read) < 3:
-            return None
-        return 100 * ((white - black) / max(sum(read) - 3 * black, 1e-9) - 1)
+        white, summed = self._readings.luminance_of(WHITE), self._readings.summed_white_cd_m2
+        return 100 * (white / summed - 1) if white and summed else None

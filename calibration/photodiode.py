@@ -5,36 +5,18 @@ lag but shows all else.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from ..errors import UserError
-from ..protocol.messages import Flip
+from .aligning import FEWEST_EDGES, MATCH_WITHIN_S, Alignment, Log, LoggedTrial, Mask, alignments
 from .profile import Floats, Versioned
 from .trace import Trace
 
 NOT_VERIFIED = "not verified by photodiode"
-LAG_RANGE_S = (-0.02, 0.25)
-MATCH_WITHIN_S = 0.04
-FEWEST_EDGES = 4
-MAX_CLOCK_DRIFT = 0.005  # of a microcontroller's ceramic resonator
 MAX_LISTED_FAULTS = 200
-_VOTING_EDGES = 300
-_CANDIDATES = 30
-
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class LoggedTrial:
-    position: int
-    refresh_hz: float
-    flips: Sequence[Flip]  # of the search, then of the solution
 
 
 class Fault(Struct, frozen=True, kw_only=True):
@@ -65,81 +47,10 @@ def timing_label(verdict: Mapping[str, Any] | None) -> str:
     return str(verdict["text"]) if verdict else NOT_VERIFIED
 
 
-class _Log:
-    """Every logged flip that takes the patch between dark and light. What precedes a trial's first is unknown."""
-
-    def __init__(self, trials: Sequence[LoggedTrial]) -> None:
-        rows = [
-            (trial, flip, later.shown_s - flip.shown_s)
-            for trial in trials
-            for (earlier, flip), later in zip(pairwise(trial.flips), [*trial.flips[2:], trial.flips[-1]], strict=True)
-            if (earlier.phase == "blank") != (flip.phase == "blank")
-        ]
-        self.times_s = np.array([flip.shown_s for _, flip, _ in rows])
-        self.phases = np.array([flip.phase for _, flip, _ in rows])
-        self.rising = self.phases != "blank"
-        self.durations_s = np.array([duration_s for _, _, duration_s in rows])  # 0 for a trial's last
-        self.positions = np.array([trial.position for trial, _, _ in rows])
-        self.periods_s = np.array([1 / trial.refresh_hz for trial, _, _ in rows])
-
-
-class _Alignment:
-    """The log laid on the trace: `foreseen_s` is when each logged edge should appear there."""
-
-    def __init__(self, log: _Log, seen_s: Floats, rising: Mask, offset_s: float, *, same_clock: bool) -> None:
-        self.foreseen_s, self.same_clock = log.times_s + offset_s, same_clock
-        self._log, self.seen_s, self._rising = log, seen_s, rising
-        self._match()
-        for _ in range(1 if same_clock else 12):  # each round reaches further along a drifting clock
-            before = self.found.sum()
-            if before < FEWEST_EDGES:
-                break
-            self.foreseen_s = self.foreseen_s + self._trend()
-            self._match()
-            if self.found.sum() == before:
-                break
-
-    def covered(self, trace: Trace) -> Mask:
-        """The logged edges that the trace ought to hold."""
-        first_s, last_s = trace.times_s[0] + MATCH_WITHIN_S, trace.times_s[-1] - MATCH_WITHIN_S
-        return np.asarray(self.found | ((first_s < self.foreseen_s) & (self.foreseen_s < last_s)))
-
-    def believable(self, trace: Trace) -> bool:
-        """Any one trial looks like any other. So without the clock, the trace must span the log or several trials."""
-        found, covered = self.found.sum(), self.covered(trace)
-        if found < max(FEWEST_EDGES, covered.sum() / 2):
-            return False
-        several = len(set(self._log.positions[self.found].tolist())) > 1
-        return bool(self.same_clock or covered.mean() > 0.9 or (several and found > 0.8 * len(self.seen_s)))
-
-    def _match(self) -> None:
-        self.nearest = np.zeros(len(self.foreseen_s), np.intp)
-        for way in (True, False):
-            among = np.flatnonzero(self._rising == way)
-            between_s = (self.seen_s[among[1:]] + self.seen_s[among[:-1]]) / 2
-            here = self._log.rising == way
-            self.nearest[here] = among[np.searchsorted(between_s, self.foreseen_s[here])]
-        self.errors_s = self.seen_s[self.nearest] - self.foreseen_s
-        self.found: Mask = np.abs(self.errors_s) < MATCH_WITHIN_S
-
-    def _trend(self) -> Floats:
-        """A line through the medians of the earlier and the later half, which a late flip does not move."""
-        times_s, errors_s = self._log.times_s[self.found], self.errors_s[self.found]
-        for way in (True, False):  # a monitor darkens and lightens at different speeds
-            if (here := self._log.rising[self.found] == way).any():
-                errors_s[here] -= np.median(errors_s[here]) - np.median(self.errors_s[self.found])
-        (early_s, early), (late_s, late) = (
-            np.median(half, axis=0) for half in np.array_split(np.c_[times_s, errors_s], 2)
-        )
-        drift = 0.0 if self.same_clock else MAX_CLOCK_DRIFT
-        slope = np.clip((late - early) / (late_s - early_s), -drift, drift)
-        return np.asarray(np.median(errors_s - slope * times_s) + slope * self._log.times_s)
-
-
 def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.0) -> Verdict:
     """`offset_s`, added to the trace's times, puts them on the station's clock."""
     trace = Trace(trace.times_s + offset_s, trace.levels)
-    log = _Log([trial for trial in trials if len(trial.flips) > 1])
+    log = Log([trial for trial in trials if len(trial.flips) > 1])
     if len(log.times_s) < FEWEST_EDGES:
         raise UserError("The session has too few logged flips to compare. Choose one that was run at a station.")
     options = []
@@ -147,7 +58,7 @@ def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.
         brightness = trace.brightness(inverted=inverted)
         seen_s, rising = trace.edges(brightness)
         if len(seen_s) >= FEWEST_EDGES:
-            options += [(each, brightness) for each in _alignments(log, seen_s, rising) if each.believable(trace)]
+            options += [(each, brightness) for each in alignments(log, seen_s, rising) if each.believable(trace)]
     if options:
         # A flicker repeats itself, so another alignment must be plainly better to beat the station's own clock.
         aligned, brightness = max(options, key=lambda each: each[0].found.sum() * (1.25 if each[0].same_clock else 1))
@@ -161,20 +72,7 @@ def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.
     )
 
 
-def _alignments(log: _Log, seen_s: Floats, rising: Mask) -> list[_Alignment]:
-    """Each pair of a logged and a seen onset votes for an offset."""
-    onsets_s = log.times_s[log.rising]
-    offsets_s = (seen_s[rising][:50_000, None] - onsets_s[:: len(onsets_s) // _VOTING_EDGES + 1]).ravel()
-    bins, votes = np.unique((offsets_s / MATCH_WITHIN_S).round(), return_counts=True)
-    likeliest_s = bins[np.argsort(-votes, kind="stable")] * MATCH_WITHIN_S
-    lags_s = likeliest_s[(LAG_RANGE_S[0] <= likeliest_s) & (likeliest_s <= LAG_RANGE_S[1])]
-    return [
-        *(_Alignment(log, seen_s, rising, lag_s, same_clock=True) for lag_s in lags_s[:2]),
-        *(_Alignment(log, seen_s, rising, at_s, same_clock=False) for at_s in likeliest_s[:_CANDIDATES]),
-    ]
-
-
-def _deviations_s(log: _Log, aligned: _Alignment) -> Floats:
+def _deviations_s(log: Log, aligned: Alignment) -> Floats:
     """Each edge's error, less what is usual for its phase: the dimmer patch takes longer to reach a threshold."""
     deviations_s = aligned.errors_s.copy()
     for phase in ("first", "second", "blank"):
@@ -183,7 +81,7 @@ def _deviations_s(log: _Log, aligned: _Alignment) -> Floats:
     return deviations_s
 
 
-def _timing_faults(log: _Log, aligned: _Alignment, covered: Mask) -> list[Fault]:
+def _timing_faults(log: Log, aligned: Alignment, covered: Mask) -> list[Fault]:
     def fault(at: int, kind: Literal["missed", "mistimed", "unlogged"], error_ms: float | None = None) -> Fault:
         position, time_s, phase = int(log.positions[at]), float(log.times_s[at]), str(log.phases[at])
         return Fault(position=position, time_s=time_s, kind=kind, phase=phase, error_ms=error_ms)
@@ -203,7 +101,7 @@ def _timing_faults(log: _Log, aligned: _Alignment, covered: Mask) -> list[Fault]
     return faults + [fault(at, "unlogged") for at in during.tolist() if aligned.found[at] and aligned.found[at + 1]]
 
 
-def _wrong_pictures(log: _Log, aligned: _Alignment, trace: Trace, brightness: Floats) -> list[Fault]:
+def _wrong_pictures(log: Log, aligned: Alignment, trace: Trace, brightness: Floats) -> list[Fault]:
     """The first picture's patch is the brighter. A photodiode that only tells light from dark cannot say."""
     pictures = np.flatnonzero(aligned.found & log.rising & (log.durations_s > 2 * MATCH_WITHIN_S))
     moments_s = aligned.foreseen_s[pictures, None] + log.durations_s[pictures, None] * np.linspace(0.5, 0.8, 23)
@@ -225,7 +123,7 @@ def _wrong_pictures(log: _Log, aligned: _Alignment, trace: Trace, brightness: Fl
     ]
 
 
-def _verdict(log: _Log, aligned: _Alignment, covered: Mask, faults: list[Fault], trials: int) -> Verdict:
+def _verdict(log: Log, aligned: Alignment, covered: Mask, faults: list[Fault], trials: int) -> Verdict:
     counts = {
         kind: sum(fault.kind == kind for fault in faults)
         for kind in ("missed", "mistimed", "unlogged", "wrong_picture")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UserError
-from ..tables.reading import Row, read_table
+from ..tables.reading import Row, Table, read_table
 from ..tables.writing import write_table
 from .profile import Origin, Triple
 from .readings import MAX_READINGS, Readings, from_xyy
@@ -98,7 +98,7 @@ def _finite(text: str) -> float:
 def _read_table(path: Path) -> Readings:
     table = read_table(path, optional=("red", "green", "blue", "grey", *ORIGIN_COLUMNS), aliases=_ALIASES)
     channels = ["red", "green", "blue"] if {"red", "green", "blue"} <= set(table.columns) else ["grey"] * 3
-    measures = _measure_columns(table.columns)
+    measures = _measure_columns(table)
     if channels[0] not in table.columns or not measures:
         raise UserError(f"{path} has the columns {', '.join(table.columns[:20])}. {_COLUMNS_WANTED}")
     rows = table.rows
@@ -110,20 +110,25 @@ def _read_table(path: Path) -> Readings:
     return Readings(levels, xyz, [row.line for row in rows], str(path), _origin(rows))
 
 
-def _measure_columns(columns: Sequence[str]) -> dict[str, str]:
-    """The columns for X, Y and Z, for x, y and Y, or for Y alone. Letter case counts only where y stands twice."""
+def _measure_columns(table: Table) -> dict[str, str]:
+    """The columns for X, Y and Z, for x, y and Y, or for Y alone. Where y stands twice, the larger is luminance."""
     named: dict[str, list[str]] = {}
-    for column in columns:
+    for column in table.columns:
         first = re.match(r"(?:xyz[ _]|cie[ _]?)?([a-z]*)", column.casefold())
         assert first
         named.setdefault("luminance" if first[1] in _LUMINANCE else first[1], []).append(column)
+
+    def largest(column: str) -> float:
+        return max((row.number(column) or 0 for row in table.rows), default=0)
+
     xs, ys, zs, luminances = (named.get(name, []) for name in ("x", "y", "z", "luminance"))
-    if len(xs) == len(ys) == len(zs) == 1 and not (luminances and "x" in xs[0]):
+    if len(xs) == len(ys) == len(zs) == 1 and not (luminances and largest(ys[0]) <= 1):
         return {"X": xs[0], "Y": ys[0], "Z": zs[0]}
     if len(ys) == 2:
-        luminances, ys = [each for each in ys if "Y" in each], [each for each in ys if "Y" not in each]
+        ys.sort(key=largest)
+        luminances = [ys.pop()]
     if xs and len(ys) == len(luminances) == 1:
-        return {"x": max(xs, key=lambda column: "x" in column), "y": ys[0], "Y": luminances[0]}
+        return {"x": min(xs, key=largest), "y": ys[0], "Y": luminances[0]}
     return {"Y": (luminances + ys)[0]} if not xs and len(luminances + ys) == 1 else {}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UserError
+from .patches import BLACK, PRIMARIES, WHITE
 from .profile import Floats, Origin, Triple
 
 MAX_READINGS = 5000
@@ -38,6 +39,16 @@ class Readings:
         """The mean of this patch's readings, if it has any."""
         here = (np.abs(self.rgb - rgb) < 0.5).all(axis=1)
         return float(self.xyz[here, 1].mean()) if here.any() else None
+
+    @property
+    def summed_white_cd_m2(self) -> float | None:
+        """What white would be if red, green and blue added up."""
+        read = [each for patch in (BLACK, *PRIMARIES) if (each := self.luminance_of(patch)) is not None]
+        return sum(read[1:]) - 2 * read[0] if len(read) == 4 else None
+
+    @property
+    def white_cd_m2(self) -> float | None:
+        return self.summed_white_cd_m2 if (read := self.luminance_of(WHITE)) is None else read
 
     def completed(self, expected: Floats, *, trust_colour: bool) -> Floats:
         """The readings, with the chromaticity of `expected` wherever they have none."""

@@ -5,6 +5,7 @@ from scipy.spatial import ConvexHull
 
 from ..errors import UserError
 from .colorimetry import chromaticity, difference, spectral_locus
+from .patches import BLACK
 from .profile import Floats
 from .readings import Readings
 
@@ -25,16 +26,16 @@ def screen(readings: Readings) -> None:
     rgb, xyz = readings.rgb, readings.xyz
     readings.refuse(
         {
-            int(at): f"{readings.patch(at)} has a level outside 0 to 255."
-            for at in np.flatnonzero(((rgb < 0) | (rgb > 255.01)).any(axis=1))
+            at: f"{readings.patch(at)} has a level outside 0 to 255."
+            for at in np.flatnonzero(((rgb < 0) | (rgb > 255.01)).any(axis=1)).tolist()
         }
     )
     bright = float(np.percentile(xyz[:, 1], 90, method="lower"))  # which one wild reading does not move
     noise = NOISE_OF_WHITE * max(bright, 0)
     readings.refuse(
         {
-            int(at): f"{readings.patch(at)} reads {np.nanmin(xyz[at]):g}, and light cannot be negative."
-            for at in np.flatnonzero((xyz < -noise / 10).any(axis=1))
+            at: f"{readings.patch(at)} reads {np.nanmin(xyz[at]):g}, and light cannot be negative."
+            for at in np.flatnonzero((xyz < -noise / 10).any(axis=1)).tolist()
         }
     )
     readings.refuse(_unreal_colours(readings, 10 * noise))
@@ -55,8 +56,8 @@ def refuse_misreadings(readings: Readings, expected: Floats, white: Floats, *, c
 
     readings.refuse(
         {
-            int(at): f"{readings.patch(at)} reads {written(xyz, at)}, where the others imply {written(expected, at)}."
-            for at in np.flatnonzero(far)
+            at: f"{readings.patch(at)} reads {written(xyz, at)}, where the others imply {written(expected, at)}."
+            for at in np.flatnonzero(far).tolist()
         }
     )
 
@@ -91,7 +92,7 @@ def _out_of_order(readings: Readings, noise: float) -> dict[int, str]:
 
 
 def _require_coverage(readings: Readings) -> None:
-    black, white = readings.luminance_of((0, 0, 0)), readings.luminance_of((255, 255, 255))
+    black, white = readings.luminance_of(BLACK), readings.white_cd_m2
     levels = readings.rgb.round()
     between = min(len(set(channel.tolist()) - {0, 255}) for channel in levels.T)
     if black is None or white is None or between < FEWEST_LEVELS:

@@ -32,7 +32,7 @@ def describe_fit(fitted: "Fitted", target: "Target", plot: Path, *, installed: b
         f", a contrast of {summary.luminance_cd_m2 / summary.black_cd_m2:.0f}:1" if summary.black_cd_m2 > 0.005 else ""
     )
     white = NOT_MEASURED
-    if summary.white_xy:
+    if summary.cct_k and summary.white_xy:
         white = "{:.0f} K (target {:g}); x {:.4f}, y {:.4f}".format(summary.cct_k, target.cct_k, *summary.white_xy)
     simulated = ", simulated," if profile.origin.simulated else ""
     primaries = zip(("red", "green", "blue"), summary.primaries_xy or (), strict=False)

@@ -85,8 +85,7 @@ class X11Surface(Surface):
     def lut(self) -> list[Ramp]:
         if not hasattr(self._screen, "crtc_id"):
             return []
-        from pyglet.libs.x11.xrandr import lib
-
+        lib = _xrandr()
         lib.XRRGetCrtcGamma.restype = POINTER(_Gamma)
         if not (gamma := lib.XRRGetCrtcGamma(self._display, c_ulong(self._screen.crtc_id))):
             return []
@@ -164,8 +163,7 @@ class X11Surface(Surface):
         """A RandR output's property, or nothing. Of a list of numbers only the first is whole."""
         if not hasattr(self._screen, "output_id") or not (atom := xlib.XInternAtom(self._display, name, True)):
             return b""
-        from pyglet.libs.x11.xrandr import lib
-
+        lib = _xrandr()
         kind, bits, count, left, data = c_ulong(), c_int(), c_ulong(), c_ulong(), c_void_p()
         asked = c_ulong(self._screen.output_id), c_ulong(atom), c_long(0), c_long(max_bytes // 4), 0, 0, c_ulong(0)
         lib.XRRGetOutputProperty(self._display, *asked, *map(byref, (kind, bits, count, left, data)))
@@ -256,6 +254,13 @@ class X11Surface(Surface):
         xrandr.XRRFreeOutputInfo(output)
         xrandr.XRRFreeScreenResources(resources)
         return long_side_mm
+
+
+def _xrandr() -> Any:
+    """pyglet's handle on libXrandr, for the calls that it does not bind. Without the library no screen has a CRTC."""
+    from pyglet.libs.x11 import xrandr
+
+    return xrandr.lib
 
 
 def _connection() -> "closing[Any]":

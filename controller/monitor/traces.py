@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from ...calibration.photodiode import LoggedTrial, Verdict, compare
+from ...calibration.aligning import LoggedTrial
+from ...calibration.photodiode import Verdict, compare
 from ...calibration.trace import read_trace
 from ...errors import UserError
 from ..records import SessionRecord, TrialRecord

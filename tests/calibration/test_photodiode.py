@@ -61,6 +61,13 @@ def test_a_planted_fault_is_found_at_its_place(clock, instead, kinds):
     assert not verdict.verified and verdict.text.startswith(timing_label(None))
 
 
+def test_a_long_trace_on_a_fast_clock_is_followed_to_its_ends():
+    logged, shown = session(trials=40)
+    times_s, levels = np.array([(time_s, LIGHT[phase]) for time_s, phase in shown]).T
+    verdict = compare(Trace(times_s * 1.003, levels), logged)
+    assert verdict.verified and verdict.trials_covered == 40
+
+
 def test_a_part_of_the_session_is_called_a_part():
     verdict = compare(record(SHOWN[: len(LOGGED[0].flips) + 2]), LOGGED)
     assert verdict.verified and "1 of 4 trials" in verdict.text

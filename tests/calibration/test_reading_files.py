@@ -38,6 +38,7 @@ def read(tmp_path, text, name="readings.csv"):
         "r,g,b,Lv (cd/m²),x,y\n1,0,0.2,40,0.2,0.4",
         "RGB_R,RGB_G,RGB_B,XYZ_X,XYZ_Y,XYZ_Z\n100,0,20,20,40,40",
         "R,G,B,X,Y,Z,x,y\n255,0,51,20,40,40,0.2,0.4",
+        "R,G,B,Y,X,Y\n255,0,51,40,0.2,0.4",
         TI3,
     ],
 )
@@ -57,7 +58,7 @@ def test_greys_with_luminance_alone(tmp_path):
     [
         ("a.csv", "R,G,B,X,Y,Z\n255,0,0,1,,1", "row 2: Y has no number"),
         ("a.csv", "R,G,B,x,y,Y\n\n255,0,0,0.9,0.5,1", "row 3: no light has"),
-        ("a.csv", "R,G,B,X,Y,Y\n255,0,0,1,1,1", "It needs R, G, B"),
+        ("a.csv", "R,G,B,X,Y\n255,0,0,1,1", "It needs R, G, B"),
         ("a.csv", "grey,Y,monitor\n0,0,m-1\n255,80,m-2", "row 3: its monitor"),
         ("a.csv", "R,G,B,X,Y,Z\n", "has 0 readings"),
         ("a.ti3", TI3.replace("25 50", "25 nan"), "row 9"),

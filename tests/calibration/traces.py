@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from flickerlab.calibration.photodiode import LoggedTrial
+from flickerlab.calibration.aligning import LoggedTrial
 from flickerlab.calibration.trace import Trace
 from flickerlab.protocol.messages import Flip
 
