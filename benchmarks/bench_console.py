@@ -173,7 +173,7 @@ def run() -> str:
             "screen whose vsync is simulated. The Python client gives the orders over loopback, with a TLS handshake "
             "each, and the effect is read from the screen's pixels. The browser's drawing is not included. "
             "A pause reaches the screen only when the running trial ends. The stores hold made-up trials of "
-            f"{PARTICIPANTS[0]} and {PARTICIPANTS[1]} participants on {PAIRS} small pairs. Pictures stay up for 5 s, so that no blank "
-            "is taken for an order's effect.",
+            f"{PARTICIPANTS[0]} and {PARTICIPANTS[1]} participants on {PAIRS} small pairs. Pictures stay up for "
+            "5 s, so that no blank is taken for an order's effect.",
         ]
     )

@@ -59,6 +59,7 @@ def serve(
         _announce(console, as_json=as_json)
         while not signals:
             time.sleep(0.1)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
         say("Stopping.")
 
 

@@ -49,7 +49,14 @@ function still({ trial, width, height }, image) {
 function scene(picture) {
   const { width, height, trial } = picture;
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${trial.pair}, with the change outlined` },
-    still(picture, "original"), svg("g", { class: "click" }));
+    still(picture, "original"), spotlight(picture), svg("g", { class: "click" }));
+}
+
+/** A small outline is itself hard to find in a busy picture, so the rest is dimmed. */
+function spotlight({ box: [left, top, right, bottom], width, height }) {
+  const [rx, ry] = [right - left, bottom - top].map((side) => side / Math.SQRT2 + width / 30);
+  const hole = `M${(left + right) / 2 - rx} ${(top + bottom) / 2}a${rx} ${ry} 0 1 0 ${2 * rx} 0a${rx} ${ry} 0 1 0 ${-2 * rx} 0`;
+  return svg("svg", { width, height }, svg("path", { class: "dimmed", d: `M0 0H${width}V${height}H0z${hole}` }));
 }
 
 function markClick(drawing, { trial, width }) {

@@ -53,7 +53,7 @@ export function stationsView(root, study) {
 
 const busy = (station) => !["idle", "offline"].includes(station.state);
 const searching = (station) => Boolean(station.picture && !station.picture.solved);
-const ending = (station) => station.state !== "intake" && Boolean(station.session?.ending);
+const ending = (station) => station.state === "running" && Boolean(station.session?.ending);
 
 function standing(station) {
   if (station.state === "offline") return ["Offline", "bad"];
@@ -66,7 +66,8 @@ function standing(station) {
 function summary(station) {
   const { session } = station;
   if (!busy(station)) return station.state === "idle" ? "No session" : "Out of reach";
-  return session && !session.ending ? `${session.participant}: ${doneOf(session)} of ${session.planned_trials}` : "";
+  if (!session) return station.participant;
+  return session.ending ? "" : `${session.participant}: ${doneOf(session)} of ${session.planned_trials}`;
 }
 
 function health({ info, linked, calibration }) {
@@ -138,7 +139,7 @@ function stationCard(name, study) {
     skip.disabled = !searching(station);
     stage.update(station);
 
-    const admitting = busy(station) && (!session || state === "intake");
+    const admitting = busy(station) && (!session || (Boolean(session.ending) && !ending(station)));
     const shown = admitting ? null : session;
     const step = station.page?.buttons.length ? "Answering on the screen. Nothing is stored yet." : "Preparing the session.";
     draw(heading, [admitting && !study.kiosk && station.participant, admitting && step, shown && { ...shown, notes: "" }], ([who]) =>

@@ -7,8 +7,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from flickerlab.controller.monitor.dossier import install
 from flickerlab.controller.station import LinkLost
 from flickerlab.protocol.messages import Incident
+from tests.calibration.monitors import Monitor, power, profile_of
 from tests.console.browser import chromium, chromium_path
 from tests.console.labs import PATIENCE_S, click, searching, served, until
 from tests.studies import ScriptedStation
@@ -106,7 +108,8 @@ def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
         return desk.client.participant("P1").sessions[0].notes
 
     with served(study) as desk:
-        station = desk.add("booth", searching())
+        install(station := searching(), profile_of(Monitor(power(2.8))))
+        desk.add("booth", station)
         desk.client.start("booth", "P1")
         page.goto(desk.console.url)
         log_in(page, "wrong")
@@ -116,6 +119,7 @@ def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
         desk.in_trial("booth", 1)
         click(station)
         expect(page.get_by_role("article")).to_contain_text("1 of 3")
+        expect(page.get_by_role("article")).to_contain_text("γ 2.8")
         page.keyboard.type("glasses")
         until(lambda: stored() == "wears glasses")
         expect(page.get_by_text("Saved", exact=True)).to_be_visible()
