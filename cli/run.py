@@ -52,9 +52,10 @@ def run(
 
     check_age(age)
     opened = open_study(study, [*(overrides or ()), *([f"session.trials={trials}"] if trials else ())])
-    opened.model(age, progress=track)  # whatever is slow the first time is done before the screen opens
+    opened.stimuli(track)
     with Controller(opened, progress=track) as controller:
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
+        controller.prepare([age])
         with controller.connect(display, screen=screen, windowed=windowed) as station:
             try:
                 mode: Mode = "pilot" if pilot else "real"

@@ -1,6 +1,6 @@
 """A study's one controller: it holds the store, and opens sessions on stations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Self
@@ -16,13 +16,14 @@ from .events import Alert
 from .fitness import require_fit
 from .history import plan_session, spent_scenes
 from .intake import check_answers, lab_intake
+from .learner import Learner
 from .local_display import local_station
 from .monitor.colours import SessionColours, colours_for
 from .participants import check_age, near_matches
 from .procedure import Plan
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
 from .scheduling.policy import Policy
-from .sequence import Sequencer, SharedExposure, next_position, scheduler_for
+from .sequence import Sequencer, next_position, scheduler_for
 from .session import Equipment, Session
 from .settings import Venue
 from .shelf import Shelf
@@ -49,12 +50,14 @@ class Controller:
         self.venue = venue
         self.settings = study.settings.at(venue)
         self._progress = progress
-        self._shared = SharedExposure()
+        self._expecting_more = False
         self._sessions: dict[str, Session] = {}  # each participant's latest, while it may be open
         with ExitStack() as stack:
             stack.enter_context(study.sole_use())
             self.store = stack.enter_context(study.store(create=True))
             self.store.close_stale_sessions()
+            self._learner = Learner(study, self.store, venue, progress)
+            stack.callback(self._learner.close)
             self._shelf = Shelf()
             stack.callback(self._shelf.close)
             self._snapshots = stack.enter_context(ThreadPoolExecutor(1, thread_name_prefix="snapshot"))
@@ -65,6 +68,12 @@ class Controller:
 
     def __exit__(self, *_: object) -> None:
         self._resources.close()
+
+    def prepare(self, ages: Sequence[float | None] = (None,), *, many: bool = False) -> None:
+        """Do now what is slow the first time. With `many` sessions to come, refit as each ends rather than begins."""
+        self._expecting_more = many
+        for age in ages:
+            self._learner.model(self.study.catalogue(), age)
 
     def connect(
         self,
@@ -172,8 +181,7 @@ class Controller:
             name = f"{type(policy).__module__}:{type(policy).__name__}"
             settings = replace(settings, schedule=replace(settings.schedule, policy=name))
         colours = self.require_fit(conductor)
-        teaching = self._shared.recount(lambda: self.study.teaching(self.study.results(), self.venue))
-        model = self.study.model(age, teaching=teaching, pairs=colours.catalogue, progress=self._progress)
+        model = self._learner.model(colours.catalogue, age)
         fit, catalogue = model.fit, model.pairs
         with store.transaction():
             person = store.enrol(person)
@@ -203,7 +211,7 @@ class Controller:
                 conductor,
                 Sequencer(
                     scheduler_for(record, catalogue, fit, policy),
-                    self._shared,
+                    self._learner.exposure,
                     spent,
                     last_position=first_position - 1 + plan.practice + plan.trials,
                     counts=on_record and conductor.mode == "real" and person.excluded is None,
@@ -211,7 +219,7 @@ class Controller:
                 {each.pair.name: each for each in self.study.stimuli()},
                 self._shelf,
                 colours,
-                afterwards=lambda: self._after(person, conductor, on_record),
+                afterwards=lambda: self._after(person, conductor, colours, on_record),
             )
             session = self._sessions[person.uid] = Session(record, person, plan, equipment)
         return session
@@ -230,7 +238,7 @@ class Controller:
             raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
         return plan, spent, next_position(trials)
 
-    def _after(self, person: ParticipantRecord, conductor: Conductor, on_record: bool) -> None:
+    def _after(self, person: ParticipantRecord, conductor: Conductor, colours: SessionColours, on_record: bool) -> None:
         def snapshot() -> None:
             try:
                 take_snapshot(self.study)
@@ -238,5 +246,7 @@ class Controller:
                 conductor.tell(Alert(str(error)))
 
         self._sessions.pop(person.uid, None)
+        if on_record and conductor.mode == "real":
+            self._learner.session_ended(colours.catalogue, refit_now=self._expecting_more)
         if on_record:
             self._snapshots.submit(snapshot)

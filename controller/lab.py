@@ -1,6 +1,7 @@
 """One controller keeping several stations at work, each on a thread of its own, on a shared schedule."""
 
 import logging
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -19,12 +20,16 @@ from .events import Alert, SessionBegan, SessionEvent
 from .kiosk import Kiosk
 from .procedure import page
 from .records import Mode, SessionRecord
+from .settings import Venue
 from .station import Station
 from .study import Study
 from .walk_up import attract_page
 
 LOCAL = "local"
 RETRY_S = 1.0
+VISITORS_AGES = (None, 3, 5, 9)  # one in each group of the gaze search
+# A station's thread gives way at each socket call and commit. Beside a refit, Python's usual 5 ms would be lost at each.
+SWITCH_INTERVAL_S = 0.0002
 
 State = Literal["offline", "idle", "intake", "running", "paused"]
 
@@ -211,7 +216,8 @@ class Lab:
         env: Mapping[str, str] | None = None,
         progress: Progress = silent,
     ) -> None:
-        study.model(progress=progress)  # whatever is slow the first time is done before anyone waits for it
+        study.stimuli(progress)
+        self._progress = progress
         self.study, self.kiosk, self.mode = study, kiosk, mode
         self.stations: dict[str, LabStation] = {}
         self._names = list(dict.fromkeys(stations or ()))
@@ -221,7 +227,11 @@ class Lab:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.controller = stack.enter_context(Controller(self.study, venue="kiosk" if self.kiosk else "lab"))
+            venue: Venue = "kiosk" if self.kiosk else "lab"
+            self.controller = stack.enter_context(Controller(self.study, venue=venue, progress=self._progress))
+            self.controller.prepare(VISITORS_AGES if self.kiosk else [None], many=True)
+            stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(SWITCH_INTERVAL_S)
             stack.callback(self._close)
             for name in self._names:
                 self.add(name, partial(self._connect, name))

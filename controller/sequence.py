@@ -38,7 +38,6 @@ class SharedExposure:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.exposure = Exposure()
-        self._recounting = threading.Lock()
         self._under_way: dict[str, tuple[str, int]] = {}
         self._just_counted: dict[str, tuple[str, int]] = {}
 
@@ -47,17 +46,16 @@ class SharedExposure:
 
         Other stations go on meanwhile, so what they finish during the read is added to it.
         """
-        with self._recounting:
-            with self.lock:
-                self._just_counted = {}
-            results = read()
-            counted = (each for each in results.trials if not each.practice and results.search_time(each))
-            trials = {trial.id: (trial.stimulus, trial.position) for trial in counted}
-            with self.lock:
-                self.exposure = Exposure()
-                for key, position in (trials | self._just_counted | self._under_way).values():
-                    self.exposure.add(key, position)
-            return results
+        with self.lock:
+            self._just_counted = {}
+        results = read()
+        counted = (each for each in results.trials if not each.practice and results.search_time(each))
+        trials = {trial.id: (trial.stimulus, trial.position) for trial in counted}
+        with self.lock:
+            self.exposure = Exposure()
+            for key, position in (trials | self._just_counted | self._under_way).values():
+                self.exposure.add(key, position)
+        return results
 
     def reserve(self, trial: str, key: str, position: int) -> None:
         with self.lock:

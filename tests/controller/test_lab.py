@@ -11,8 +11,9 @@ from flickerlab.controller.database import StoreUnavailable
 from flickerlab.controller.events import Alert
 from flickerlab.controller.kiosk import Kiosk
 from flickerlab.controller.lab import Lab
-from flickerlab.controller.withdrawal import withdraw
+from flickerlab.controller.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
+from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Answered, Screen, Trial
 from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
 
@@ -174,3 +175,18 @@ def test_a_full_disk_holds_the_session_and_the_result(study):
         session.run()
         assert alerts == [[]]
         assert [each.outcome for each in session.trials()] == ["hit", "hit"]
+
+
+def test_each_session_gets_a_fit_that_knows_of_the_last_and_of_exclusions(study, monkeypatch):
+    monkeypatch.setattr("flickerlab.controller.learner.PATIENCE_S", 60)
+    with Controller(study) as controller:
+        controller.prepare(many=True)
+
+        def people_learnt_from(participant):
+            session = controller.session(ScriptedStation(), participant, answers={"vision": "Yes"})
+            session.run()
+            return Fit.from_json(controller.store.document(session.record.fit)).participants
+
+        assert [people_learnt_from(each) for each in "ABC"] == [0, 1, 2]
+        exclude(study, "A", "asleep")
+        assert people_learnt_from("D") == 2
