@@ -23,7 +23,7 @@ from tests.studies import COMMAND
 from .tools import table, verdict
 
 TITLE = "Analysis"
-NULL_STUDIES, PLANTED_STUDIES = 40, 10
+NULL_STUDIES, PLANTED_STUDIES = 40, 20
 PEOPLE, PAIRS, TRIALS, HARD = 40, 50, 25, 12
 ALPHA = 0.05
 PLANTED = {"change_magnitude": -0.3, "age": 0.5, "position": -0.08}
@@ -69,8 +69,9 @@ def false_findings(findings: Findings) -> dict[str, bool]:
 
 
 def null_study(seed: int) -> dict[str, dict[str, bool]]:
-    """People and pairs differ, but not by age, position or any feature."""
-    world = world_of(PAIRS, correlation=0, seed=seed)
+    """People and pairs differ, but not by age, position or any feature. Every other study has two clusters."""
+    clustered = {"hard": HARD, "median_s": 8, "pair_sd": 0.35} if seed % 2 else {}
+    world = world_of(PAIRS, correlation=0, seed=seed, **clustered)
     adaptive = results_of(world, "target", participants=PEOPLE, trials=TRIALS, seed=seed)
     found = {basis: false_findings(findings_of(adaptive, basis)) for basis in ("raw", "model")}
     mixed = findings_of(shuffled(planted_results("random", seed)[1], seed))
@@ -79,7 +80,7 @@ def null_study(seed: int) -> dict[str, dict[str, bool]]:
     found["shuffled"] = false_findings(mixed) | {
         "two clusters": mixed.t_crit_s is not None,
         "an exclusion said to be more than chance": any(
-            screening.chance_p(each) < ALPHA for each in np.flatnonzero(screening.excluded)
+            screening.chance_p(each) < ALPHA for each in screening.outliers
         ),
         "excludes": bool(mixed.reasons),
     }
@@ -103,14 +104,13 @@ def planted_results(policy: str, seed: int):
 def planted_study(policy: str, seed: int) -> dict[str, float]:
     world, results = planted_results(policy, seed)
     findings = findings_of(results, "model" if policy == "target" else "raw")
-    assert not isinstance(findings.estimates, Missing)
     number = {entry.name: at for at, entry in enumerate(world.entries)}
     truly_hard = np.array([number[pair.name] < HARD for pair in findings.sample.pairs])
     measured = {"outliers": len({"P05", "P30"} & findings.reasons.keys()) / 2, "clusters": 0.0, "placed": math.nan}
     if not isinstance(clusters := findings.clusters, Missing):
         measured |= {"clusters": 1, "placed": (clusters.hard == truly_hard)[clusters.hard | clusters.easy].mean()}
     for name, truth in PLANTED.items():
-        effect = findings.estimates.effects[name]
+        effect = findings.effects[name]
         measured |= {name: effect.estimate, f"{name} covered": effect.low <= truth <= effect.high}
     return measured
 
@@ -141,7 +141,8 @@ def false_effects() -> str:
     header = "false finding", "adaptive, `--basis raw`", "adaptive, default", "shuffled", f"last two ≤ {most}"
     return (
         f"Studies out of {NULL_STUDIES} with a finding at p < {ALPHA} where there is nothing to find. An honest test "
-        f"gives about {NULL_STUDIES * ALPHA:.0f}, and more than {most} once in a hundred runs.\n\n{table(header, rows)}\n\n"
+        f"gives about {NULL_STUDIES * ALPHA:.0f}, and more than {most} under once in a hundred runs.\n\n"
+        f"{table(header, rows)}\n\n"
         f"The paper's screening rule is no test, and excluded somebody in {excludes} of the shuffled studies."
     )
 
@@ -178,7 +179,8 @@ def run() -> str:
             "search and the thumbnails are still to be computed.",
             speed(),
             f"The studies below have {PEOPLE} people, who each meet {TRIALS} of {PAIRS} pairs; adaptive order is the "
-            "real `target` scheduler. Shuffled studies are planted ones with their outcomes dealt out anew.",
+            "real `target` scheduler. Half of the adaptive studies without effects have two clusters of pairs. "
+            "Shuffled studies are planted ones with their outcomes dealt out anew.",
             "### False effects",
             false_effects(),
             "### Planted effects",

@@ -68,7 +68,7 @@ def screening_section(subject: Subject) -> Blocks:
             )
         rows += [
             (people[each].id, "screening", screening.reason(each), screening.chance_p(each))
-            for each in np.flatnonzero(screening.excluded)
+            for each in screening.outliers
         ]
     if rows:
         yield Table(
@@ -118,7 +118,7 @@ def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> Non
     axes.axhline(up.limit, color=GREY, linestyle="--")
     if out.sum() <= MOST_NAMED:
         places = defaultdict(list)  # with few trials each, participants share a place
-        for person in np.flatnonzero(out):
+        for person in screening.outliers:
             places[round(across.rate[person], 2), round(up.rate[person], 2)].append(label(sample.people[person].id, 16))
         for at, names in places.items():
             axes.annotate(", ".join(names), at, (7, 0), textcoords="offset points", va="center", size=7.5)

@@ -4,20 +4,23 @@ import io
 import threading
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator
 
 from .blocks import Figure
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, YELLOW = COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
+BLUE, ORANGE = COLOURS[:2]
 INK, GREY = "#1d2430", "#9aa3b0"
 WIDTH_IN = 8.0
 
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",  # text stays editable, and the reader's fonts supply any script
     "svg.hashsalt": "flickerlab",
     "text.parse_math": False,
@@ -27,7 +30,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#6b7480",
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "legend.frameon": False,
     "lines.linewidth": 1.4,
     "lines.markersize": 4,

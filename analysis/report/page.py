@@ -11,6 +11,7 @@ from urllib.parse import quote
 import jinja2
 
 from ...controller.records import software
+from ...controller.study import REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
 from ...errors import UserError
 from ...files import replacing
 from ...progress import Progress
@@ -52,14 +53,21 @@ class Written:
     needs: dict[str, str]
 
 
+def folder_of(page: Path) -> Path:
+    """Not plainly the page's stem, since a page is often named after its study."""
+    return page.with_name(REPORT_FOLDER if page.name == REPORT_FILE else f"{page.stem}-files")
+
+
 def prepare(page: Path) -> None:
     """Find out before the work whether its result can be written."""
     with _explained(page):
-        page.with_suffix("").mkdir(parents=True, exist_ok=True)
+        if (folder_of(page) / SETTINGS_FILE).exists():
+            raise UserError(f"{folder_of(page)} is a study, so the tables cannot go there; give another --out.")
+        folder_of(page).mkdir(parents=True, exist_ok=True)
 
 
 def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
-    folder, sentences = page.with_suffix(""), list(summary(subject))
+    folder, sentences = folder_of(page), list(summary(subject))
     sections = {title: list(section(subject)) for title, section in SECTIONS.items()}
     blocks = [block for each in sections.values() for block in each]
     tables = {f"{each.name}.csv": each for each in blocks if isinstance(each, Table)}

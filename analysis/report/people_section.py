@@ -70,7 +70,7 @@ def people_section(subject: Subject) -> Blocks:
 
 
 def _effect(subject: Subject, name: str, step: str) -> Blocks:
-    if isinstance(estimates := subject.findings.estimates, Estimates) and (effect := estimates.effects.get(name)):
+    if effect := subject.findings.effects.get(name):
         yield f"In the joint model, {step} changes detection time {ratio(effect)}, {p_is(effect.p_value)}."
 
 
@@ -125,7 +125,7 @@ def _consistency(subject: Subject, signs: Consistency) -> Blocks:
 
 def _draw_age(subject: Subject, canvas: Canvas) -> None:
     (axes,), findings = panels(canvas, 1), subject.findings
-    joint, estimates, signs = findings.joint, findings.estimates, findings.consistency
+    joint, estimates, signs = findings.by_cluster or findings.joint, findings.context, findings.consistency
     assert isinstance(joint, Joint) and isinstance(estimates, Estimates) and estimates.fit.age_range
     grid = np.linspace(*estimates.fit.age_range, 60)
     middle, low, high = np.exp([(each.estimate, each.low, each.high) for each in estimates.age_curve(list(grid))]).T
@@ -143,7 +143,7 @@ def _draw_age(subject: Subject, canvas: Canvas) -> None:
 
 
 def _draw_experience(subject: Subject, canvas: Canvas) -> None:
-    estimates, basis = subject.findings.estimates, subject.findings.basis
+    estimates, basis = subject.findings.context, subject.findings.basis
     assert isinstance(estimates, Estimates)
     axes, *beside = panels(canvas, 1 + isinstance(subject.findings.experience, Correlation))
     positions = np.unique(np.geomspace(1, estimates.fit.last_position, 60).round().astype(int)).tolist()
@@ -205,8 +205,13 @@ def joint_section(subject: Subject) -> Blocks:
     yield (
         "Log detection time is the sum of the pair's features, its own residual, the participant's age and own speed, "
         "the trial's position, and noise. Timeouts and wrong clicks are censored and the priors are neutral. Every "
-        "effect is adjusted for all the others, and adaptive order does not bias it."
+        "effect is adjusted for all the others, and so for the order of the trials."
     )
+    if subject.findings.by_cluster:
+        yield (
+            "The pairs fall into two clusters, which the model's normal curve does not describe. Age and position "
+            "therefore come from a second fit, which is told each pair's cluster instead of its features."
+        )
     corrected_p = subject.findings.corrected_p
     if corrected_p:
         yield Table(
@@ -230,7 +235,7 @@ def joint_section(subject: Subject) -> Blocks:
                     e.p_value,
                     corrected_p[name],
                 )
-                for name, e in estimates.effects.items()
+                for name, e in subject.findings.effects.items()
             ],
         )
         caption = "Time ratios with 95% intervals. Filled points remain significant after Holm's correction (p < 0.05)."
@@ -249,10 +254,9 @@ def joint_section(subject: Subject) -> Blocks:
 
 
 def _draw_effects(subject: Subject, canvas: Canvas) -> None:
-    (axes,), estimates, corrected_p = panels(canvas, 1), subject.findings.estimates, subject.findings.corrected_p
-    assert isinstance(estimates, Estimates)
+    (axes,), corrected_p = panels(canvas, 1), subject.findings.corrected_p
     axes.axvline(1, color=GREY, linewidth=0.8)
-    for row, (name, effect) in enumerate(estimates.effects.items()):
+    for row, (name, effect) in enumerate(subject.findings.effects.items()):
         axes.plot(np.exp([effect.low, effect.high]), [row, row], color=BLUE)
         face = BLUE if corrected_p[name] < 0.05 else "white"
         axes.plot(math.exp(effect.estimate), row, "o", color=BLUE, mfc=face, mew=1.2, markersize=6)

@@ -98,6 +98,7 @@ def _pictures(
     pictures = []
     with study.store() as store:
         for number, pair in enumerate(sample.pairs):
+            region: Region | None
             if number in documents:
                 region = Region.from_bytes(store.document(documents[number]))
             else:

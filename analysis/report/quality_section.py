@@ -177,7 +177,7 @@ def _draw_durations(subject: Subject, trials: Sequence[TrialRecord], canvas: Can
         values_ms = [ms for trial in trials if (ms := getattr(trial, shown)) is not None]
         planned_ms = {getattr(session.settings.trial, setting) for session in subject.sessions}
         edges_ms = np.linspace(min(*values_ms, *planned_ms, np.inf) - 5, max(*values_ms, *planned_ms, 0) + 5, 52)
-        axes.hist(values_ms, edges_ms, color=BLUE)
+        axes.hist(values_ms, edges_ms.tolist(), color=BLUE)
         for each in planned_ms:
             axes.axvline(each, color=ORANGE, linestyle="--", linewidth=1)
         axes.set(xlabel=f"{phase} (ms)", ylabel="Trials")

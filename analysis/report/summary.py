@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...model.difficulty import Estimates
 from ..statistics.ceiling import Ceiling
 from ..statistics.classification import Classification
 from ..statistics.modes import LEAST_PAIRS, Clusters
@@ -66,10 +65,8 @@ def summary(subject: Subject) -> Iterator[str]:
 
 
 def _effects(subject: Subject) -> Iterator[str]:
-    estimates, corrected_p = subject.findings.estimates, subject.findings.corrected_p
-    if not isinstance(estimates, Estimates):
-        return
-    for name, effect in estimates.effects.items():
+    corrected_p = subject.findings.corrected_p
+    for name, effect in subject.findings.effects.items():
         if corrected_p[name] < 0.05:
             yield f"{EFFECTS.get(name, name)} matters: detection time changes {ratio(effect)} per {effect.unit}."
     if others := [EFFECTS.get(name, name).lower() for name, p_value in corrected_p.items() if p_value >= 0.05]:

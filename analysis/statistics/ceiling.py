@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...progress import Progress, silent
 from .basis import Basis
 from .correlation import KINDS, LEAST_VALUES, correlate, fisher_mean
 from .needs import attempt, need, need_count
@@ -26,12 +27,12 @@ class Ceiling:
         return self.reliability(kind) ** 0.5 if level == "pair" else max(self.trial[kind], 0)
 
 
-def noise_ceiling(basis: Basis) -> Ceiling:
+def noise_ceiling(basis: Basis, progress: Progress = silent) -> Ceiling:
     sample, generator = basis.sample, np.random.default_rng(0)
     people = np.unique(sample.person)
     need_count(len(people), LEAST_PEOPLE, "participants")
     found: dict[str, list[float]] = {kind: [] for kind in KINDS}
-    for _ in range(HALVINGS):
+    for _ in progress(range(HALVINGS), total=HALVINGS, description="Finding the noise ceiling"):
         half = np.isin(sample.person, generator.permutation(people)[::2])
         one, other = (attempt(basis.of, sample.where(each)) for each in (half, ~half))
         if isinstance(one, Basis) and isinstance(other, Basis):

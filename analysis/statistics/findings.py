@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from ...model.difficulty import Estimates
+from ...model.difficulty import Effect, Estimates
 from ...progress import Progress, silent
 from .basis import Basis
 from .ceiling import Ceiling, noise_ceiling
 from .classification import Classification, classify
 from .correlation import Correlation, holm
-from .joint import Joint, fit_joint, fit_with_features
+from .joint import Joint, fit_by_cluster, fit_joint, fit_with_features
 from .modes import Clusters, Distribution, distributions, find_clusters
 from .needs import Missing, attempt, given
 from .observers import (
@@ -67,7 +67,7 @@ class Findings:
         """Why screening excluded each participant that it did, by id."""
         if isinstance(screening := self.screening, Missing):
             return {}
-        return {self.everyone.people[each].id: screening.reason(each) for each in np.flatnonzero(screening.excluded)}
+        return {self.everyone.people[each].id: screening.reason(each) for each in screening.outliers}
 
     @cached_property
     def sample(self) -> Sample:
@@ -85,10 +85,34 @@ class Findings:
         return attempt(fit_with_features, self.sample)
 
     @cached_property
+    def by_cluster(self) -> Joint | None:
+        """A fit for age and position where the order was adaptive and the pairs' log times fall into two clusters.
+
+        The model takes pairs as normal, so it would underrate the hard ones. A schedule that leaves those to the end
+        would then make later trials seem slower.
+        """
+        if not self.modelled or isinstance(joint := self.joint, Missing):
+            return None
+        clusters = attempt(find_clusters, joint.pairs[:, 0], self.sample, joint)
+        return fit_by_cluster(self.sample, clusters.hard) if isinstance(clusters, Clusters) else None
+
+    @property
+    def context(self) -> Estimates | Missing:
+        """The fit that age and position are read from."""
+        return self.by_cluster.estimates if self.by_cluster else self.estimates
+
+    @cached_property
+    def effects(self) -> dict[str, Effect]:
+        if isinstance(self.estimates, Missing):
+            return {}
+        context = given(self.context).effects
+        return {name: context.get(name, effect) for name, effect in self.estimates.effects.items()}
+
+    @cached_property
     def corrected_p(self) -> dict[str, float]:
-        """The joint model's p values by effect, after Holm's correction for their number."""
-        effects = {} if isinstance(self.estimates, Missing) else self.estimates.effects
-        return dict(zip(effects, holm(np.array([each.p_value for each in effects.values()])).tolist(), strict=True))
+        """The p value of each of `effects`, after Holm's correction for their number."""
+        p_values = holm(np.array([each.p_value for each in self.effects.values()]))
+        return dict(zip(self.effects, p_values.tolist(), strict=True))
 
     @cached_property
     def basis(self) -> Basis | Missing:
@@ -144,7 +168,7 @@ class Findings:
 
     @cached_property
     def ceiling(self) -> Ceiling | Missing:
-        return attempt(lambda: noise_ceiling(given(self.basis)))
+        return attempt(lambda: noise_ceiling(given(self.basis), self.progress))
 
     @cached_property
     def prediction(self) -> Prediction | Missing:
@@ -152,4 +176,4 @@ class Findings:
 
     @cached_property
     def single_features(self) -> SingleFeatures | Missing:
-        return attempt(lambda: single_features(given(self.basis), self.further()))
+        return attempt(lambda: single_features(given(self.basis), self.further(), self.by_cluster))

@@ -1,15 +1,15 @@
 """The joint model of pairs and participants, in the sample's terms. Values are in log time unless named in seconds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from ...model.difficulty import Estimates, Interval, estimate
+from ...model.difficulty import Estimates, Interval, PairInfo, estimate
 from .needs import need_count
-from .sample import LEAST_TIMES, Floats, Indices, Sample
+from .sample import LEAST_TIMES, Flags, Floats, Indices, Sample
 
 LEAST_PEOPLE, LEAST_PAIRS, LEAST_HITS = 3, 3, 15
 
@@ -68,18 +68,24 @@ class Joint:
 
 
 def fit_joint(sample: Sample) -> Joint:
-    return Joint(sample.searched, _fit(sample.searched, features=()))
+    return Joint(sample.searched, _fit(sample.searched, sample.infos, features=()))
+
+
+def fit_by_cluster(sample: Sample, hard: Flags) -> Joint:
+    """As `fit_joint`, but each pair is drawn towards its own cluster's mean, not the mean of all."""
+    infos = [replace(info, extra={"hard": float(each)}) for info, each in zip(sample.infos, hard, strict=True)]
+    return Joint(sample.searched, _fit(sample.searched, infos, features=("hard",)))
 
 
 def fit_with_features(sample: Sample) -> Estimates:
-    return _fit(sample.searched, features=None)
+    return _fit(sample.searched, sample.infos, features=None)
 
 
-def _fit(sample: Sample, features: tuple[str, ...] | None) -> Estimates:
+def _fit(sample: Sample, infos: list[PairInfo], features: tuple[str, ...] | None) -> Estimates:
     need_count(sample.people_present, LEAST_PEOPLE, "participants")
     need_count(len(np.unique(sample.pair)), LEAST_PAIRS, "pairs")
     need_count(int(sample.found.sum()), LEAST_HITS, "hits")
-    return estimate(sample.infos, sample.observations(), features=features)
+    return estimate(infos, sample.observations(), features=features)
 
 
 def _rows(intervals: dict[str, Interval], count: int) -> Floats:

@@ -26,7 +26,8 @@ class Signs:
 
     @property
     def p_value(self) -> Floats:
-        return np.minimum(2 * stats.binom.cdf(np.minimum(self.below, self.above), self.below + self.above, 0.5), 1)
+        one_side: Floats = stats.binom.cdf(np.minimum(self.below, self.above), self.below + self.above, 0.5)
+        return np.minimum(2 * one_side, 1)
 
     @property
     def faster(self) -> Flags:
@@ -71,9 +72,8 @@ def consistency(basis: Basis) -> Consistency:
 
     def signs(reference_s: Floats) -> Signs:
         below = (trials.search_s < reference_s) & trials.found
-        return Signs(
-            *(np.bincount(trials.person, each, len(trials.people)) for each in (below, trials.search_s > reference_s))
-        )
+        sides = below, trials.search_s > reference_s
+        return Signs(*(np.bincount(trials.person, each, len(trials.people)).astype(float) for each in sides))
 
     result = Consistency(*map(signs, references_s))
     most = int((result.usual.below + result.usual.above).max(initial=0))

@@ -33,7 +33,8 @@ def _standardised(regressor: Regressor) -> Regressor:
     def scaled(features: Floats, time_s: Floats, new: Floats) -> Floats:
         centre, scale = features.mean(axis=0), np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), 1)
         mean_s, sd_s = time_s.mean(), time_s.std() or 1
-        return mean_s + sd_s * regressor((features - centre) / scale, (time_s - mean_s) / sd_s, (new - centre) / scale)
+        predicted = regressor((features - centre) / scale, (time_s - mean_s) / sd_s, (new - centre) / scale)
+        return np.asarray(mean_s + sd_s * predicted)
 
     return scaled
 

@@ -49,6 +49,10 @@ class Screening:
     def excluded(self) -> Flags:
         return self.false_positives.over | self.non_detections.over
 
+    @property
+    def outliers(self) -> list[int]:
+        return [int(person) for person in np.flatnonzero(self.excluded)]
+
     def reason(self, person: int) -> str:
         return "; ".join(
             f"{'adjusted ' * self.adjusted}{each.name} rate {each.rate[person]:.1%}, over the limit of {each.limit:.1%}"
@@ -77,7 +81,7 @@ def screen(sample: Sample, *, adjusted: bool = False) -> Screening:
         return Criterion(name, count / trials, rates[0], rates[1], rates[2], np.minimum(2 * len(trials) * chance, 1))
 
     def expected(happened: Flags) -> Floats:
-        return happened.mean() + (_invited(sample, joint, happened) if joint else np.zeros(len(trials)))
+        return float(happened.mean()) + (_invited(sample, joint, happened) if joint else np.zeros(len(trials)))
 
     timeout_rates = joint.timeout_rates().T if joint else None
     return Screening(

@@ -7,8 +7,9 @@ import numpy as np
 
 from .basis import Basis
 from .correlation import KINDS, LEAST_VALUES, clustered_p, correlate, influence, scores, varies, williams_p
+from .joint import Joint
 from .needs import need_count
-from .sample import Floats
+from .sample import Floats, Sample
 
 SAME_P = 0.01
 EXPERIENCE, AGE = "User experience", "Age"
@@ -33,9 +34,12 @@ class SingleFeatures:
     pair_values: dict[str, Floats]
 
 
-def single_features(basis: Basis, further: Mapping[str, Floats]) -> SingleFeatures:
-    """`further` has more features by pair, with NaN where a pair's is unknown."""
-    trials, joint = basis.trials, basis.joint
+def single_features(basis: Basis, further: Mapping[str, Floats], context: Joint | None = None) -> SingleFeatures:
+    """`further` has more features by pair, with NaN where a pair's is unknown.
+
+    `context` is the fit for age and position, if not the basis's own.
+    """
+    trials, joint = basis.trials, context or basis.joint
     need_count(len(np.unique(trials.pair)), LEAST_VALUES, "pairs with a detection time")
     need_count(trials.people_present, 3, "participants")
     magnitude, imbalance, experience = basis.pair_features.T
@@ -49,14 +53,15 @@ def single_features(basis: Basis, further: Mapping[str, Floats]) -> SingleFeatur
         trials.ages[trials.person],
         joint.adjusted_s(without=("pair", "position")) if joint else basis.time_s,
     )
-    columns = {("trial", kind): _trial_column(basis, of_trials, kind) for kind in KINDS}
+    columns = {("trial", kind): _trial_column(trials, joint, of_trials, kind) for kind in KINDS}
     columns |= {("pair", kind): _pair_column(basis.difficulty_s, of_pairs, kind) for kind in KINDS}
     names = list(of_pairs)
     return SingleFeatures([*names[:3], AGE, *names[3:]], columns, of_pairs)
 
 
-def _trial_column(basis: Basis, features: Mapping[str, tuple[Floats, Floats]], kind: str) -> Column:
-    trials = basis.trials
+def _trial_column(
+    trials: Sample, joint: Joint | None, features: Mapping[str, tuple[Floats, Floats]], kind: str
+) -> Column:
     groups = trials.scenes[trials.pair], trials.person
     found = {}
     for name, (values, time_s) in features.items():
@@ -69,7 +74,7 @@ def _trial_column(basis: Basis, features: Mapping[str, tuple[Floats, Floats]], k
     if not found:
         return {}
     best_r, best_influences, _ = max(found.values(), key=lambda each: abs(each[0]))
-    effects = basis.joint.estimates.effects if basis.joint else {}
+    effects = joint.estimates.effects if joint else {}
     from_model = {name: effects.get(term) for name, term in ((AGE, "age"), (EXPERIENCE, "position"))}
     column = {}
     for name, (r, influences, known) in found.items():

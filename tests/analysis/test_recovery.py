@@ -1,0 +1,99 @@
+"""What is planted in simulated studies is found, and nothing else. The benchmark measures the rates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec.structs import replace as changed
+
+from flickerlab.analysis.statistics.modes import Clusters, find_clusters
+from flickerlab.analysis.statistics.needs import Missing, attempt
+from flickerlab.analysis.statistics.prediction import OURS
+from flickerlab.controller.simulation import Observers
+from tests.analysis.planted import findings_of, results_of, shuffled, with_outliers, world_of
+
+OBSERVERS = Observers(ages=(18, 65), age_effect=0.8, position_effect=-0.1, participant_sd=0.25, guess_rate=0.06)
+BASES = [("random", "raw"), ("target", "model")]
+
+
+@pytest.fixture(scope="module")
+def clustered():
+    return world_of(40, hard=10, median_s=7, pair_sd=0.3, observers=OBSERVERS)
+
+
+@pytest.mark.parametrize(("policy", "basis"), BASES)
+def test_outliers_clusters_age_and_practice_are_found(clustered, policy, basis):
+    results = with_outliers(results_of(clustered, policy, trials=25), guessers=["P07"], sleepers=["P22"])
+    findings = findings_of(results, basis)
+    assert {"P07", "P22"} <= findings.reasons.keys() and len(findings.reasons) <= 4
+    easy, hard = (np.flatnonzero(each) for each in (findings.clusters.easy, findings.clusters.hard))
+    assert hard.max() < 10 <= easy.min() and len(easy) + len(hard) >= 37
+    assert bool(findings.by_cluster) == (basis == "model")
+    for name, truth in (("age", 0.8), ("position", -0.1)):
+        effect = findings.effects[name]
+        assert effect.low < truth < effect.high and findings.corrected_p[name] < 0.05
+    assert findings.age_groups.t > 0 and findings.age_groups.p_value < 0.05
+    assert findings.consistency.median.faster.any() and findings.consistency.median.slower.any()
+
+
+@pytest.mark.parametrize(("policy", "basis"), BASES)
+def test_a_feature_is_found_and_predicts_up_to_the_noise_ceiling(policy, basis):
+    world = world_of(40, slopes={"change_magnitude": -0.5}, pair_sd=0.1, median_s=12)
+    findings = findings_of(results_of(world, policy, trials=25, sites=("a", "b")), basis, splits=5)
+    assert [name for name, p_value in findings.corrected_p.items() if p_value < 0.05] == ["change_magnitude"]
+    assert findings.single_features.columns["pair", "SROCC"]["Change magnitude"].r < -0.7
+    assert findings.prediction.levels["pair"].mean(OURS, "SROCC") == pytest.approx(
+        findings.ceiling.of("pair", "SROCC"), abs=0.15
+    )
+    assert all(each.tested.measures[-1, 1] > 0.6 for each in findings.transfers)
+    assert findings.sites[0].speeds.p_value > 0.05
+
+
+def test_nothing_is_found_in_shuffled_data(clustered):
+    results = with_outliers(results_of(clustered, trials=25), guessers=["P07"], sleepers=["P22"])
+    studies = [findings_of(shuffled(results, seed)) for seed in range(8)]
+    assert all(each.t_crit_s is None and isinstance(each.classification, Missing) for each in studies)
+    assert sum(min(each.corrected_p.values()) < 0.05 for each in studies) <= 1
+    assert sum(each.consistency.median.faster.sum() + each.consistency.median.slower.sum() for each in studies) <= 5
+    chances = [each.screening.chance_p(person) for each in studies for person in each.screening.outliers]
+    assert np.median(chances) > 0.5
+
+
+def test_modes_that_flip_to_the_time_limit_by_chance_are_not_clusters():
+    alike = Observers(participant_sd=0, trial_sd=1.2)
+    findings = findings_of(results_of(world_of(40, pair_sd=0, median_s=30, observers=alike), participants=20))
+    assert min((findings.difficulty_s > 45).sum(), (findings.difficulty_s < 25).sum()) >= 8
+    assert "no more than chance" in findings.clusters.needs
+
+
+def test_one_skewed_cluster_is_one_and_two_small_ones_are_two(clustered):
+    sample, generator = findings_of(results_of(clustered, participants=8)).sample, np.random.default_rng(0)
+    skewed = [attempt(find_clusters, generator.lognormal(2, 0.6, 60), sample) for _ in range(10)]
+    assert all(isinstance(each, Missing) for each in skewed)
+    for easy, hard in ((6, 6), (8, 4), (16, 4), (90, 10)):
+        found = find_clusters(np.append(generator.normal(10, 3, easy), generator.normal(55, 3, hard)), sample)
+        assert isinstance(found, Clusters) and (found.easy.sum(), found.hard.sum()) == (easy, hard)
+
+
+def test_the_model_undoes_an_effect_of_position_that_the_schedule_made():
+    """The schedule uses up the pairs near its target first, and leaves the hard ones to the end."""
+    results = results_of(world_of(30, median_s=30, correlation=0.9), "target")
+    raw, model = findings_of(results, "raw"), findings_of(results, "model")
+    assert raw.experience.p_value < 0.01
+    assert raw.single_features.columns["trial", "PLCC"]["User experience"].p_value < 0.01
+    assert (
+        isinstance(model.experience, Missing) and "User experience" not in model.single_features.columns["pair", "PLCC"]
+    )
+    cell = model.single_features.columns["trial", "PLCC"]["User experience"]
+    assert abs(cell.r) < 0.08 and cell.p_value > 0.05
+
+
+def test_the_model_does_not_exclude_somebody_for_being_given_hard_pairs(clustered):
+    results = results_of(replace(clustered, observers=Observers(participant_sd=0.2)), participants=20)
+    hard = {entry.name for entry in clustered.entries[:10]}
+    unlucky = [
+        trial for trial in results.trials if trial.participant != "P03" or trial.pair in hard or trial.position < 6
+    ]
+    results = replace(results, trials=[changed(trial, position=1) for trial in unlucky])
+    assert "P03" in findings_of(results, "raw").reasons
+    assert "P03" not in findings_of(results, "model").reasons
