@@ -50,6 +50,11 @@ class Readings:
     def white_cd_m2(self) -> float | None:
         return self.summed_white_cd_m2 if (read := self.luminance_of(WHITE)) is None else read
 
+    @property
+    def widest_gap(self) -> float:
+        """The most levels of any channel over which a fitted curve has no reading to go by."""
+        return float(np.diff(np.sort(self.rgb, axis=0), axis=0).max())
+
     def completed(self, expected: Floats, *, trust_colour: bool) -> Floats:
         """The readings, with the chromaticity of `expected` wherever they have none."""
         scaled = expected * (self.xyz[:, 1] / np.maximum(expected[:, 1], 1e-9))[:, None]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 ADDITIVE_WITHIN_PERCENT = 3
 POOR_FIT = 1.5  # mean CIEDE2000
+WIDE_GAP_LEVELS = 40
 NOT_MEASURED = "not measured"
 
 
@@ -54,6 +55,8 @@ def describe_fit(fitted: "Fitted", target: "Target", plot: Path, *, installed: b
         lines.append(
             "The profile describes this monitor poorly. Switch off dynamic contrast, local dimming and vivid modes."
         )
+    if fitted.readings.widest_gap > WIDE_GAP_LEVELS:
+        lines.append(f"The curves are a guess over {fitted.readings.widest_gap:.0f} levels. Measure levels between.")
     if misses := summary.misses(target):
         lines += ["Off target.", *(f"  {miss}" for miss in misses)]
         lines.append(

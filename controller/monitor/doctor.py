@@ -7,8 +7,10 @@ from pathlib import Path
 import msgspec
 
 from ...calibration.photodiode import NOT_VERIFIED, Verdict
+from ...calibration.profile import Profile
 from ...calibration.settings import CalibrationSettings
 from ...display import station_files
+from ...errors import UserError
 from ...files import replacing
 from ...protocol.instruments import DiskTried, Failed, Replies, Survey, Surveyed, TryDisk
 from ...protocol.messages import StationInfo
@@ -16,6 +18,7 @@ from ..records import new_id
 from ..station import Station
 from ..study import Study
 from . import findings
+from .colours import correction_for
 from .dossier import ask, read_dossier
 from .findings import Finding
 from .traces import verify_timing
@@ -89,6 +92,8 @@ def examine(station: Station, study: Study | None = None) -> Diagnosis:
         findings.judge_geometry(station.info),
         _judge_disk("disk", station.ask(TryDisk(id=new_id()), SURVEY_PATIENCE_S)),
     ]
+    if study and study.settings.calibration.correct and dossier.profile:
+        found.append(_judge_correction(dossier.profile, study.settings.calibration))
     if study:
         found.append(_judge_disk("study's disk", station_files.answer(TryDisk(id=new_id()), study.folder)))
     remedy = "Record the patch during a session, then run `flickerlab doctor STUDY --photodiode TRACE.csv`."
@@ -105,6 +110,14 @@ def examine_trace(study: Study, traces: list[Path], *, session: str | None = Non
     return Diagnosis(
         at=at, fit=verdict.verified, findings=found, station=record.station, session=record.id, photodiode=verdict
     )
+
+
+def _judge_correction(profile: Profile, settings: CalibrationSettings) -> Finding:
+    try:
+        correction_for(profile, settings)
+    except UserError as error:
+        return Finding("correction", "fail", "The monitor cannot be corrected to the study's target.", str(error))
+    return Finding("correction", "ok", "The target's white is in reach. `flickerlab calibrate pairs` checks each pair.")
 
 
 def _judge_disk(check: str, reply: Replies | None) -> Finding:

@@ -84,12 +84,14 @@ def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profil
                     covers.pop().destroy()
                 set_lut(screen)
             readings = measure()
+            assert screen.pixel(350, 298) != screen.pixel(399, 298) == (128, 128, 128)  # the progress bar
             np.testing.assert_allclose(read_readings(path).xyz, BRIGHT.xyz(readings.rgb), atol=1e-5)
             with pytest.raises(UserError, match="finished"):
                 measure()
             profile = install_fit(station, readings).profile
             assert verify_monitor(station, PixelMeter(screen, BRIGHT)).passed
             assert not verify_monitor(station, CommandMeter("echo 150", "Y", settle_s=0)).passed
+        eventually(lambda: screen.pixel(145, 95) == (128, 128, 128))  # the last patch goes with its controller
         with open_station("bench") as station:
             dossier = read_dossier(station)
             assert dossier.profile == profile and [each.passed for each in dossier.history] == [True, False]
@@ -187,7 +189,8 @@ def test_doctor_passes_a_good_station(screen, tmp_path):
     assert "not verified by photodiode" in " ".join((tmp_path / "report.txt").read_text().split())
 
 
-def test_doctor_names_each_fault_of_a_bad_station(monkeypatch):
+def test_doctor_names_each_fault_of_a_bad_station(monkeypatch, tmp_path):
+    study = make_study(tmp_path, 1, calibration__correct=True, calibration__luminance_cd_m2=300)
     with rig(**SIZE, vsync=False) as screen:
         monkeypatch.setenv("DISPLAY", screen.env["DISPLAY"])
         with open_station() as station:
@@ -195,14 +198,16 @@ def test_doctor_names_each_fault_of_a_bad_station(monkeypatch):
             (output,) = screen.server.screen().root.xrandr_get_screen_resources().outputs
             edid = (8, list(b"\x00\xff\xff\xff\xff\xff\xff\x00".ljust(54, b"\1") + b"\0\0\0\xfc\0Test 24\n".ljust(74)))
             screen.server.xrandr_change_output_property(output, screen.server.intern_atom("EDID"), 19, 0, edid)
+            screen.server.sync()
+            install(station, profile_of(BRIGHT))
             set_lut(screen, 0.7)
             screen.server.set_screen_saver(600, 0, X.DefaultBlanking, X.DefaultExposures)
             cover(screen, 190, 140).set_selection_owner(screen.server.intern_atom("_NET_WM_CM_S0"), X.CurrentTime)
             screen.server.sync()
-            diagnosis, after = examine(station), probe(station)
+            diagnosis, after = examine(station, study), probe(station)
     bad = {each.check: each for each in diagnosis.findings if each.status in ("fail", "warn")}
     assert not diagnosis.fit and all(each.remedy for each in bad.values())
-    assert {"vsync lock", "pixel read-back", "video LUT", "compositor", "screensaver"} <= set(bad)
+    assert {"vsync lock", "pixel read-back", "video LUT", "compositor", "screensaver", "correction"} <= set(bad)
     assert after.monitor != before.monitor and after.monitor_name.startswith("Test 24")
 
 
