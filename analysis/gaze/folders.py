@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
@@ -122,13 +122,20 @@ def on_all_cores(
         else:
             from joblib import Parallel, delayed
 
-            running = Parallel(n_jobs=-1, return_as="generator")(delayed(_attempt)(job, item) for item in items)
+            calls = (delayed(_attempt_in)(Path.cwd(), job, item) for item in items)
+            running = Parallel(n_jobs=-1, return_as="generator")(calls)
             outcomes = list(progress(running, total=len(items), description=description))
     results = [outcome for outcome in outcomes if not isinstance(outcome, UserError)]
     problems = [str(outcome) for outcome in outcomes if isinstance(outcome, UserError)]
     if not results:
         raise UserError("\n".join(problems))
     return results, problems
+
+
+def _attempt_in(folder: Path, job: Callable[[T], R], item: T) -> R | UserError:
+    """Workers outlive a call, and would otherwise keep the working folder of the first."""
+    with chdir(folder):
+        return _attempt(job, item)
 
 
 def _attempt(job: Callable[[T], R], item: T) -> R | UserError:

@@ -12,6 +12,7 @@ from ...stimuli.pictures import write_picture
 LONG_SIDE_PX = (640, 1600)
 PATH_COLOURS = ("#56b4e9", "#ffffff", "#7be0a5")  # one for each scanpath drawn; more would hide the picture
 CAPTION_PX = 14
+HEAT_POWER = 0.7  # lifts the lesser peaks of a map that has one high one
 _HEAT = ((0, 20, 10, 70), (0.25, 130, 30, 130), (0.5, 225, 70, 60), (0.75, 255, 170, 30), (1, 255, 255, 170))
 
 
@@ -19,7 +20,7 @@ def write_overlay(path: Path, pixels: Pixels, values: Floats, caption: str, scan
     """`values` runs from 0 to 1, at any size."""
     shape = fitted_shape(pixels.shape, int(np.clip(max(pixels.shape), *LONG_SIDE_PX)))
     grey = Image.fromarray(pixels).convert("L").resize(shape[::-1], reducing_gap=2).convert("RGB")
-    heat = Image.fromarray((resize_map(values, shape).clip(0, 1) * 255).astype(np.uint8))
+    heat = Image.fromarray((resize_map(values, shape).clip(0, 1) ** HEAT_POWER * 255).astype(np.uint8))
     stops, *channels = np.transpose(_HEAT)
     heat.putpalette(np.array([np.interp(np.arange(256) / 255, stops, each) for each in channels], np.uint8).T.tobytes())
     image = Image.blend(grey, heat.convert("RGB"), 0.6)

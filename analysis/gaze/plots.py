@@ -25,6 +25,7 @@ def plot_biases(
     Above them stand the amplitudes and, for the groups named in `crowns`, the centre bias.
     """
     from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
 
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"{path} is not a name for a plot. End it with .png, .pdf or .svg.")
@@ -35,17 +36,19 @@ def plot_biases(
     peak = max(each.pooled.max() for each in groups)
     wholes = middle.subplots(1, len(groups), subplot_kw={"projection": "polar"}, squeeze=False)[0]
     middle.subplots_adjust(left=0.04, right=0.96, top=0.76, bottom=0.08, wspace=0.3)
+    middle.suptitle("Saccades by direction and amplitude; lighter is more often", fontsize=11)
     grids = bottom.subfigures(1, len(groups), squeeze=False)[0]
     for biases, whole, grid in zip(groups, wholes, grids, strict=True):
         _polar(whole, biases.pooled, reach, peak)
         whole.set_xticks(np.radians([0, 90, 180, 270]), ["right", "up", "left", "down"], fontsize=8)
+        whole.set_yticks(MaxNLocator(4, prune="both").tick_values(0, reach * AMPLITUDE_STEP_DEG))
+        whole.set(rlabel_position=50, ylim=(0, reach * AMPLITUDE_STEP_DEG))
         whole.yaxis.set_major_formatter("{x:g}°")
-        whole.locator_params(axis="y", nbins=3)
         whole.tick_params(axis="y", colors="white", labelsize=8)
         whole.set_title(textwrap.fill(biases.label, 44), fontsize=9, parse_math=False)
         cells = grid.subplots(GRID, GRID, subplot_kw={"projection": "polar"})
         grid.subplots_adjust(left=0.06, right=0.94, top=0.88, bottom=0.03, wspace=0.05, hspace=0.05)
-        grid.suptitle("by the ninth of the picture in which they start", fontsize=9, y=0.94)
+        grid.suptitle("by the ninth of the picture they start in", fontsize=9, y=0.94)
         for axes, table in zip(cells.flat, biases.cells, strict=True):
             _polar(axes, table, reach, table.max())
             axes.set_axis_off()

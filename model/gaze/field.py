@@ -86,7 +86,7 @@ class Field:
         return rng.random((count, 2)) * (self.width - 1, self.height - 1)
 
     def draw(self, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """`count` points for each observer, by that observer's weights: a row, a cell of it, and a place in the cell."""
+        """`count` points for each observer, by that observer's weights: a row, a cell of it, a place in that."""
         observers = len(weights)
         by_row = weights @ np.ones(self.shape[1], weights.dtype)
         row = _pick(by_row[:, None], rng.random((observers, count, 1)))

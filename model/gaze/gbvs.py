@@ -43,7 +43,7 @@ def feature_maps(planes: Floats, shape: Shape) -> Floats:
     for _ in range(LEVELS):
         responses = GABORS.respond(planes[3])
         edges = fade_borders(np.abs(responses.real) + np.abs(responses.imag), GABORS.reach)
-        levels.append(np.concatenate([resize(maps, shape) for maps in (_dkl(planes[:3]), planes[3:], edges)]))
+        levels.append(np.concatenate([resize(maps, shape) for maps in (dkl(planes[:3]), planes[3:], edges)]))
         planes = _halve(_halve(planes, -2), -1)
     return np.array(levels)
 
@@ -71,7 +71,7 @@ def _nearness(rows: int, columns: int) -> Floats:
     return np.asarray(np.exp(-squared / (2 * sigma**2)), np.float32)
 
 
-def _dkl(rgb: Floats) -> Floats:
+def dkl(rgb: Floats) -> Floats:
     """Luminance, red-green and blue-yellow, as cone contrasts against grey."""
     cones = _TO_CONES / _TO_CONES.sum(axis=1, keepdims=True)
     luminance = _TO_CONES[0] + _TO_CONES[1]
