@@ -20,6 +20,8 @@ def in_threads(job: Callable[[T], R], items: Sequence[T], progress: Progress, de
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    from threadpoolctl import threadpool_limits
+
     pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
 
     def results() -> Iterator[R]:
@@ -31,6 +33,8 @@ def in_threads(job: Callable[[T], R], items: Sequence[T], progress: Progress, de
         yield from (future.result() for future in waiting)
 
     try:
-        yield from progress(results(), total=len(items), description=description)
+        # BLAS's own threads spin between the small products, on the cores that these threads need.
+        with threadpool_limits(1, "blas"):
+            yield from progress(results(), total=len(items), description=description)
     finally:
         pool.shutdown(cancel_futures=True)

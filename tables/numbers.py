@@ -19,7 +19,7 @@ class Mark(Enum):
 
 
 def _pattern(decimal: str, group: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?: \d{{3}})+)"  # one separator throughout
     return rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
 
 
