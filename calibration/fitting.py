@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from ..errors import UserError
 from .colorimetry import D65_XY, chromaticity, difference, srgb_matrix, temperature
 from .curves import Regression, Solution
-from .patches import BLACK, WHITE
+from .patches import BLACK, PRIMARIES, WHITE
 from .profile import LEVELS, Errors, Floats, Profile, Response, Summary
 from .readings import Readings, from_xyy
 from .screening import refuse_misreadings, screen
@@ -22,7 +22,7 @@ GAMMA_RANGE = (0.3, 6.0)
 class Fitted:
     profile: Profile
     readings: Readings
-    held_out: Floats  # each reading's CIEDE2000 from a fit that did not see it; NaN for black and white
+    held_out: Floats  # each reading's CIEDE2000 from a fit that did not see it; NaN for those never left out
 
 
 def fit_gamma(levels: Floats, luminances: Floats) -> float:
@@ -63,8 +63,9 @@ class _Fitter:
         self._readings, rgb = readings, readings.rgb
         self.coloured = bool(readings.coloured.mean() > 0.5)
         self._used = np.ones(len(rgb), bool)
-        told = rgb[readings.coloured] if self.coloured else rgb
-        self._separate = bool(np.linalg.matrix_rank(told / 255, tol=0.1) == 3)
+        # Luminance tells the channels' curves apart only where they are varied apart, below full strength.
+        told = rgb[readings.coloured] if self.coloured else rgb[((rgb > 0.5) & (rgb < 254.5)).any(axis=1)]
+        self._separate = bool(np.linalg.matrix_rank(told.T @ told / 255**2, tol=0.01) == 3)
         if not self._separate:
             self._used = np.ptp(rgb, axis=1) < 0.5
             if len(np.unique(rgb[self._used, 0])) < 5:
@@ -87,11 +88,11 @@ class _Fitter:
         return Response.of(np.broadcast_to(curves, (3, 256)), matrix, black)
 
     def cross_validate(self, solution: Solution) -> Floats:
-        """Repeats of a patch are left out together. Black and white stay in, since they set the scale."""
+        """Repeats of a patch are left out together. Black, white and the primaries stay in: they set the scale."""
         readings = self._readings
         rgb = readings.rgb[self._used].round()
         patch = np.unique(rgb, axis=0, return_inverse=True)[1].ravel()
-        folds = np.where((rgb == BLACK).all(axis=1) | (rgb == WHITE).all(axis=1), -1, patch % FOLDS)
+        folds = np.where((rgb[:, None] == [BLACK, WHITE, *PRIMARIES]).all(axis=2).any(axis=1), -1, patch % FOLDS)
         differences = np.full(len(readings), np.nan)
         for fold in set(folds.tolist()) - {-1}:
             blind = self.response(self.regression.without(folds == fold, solution))

@@ -46,7 +46,15 @@ def test_luminance_alone_gives_gamma_and_no_colour(patches):
     readings.xyz[:, ::2] = np.nan
     summary = fit_profile(readings).profile.summary
     assert (summary.gamma, summary.luminance_cd_m2) == (pytest.approx(2.45, abs=0.02), pytest.approx(100, rel=0.01))
-    assert summary.cct_k is None and summary.primaries_xy is None
+    assert summary.cct_k is None and summary.primaries_xy is None and summary.held_out.max < 1
+
+
+def test_luminance_ramps_without_white_give_each_channels_curve():
+    monitor = Monitor(power([1.9, 2.2, 2.5]))
+    readings = monitor.read(np.concatenate([np.array(GREYS) * channel for channel in np.eye(3)]))
+    readings.xyz[:, ::2] = np.nan
+    response = fit_profile(readings).profile.response
+    assert response.xyz(SHORT)[:, 1] == pytest.approx(monitor.xyz(SHORT)[:, 1], rel=0.005)
 
 
 def test_greys_alone_give_the_white_but_no_primaries():
