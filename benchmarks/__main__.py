@@ -1,32 +1,57 @@
 """Runs the benchmarks. Each is a module with a `TITLE` and a `run()` that returns its section, method included."""
 
 import importlib
+import os
+import platform
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
+
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
+FIRST = ["flicker", "faults", "stations", "console", "schedule", "analysis", "generate", "import", "features"]
+NAMES = list(dict.fromkeys([*FIRST, *(path.stem.removeprefix("bench_") for path in sorted(HERE.glob("bench_*.py")))]))
+
+
+def heading() -> str:
+    machine = f"{platform.machine()} {platform.system()} machine with {os.cpu_count()} cores"
+    return f"""# Benchmarks
+
+`./run bench` writes every figure on this page, each peer beside flickerlab in the same run. They come from one
+{machine}, {psutil.virtual_memory().total / 2**30:.0f} GiB and Python {platform.python_version()}.
+Each section says what was simulated; none has met a monitor or a person.
+"""
 
 
 def publish(name: str, title: str, body: str) -> None:
-    section = f"<!-- {name} -->\n## {title}\n\n`./run bench {name}`\n\n{body.strip()}\n<!-- end -->\n"
-    page = PAGE.read_text(encoding="utf-8")
-    page, replaced = re.subn(rf"<!-- {name} -->\n.*?<!-- end -->\n", lambda _: section, page, flags=re.DOTALL)
-    PAGE.write_text(page if replaced else f"{page}\n{section}", encoding="utf-8")
+    sections = dict(re.findall(r"(?s)<!-- (\w+) -->\n(.*?)<!-- end -->", PAGE.read_text(encoding="utf-8")))
+    sections[name] = f"## {title}\n\n`./run bench {name}`\n\n{body.strip()}\n"
+    parts = (f"<!-- {each} -->\n{sections[each]}<!-- end -->\n" for each in NAMES if each in sections)
+    PAGE.write_text("\n".join([heading(), *parts]), encoding="utf-8")
+
+
+def run_one(name: str) -> None:
+    started_s = time.monotonic()
+    module = importlib.import_module(f"benchmarks.bench_{name}")
+    body = module.run()
+    print(f"## {module.TITLE} ({time.monotonic() - started_s:.0f} s)\n\n{body}\n", flush=True)
+    publish(name, module.TITLE, body)
 
 
 def main() -> None:
-    known = [path.stem.removeprefix("bench_") for path in sorted(HERE.glob("bench_*.py"))]
-    if unknown := set(sys.argv[1:]) - set(known):
-        sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. Choose from: {', '.join(known)}.")
-    for name in sys.argv[1:] or known:
-        started = time.monotonic()
-        module = importlib.import_module(f"benchmarks.bench_{name}")
-        body = module.run()
-        print(f"## {module.TITLE} ({time.monotonic() - started:.0f} s)\n\n{body}\n", flush=True)
-        publish(name, module.TITLE, body)
+    names = sys.argv[1:] or NAMES
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. Choose from: {', '.join(NAMES)}.")
+    if len(names) == 1:
+        run_one(names[0])
+        return
+    # A process each, so that none inherits another's imports, threads or memory.
+    if failed := [name for name in names if subprocess.run([sys.executable, "-m", "benchmarks", name]).returncode]:
+        sys.exit(f"These failed, and their sections are unchanged: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

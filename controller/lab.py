@@ -28,7 +28,7 @@ from .walk_up import attract_page
 LOCAL = "local"
 RETRY_S = 1.0
 VISITORS_AGES = (None, 3, 5, 9)  # one in each group of the gaze search
-# A station's thread gives way at each socket call and commit. Beside a refit, Python's usual 5 ms would be lost at each.
+# A station's thread gives way at each socket call and commit. Beside a refit, it would lose the usual 5 ms at each.
 SWITCH_INTERVAL_S = 0.0002
 
 State = Literal["offline", "idle", "intake", "running", "paused"]

@@ -43,10 +43,8 @@ class Learner:
 
     def model(self, pairs: Sequence[CataloguedPair], age: float | None) -> Model:
         lesson = self._lesson(pairs)
-        if lesson.before and not wait([lesson.latest], PATIENCE_S).done:
-            fit = lesson.before
-        else:
-            fit = lesson.latest.result()
+        late = lesson.before and not wait([lesson.latest], PATIENCE_S).done
+        fit = lesson.before if lesson.before and late else lesson.latest.result()
         if not fit.is_prior:
             pairs = self._study.with_gaze(pairs, age, self._progress)
         return Model(fit, list(pairs), age, self._study.settings.trial.timeout_s)
