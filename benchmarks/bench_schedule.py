@@ -46,8 +46,10 @@ def speed_tracks(knowledge, correlation, seed):
         "oracle: true slopes": partial(knowing_slopes, world),
         "the prior": prior,
     }[knowledge]
-    fit, settings = learn(), ScheduleSettings(precision=0, seed=seed)
-    hidden = None if world.pairs[0].key in fit.pairs else beyond_features(world)
+    fit, settings, hidden = learn(), ScheduleSettings(precision=0, seed=seed), None
+    if world.pairs[0].key not in fit.pairs:
+        # Features are all there is only for a study's first participant, whom the floor does not affect.
+        settings, hidden = ScheduleSettings(precision=0, exposure_floor=0, seed=seed), beyond_features(world)
     run = partial(simulate_study, world, participants=PEOPLE, trials=KNOWLEDGE[knowledge][1], start=fit, seed=seed)
     return [SpeedTracks.of(run(each, settings=settings, refit_every=None), hidden) for each in ("random", "measure")]
 
@@ -148,7 +150,8 @@ their correlation with the pairs' true difficulty. All errors are against the tr
 {measure_section()}
 
 Each row is {WORLDS} worlds of {PEOPLE} people, with the same model behind both orders. Calibrated pairs were all seen
-by 30 earlier participants. The last three models have features alone: their slopes were fitted to 30 people on 100
+by 30 earlier participants. The last three models have features alone, as for a study's first participant. Their
+slopes were fitted to 30 people on 100
 other pairs, or are the true ones, or are the prior's guess. The prior cannot know whether the features work, so
 `measure` must mix easy pairs with hard ones. The error after each number of trials is a root mean square, steadied by
 control variates (the noise of the trials and of unseen pairs), and the minutes are the mean for that many trials.

@@ -22,7 +22,9 @@ class ScheduleSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     ] = 0.0
     exposure_floor: Annotated[
         float,
-        Meta(description="target: catch up on pairs seen less than this share of the average pair.", ge=0, le=1),
+        Meta(
+            description="target, measure: catch up on pairs seen less than this share of the average pair.", ge=0, le=1
+        ),
     ] = 0.15
     precision: Annotated[
         float,

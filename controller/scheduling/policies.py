@@ -7,30 +7,38 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...errors import UserError
 from ...model.difficulty.normal import Floats
 from .options import ScheduleSettings
 from .policy import Entry, Policy, Situation
 
+SETTLING_TRIALS = 3
+
+
+def _best_above_floor(
+    situation: Situation, score: Floats, count: int, among: NDArray[np.bool_] | bool = True
+) -> Floats:
+    """The best pairs, with a share of the trials kept for those of `among` that are under the exposure floor.
+
+    Dropping a pair for good after one unlucky look would bias the features' slopes.
+    """
+    weights, floor = situation.best(score, count), situation.settings.exposure_floor
+    overdue = situation.allowed & among & (situation.counts < floor * situation.counts.mean())
+    if len(situation.looks) < SETTLING_TRIALS or not overdue.any():
+        return weights
+    # Holding the floor takes up to `floor` of all trials. Twice that catches up, without handing one participant a
+    # run of unsuitable pairs.
+    share = min(2 * floor, 1)
+    return (1 - share) * weights + share * situation.best(score, count, among=overdue)
+
 
 class Target(Policy):
     """Keeps this participant's times near the target, or along a ramp up to it."""
 
-    NEAREST = 4
-    SETTLING_TRIALS = 3
-
     def weights(self, situation: Situation) -> Floats:
-        nearness = -np.abs(situation.log_time - self._log_aim(situation))
-        weights = situation.best(nearness, self.NEAREST)
-        floor = situation.settings.exposure_floor
-        overdue = situation.allowed & (situation.counts < floor * situation.counts.mean())
-        if len(situation.looks) < self.SETTLING_TRIALS or not overdue.any():
-            return weights
-        # Holding the floor takes up to `floor` of all trials. Twice that catches up, without handing one
-        # participant a run of unsuitable pairs.
-        share = min(2 * floor, 1)
-        return (1 - share) * weights + share * situation.best(nearness, self.NEAREST, among=overdue)
+        return _best_above_floor(situation, -np.abs(situation.log_time - self._log_aim(situation)), 4)
 
     @staticmethod
     def _log_aim(situation: Situation) -> float:
@@ -48,7 +56,8 @@ class Measure(Policy):
         information = situation.information_share / situation.model.noise_variance
         with_speed = situation.model.loadings @ situation.belief.covariance[0] / situation.speed.log_sd**2
         gain = with_speed**2 * information / (1 + situation.shared_variance * information)
-        return situation.best(gain / situation.cost_s, 2)
+        little_known = situation.model.pair_variance > situation.fit.pair_sd**2 / 3
+        return _best_above_floor(situation, gain / situation.cost_s, 2, among=little_known)
 
 
 class Calibrate(Policy):

@@ -69,6 +69,11 @@ def test_measure_stops_at_its_precision_and_sooner_than_random_order(calibrated)
     assert sum(t.time_s + 3 for t in measured.trials) < 0.55 * sum(t.time_s + 3 for t in plain.trials)
 
 
+def test_measure_gives_every_pair_a_look_unless_it_is_calibrated(calibrated):
+    assert counts(simulate_study(WORLD, "measure", participants=20, trials=15, refit_every=4)).min() >= 1
+    assert np.count_nonzero(counts(run("measure", calibrated))) < 30
+
+
 def test_measure_is_not_misled_by_features_that_predict_nothing():
     errors = []
     for seed in range(30):
