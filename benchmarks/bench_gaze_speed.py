@@ -28,7 +28,7 @@ TITLE = "Gaze: speed"
 
 HERE = Path(__file__).parent
 PEER = HERE.parent / ".venv-pysaliency"
-PEER_PACKAGES = ("torch==2.13.0", "pysaliency==0.2.22")  # pysaliency cannot be imported without torch
+PEER_PACKAGES = ("torch==2.13.0", "setuptools<81", "pysaliency==0.2.22")  # it imports torch and pkg_resources
 SMALL = {"width": 800, "height": 600, "px_per_deg": 24}
 LARGE = {"width": 3840, "height": 2160, "px_per_deg": 80}
 METRICS = ("auc_judd", "nss", "cc", "sim", "kl")
@@ -84,7 +84,7 @@ def pysaliency(case, folder):
     np.savez(folder / "case.npz", **case)
     done = subprocess.run(
         [PEER / "bin" / "python", "-P", HERE / "gaze" / "in_pysaliency.py", folder / "case.npz", str(REPEATS)],
-        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"},
         stdout=subprocess.PIPE,
         check=True,
     )

@@ -85,6 +85,7 @@ def size_of(array: NDArray[Any]) -> Size:
 
 def read_map(path: Path) -> Floats:
     """A .npy array of rows × columns, or a grey picture in which light is salient."""
+    values: NDArray[Any]
     if path.suffix.lower() == ".npy":
         try:
             values = np.lib.format.open_memmap(path, mode="r")

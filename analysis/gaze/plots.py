@@ -30,7 +30,7 @@ def plot_biases(
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"{path} is not a name for a plot. End it with .png, .pdf or .svg.")
     figure = Figure(figsize=(PANEL_IN * max(len(groups), 2.5), PANEL_IN * 3.3))
-    top, middle, bottom = figure.subfigures(3, 1, height_ratios=(0.9, 1.35, 1.1))
+    top, middle, bottom = figure.subfigures(3, 1, squeeze=False, height_ratios=(0.9, 1.35, 1.1))[:, 0]
     reach = max(int(np.searchsorted(each.pooled.sum(axis=1).cumsum(), SHOWN_SHARE)) + 1 for each in groups)
     _curves(top, groups, crowns or {}, reach)
     peak = max(each.pooled.max() for each in groups)
@@ -41,7 +41,7 @@ def plot_biases(
     for biases, whole, grid in zip(groups, wholes, grids, strict=True):
         _polar(whole, biases.pooled, reach, peak)
         whole.set_xticks(np.radians([0, 90, 180, 270]), ["right", "up", "left", "down"], fontsize=8)
-        whole.set_yticks(MaxNLocator(4, prune="both").tick_values(0, reach * AMPLITUDE_STEP_DEG))
+        whole.set_yticks(MaxNLocator(3, steps=[1, 2, 5], prune="both").tick_values(0, 0.8 * reach * AMPLITUDE_STEP_DEG))
         whole.set(rlabel_position=50, ylim=(0, reach * AMPLITUDE_STEP_DEG))
         whole.yaxis.set_major_formatter("{x:g}°")
         whole.tick_params(axis="y", colors="white", labelsize=8)

@@ -152,5 +152,5 @@ def _smoothed(counts: Integers, bandwidths: tuple[float, float]) -> Floats:
     from scipy.ndimage import gaussian_filter
 
     sigmas = np.divide(bandwidths, (AMPLITUDE_STEP_DEG, DIRECTION_STEP_DEG))
-    table: Floats = gaussian_filter(counts.astype(float), sigmas, mode=("reflect", "wrap"))
-    return table / table.sum()
+    table = gaussian_filter(counts.astype(float), sigmas, mode=("reflect", "wrap"))
+    return np.asarray(table / table.sum())

@@ -79,11 +79,11 @@ def _quadrant_shares(sample: Floats, origins: Floats) -> Floats:
     left: Integers = np.searchsorted(x, origins[:, 0], side="right")
     below = np.searchsorted(np.sort(y), origins[:, 1], side="right")
     both = np.array([np.count_nonzero(y[:count] <= limit) for count, limit in zip(left, origins[:, 1], strict=True)])
-    return np.array([both, left - both, below - both, len(x) - left - below + both]) / len(x)
+    return np.asarray(np.array([both, left - both, below - both, len(x) - left - below + both]) / len(x))
 
 
 def _correlation(sample: Floats) -> float:
-    return float(np.corrcoef(sample.T)[0, 1]) if np.ptp(sample, axis=0).all() else 0.0
+    return float(np.asarray(np.corrcoef(sample.T))[0, 1]) if np.ptp(sample, axis=0).all() else 0.0
 
 
 def _check_sizes(*sizes: int) -> None:

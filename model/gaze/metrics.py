@@ -12,7 +12,6 @@ from .saliency import checked_map
 from .scanpaths import fixated_pixels
 
 EPSILON = float(np.finfo(float).eps)
-BORJI_STEPS = 10
 EMD_CELL_PX = 32
 EMD_MOST_CELLS = 40  # on the long side; the cost grows with its sixth power
 _BLOCK = 16_384  # pixels; temporaries of this size stay in the processor's cache
@@ -74,8 +73,7 @@ class Comparison:
 
     def auc_borji(self) -> float:
         """Thresholds at tenths of the map's range. This is the mean that Borji's random splits estimate."""
-        model = self._model
-        return self._area(model.low + (model.high - model.low) * (np.arange(BORJI_STEPS + 1) / BORJI_STEPS))
+        return self._area(self._model.tenths)
 
     def emd(self, *, as_mit: bool = False) -> float:
         """The earth mover's distance, in units of 32 pixels, between the maps shrunk to cells of about that size.
@@ -102,16 +100,22 @@ class Comparison:
         return float(cost * moved * max(natural) / max(shape))
 
     @cached_property
-    def _ranked(self) -> Floats:
-        return np.sort(self._model.values)
+    def _roc(self) -> tuple[Floats, Floats]:
+        """The thresholds of both AUCs, and the share of all pixels that reach each.
+
+        Sorting block by block keeps the cost linear in the pixels.
+        """
+        model = self._model
+        thresholds = np.union1d(self._fixated, model.tenths)
+        below = sum(np.searchsorted(np.sort(model.values[at]), thresholds) for at in model.blocks)
+        return thresholds, np.asarray(1 - below / model.values.size)
 
     def _area(self, thresholds: Floats) -> float:
         """Under the ROC curve, with all pixels as the negatives."""
-        hits, false_alarms = (
-            np.r_[0, 1 - np.searchsorted(ranked, thresholds[::-1]) / len(ranked), 1]
-            for ranked in (np.sort(self._fixated), self._ranked)
-        )
-        return float(np.trapezoid(hits, false_alarms))
+        known, reaching = self._roc
+        hits = 1 - np.searchsorted(np.sort(self._fixated), thresholds[::-1]) / len(self._fixated)
+        false_alarms = reaching[np.searchsorted(known, thresholds[::-1])]
+        return float(np.trapezoid(np.r_[0, hits, 1], np.r_[0, false_alarms, 1]))
 
 
 class _Map:
@@ -120,15 +124,18 @@ class _Map:
         self.shape = array.shape
         self.values = array.astype(float, copy=False).ravel()
         self.blocks = [slice(start, start + _BLOCK) for start in range(0, array.size, _BLOCK)]
-        self.low, self.high, self.mean = float(array.min()), float(array.max()), float(self.values.mean())
+        parts = (self.values[at] for at in self.blocks)
+        lows, highs, sums = np.transpose([(part.min(), part.max(), part.sum()) for part in parts])
+        self.low, self.high, self.mean = float(lows.min()), float(highs.max()), float(sums.sum() / array.size)
+        self.tenths = self.low + (self.high - self.low) * (np.arange(11) / 10)
         squares = sum(np.vdot(centred := self.values[at] - self.mean, centred) for at in self.blocks)
         self.sd = float(np.sqrt(squares / array.size)) if self.high > self.low else 0.0
 
     def shares(self, at: slice) -> Floats:
         """The map as a distribution. One that goes below 0 is raised to it, and a constant one is uniform."""
-        part = self.values[at]
+        part: Floats = self.values[at]
         if not self.sd:
             return np.full(len(part), 1 / self.values.size)
         if self.low < 0:
-            return (part - self.low) / ((self.mean - self.low) * self.values.size)
-        return part * (1 / (self.mean * self.values.size))
+            return np.asarray((part - self.low) / ((self.mean - self.low) * self.values.size))
+        return np.asarray(part * (1 / (self.mean * self.values.size)))
