@@ -41,7 +41,12 @@ class Table:
 
     @property
     def shown(self) -> list[tuple[int, Column]]:
-        return [(at, column) for at, column in enumerate(self.columns) if column.title is not None]
+        """The page leaves out columns with nothing in them."""
+        return [
+            (at, column)
+            for at, column in enumerate(self.columns)
+            if column.title is not None and any(column.show(row[at]) not in ("", ABSENT) for row in self.rows)
+        ]
 
     @property
     def groups(self) -> list[tuple[str, int]]:

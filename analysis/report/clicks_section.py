@@ -24,14 +24,14 @@ def clicks_section(subject: Subject) -> Blocks:
     if not pairs:
         yield "No trial was answered."
         return
-    text = "Pairs from the easiest to the hardest. The change is ringed in yellow. "
+    text = "Pairs from the easiest to the hardest. Pictures are faded, and the change is ringed in yellow. "
     if any(trial.click_x is not None for trial in sample.records):
         text += "Blue dots are hits and red crosses wrong clicks; a click beside the picture is drawn on its edge. "
     else:
         text += "No click positions were recorded. "
     yield text + "Under each picture is the share of participants still searching."
     cards = []
-    for at in sorted(range(len(pairs)), key=lambda at: pairs[at].difficulty_s or np.inf):
+    for at in sorted(range(len(pairs)), key=lambda at: pairs[at].difficulty_s or pairs[at].mean_s or np.inf):
         pair, own = pairs[at], sample.where(sample.pair == at)
         facts = [] if pair.difficulty_s is None else [f"{subject.difficulty} {pair.difficulty_s:.1f} s"]
         facts += [counted(pair.hits, "hit"), f"{pair.wrong_clicks} wrong", counted(pair.timeouts, "timeout")]
@@ -49,12 +49,12 @@ def _card(own: Sample, at: int, picture: PairPicture, mark: str) -> str:
     size = f'width="{width:.1f}" height="{height:.1f}"'
     if picture.seen:
         data = base64.b64encode(picture.seen.jpeg).decode()
-        parts = [f'<image {size} preserveAspectRatio="none" href="data:image/jpeg;base64,{data}"/>']
+        parts = [f'<image {size} opacity="0.55" preserveAspectRatio="none" href="data:image/jpeg;base64,{data}"/>']
     else:
         parts = [f'<rect {size} fill="#e4e7eb"/><text x="8" y="18">The picture is no longer in the study</text>']
     if picture.region:
         ring = _ring(picture.region, scale)
-        parts += [_path(ring, "black", 3.2), _path(ring, "#ffeb3c", 1.6)]
+        parts += [_path(ring, "black", 4.4), _path(ring, "#ffeb3c", 2.4)]
     hits, misses = [], []
     for trial in (own.records[each] for each in own.trials["record"].tolist()):
         if trial.click_x is not None and trial.click_y is not None:
@@ -62,13 +62,13 @@ def _card(own: Sample, at: int, picture: PairPicture, mark: str) -> str:
             if trial.outcome == "hit":
                 hits.append(f"M{x:.1f} {y:.1f}h0")
             else:
-                misses.append(f"M{x - 3:.1f} {y - 3:.1f}l6 6m0-6l-6 6")
+                misses.append(f"M{x - 4:.1f} {y - 4:.1f}l8 8m0-8l-8 8")
     dots, crosses = "".join(hits), "".join(misses)
     parts += [
-        _path(dots, "white", 5.5),
-        _path(dots, BLUE, 3.5),
-        _path(crosses, "white", 4),
-        _path(crosses, "#d81b1b", 2),
+        _path(dots, "white", 8),
+        _path(dots, BLUE, 5.5),
+        _path(crosses, "white", 5.5),
+        _path(crosses, "#d81b1b", 3),
     ]
     if mark:
         style = f'fill="{ORANGE}" stroke="white" stroke-width="3" paint-order="stroke" font-weight="bold"'

@@ -84,6 +84,7 @@ def screening_section(subject: Subject) -> Blocks:
                 Column("chance_p", "Chance", P_VALUE),
             ],
             rows,
+            folded=len(rows) > 20,
         )
     if isinstance(screening, Screening):
         caption = "Each point is a participant; the dashed lines are the limits."

@@ -38,6 +38,8 @@ def _participants(subject: Subject) -> Iterator[str]:
     people, sample = subject.findings.everyone.people, subject.findings.everyone
     sites = Counter(person.site for person in people if person.site)
     where = f" ({listed(f'{count} at {site}' for site, count in sites.items())})" if sites else ""
+    if list(sites.values()) == [len(people)]:
+        where = f" (site: {people[0].site})"
     kiosk = " as walk-up visitors to a kiosk" if {each.venue for each in subject.sessions} == {"kiosk"} else ""
     yield f"{counted(len(people), 'participant')} took part{kiosk}{where}."
     if subject.set_aside:
@@ -64,8 +66,8 @@ def _stimuli(subject: Subject) -> Iterator[str]:
     magnitudes = [pair.features.change_magnitude for pair in pairs]
     tables = listed(dict.fromkeys(session.colour_table for session in subject.sessions))
     yield (
-        f"The changes had magnitudes of {span(magnitudes, '.1f')} (median {median(magnitudes):.1f}; colour space: "
-        f"{tables}) and covered {span((pair.features.area_fraction for pair in pairs), '.2%')} of the picture."
+        f"The changes covered {span((pair.features.area_fraction for pair in pairs), '.2%')} of the picture, with "
+        f"magnitudes of {span(magnitudes, '.1f')} (median {median(magnitudes):.1f}) in the colour space {tables}."
     )
 
 
@@ -153,6 +155,8 @@ def _analysis(subject: Subject) -> Iterator[str]:
             "Log detection time was modelled with crossed random effects of pairs and participants, with timeouts and "
             "wrong clicks censored."
         )
+    if findings.by_cluster:
+        yield "The effects of age and position came from a fit with a separate mean for each cluster of pairs."
     if np.isfinite(findings.difficulty_s).any():
         yield (
             "A pair's difficulty was that model's median time for the typical participant and position."

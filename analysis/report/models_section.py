@@ -15,7 +15,7 @@ from ..statistics.prediction import MEASURES, OURS, OURS_WITH_SPEED, Prediction
 from ..statistics.regressors import EQUATION_5, SVR_MOST_ROWS
 from ..statistics.single_features import EXPERIENCE, LEVELS, SAME_P, SingleFeatures
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
-from .drawing import BLUE, GREY, ORANGE, panels
+from .drawing import BLUE, GREY, ORANGE, log_scale, panels
 from .subject import GAZE_SEARCH, Subject
 from .words import listed, number, site_name
 
@@ -33,7 +33,7 @@ def _pattern(measure: str) -> str:
 
 def features_section(subject: Subject) -> Blocks:
     if isinstance(table := subject.findings.single_features, Missing):
-        yield Needs("Table 1, the single features", table.needs)
+        yield Needs("The table of single features", table.needs)
         return
     if subject.modelled:
         yield (
@@ -69,8 +69,11 @@ def _draw_features(subject: Subject, table: SingleFeatures, shown: list[str], ca
     for axes, name in zip(panels(canvas, len(shown), across=4, sharey=True), shown, strict=True):
         axes.plot(table.pair_values[name], subject.findings.difficulty_s, "o", color=BLUE, alpha=0.55, markersize=3)
         title = f"SROCC {number(table.columns['pair', 'SROCC'][name].r)}"
-        axes.set(title=title, xlabel=name.replace(" (ex", "\n(ex") + " (mean position²)" * (name == EXPERIENCE))
+        axes.set(title=title, xlabel=name + " (mean position²)" * (name == EXPERIENCE))
         axes.locator_params("x", nbins=4)
+        if name == GAZE_SEARCH:
+            axes.set_xlabel(name.replace(" (", ", s\n("))
+            log_scale(axes, "x")
     canvas.axes[0].set_ylim(bottom=0)
     canvas.supylabel(f"{subject.difficulty.capitalize()} (s)", size="medium")
 
@@ -78,7 +81,7 @@ def _draw_features(subject: Subject, table: SingleFeatures, shown: list[str], ca
 def models_section(subject: Subject) -> Blocks:
     findings = subject.findings
     if isinstance(findings.prediction, Missing):
-        yield Needs("Table 2, the comparison of models", findings.prediction.needs)
+        yield Needs("The comparison of models", findings.prediction.needs)
     else:
         yield from _comparison(subject, findings.prediction)
     yield MA_ABSENT
@@ -96,7 +99,7 @@ def models_section(subject: Subject) -> Blocks:
         )
     yield Heading("Across sites")
     if isinstance(findings.transfers, Missing):
-        yield Needs("Table 3, prediction across sites", findings.transfers.needs)
+        yield Needs("Prediction across sites", findings.transfers.needs)
         return
     yield Table(
         "table-3-sites",

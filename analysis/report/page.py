@@ -20,7 +20,7 @@ from .blocks import Figure, Gallery, Needs, Table
 from .clicks_section import clicks_section
 from .data_section import screening_section, trials_section
 from .drawing import render
-from .methods_section import methods_section
+from .methods_section import PAPER, methods_section
 from .models_section import classification_section, features_section, models_section
 from .pairs_section import pairs_section, survival_section
 from .people_section import joint_section, people_section
@@ -93,6 +93,7 @@ def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
         embedded=lambda name: "data:image/svg+xml;base64," + base64.b64encode(svgs[f"{name}.svg"].encode()).decode(),
         folder=quote(folder.name),
         most_rows=MOST_ROWS_SHOWN,
+        paper=PAPER,
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         software=software(),
     )

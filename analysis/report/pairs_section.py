@@ -41,7 +41,7 @@ def pairs_section(subject: Subject) -> Blocks:
     findings = subject.findings
     known = int(np.isfinite(findings.difficulty_s).sum())
     if isinstance(findings.basis, Missing):
-        yield Needs("Pair difficulty from the joint model", findings.basis.needs)
+        yield Needs("Under adaptive order, a pair's difficulty", findings.basis.needs)
     elif not known:
         yield Needs("A pair's difficulty", f"at least {LEAST_TIMES} detection times for it")
     elif subject.modelled:
@@ -160,7 +160,7 @@ def _draw_times(subject: Subject, canvas: Canvas) -> None:
     grid = np.linspace(0, 1.1 * limit_s, 400)
     for axes, pick in zip(panels(canvas, len(picks), across=3), picks, strict=True):
         times = findings.distributions[tested[pick]]
-        axes.hist(times.times_s, 20, (0, limit_s * 1.001), density=True, color="#d5dae1")
+        axes.hist(times.times_s, 20, range=(0, limit_s * 1.001), density=True, color="#d5dae1")
         axes.plot(grid, density(times.times_s, grid), color=BLUE)
         axes.axvline(times.mode_s, color=ORANGE, linewidth=1.2)
         title = f"{label(findings.sample.pairs[tested[pick]].name, 18)}: {times.mode_s:.1f} s, n = {len(times.times_s)}"

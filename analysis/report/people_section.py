@@ -35,7 +35,7 @@ def people_section(subject: Subject) -> Blocks:
     findings = subject.findings
     yield Heading("Consistency")
     if isinstance(findings.consistency, Missing):
-        yield Needs("The sign tests", findings.consistency.needs)
+        yield Needs("The test of consistency", findings.consistency.needs)
     else:
         yield from _consistency(subject, findings.consistency)
     yield Heading("Age")
@@ -54,8 +54,10 @@ def people_section(subject: Subject) -> Blocks:
     yield Heading("Experience")
     if isinstance(findings.experience, Correlation):
         yield f"Across pairs, the mode and the mean position correlate at {correlation(findings.experience)}."
-    elif not subject.modelled or isinstance(findings.basis, Missing):
+    elif not subject.modelled:
         yield Needs("The correlation of modes with mean position", findings.experience.needs)
+    elif "position" not in findings.effects:
+        yield Needs("The effect of experience", "the joint model, and trials at several positions")
     yield from _effect(subject, "position", "each doubling of a trial's position")
     if "position" in findings.corrected_p:
         caption = "The joint model's effect of position against the typical one, with its 95% interval."

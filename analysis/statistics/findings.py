@@ -116,7 +116,11 @@ class Findings:
 
     @cached_property
     def basis(self) -> Basis | Missing:
-        return attempt(lambda: Basis(self.sample, given(self.joint) if self.modelled else None))
+        if not self.modelled:
+            return Basis(self.sample)
+        if isinstance(self.joint, Missing):
+            return Missing(f"the joint model first, and that needs {self.joint.needs}")
+        return Basis(self.sample, self.joint)
 
     @cached_property
     def difficulty_s(self) -> Floats:
@@ -152,15 +156,17 @@ class Findings:
 
     @cached_property
     def by_site(self) -> dict[str, Basis] | Missing:
+        if (sites := len(self.sample.largest_sites())) < 2:
+            return Missing(f"at least 2 sites; the data has {sites}")
         return attempt(lambda: by_site(given(self.basis)))
 
     @cached_property
     def sites(self) -> list[Agreement] | Missing:
-        return attempt(lambda: site_agreement(given(self.basis), given(self.by_site)))
+        return attempt(lambda: site_agreement(given(self.by_site), given(self.basis)))
 
     @cached_property
     def transfers(self) -> list[Transfer] | Missing:
-        return attempt(lambda: across_sites(given(self.basis), given(self.by_site)))
+        return attempt(lambda: across_sites(given(self.by_site), given(self.basis)))
 
     @cached_property
     def classification(self) -> Classification | Missing:

@@ -125,7 +125,6 @@ def experience_of_pairs(basis: Basis) -> Correlation:
 def by_site(basis: Basis) -> dict[str, Basis]:
     """Each of the largest sites that has enough data of its own."""
     sample = basis.sample
-    need_count(len(np.unique(sample.site)), 2, "sites")
     parts = {
         sample.sites[site]: attempt(basis.of, sample.where(sample.site == site)) for site in sample.largest_sites()
     }
@@ -147,7 +146,7 @@ class Agreement:
     speeds: Welch | Missing  # of participants' log times, with their pairs' difficulty taken out
 
 
-def site_agreement(basis: Basis, sites: dict[str, Basis]) -> list[Agreement]:
+def site_agreement(sites: dict[str, Basis], basis: Basis) -> list[Agreement]:
     trials = basis.trials
     if basis.joint:
         speed = basis.joint.people[:, 0]

@@ -203,7 +203,7 @@ class Transfer:
     tested: Tested
 
 
-def across_sites(basis: Basis, sites: dict[str, Basis]) -> list[Transfer]:
+def across_sites(sites: dict[str, Basis], basis: Basis) -> list[Transfer]:
     """Train on each site's difficulties, and test on those of the other sites together."""
     sample = basis.sample
 
