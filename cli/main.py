@@ -1,5 +1,6 @@
 """The `flickerlab` command."""
 
+import os
 import sys
 
 import typer
@@ -46,6 +47,8 @@ app.add_typer(station.app, name="station")
 
 
 def main() -> None:
+    # Work is spread over the cores by pair or by fold. Idle BLAS threads would spin beside it, and beside the display.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="flickerlab")
     except UserError as error:

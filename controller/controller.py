@@ -178,8 +178,7 @@ class Controller:
         """Put a session on the conductor's store: the study's own, or one in memory for a visit off the record."""
         store, station, settings = conductor.store, conductor.station, self.settings
         if policy:
-            name = f"{type(policy).__module__}:{type(policy).__name__}"
-            settings = replace(settings, schedule=replace(settings.schedule, policy=name))
+            settings = replace(settings, schedule=replace(settings.schedule, policy=policy.name))
         colours = self.require_fit(conductor)
         model = self._learner.model(colours.catalogue, age)
         fit, catalogue = model.fit, model.pairs
