@@ -12,11 +12,11 @@ from joblib import cpu_count
 
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli.balance import CONFOUNDED_R, balance_of
+from flickerlab.stimuli.colour_step import TOLERANCE
 from flickerlab.stimuli.generating import generate_pairs, pairs_from_scenes
 from flickerlab.stimuli.measuring import measure_pair, measure_pairs
 from flickerlab.stimuli.pairs import Pair
 from flickerlab.stimuli.recolour import Wish, recolour_scene
-from flickerlab.stimuli.recolouring import TOLERANCE
 
 from .tools import OUTSIDE_DATA, table, verdict
 

@@ -12,11 +12,11 @@ import openpyxl
 
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
+from flickerlab.stimuli.likeness import SIGNATURE_BYTES, look_alikes
 from flickerlab.stimuli.measuring import measure_pairs
 from flickerlab.stimuli.pairs import read_pairs
 from flickerlab.stimuli.pictures import write_picture
-from flickerlab.stimuli.scenes import look_alikes
-from flickerlab.stimuli.svg import render_svg
+from flickerlab.stimuli.svg import read_svg
 from flickerlab.tables.reading import read_table
 from flickerlab.tables.writing import write_table
 
@@ -55,10 +55,10 @@ def _copies(originals: list[tuple[Path, Path]], folder: Path, count: int) -> Pat
 def _cartoons(folder: Path, width: int, height: int) -> list[tuple[Path, Path]]:
     pairs = []
     for setting in SETTINGS:
-        pixels = render_svg(draw_scene(setting, seed="import", aspect=width / height, busyness=0.5), width=width)
+        drawing = read_svg(draw_scene(setting, seed="import", aspect=width / height, busyness=0.5))
+        pixels = drawing.render((width, height))
         pairs.append((folder / f"{setting}{width}.png", folder / f"{setting}{width}_changed.png"))
         write_picture(pairs[-1][0], pixels)
-        pixels = pixels.copy()
         pixels[height // 2 :, width // 2 :][: height // 10, : width // 10, 0] ^= 32
         write_picture(pairs[-1][1], pixels)
     return pairs
@@ -92,7 +92,7 @@ def _pair_rows(folder: Path) -> list[tuple[str, str, str, str]]:
     study, space = folder / "study", load_colour_space()
     warm_s = median_s(lambda: measure_pairs(read_pairs(study / "pairs.csv"), space=space, cache=study / ".cache"))
     rows.append(("read and check 100 pairs again, from the cache", f"{1000 * warm_s:.0f} ms", "", ""))
-    signatures = [row.tobytes() for row in np.random.default_rng(0).integers(-127, 128, (10_000, 1024), np.int8)]
+    signatures = [np.random.default_rng(seed).bytes(SIGNATURE_BYTES) for seed in range(10_000)]
     rows.append(
         ("compare 10,000 scenes (random signatures)", f"{_timed_s(lambda: look_alikes(signatures)):.1f} s", "", "")
     )

@@ -15,13 +15,13 @@ from ..errors import UserError
 from ..model.clutter import edge_density
 from ..model.colour_space import ColourSpace
 from ..progress import Progress, silent
-from .balancing import AREAS, Change, Range, Survey, plan_changes
 from .cartoon.scenes import SETTINGS, draw_scene
+from .colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
 from .objects import Scene
 from .objects_svg import SvgScene
 from .pairs import MAX_PAIRS, Pair, write_pairs
 from .pictures import Pixels, read_picture, write_picture
-from .recolouring import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
+from .planning import AREAS, Change, Range, Survey, plan_changes
 from .scene_files import SIZE, open_scene, scene_files
 from .svg import read_svg
 

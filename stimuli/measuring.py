@@ -17,15 +17,16 @@ from ..model.features import FEATURES_VERSION, Features, compute_features
 from ..model.region import Region
 from ..progress import Progress, silent
 from ..protocol.messages import MAX_SIDE_PX
-from . import scenes
 from .cache import Cache, open_cache
+from .groups import first_of_group, sharing
+from .likeness import SAME_SCENE_SIMILARITY, look_alikes, signatures_of_pair
 from .pairs import Pair, folded
 from .pictures import Pixels, as_picture, read_mask, read_picture
 from .threads import in_threads
 
 T = TypeVar("T")
 
-MEASURING_VERSION = 2  # raise it when pictures are read, or signatures made, differently
+MEASURING_VERSION = 3  # raise it when pictures are read, or signatures made, differently
 FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
 TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
@@ -93,9 +94,9 @@ def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, pro
         results = _results(pairs, space, store, progress)
         sound = [(pair, got) for pair, got in zip(pairs, results, strict=True) if isinstance(got, _Measurement)]
         alike = _look_alikes([[] if pair.distinct else got.signatures for pair, got in sound], store)
-    declared = scenes.sharing([folded(pair.scene)] for pair, _ in sound)
-    shared = scenes.sharing((got.original_digest, got.changed_digest) for _, got in sound)
-    firsts = scenes.first_of_group(len(sound), declared + shared + alike)
+    declared = sharing([folded(pair.scene)] for pair, _ in sound)
+    shared = sharing((got.original_digest, got.changed_digest) for _, got in sound)
+    firsts = first_of_group(len(sound), declared + shared + alike)
     stimuli = [
         Stimulus(
             pair,
@@ -180,7 +181,7 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         packed_region=region.to_bytes(),
         changes=separate_changes(region),
         changes_outside_mask=bool(pair.mask) and _is_apart(find_region(first, second, space), region),
-        signatures=scenes.signatures_of_pair(first, second),
+        signatures=signatures_of_pair(first, second),
     )
 
 
@@ -228,11 +229,11 @@ def _look_alikes(by_pair: list[list[bytes]], store: Cache) -> list[tuple[int, in
     """Comparing all with all takes seconds for ten thousand pairs, so the answer is kept too."""
     owners = [at for at, own in enumerate(by_pair) for _ in own]
     signatures = [signature for own in by_pair for signature in own]
-    key = _digest(f"scenes {scenes.SAME_SCENE_SIMILARITY}".encode() + b"".join(signatures))
+    key = _digest(f"scenes {SAME_SCENE_SIMILARITY}".encode() + b"".join(signatures))
     if (known := store.get(key)) is not None:
         links = msgspec.msgpack.decode(known, type=list[tuple[int, int]])
     else:
-        links = scenes.look_alikes(signatures)
+        links = look_alikes(signatures)
         store.put(key, msgspec.msgpack.encode(links))
     return [(owners[one], owners[other]) for one, other in links]
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.region import Region
+from .groups import first_of_group
 from .pictures import Pixels
-from .scenes import first_of_group
 
 Labels = NDArray[np.intp]
 Coverage = NDArray[np.uint8]  # how much of each pixel an object fills, 0 to 255

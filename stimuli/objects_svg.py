@@ -7,10 +7,10 @@ Translucent and blurred shapes are shading, and are left out of it, so what lies
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from statistics import fmean
 from xml.etree.ElementTree import Element
 
@@ -19,9 +19,8 @@ from numpy.typing import NDArray
 
 from .objects import Coverage, SceneObject, edge_shares, join_shades, map_size, objects_on, shrunk
 from .pictures import Pixels
-from .svg import SVG, Drawing, link_of, rasterise
-
-Style = dict[str, str]
+from .svg import SVG, Drawing, link_of
+from .svg_styles import Style, styles
 
 _SHAPES = {SVG + tag for tag in ("path", "rect", "circle", "ellipse", "polygon", "polyline", "line", "text", "tspan")}
 _CONTAINERS = {SVG + tag for tag in ("svg", "g", "a", "switch", "defs", "symbol", "use")}
@@ -62,7 +61,7 @@ class SvgScene:
     def objects(self) -> list[SceneObject]:
         size = map_size(*self.pixels.shape[1::-1])
         markup = self._stencil.filled(size, lambda label: f"#{label * _SCRAMBLE % _COLOURS:06x}")
-        colours = rasterise(markup, (0, 0, *size), paper="black", crisp=True).astype(np.int64)
+        colours = self._drawing.rasterise(markup, (0, 0, *size), paper="black", crisp=True).astype(np.int64)
         labels = (colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]) * pow(_SCRAMBLE, -1, _COLOURS)
         labels %= _COLOURS
         kin, gaps = self._stencil.kin_and_gaps()
@@ -78,7 +77,7 @@ class SvgScene:
         height, width, _ = self.pixels.shape
         left, top, right, bottom = box = target.box(width, height, margin=8)
         markup = self._stencil.filled((width, height), lambda label: "#fff" if label in target.labels else "#000")
-        painted = rasterise(markup, box, paper="black")[..., 0]
+        painted = self._drawing.rasterise(markup, box, paper="black")[..., 0]
         # The same paint may reach into the box from another object.
         parts, _ = ndimage.label(painted, np.ones((3, 3)))
         own = np.isin(parts, np.unique(parts[target.mask(width, height)[top:bottom, left:right]]))
@@ -93,7 +92,7 @@ class _Stencil:
         self._drawing = replace(drawing, root=root)
         self._labels: dict[tuple[Element, str], int] = {}
         self._shapes: Counter[Element] = Counter()
-        for element, style in list(_styles(root)):
+        for element, style in list(styles(root)):
             element.attrib |= style
         self._by_id = {element.get("id"): element for element in root.iter()}
         self._blank(root, root, {"fill": "black"}, 1)
@@ -167,36 +166,3 @@ def _share(text: str | None) -> float:
         return 1 if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         return 1
-
-
-def _styles(root: Element) -> Iterator[tuple[Element, Style]]:
-    """What style sheets, and then its own style attribute, say of each element."""
-    if sheet := " ".join(element.text or "" for element in root.iter(SVG + "style")):
-        import cssselect2
-        import tinycss2
-
-        matcher = cssselect2.Matcher()
-        for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
-            try:
-                selectors = cssselect2.compile_selector_list(rule.prelude) if rule.type == "qualified-rule" else []
-            except cssselect2.SelectorError:
-                continue  # CSS ignores a rule that it cannot read
-            for selector in selectors:
-                matcher.add_selector(selector, _declarations(tinycss2.serialize(rule.content)))
-        for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree():
-            for *_, style in matcher.match(wrapper):
-                yield wrapper.etree_element, style
-    for element in root.iter():
-        if "style" in element.attrib:
-            yield element, _declarations(element.attrib["style"])
-
-
-@lru_cache(maxsize=1024)
-def _declarations(text: str) -> Style:
-    import tinycss2
-
-    return {
-        each.lower_name: tinycss2.serialize(each.value).strip()
-        for each in tinycss2.parse_blocks_contents(text, skip_comments=True)
-        if each.type == "declaration" and re.fullmatch("[a-z][a-z-]*", each.lower_name) and each.lower_name != "href"
-    }

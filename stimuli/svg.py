@@ -5,10 +5,11 @@ checked here, and written out again without its DTD.
 """
 
 import base64
-import importlib.util
 import io
 import math
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,8 @@ import numpy as np
 from ..errors import UserError
 from ..protocol.messages import MAX_SIDE_PX
 from .pictures import MAX_PIXELS, Pixels, check_file
+from .svg_renderer import draw
+from .svg_styles import styles
 
 MAX_SVG_BYTES = 20_000_000
 MAX_DEPTH = 128
@@ -33,7 +36,6 @@ _LOCAL_URL = re.compile(r"""url\(\s*['"]?#([^)'"\s]+)""")
 _EMBEDDED = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp);base64,(.*)", re.DOTALL)
 _LENGTH = re.compile(r"\s*([\d.]+(?:e[+-]?\d+)?)\s*(px|pt|pc|mm|cm|in|)\s*")
 _PX_PER_UNIT = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96}
-_FONT = "DejaVu Sans"
 
 ElementTree.register_namespace("", SVG[1:-1])
 ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
@@ -41,11 +43,11 @@ ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
 
 @dataclass(frozen=True)
 class Drawing:
-    """A checked SVG. `size` is its own, in pixels; `name` is for messages."""
+    """A checked SVG. `size` is its own, in pixels; `file` is None for a drawing that was made here."""
 
     root: Element
     size: tuple[float, float]
-    name: str
+    file: Path | None
 
     @property
     def has_bitmaps(self) -> bool:
@@ -65,25 +67,31 @@ class Drawing:
     def render(self, size: tuple[int, int]) -> Pixels:
         if min(size) < 1 or max(size) > MAX_SIDE_PX or size[0] * size[1] > MAX_PIXELS:
             raise UserError(
-                f"{self.name} would be {size[0]}×{size[1]} pixels; the limits are {MAX_SIDE_PX} a side and "
-                f"{MAX_PIXELS // 10**6} million in all. Ask for another size."
+                f"{self.file or 'The SVG'} would be {size[0]}×{size[1]} pixels; the limits are {MAX_SIDE_PX} a side "
+                f"and {MAX_PIXELS // 10**6} million in all. Ask for another size."
             )
-        try:
-            return rasterise(self.markup(size), (0, 0, *size), paper="white")
-        except ValueError as error:
-            raise UserError(f"{self.name} cannot be drawn ({error}). Save it again as plain SVG.") from None
+        return self.rasterise(self.markup(size), (0, 0, *size), paper="white")
 
-
-def render_svg(source: Path | str, *, width: int | None = None, height: int | None = None) -> Pixels:
-    """Render a file, or SVG text, on white. With one side given the other follows; with none, its own size."""
-    drawing = read_svg(source)
-    return drawing.render((width, height) if width and height else drawing.fitted(width, height))
+    def rasterise(self, markup: str, box: tuple[int, int, int, int], *, paper: str, crisp: bool = False) -> Pixels:
+        """The pixels from left, top to right, bottom of a `markup`. `crisp` turns anti-aliasing off."""
+        left, top, right, bottom = box
+        width, height = right - left, bottom - top
+        window = f'viewBox="{left} {top} {width} {height}" width="{width}" height="{height}"'
+        image = draw(
+            f'<svg xmlns="{SVG[1:-1]}" {window}>{markup}</svg>',
+            self.file,
+            background=paper,
+            shape_rendering="crisp_edges" if crisp else "geometric_precision",
+        )
+        return np.array(image.convert("RGB"))
 
 
 def read_svg(source: Path | str) -> Drawing:
-    name = str(source) if isinstance(source, Path) else "The SVG"
-    if isinstance(source, Path):
-        check_file(source)
+    """A user's file, or the text of a drawing that was made here."""
+    file = source if isinstance(source, Path) else None
+    name = str(file or "The SVG")
+    if file:
+        check_file(file)
     if (source.stat().st_size if isinstance(source, Path) else len(source)) > MAX_SVG_BYTES:
         raise UserError(f"{name} is over the limit of {MAX_SVG_BYTES // 10**6} MB for an SVG. Export it as a PNG.")
     try:
@@ -99,40 +107,17 @@ def read_svg(source: Path | str) -> Drawing:
         if not element.tag.startswith("{"):
             element.tag = SVG + element.tag
         _check_links(element, name)
-    _check_work(root, name)
-    return Drawing(root, _settle_size(root, name), name)
-
-
-def rasterise(markup: str, box: tuple[int, int, int, int], *, paper: str, crisp: bool = False) -> Pixels:
-    """The pixels from left, top to right, bottom of a `Drawing.markup`. `crisp` turns anti-aliasing off."""
-    import resvg_py
-    from PIL import Image
-
-    left, top, right, bottom = box
-    window = f'viewBox="{left} {top} {right - left} {bottom - top}" width="{right - left}" height="{bottom - top}"'
-    png = resvg_py.svg_to_bytes(
-        f'<svg xmlns="{SVG[1:-1]}" {window}>{markup}</svg>',
-        background=paper,
-        dpi=96,
-        shape_rendering="crisp_edges" if crisp else "geometric_precision",
-        skip_system_fonts=True,
-        font_files=[_font_file()] if "<text" in markup else None,
-        font_family=_FONT,
-        serif_family=_FONT,
-        sans_serif_family=_FONT,
-    )
-    return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
+    _check_work(root, name, {})  # first without styles, since matching selectors is itself work
+    styled: dict[Element, str] = defaultdict(str)
+    for element, style in styles(root):
+        styled[element] += " ".join(style.values())
+    if styled:
+        _check_work(root, name, styled)
+    return Drawing(root, _settle_size(root, name, file), file)
 
 
 def link_of(element: Element) -> str:
     return next((element.attrib[key].strip() for key in _HREFS if key in element.attrib), "")
-
-
-def _font_file() -> str:
-    """One font that comes with our dependencies, so that text is the same on every machine."""
-    spec = importlib.util.find_spec("matplotlib")
-    assert spec and spec.origin
-    return str(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf")
 
 
 def _check_links(element: Element, name: str) -> None:
@@ -163,7 +148,7 @@ def _check_embedded(encoded: str, name: str) -> None:
         )
 
 
-def _check_work(root: Element, name: str) -> None:
+def _check_work(root: Element, name: str, styled: Mapping[Element, str]) -> None:
     """Follow every reference as the renderer will, since a few lines can ask for a billion shapes."""
     by_id: dict[str, list[Element]] = {}
     for element in root.iter():
@@ -173,7 +158,8 @@ def _check_work(root: Element, name: str) -> None:
     waiting = [(root, 1)]
     while waiting:
         element, depth = waiting.pop()
-        used = [link_of(element)[1:], *_LOCAL_URL.findall(" ".join(element.attrib.values()))]
+        urls = _LOCAL_URL.findall(" ".join([*element.attrib.values(), styled.get(element, "")]))
+        used = [link_of(element)[1:], *dict.fromkeys(urls)]
         inner = [*element, *(target for key in used for target in by_id.get(key, ()))]
         elements += len(inner)
         filter_steps += element.tag.startswith(SVG + "fe")
@@ -185,18 +171,33 @@ def _check_work(root: Element, name: str) -> None:
         waiting += [(each, depth + 1) for each in inner]
 
 
-def _settle_size(root: Element, name: str) -> tuple[float, float]:
+def _settle_size(root: Element, name: str, file: Path | None) -> tuple[float, float]:
     """The drawing's own size. It is given a viewBox, so that it can be drawn at any other."""
     lengths = [_LENGTH.fullmatch(root.get(side, "")) for side in ("width", "height")]
     try:
         stated = [float(length[1]) * _PX_PER_UNIT[length[2]] for length in lengths if length]
-        view = [float(number) for number in root.get("viewBox", "").replace(",", " ").split()] or [0, 0, *stated]
+        view = [float(number) for number in root.get("viewBox", "").replace(",", " ").split()]
     except ValueError:
-        stated = view = []
+        stated, view = [], [math.nan]
+    if not view:
+        view = [0, 0, *(stated if len(stated) == 2 else _extent(root, file))]
     if len(view) != 4 or not all(0 < side < math.inf for side in view[2:] + stated):
-        raise UserError(f"{name} does not state its size. Give its svg element a viewBox, or a width and a height.")
+        raise UserError(f"{name} has no usable size. Give its svg element a viewBox, or a width and a height.")
     root.set("viewBox", " ".join(map(str, view)))
     for ignored_at_the_root in ("x", "y"):
         root.attrib.pop(ignored_at_the_root, None)
     width, height = stated if len(stated) == 2 else view[2:]
     return width, height
+
+
+def _extent(root: Element, file: Path | None) -> tuple[int, int]:
+    """How far the shapes reach, which the renderer takes for an unstated size. It must draw them to say, so the first
+    looks are small ones, with a clear square that keeps them from coming to no pixel at all.
+    """
+    for factor in (64**3, 64**2, 64, 1):
+        padded = copy(root)
+        padded.append(Element(SVG + "rect", {"width": str(factor), "height": str(factor), "fill-opacity": "0"}))
+        look = draw(ElementTree.tostring(padded, encoding="unicode"), file, zoom=1 / factor)
+        if max(look.size) > MAX_SIDE_PX // 64:
+            break
+    return look.width * factor, look.height * factor

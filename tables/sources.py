@@ -12,26 +12,13 @@ from typing import NamedTuple
 
 from ..errors import UserError
 from .cells import unguarded
+from .encoding import decoded
 
 MAX_FILE_BYTES = 200_000_000
 MAX_ROWS = 1_048_576  # as many as Excel holds
 MAX_COLUMNS = 1000
 
 SEPARATORS = ",;\t|"
-# What Excel and Notepad write. Left to choose among all encodings, a detector misreads short files.
-ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "mac-roman",
-)
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
@@ -70,15 +57,7 @@ def open_sources(path: Path) -> Iterator[list[Source]]:
 
 
 def _splits(path: Path, data: bytes) -> list[Source]:
-    import chardet
-
-    try:
-        text = data.decode(
-            chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS)["encoding"] or ""
-        )
-    except (UnicodeDecodeError, LookupError):
-        raise UserError(f"{path} is not a table in a known encoding. Save it as CSV UTF-8 or .xlsx.") from None
-    text = unicodedata.normalize("NFC", text).rstrip("\x1a")
+    text = unicodedata.normalize("NFC", decoded(path, data)).rstrip("\x1a")
     declared = _SEPARATOR_LINE.match(text)
     lines = io.StringIO(text, newline="").readlines()
     if declared:

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 from flickerlab.stimuli.pairs import Pair
 from flickerlab.stimuli.pictures import write_picture
+from flickerlab.stimuli.svg import read_svg
 
 BOX = (40, 30, 60, 50)
 
@@ -28,6 +29,11 @@ def altered(pixels, box=BOX, step=60):
     red = changed[top:bottom, left:right, 0]
     red[:] = np.where(red > 127, red - step, red + step)
     return changed
+
+
+def render_svg(source, *, width=None, height=None):
+    drawing = read_svg(source)
+    return drawing.render((width, height) if width and height else drawing.fitted(width, height))
 
 
 def mask_of(box, size=(160, 120)):

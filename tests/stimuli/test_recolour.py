@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 from flickerlab.cli.recolour import recolour as command
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
+from flickerlab.stimuli.colour_step import recolour
 from flickerlab.stimuli.measuring import measure_pair
 from flickerlab.stimuli.pictures import read_picture, write_picture
 from flickerlab.stimuli.recolour import Wish, recolour_scene
-from flickerlab.stimuli.recolouring import recolour
-from flickerlab.stimuli.svg import render_svg
+from tests.stimuli.samples import render_svg
 
 SPACE = load_colour_space()
 SIZE = (400, 300)

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from flickerlab.errors import UserError
-from flickerlab.stimuli import svg
-from flickerlab.stimuli.svg import render_svg
+from flickerlab.stimuli import svg, svg_renderer
+from tests.stimuli.samples import render_svg
 
 RED = (255, 0, 0)
 FILLED = '<rect width="100%" height="100%" fill="red"/>'
@@ -34,6 +34,21 @@ def test_size_follows_the_drawing_or_the_request(size, asked, shape):
     pixels = render_svg(drawing(FILLED, size), **asked)
     assert pixels.shape == (*shape, 3)
     assert (pixels == RED).all()
+
+
+@pytest.mark.parametrize("size", ["", 'width="100%" height="100%"'])
+@pytest.mark.parametrize("width", [10, 700])
+def test_a_drawing_of_no_stated_size_ends_with_its_shapes(tmp_path, size, width):
+    (path := tmp_path / "a.svg").write_text(drawing(f'<rect width="{width}" height="20" fill="red"/>', size))
+    assert np.array_equal(render_svg(path), np.full((20, width, 3), RED))
+
+
+def test_a_drawing_that_takes_too_long_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(svg_renderer, "MAX_DRAWING_S", 0.2)
+    slow = '<filter id="f"><feMorphology radius="500"/></filter><rect width="40" height="20" filter="url(#f)"/>'
+    (path := tmp_path / "a.svg").write_text(drawing(slow))
+    with pytest.raises(UserError, match=r"a\.svg is over the limit of 0\.2 s"):
+        render_svg(path, width=2000)
 
 
 def test_files_as_editors_save_them(tmp_path):
@@ -86,8 +101,12 @@ def test_entities_style_sheets_and_embedded_svgs_bring_in_nothing(tmp_path):
         '<g id="a"><use href="#a"/></g>',
         '<g id="a0"/>' + "".join(f'<g id="a{n + 1}">' + f'<use href="#a{n}"/>' * 10 + "</g>" for n in range(9)),
         "<filter>" + "<feFlood/>" * 2001 + "</filter>",
+        "<style>"
+        + "".join(f".c{n} {{fill: url(#p{n + 1})}}" for n in range(9))
+        + "</style>"
+        + "".join(f'<pattern id="p{n}">' + f'<rect class="c{n}"/>' * 10 + "</pattern>" for n in range(9)),
     ],
-    ids=["nesting", "loop", "reuse", "filters"],
+    ids=["nesting", "loop", "reuse", "filters", "style sheet"],
 )
 def test_too_much_work_is_refused(body):
     with pytest.raises(UserError, match="over the limits"):
@@ -99,8 +118,8 @@ def test_too_much_work_is_refused(body):
     [
         ("", "not a self-contained SVG"),
         ("<html/>", "not SVG"),
-        (drawing("", ""), "does not state its size"),
-        (drawing("", 'viewBox="0 0 0 nan"'), "does not state its size"),
+        (drawing("", 'width="0" height="5"'), "no usable size"),
+        (drawing("", 'viewBox="0 0 0 nan"'), "no usable size"),
         (drawing("", 'width="900000" height="900000"'), "the limits are"),
         (" " * (svg.MAX_SVG_BYTES + 1), "20 MB"),
     ],

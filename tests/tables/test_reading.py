@@ -44,6 +44,22 @@ def test_encodings_that_excel_writes(saved, encoding):
 
 
 @pytest.mark.parametrize(
+    ("site", "encoding"), [("Łódź", "cp1250"), ("Győr", "cp1250"), ("Gdańsk", "cp1250"), ("Київ", "cp1251")]
+)
+def test_a_code_page_that_reads_two_ways_is_refused(saved, caplog, site, encoding):
+    text = CLEAN.replace("Gjøvik", site)
+    with pytest.raises(UserError, match=r"could also be.*UTF-8"):
+        content(saved(text, encoding))
+    assert content(saved(text))[0][1] == site and not caplog.text
+
+
+@pytest.mark.parametrize(("site", "encoding"), [("Přerov", "cp1250"), ("Москва", "cp1251"), ("Tromsø", "cp1252")])
+def test_a_code_page_that_is_clear_is_read_with_a_note(saved, caplog, site, encoding):
+    assert content(saved(CLEAN.replace("Gjøvik", site), encoding))[0][1] == site
+    assert site in caplog.text
+
+
+@pytest.mark.parametrize(
     "text",
     [
         SEMICOLONS,
