@@ -4,8 +4,8 @@ A trace on the station's clock gives the lag. Any other is slid along the log un
 lag but shows all else.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
@@ -40,11 +40,6 @@ class Verdict(Versioned, frozen=True, kw_only=True):
     lag_ms: float | None  # from a picture's logged onset to its light; None without the station's clock
     jitter_ms: float
     faults: tuple[Fault, ...]
-
-
-def timing_label(verdict: Mapping[str, Any] | None) -> str:
-    """What a report may say of a session with this stored verdict."""
-    return str(verdict["text"]) if verdict else NOT_VERIFIED
 
 
 def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.0) -> Verdict:

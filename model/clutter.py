@@ -45,20 +45,9 @@ def surroundings(region: Region, reach_px: int = LOCAL_PX) -> Mask:
     return mask
 
 
-def edge_density(pixels: Pixels, mask: Mask | None = None) -> float:
-    """The share of pixels (of those in `mask`) that lie on a luma edge, thinned to one pixel."""
-    return _share(_edges(pixels), _checked(mask, pixels))
-
-
-def subband_entropy(pixels: Pixels, mask: Mask | None = None) -> float:
-    """The mean bits needed for a coefficient (of those in `mask`) of the picture's oriented subbands."""
-    return _entropies(pixels, [_checked(mask, pixels)])[0]
-
-
-def _checked(mask: Mask | None, pixels: Pixels) -> Mask | None:
-    if mask is not None and (mask.shape != pixels.shape[:2] or not mask.any()):
-        raise ValueError("A clutter mask must have the picture's size and at least one pixel set.")
-    return None if mask is None else mask.astype(bool, copy=False)
+def edge_density(pixels: Pixels) -> float:
+    """The share of pixels that lie on a luma edge, thinned to one pixel."""
+    return _share(_edges(pixels), None)
 
 
 def _share(edges: Mask, mask: Mask | None) -> float:
@@ -86,6 +75,7 @@ def _edges(pixels: Pixels) -> Mask:
 
 
 def _entropies(pixels: Pixels, masks: Sequence[Mask | None]) -> list[float]:
+    """The mean bits needed for a coefficient of the picture's oriented subbands, within each mask."""
     totals = np.zeros(len(masks))
     channels = Image.fromarray(pixels).convert("YCbCr").split()
     for scale in range(_SCALES):

@@ -12,7 +12,7 @@ from .colour_space import ColourSpace, Pixels
 from .region import Region
 from .salience import colour_runs, salience_imbalance
 
-FEATURES_VERSION = 5  # Raise it whenever a region or a feature would come out differently: caches depend on it.
+FEATURES_VERSION = 6  # Raise it whenever a region or a feature would come out differently: caches depend on it.
 
 
 class Features(msgspec.Struct, frozen=True):

@@ -17,6 +17,8 @@ BLOCK_PX = 8
 _FAINT_LEVELS = 16  # RMS over a block's differing pixels and channels
 _MAX_COHERENCE = 0.4  # the share of a block's energy that is in its mean
 _MIN_SPECKLE_PX = 12
+_MAX_FINE_ALTERED = 0.75
+_LUMA = (0.299, 0.587, 0.114)
 _ZONES = 8  # along each side of the picture
 
 
@@ -36,13 +38,15 @@ class Noise:
 
 def find_noise(difference: NDArray[np.int16], differs: Mask, picture_shape: tuple[int, ...]) -> Noise | None:
     """The noise in a 3 × H × W difference, which covers whole blocks and all that differs; None on a clean pair."""
+    if not difference[1].any():  # green depends on all three of a codec's channels
+        return None
     blocks = _measure(difference, differs)
     if not blocks.speckle.any():
         return None
     if _all_over(blocks, picture_shape):
         return Noise(float(np.quantile(blocks.levels[blocks.speckle], 0.9)), only_near_change=False)
     rim = _rim_on_grid(blocks)
-    if rim is None:
+    if rim is None or not _quantised(blocks, difference):
         return None
     levels = float(np.median(blocks.levels[rim & blocks.speckle]))
     if _stray_patches(blocks) >= 3:
@@ -102,6 +106,16 @@ def _rim_on_grid(blocks: _Blocks) -> Mask | None:
     if rim.sum() < 2 or np.concatenate(filled).mean() < 0.7 or blocks.speckle[rim].mean() < 0.1:
         return None
     return rim
+
+
+def _quantised(blocks: _Blocks, difference: NDArray[np.int16]) -> bool:
+    """JPEG rounds most fine detail of two like blocks to the same values. One texture for another alters all of it."""
+    from scipy.fft import dctn
+
+    rows, columns = blocks.speckle.nonzero()
+    luma = difference.reshape(3, *blocks.differs.shape)[:, rows, :, columns].transpose(0, 2, 3, 1) @ _LUMA
+    fine = dctn(luma, axes=(1, 2), norm="ortho")[:, np.add.outer(range(BLOCK_PX), range(BLOCK_PX)) >= 5]
+    return bool((np.abs(fine) > 1).mean() < _MAX_FINE_ALTERED)
 
 
 def _is_selection(blocks: _Blocks, difference: NDArray[np.int16]) -> bool:

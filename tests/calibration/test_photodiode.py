@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flickerlab.calibration.photodiode import compare, timing_label
+from flickerlab.calibration.photodiode import NOT_VERIFIED, compare
 from flickerlab.calibration.trace import Trace, read_trace
 from flickerlab.errors import UserError
 from tests.calibration.traces import LIGHT, record, session
@@ -58,7 +58,7 @@ def test_a_planted_fault_is_found_at_its_place(clock, instead, kinds):
     verdict = compare(Trace(CLOCKS[clock](trace.times_s), trace.levels), LOGGED)
     assert [fault.kind for fault in verdict.faults] == kinds
     assert (verdict.faults[0].position, verdict.faults[0].time_s) == (1, SHOWN[AT][0])
-    assert not verdict.verified and verdict.text.startswith(timing_label(None))
+    assert not verdict.verified and verdict.text.startswith(NOT_VERIFIED)
 
 
 def test_a_long_trace_on_a_fast_clock_is_followed_to_its_ends():

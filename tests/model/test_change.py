@@ -24,6 +24,7 @@ MASKS = {
     "everything": Y >= 0,
     "last pixel": (SHAPE[0] - 1 == Y) & (SHAPE[1] - 1 == X),
     "on the block grid": (Y // 32 == 3) & (X // 64 == 2),
+    "squares on the block grid": (Y // 16 % 7 == 2) & (X // 16 % 9 == 3) & (Y < 200),
 }
 
 
@@ -52,6 +53,15 @@ def test_a_clean_recolouring_is_every_differing_pixel(scene, mask, magnitude):
 def test_a_clean_cloned_patch_keeps_its_faint_edge(scene, mask, feather_px):
     share = gaussian_filter(MASKS[mask] * 1.0, feather_px)[..., None]
     assert_every_differing_pixel(scene, (scene * (1 - share) + np.roll(scene, 21, 1) * share).round().astype(np.uint8))
+
+
+@pytest.mark.parametrize("mask", ["on the block grid", "squares on the block grid"])
+@pytest.mark.parametrize("feather_px", [0, 3])
+def test_a_clean_edit_of_fine_grain_on_the_block_grid_is_no_noise(mask, feather_px):
+    scene = (SCENES["textured"] + np.random.default_rng(1).normal(0, 6, (*SHAPE, 1))).clip(0, 255).astype(np.uint8)
+    share = gaussian_filter(MASKS[mask] * 1.0, feather_px)[..., None]
+    for edited in (np.roll(scene, 21, 1), scene[..., ::-1]):
+        assert_every_differing_pixel(scene, (scene * (1 - share) + edited * share).round().astype(np.uint8))
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 10_000))

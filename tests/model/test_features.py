@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.bench_features import cartoon, jpeg, oval, plain_features, recoloured
 from flickerlab.model.change import find_region
-from flickerlab.model.clutter import edge_density, measure_clutter, subband_entropy, surroundings
+from flickerlab.model.clutter import edge_density, measure_clutter, surroundings
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.model.features import Features, compute_features, experience
 from flickerlab.model.region import Region
@@ -88,6 +88,10 @@ def test_an_edge_is_one_pixel_wide(axes, step, density):
 def test_clutter_rises_with_disorder():
     flat = np.full_like(SCENE, 90)
     static = np.random.default_rng(0).integers(0, 256, SCENE.shape, np.uint8)
+
+    def subband_entropy(pixels):
+        return measure_clutter(pixels, Region.from_mask(OVAL)).subband_entropy
+
     for measure in (edge_density, subband_entropy):
         assert 0 == measure(flat) < measure(SCENE) < measure(static)
 
@@ -98,12 +102,7 @@ def test_local_clutter_looks_only_near_the_change():
     region = Region.from_mask(OVAL)
     clutter = measure_clutter(pixels, region)
     assert (clutter.local_edge_density, clutter.local_subband_entropy) == (0, 0)
-    assert (clutter.edge_density, clutter.subband_entropy) == (edge_density(pixels), subband_entropy(pixels))
+    assert clutter.edge_density == edge_density(pixels) and clutter.subband_entropy > 0
     near = surroundings(region)
     assert np.flatnonzero(near[100])[[0, -1]].tolist() == [151, 249]
-    assert measure_clutter(SCENE, region).local_subband_entropy == subband_entropy(SCENE, near) > 0
-
-
-def test_an_empty_clutter_mask_is_refused():
-    with pytest.raises(ValueError, match="at least one pixel"):
-        subband_entropy(SCENE, OVAL & False)
+    assert measure_clutter(SCENE, region).local_subband_entropy > 0
