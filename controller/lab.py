@@ -145,6 +145,8 @@ class LabStation:
     def _serve(self, conductor: Conductor) -> None:
         conductor.followers.append(self._hear)
         kiosk = Kiosk(self._lab.controller, conductor) if self._lab.kiosk else None
+        if kiosk:  # before the last problem is forgotten, so that one which lasts is reported once
+            self._lab.controller.require_fit(conductor)
         self._conductor, self.problem = conductor, ""
         settings = self._lab.controller.settings
         waiting = page(title=settings.text.waiting_title, body=settings.text.waiting, answerable=False)
@@ -152,8 +154,6 @@ class LabStation:
             self.info, conductor.mode = conductor.station.info, self._lab.mode
             conductor.clear()
             with suppress(SessionOver):
-                if kiosk:
-                    self._lab.controller.require_fit(conductor)
                 conductor.show(
                     attract_page(settings) if kiosk else waiting,
                     until=lambda: self._closing.is_set() or not self._requests.empty(),
