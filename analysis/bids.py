@@ -7,15 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import msgspec
+
 from ..controller.records import software
 from ..controller.results import Results
 from ..errors import UserError
 from ..tables.writing import write_table
-from .trial_table import Column, Row, columns_for, rows_of
+from ..words import counted
+from .trial_table import Column, Row, cells_of, columns_for, rows_of
 
 BIDS_VERSION = "1.10.0"
 TASK = "task-flicker"
-OF_THE_PARTICIPANT = ("participant", "age", "site", "excluded")
+OF_THE_PARTICIPANT = ("participant", "age", "site", "excluded", "participant_uid")
+DESCRIPTION = "dataset_description.json"
 BIDS_NAMES = {"response_time_s": "response_time"}
 OUR_FILES = re.compile(rf"sub-\w+|README|dataset_description\.json|participants\.(tsv|json)|{TASK}_beh\.json")
 
@@ -24,11 +28,11 @@ def write_bids(out: Path, results: Results, name: str) -> None:
     """An earlier export at `out` is replaced whole, so that nobody who has withdrawn stays behind in it."""
     if not results.trials:
         raise UserError("There are no trials to export yet, and BIDS has no empty dataset.")
-    _require_ours_or_empty(out)
+    earlier = _earlier_description(out)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".draft-") as folder:
         draft, old = Path(folder, "new"), Path(folder, "old")
-        _write(draft, results, name)
+        _write(draft, results, name, earlier)
         old.mkdir()
         for path in [each for each in out.iterdir() if OUR_FILES.fullmatch(each.name)]:
             path.rename(old / path.name)
@@ -36,14 +40,23 @@ def write_bids(out: Path, results: Results, name: str) -> None:
             path.rename(out / path.name)
 
 
-def _require_ours_or_empty(out: Path) -> None:
-    description = out / "dataset_description.json"
-    ours = description.is_file() and b'"Name": "flickerlab"' in description.read_bytes()
-    if out.exists() and not (out.is_dir() and (ours or not any(out.iterdir()))):
+def _earlier_description(out: Path) -> dict[str, object]:
+    """Of the export that is to be replaced, with the authors and licence added since. Raises if more would be lost."""
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return {}
+    description = out / DESCRIPTION
+    if not (description.is_file() and b'"flickerlab"' in description.read_bytes()):
         raise UserError(f"{out} holds something other than an earlier BIDS export; choose a new or empty folder.")
+    for path in out.glob("sub-*/**/*"):
+        if path.is_file() and not path.name.endswith(f"_{TASK}_beh.tsv") and not path.name.startswith("."):
+            raise UserError(f"{path} is not from an export, and would be lost with the old one; choose a new folder.")
+    try:
+        return msgspec.json.decode(description.read_bytes(), type=dict[str, object])
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UserError(f"{description} cannot be read ({error}); mend it, or choose a new folder.") from None
 
 
-def _write(root: Path, results: Results, name: str) -> None:
+def _write(root: Path, results: Results, name: str, earlier: dict[str, object]) -> None:
     columns = columns_for(results)
     of_person = [column for column in columns if column.name in OF_THE_PARTICIPANT]
     of_trial = [column for column in columns if column.name not in OF_THE_PARTICIPANT]
@@ -57,7 +70,7 @@ def _write(root: Path, results: Results, name: str) -> None:
             _table(
                 root / subject / session / "beh" / f"{subject}_{session}_{TASK}_beh.tsv",
                 [BIDS_NAMES.get(column.name, column.name) for column in of_trial],
-                ([column.value(row) for column in of_trial] for row in rows),
+                cells_of(rows, of_trial),
             )
         first = next(iter(own.values()))[0]
         values = {column.name: column.value(first) for column in of_person}
@@ -87,16 +100,18 @@ def _write(root: Path, results: Results, name: str) -> None:
         | described(of_trial),
     )
     _json(
-        root / "dataset_description.json",
-        {
+        root / DESCRIPTION,
+        earlier
+        | {
             "Name": name if modes == "real" else f"{name} ({modes} data)",
             "BIDSVersion": BIDS_VERSION,
             "DatasetType": "raw",
             "GeneratedBy": [generator],
         },
     )
+    size = f"{counted(len(results.trials), 'trial')} of {counted(len(people), 'participant')}"
     (root / "README").write_text(
-        f"{name}\n\n{task}\n\nThis is {modes} data: {len(results.trials)} trials of {len(people)} participants. Each "
+        f"{name}\n\n{task}\n\nThis is {modes} data: {size}. Each "
         f"session's table has one row a trial, and {TASK}_beh.json explains its columns. The procedures were: "
         f"{'; '.join(sorted({session.procedure for session in results.sessions.values()}))}.\n",
         encoding="utf-8",

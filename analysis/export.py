@@ -1,15 +1,17 @@
 """Results out, as a table with its column dictionary."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import msgspec
 
 from ..controller.results import Results
 from ..controller.study import PAIRS_FILE, Study
 from ..errors import UserError
+from ..stimuli.pairs import read_pairs
 from ..tables.writing import write_table
 from .bids import TASK, write_bids
-from .trial_table import columns_for, rows_of
+from .trial_table import cells_of, columns_for, rows_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Exported:
 def export(study: Study, out: Path | str, *, results: Results | None = None, format: str = "csv") -> Exported:
     """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder, or as BIDS."""
     out = Path(out)
-    results = results or study.results().select()
+    results = _with_present_columns(results or study.results().select(), study)
     if format.lower() == "bids":
         write_bids(out, results, study.folder.resolve().name)
         return _exported(out, out / f"{TASK}_beh.json", results)
@@ -35,12 +37,24 @@ def export(study: Study, out: Path | str, *, results: Results | None = None, for
     if out.resolve() == (study.folder / PAIRS_FILE).resolve():
         raise UserError(f"{out} is the study's table of pairs; export to another file.")
     columns = columns_for(results)
-    write_table(
-        out, [each.name for each in columns], ([each.value(row) for each in columns] for row in rows_of(results))
-    )
+    write_table(out, [each.name for each in columns], cells_of(list(rows_of(results)), columns))
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
     return _exported(out, dictionary, results)
+
+
+def _with_present_columns(results: Results, study: Study) -> Results:
+    """The user's own columns as pairs.csv has them now, since pairs are often labelled after the sessions."""
+    try:
+        extras = {pair.name: pair.extra for pair in read_pairs(study.folder / PAIRS_FILE)}
+    except UserError as error:
+        note = f"Your own columns are as the sessions recorded them, because {PAIRS_FILE} cannot be read: {error}"
+        return replace(results, left_out=(*results.left_out, note))
+    pairs = {
+        key: msgspec.structs.replace(pair, extra={**pair.extra, **extras.get(pair.name, {})})
+        for key, pair in results.pairs.items()
+    }
+    return replace(results, pairs=pairs)
 
 
 def _exported(path: Path, dictionary: Path, results: Results) -> Exported:
@@ -50,11 +64,11 @@ def _exported(path: Path, dictionary: Path, results: Results) -> Exported:
 
 def _notes_on(results: Results) -> list[str]:
     """What whoever opens these trials should know first."""
-    sessions = [results.sessions[trial.session] for trial in results.trials]
+    sessions = [results.sessions[each] for each in {trial.session for trial in results.trials}]
     notes = list(results.left_out)
     if not sessions:
         notes.append("There are no trials to export yet.")
     notes += [f"These are {mode} trials, not real data." for mode in {each.mode for each in sessions} - {"real"}]
-    if len(procedures := Counter(session.procedure for session in sessions)) > 1:
+    if len(procedures := {session.procedure for session in sessions}) > 1:
         notes.append(f"The trials come from {len(procedures)} procedures; keep them apart by the `procedure` column.")
     return notes

@@ -1,16 +1,16 @@
 """The trial table: one row a trial, and what each column means."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import NamedTuple
 
 from ..controller.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from ..controller.results import Results
 from ..controller.scoring import px_per_deg
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     participant: ParticipantRecord
     session: SessionRecord
     trial: TrialRecord
@@ -23,6 +23,7 @@ class Column:
     meaning: str
     value: Callable[[Row], object]
     units: str = ""
+    source: str = "session"  # the field of `Row` that decides it
 
 
 def _column(path: str, meaning: str, units: str = "", *, name: str = "", digits: int | None = None) -> Column:
@@ -37,7 +38,7 @@ def _column(path: str, meaning: str, units: str = "", *, name: str = "", digits:
             return int(found) if found.is_integer() else found
         return found
 
-    return Column(name or path.rpartition(".")[2], meaning, value, units)
+    return Column(name or path.rpartition(".")[2], meaning, value, units, path.partition(".")[0])
 
 
 COLUMNS = (
@@ -84,6 +85,7 @@ COLUMNS = (
     ),
     _column("trial.started_at", "When the trial was committed, in UTC"),
     _column("trial.id", "The trial's id", name="trial"),
+    _column("participant.uid", "A random id, the same wherever the participant is merged", name="participant_uid"),
     _column("trial.stimulus", "Hash of the pair's pixels and mask"),
 )
 
@@ -92,10 +94,10 @@ def columns_for(results: Results) -> list[Column]:
     """The fixed columns, the answers at intake, then the user's own from pairs.csv."""
     columns = list(COLUMNS)
 
-    def add(name: str, prefix: str, meaning: str, value: Callable[[Row], object]) -> None:
+    def add(name: str, prefix: str, meaning: str, value: Callable[[Row], object], source: str) -> None:
         while name.casefold() in {column.name.casefold() for column in columns}:
             name = f"{prefix}_{name}"
-        columns.append(Column(name, meaning, value))
+        columns.append(Column(name, meaning, value, source=source))
 
     def answer(key: str) -> Callable[[Row], object]:
         return lambda row: row.session.intake.get(key)
@@ -104,10 +106,26 @@ def columns_for(results: Results) -> list[Column]:
         return lambda row: row.pair.extra.get(key)
 
     for key in dict.fromkeys(key for session in results.sessions.values() for key in session.intake):
-        add(key, "intake", "Recorded at intake", answer(key))
+        add(key, "intake", "Recorded at intake", answer(key), "session")
     for key in dict.fromkeys(key for pair in results.pairs.values() for key in pair.extra):
-        add(key, "pair", "From pairs.csv", extra(key))
+        add(key, "pair", "From pairs.csv", extra(key), "pair")
     return columns
+
+
+def cells_of(rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[tuple[object, ...]]:
+    """What many rows share is worked out once for each session or pair."""
+
+    def cells(column: Column) -> Iterator[object]:
+        if column.source == "trial":
+            return map(column.value, rows)
+        keys, examples = shared[column.source]
+        return map({key: column.value(row) for key, row in examples.items()}.__getitem__, keys)
+
+    shared = {}
+    for source in {column.source for column in columns} - {"trial"}:
+        keys = list(map(id, map(attrgetter(source), rows)))
+        shared[source] = keys, dict(zip(keys, rows, strict=True))
+    return zip(*map(cells, columns), strict=True)
 
 
 def rows_of(results: Results) -> Iterator[Row]:

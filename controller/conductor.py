@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -41,12 +42,15 @@ class Conductor:
     def __init__(self, station: Station, store: Store, settings: Settings, mode: Mode) -> None:
         self.station = station
         self.store = store
+        self._record = store
+        self._unrecorded: set[str] = set()  # trials that were played off the record
         self.mode = mode
         self.orders = Orders()
         self.followers: list[Follower] = []
         self.disturbed = False  # the participant has been looking at something else than the procedure
         text = settings.text
-        self._banners = {"real": "", "pilot": text.pilot_banner or "PILOT", "simulated": text.simulated_banner}
+        pilot, simulated = text.pilot_banner.strip() or "PILOT", text.simulated_banner.strip() or "SIMULATED"
+        self._banners = {"real": "", "pilot": pilot, "simulated": simulated}
         self._grey = settings.trial.grey
         self._paused = page(title=text.paused_title, body=text.paused, answerable=False)
         self._escaped = False
@@ -70,6 +74,16 @@ class Conductor:
         for result in self.station.pending:
             self._collect(result)
         self.station.send(Standby(screen=self._screen(self._paused)))
+
+    @contextmanager
+    def off_the_record(self) -> Iterator[None]:
+        """Sessions opened meanwhile are kept in memory alone."""
+        with closing(Store(None)) as self.store:
+            try:
+                yield
+            finally:
+                self._unrecorded.update(trial for (trial,) in self.store.query("SELECT id FROM trials"))
+                self.store = self._record
 
     def converse(self, dialogue: Dialogue[T]) -> T:
         answer: Any = None
@@ -179,7 +193,10 @@ class Conductor:
 
     def _collect(self, result: TrialResult) -> None:
         """The display lets a result go only after the store has committed it."""
-        if self.persist(lambda: self.store.finish_trial(result)):
+        stores = dict.fromkeys((self.store, self._record))  # a late result may be an earlier visitor's
+        if result.trial_id in self._unrecorded or self.persist(
+            lambda: any(each.finish_trial(result) for each in stores)
+        ):
             self.station.acknowledge(result.trial_id)
 
     def _poll(self, timeout_s: float) -> list[Event]:

@@ -1,9 +1,10 @@
 """results.sqlite as a file: its tables, its version, and records to and from rows."""
 
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,12 +13,15 @@ import msgspec
 from msgspec import Struct
 
 from ..errors import UserError
+from ..protocol.messages import StationInfo
 from .records import Event, ParticipantRecord, SessionRecord, TrialRecord, new_id
+from .settings import Settings
 
 R = TypeVar("R", bound=Struct)
 
 FORMAT = 1
 APPLICATION_ID = 0x464C4B52  # "FLKR"
+BUSY_S = 10  # how long to wait for another connection
 
 TABLES: dict[type[Struct], str] = {
     ParticipantRecord: "participants",
@@ -25,7 +29,13 @@ TABLES: dict[type[Struct], str] = {
     TrialRecord: "trials",
     Event: "events",
 }
-JSON_COLUMNS = {"settings", "station", "calibration", "photodiode", "intake"}
+JSON_COLUMNS: dict[str, Any] = {
+    "settings": Settings,
+    "station": StationInfo,
+    "calibration": dict,
+    "photodiode": dict,
+    "intake": dict,
+}
 
 SCHEMA = """
 CREATE TABLE store (id TEXT NOT NULL);
@@ -75,18 +85,20 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self._lock = threading.RLock()
-        with self._explained():
+        with self._explained(), ExitStack() as unless_sound:
             self._connection = sqlite3.connect(
-                path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False
+                _uri(path), uri=True, timeout=BUSY_S, isolation_level=None, check_same_thread=False
             )
+            unless_sound.callback(self.close)
             for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
                 self._connection.execute(f"PRAGMA {pragma}")
-        if self._is_blank():
-            self._create()
-        if self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise UserError(f"{path} is not a flickerlab store; move it out of the study's folder.")
-        if (version := self.value("PRAGMA user_version")) != FORMAT:
-            raise UserError(f"{path} has format {version} and this flickerlab reads format {FORMAT}; upgrade it.")
+            if self._is_blank():
+                self._create()
+            if self.value("PRAGMA application_id") != APPLICATION_ID:
+                raise UserError(f"{path} is another program's database, not a flickerlab store; put it elsewhere.")
+            if (version := self.value("PRAGMA user_version")) != FORMAT:
+                raise UserError(f"{path} has format {version} and this flickerlab reads format {FORMAT}; upgrade it.")
+            unless_sound.pop_all()
 
     def _is_blank(self) -> bool:
         return not self.value("SELECT count(*) FROM sqlite_schema")
@@ -111,6 +123,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise UserError(f"{error.object[:60]!r} is not valid text; type it again in a UTF-8 terminal.") from None
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                 raise
@@ -139,12 +153,19 @@ class Database:
         rows = self.query(sql, *parameters)
         return rows[0][0] if rows else None
 
-    def insert(self, record: Struct) -> None:
-        names = record.__struct_fields__
-        self.query(
-            f"INSERT INTO {TABLES[type(record)]} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
-            *_cells(msgspec.structs.asdict(record)),
-        )
+    def insert(self, *records: Struct) -> None:
+        """Records of one kind."""
+        if not records:
+            return
+        table, names = TABLES[type(records[0])], records[0].__struct_fields__
+        rows: Iterable[Sequence[object]] = map(msgspec.structs.astuple, records)
+        if JSON_COLUMNS.keys() & names:
+            rows = (_cells(msgspec.structs.asdict(record)) for record in records)
+        self.repeat(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})", rows)
+
+    def repeat(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._lock, self._explained():
+            self._connection.executemany(sql, rows)
 
     def update(self, kind: type[Struct], changes: Mapping[str, object], /, **where: object) -> None:
         self.query(
@@ -160,11 +181,31 @@ class Database:
             f"SELECT {', '.join(names)} FROM {TABLES[kind]} {_where(where)} ORDER BY rowid", *where.values()
         )
         cells = [dict(zip(names, row, strict=True)) for row in rows]
-        for name in JSON_COLUMNS.intersection(names):
-            decode = cache(msgspec.json.decode)  # a study's sessions mostly repeat their settings
-            for row in cells:
-                row[name] = row[name] and decode(row[name])
-        return [msgspec.convert(row, kind, strict=False) for row in cells]
+        try:
+            for name in JSON_COLUMNS.keys() & names:
+                decode = cache(msgspec.json.Decoder(JSON_COLUMNS[name]).decode)  # sessions mostly repeat them
+                for row in cells:
+                    row[name] = row[name] and decode(row[name])
+            return msgspec.convert(cells, list[kind], strict=False)  # type: ignore[valid-type]
+        except msgspec.DecodeError as error:
+            raise UserError(
+                f"{self.path} has a row in {TABLES[kind]} that this flickerlab cannot read ({error}); upgrade "
+                "flickerlab, or if the file was edited, put a snapshot in its place with `flickerlab restore`."
+            ) from None
+
+
+def is_read_only(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
+
+
+def _uri(path: Path | None) -> str:
+    """To read a write-ahead database SQLite makes files beside it, unless it is told that nothing will change."""
+    if path is None:
+        return ":memory:"
+    uri = path.resolve().as_uri()
+    if not is_read_only(path):
+        return uri
+    return f"{uri}?mode=ro" if Path(f"{path.resolve()}-wal").exists() else f"{uri}?immutable=1"
 
 
 def _cells(values: Mapping[str, object]) -> Sequence[object]:

@@ -20,9 +20,9 @@ def require_fit(station: StationInfo, pairs: Sequence[CataloguedPair], mode: Mod
     if mode == "real" and not station.vsync_locked:
         reasons.append(
             f"A real session needs a screen whose swaps are locked to its refresh (vsync). {station.vsync_detail} "
-            "To try the study here all the same, add --pilot."
+            "To try the study here all the same, run a pilot (--pilot)."
         )
     if mode == "real" and not station.fullscreen:
-        reasons.append("A real session needs the full screen; leave out --windowed, or add --pilot.")
+        reasons.append("A real session needs the full screen; leave out --windowed, or run a pilot (--pilot).")
     if reasons:
         raise UserError("\n".join(reasons))

@@ -2,13 +2,12 @@
 
 import secrets
 import time
-from contextlib import ExitStack, closing
+from contextlib import nullcontext
 
 from .conductor import Conductor
 from .controller import Controller
 from .events import SessionEvent, TrialBegan
 from .records import ParticipantRecord
-from .store import Store
 from .walk_up import admission, result_page, visit_procedure
 
 CODE_LETTERS = "ACDEFHJKMNPRTWXY34679"  # none that is easily taken for another
@@ -27,10 +26,7 @@ class Kiosk:
         controller, conductor, settings = self._controller, self._conductor, self._controller.settings
         if (visitor := conductor.converse(admission(settings))) is None:
             return
-        with ExitStack() as stack:
-            if visitor.intake is None:
-                conductor.store = stack.enter_context(closing(Store(None)))
-                stack.callback(setattr, conductor, "store", controller.store)
+        with conductor.off_the_record() if visitor.intake is None else nullcontext():
             code = f"{_letters(4)}-{_letters(4)}" if visitor.intake else None
             person = ParticipantRecord.new(
                 f"visitor-{_letters(7)}",
@@ -40,7 +36,7 @@ class Kiosk:
             session = controller.open_session(conductor, person, age=visitor.age, intake=visitor.intake or {})
             session.avoid = self._watched()
             session.run(
-                visit_procedure(settings, session.plan),
+                visit_procedure(settings, session.plan, code),
                 farewell=lambda: (
                     None if session.ending == "abandoned" else result_page(settings, session.trials(), code)
                 ),

@@ -1,6 +1,7 @@
 """Participants' ids, and the slips that make one person look like two."""
 
 import difflib
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -12,7 +13,9 @@ MAX_AGE = 120
 
 
 def clean_id(typed: str) -> str:
-    participant = " ".join(unicodedata.normalize("NFC", typed).split())
+    """Without stray spaces, or the invisible marks that come with pasted or right-to-left text."""
+    visible = typed if typed.isascii() else "".join(each for each in typed if unicodedata.category(each) != "Cf")
+    participant = " ".join(unicodedata.normalize("NFC", visible).split())
     if not 0 < len(participant) <= MAX_ID_LENGTH or not participant.isprintable():
         raise UserError(f"The participant id {typed[:80]!r} must have 1 to {MAX_ID_LENGTH} printable characters.")
     return participant
@@ -23,9 +26,18 @@ def id_key(participant: str) -> str:
     return clean_id(participant).casefold()
 
 
+def qualified_id(participant: str, site: str) -> str:
+    """What a person is called where their id is another's: site/id, shortened if need be without two becoming one."""
+    name = " ".join(f"{site}/{participant}".split())
+    if len(name) <= MAX_ID_LENGTH:
+        return name
+    return f"{name[: MAX_ID_LENGTH - 9]}~{hashlib.sha256(name.casefold().encode()).hexdigest()[:8]}"
+
+
 def id_at_site(participant: str, site: str) -> str:
-    """One name for a person whose id may be another's at another site."""
-    return f"{site.strip().casefold()}/{id_key(participant)}"
+    """One key for a person, whether or not their id has been qualified by their site."""
+    qualified = participant.casefold().startswith(f"{site}/"[: MAX_ID_LENGTH - 9].casefold())
+    return (participant if qualified else qualified_id(participant, site)).casefold()
 
 
 def check_age(age: float | None) -> None:

@@ -103,7 +103,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
         return self.settings.schedule.policy not in ("random", "balanced", "fixed")
 
 
-class Score(Struct, frozen=True, kw_only=True):
+class Score(Struct, frozen=True, kw_only=True, gc=False):
     """What is derived from a trial's result. Until there is one, the trial stands as interrupted."""
 
     outcome: Outcome = "interrupted"

@@ -9,6 +9,7 @@ import msgspec
 
 from ..errors import UserError
 from ..model.difficulty import Observation
+from ..words import counted
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord
 from .scoring import judge_click, px_per_deg, search_time
 from .settings import Venue
@@ -44,6 +45,8 @@ class Results:
     def where(self, keep: Callable[[SessionRecord], bool]) -> Self:
         sessions = {key: session for key, session in self.sessions.items() if keep(session)}
         present = {session.participant for session in sessions.values()}
+        if len(sessions) == len(self.sessions) and len(present) == len(self.participants):
+            return self
         return replace(
             self,
             participants={uid: each for uid, each in self.participants.items() if uid in present},
@@ -57,8 +60,7 @@ class Results:
 
     def one_procedure(self, procedure: str | None = None) -> Self:
         """The sessions of one procedure; unasked, the one with the most trials."""
-        counts = Counter(self.sessions[trial.session].procedure for trial in self.trials)
-        if not counts:
+        if not (counts := self._trials_by("procedure")):
             return self
         return self._one("procedure", tuple(name for name, _ in counts.most_common()), procedure)
 
@@ -67,17 +69,26 @@ class Results:
             raise UserError(f"There is no {aspect} {wanted!r}; choose from {', '.join(map(repr, possible))}.")
         if wanted == "all":
             return self
-        counts = Counter(getattr(self.sessions[trial.session], aspect) for trial in self.trials)
+        counts = self._trials_by(aspect)
         chosen = wanted or next((each for each in possible if counts[each]), possible[0])
-        notes = (f"Left out: {n} trials whose {aspect} is {each!r}." for each, n in counts.items() if each != chosen)
+        others = ((each, counted(count, "trial")) for each, count in counts.items() if each != chosen)
+        notes = (f"Left out: {trials} whose {aspect} is {each!r}." for each, trials in others)
         kept = self.where(lambda session: getattr(session, aspect) == chosen)
         return replace(kept, left_out=(*self.left_out, *notes))
+
+    def _trials_by(self, aspect: str) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for session, trials in Counter(trial.session for trial in self.trials).items():
+            counts[getattr(self.sessions[session], aspect)] += trials
+        return counts
 
     def without_excluded(self) -> Self:
         return self.where(lambda session: self.participants[session.participant].excluded is None)
 
     def rescored(self, tolerance_deg: float) -> Self:
         """As if every session had had this hit tolerance. Imported trials have no geometry, and stay as they are."""
+        if not 0 <= tolerance_deg <= 20:
+            raise UserError(f"A hit tolerance of {tolerance_deg:g} degrees makes no sense; give 0 to 20.")
         change = msgspec.structs.replace
 
         def retune(session: SessionRecord) -> SessionRecord:

@@ -22,13 +22,18 @@ MAX_BYTES = 1_000_000
 _TYPES = {f"{section.name}.{field.name}": field.type for section in fields(Settings) for field in fields(section.type)}
 
 
+def standard_key(typed: str) -> str:
+    return typed.lower().replace("-", "_")
+
+
 def parse_overrides(typed: Mapping[str, str]) -> dict[str, object]:
     """Read values as typed after --set: they are TOML, but text needs no quotes."""
     overrides: dict[str, object] = {}
-    for key, text in typed.items():
+    for typed_key, text in typed.items():
+        key = standard_key(typed_key)
         overrides[key] = text
         if text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
-            with suppress(tomllib.TOMLDecodeError, RecursionError):
+            with suppress(ValueError, RecursionError):
                 overrides[key] = tomllib.loads(f"value = {text}")["value"]
     return overrides
 
@@ -40,7 +45,7 @@ def read_settings(path: Path, overrides: Mapping[str, object]) -> Settings:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}. Text needs quotes, and decimals a point.") from None
     if not document:
         raise UserError(
@@ -56,7 +61,7 @@ def make_settings(overrides: Mapping[str, object], written: Iterable[tuple[str, 
     sections: dict[str, dict[str, Any]] = {section.name: {} for section in fields(Settings)}
     mistakes = []
     for source, typed_key, value in [*written, *(("--set", key, value) for key, value in overrides.items())]:
-        key = typed_key.lower().replace("-", "_")
+        key = standard_key(typed_key)
         if key not in _TYPES:
             mistakes.append(f"{source}: there is no setting {typed_key}; {_suggestion(key)}")
             continue

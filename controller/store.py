@@ -32,7 +32,7 @@ from .scoring import score
 
 MAX_NOTES = 20_000
 
-Erased = Literal["trial", "uid", "id", "id at site"]
+Erased = Literal["trial", "uid", "id", "id at site", "id at no site", "code"]
 
 
 class Store(Database):
@@ -60,8 +60,8 @@ class Store(Database):
 
     # What was erased leaves a hash of its name, so that it cannot come back.
 
-    def mark_erased(self, kind: Erased, name: str) -> None:
-        self.query("INSERT OR IGNORE INTO erased VALUES (?, ?)", _mark(kind, name), kind)
+    def mark_erased(self, kind: Erased, *names: str) -> None:
+        self.repeat("INSERT OR IGNORE INTO erased VALUES (?, ?)", ((_mark(kind, name), kind) for name in names))
 
     def is_erased(self, kind: Erased, name: str) -> bool:
         return bool(self.query("SELECT 1 FROM erased WHERE mark = ?", _mark(kind, name)))
@@ -120,7 +120,8 @@ class Store(Database):
                 self.log(trial.session, f"{trial.pair} was started but never shown, so its scene is not spent")
                 return True
             (session,) = self.select(SessionRecord, id=trial.session)
-            assert session.station and trial.region, "only a station's own trials get results"
+            if not (session.station and trial.region):  # it came by a table, from the study that started it
+                return False
             scored = score(
                 result,
                 Region.from_bytes(self.document(trial.region)),

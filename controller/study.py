@@ -13,6 +13,7 @@ from ..progress import Progress, silent
 from ..stimuli.measuring import Measured, Problem, Stimulus, measure_pairs
 from ..stimuli.pairs import read_pairs
 from . import learning
+from .database import is_read_only
 from .learning import Model
 from .participants import check_age
 from .records import CataloguedPair
@@ -20,7 +21,7 @@ from .results import Results
 from .scheduling.policies import find_policy
 from .scheduling.policy import Entry
 from .settings import Venue
-from .settings_file import read_settings
+from .settings_file import read_settings, standard_key
 from .store import Store
 
 SETTINGS_FILE = "study.toml"
@@ -28,6 +29,8 @@ PAIRS_FILE = "pairs.csv"
 STORE_FILE = "results.sqlite"
 REPORT_FILE = "report.html"
 REPORT_FOLDER = "report"
+REPORT_CONTENTS = ".contents"  # in that folder: the files that the report wrote there
+SNAPSHOT_FOLDER = "snapshots"
 LOCK_FILE = ".controller.lock"
 CACHE_FOLDER = ".cache"
 JOURNAL_FOLDER = ".display"  # the state of the display that `run` starts
@@ -51,7 +54,7 @@ class Study:
             )
         self.settings = read_settings(self.folder / SETTINGS_FILE, overrides or {})
         # A tolerance given for this object alone asks for the recorded clicks to be scored with it too.
-        rescoring = any(key.lower().replace("-", "_") == "trial.hit_tolerance_deg" for key in overrides or ())
+        rescoring = "trial.hit_tolerance_deg" in map(standard_key, overrides or ())
         self._tolerance_deg = self.settings.trial.hit_tolerance_deg if rescoring else None
         self._measured: Measured | None = None
 
@@ -71,6 +74,11 @@ class Study:
     def store(self, *, create: bool = False) -> Iterator[Store]:
         """The file appears with the first session, so that a study copied before then shares nothing with its copy."""
         path = self.folder / STORE_FILE
+        if not (path.exists() and path.stat().st_size) and any((self.folder / SNAPSHOT_FOLDER).glob("results-*")):
+            raise UserError(
+                f"{path} is missing or empty, though sessions have been run. Put it back with `flickerlab restore`, "
+                f"or to start afresh, remove the {SNAPSHOT_FOLDER} folder too."
+            )
         with closing(Store(path if create or path.exists() else None)) as store:
             yield store
 
@@ -98,7 +106,7 @@ class Study:
     def collect(self, store: Store) -> None:
         """Commit what a local display saved after its controller had died, unless a display is running."""
         folder = self.folder / JOURNAL_FOLDER
-        if not folder.is_dir():
+        if not folder.is_dir() or is_read_only(self.folder / STORE_FILE):
             return
         from filelock import FileLock, Timeout
 
@@ -109,6 +117,7 @@ class Study:
             for result in journal.held(store.id):
                 if store.finish_trial(result):
                     journal.acknowledge(result.trial_id, store.id)
+            journal.maintain(at_leisure=True)
 
     @property
     def cache(self) -> Path:

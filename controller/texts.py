@@ -48,7 +48,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kiosk_back: Text = "Back"
     kiosk_consent: Text = (
         "This game is also a study of how people notice changes. If you agree, we keep your age, your answers, and "
-        "when and where you click, but not your name. At the end you get a code with which you can have it all erased."
+        "when and where you click, but not your name. You get a code with which you can have it all erased."
     )
     kiosk_play_only: Text = "Play, but keep nothing"
     kiosk_seen_before: Text = "Have you played or watched this before?"
@@ -62,7 +62,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kiosk_still_there: Text = "Still there?"
     kiosk_result_title: Text = "You found {done} of {total}"
     kiosk_result: Text = "Your best time: {best_s} s"
-    kiosk_code: Text = "To have your results erased, give the staff this code:\n\n{code}"
+    kiosk_code: Text = "To have your results erased, give the staff this code: {code}"
     kiosk_nothing_kept: Text = "Nothing about you has been kept."
     pilot_banner: Text = "PILOT: not part of the study's data"
     simulated_banner: Text = "SIMULATED: not part of the study's data"

@@ -57,9 +57,11 @@ def _ask_age(settings: Settings) -> Dialogue[int | None]:
             return int(year.value) if year.how == "button" else None
 
 
-def visit_procedure(settings: Settings, plan: Plan) -> Procedure:
+def visit_procedure(settings: Settings, plan: Plan, code: str | None) -> Procedure:
+    """The withdrawal code is on the first page as well as the last, which a visit cut short never reaches."""
     text, kiosk = settings.text, settings.kiosk
     body = fill(text.kiosk_instructions, total=plan.trials, timeout_s=settings.trial.timeout_s)
+    body += f"\n\n{fill(text.kiosk_code, code=code)}" if code else ""
     read = yield page(title=text.instructions_title, body=body, hint=text.kiosk_go_on, timeout_s=kiosk.idle_s)
     if read.how == "timeout":
         return "abandoned"

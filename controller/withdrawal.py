@@ -1,15 +1,15 @@
 """Leaving a participant out of the results, or erasing them."""
 
-import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..errors import UserError
 from .erasing import compact, erase
 from .participants import id_key, near_matches
 from .records import ParticipantRecord, SessionRecord
-from .snapshots import places, scrub
+from .snapshots import places, scrub, sole_keeper
 from .store import Store
-from .study import REPORT_FILE, REPORT_FOLDER, Study
+from .study import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, Study
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,20 @@ class Withdrawn:
     notes: list[str]
 
 
+class ErasedAlready(UserError):
+    pass
+
+
 def find(store: Store, id_or_code: str) -> ParticipantRecord:
     """By id, or by a visitor's withdrawal code however it is spaced."""
     letters = "".join(filter(str.isalnum, id_or_code)).upper()
-    by_code = store.select(ParticipantRecord, withdrawal_code=f"{letters[:4]}-{letters[4:]}")
-    if person := store.participant(id_or_code) or next(iter(by_code), None):
+    code = f"{letters[:4]}-{letters[4:]}"
+    if person := store.participant(id_or_code) or next(
+        iter(store.select(ParticipantRecord, withdrawal_code=code)), None
+    ):
         return person
-    if store.is_erased("id", id_key(id_or_code)):
-        raise UserError(f"{id_or_code} has withdrawn, and is erased already.")
+    if store.is_erased("id", id_key(id_or_code)) or store.is_erased("code", code):
+        raise ErasedAlready(f"{id_or_code} has withdrawn, and is erased already.")
     similar = near_matches(id_or_code, (each.id for each in store.select(ParticipantRecord)))
     hint = f"did you mean {' or '.join(similar[:3])}?" if similar else "`flickerlab status` lists the ids."
     raise UserError(f"The study has no participant or withdrawal code {id_or_code!r}; {hint}")
@@ -45,24 +51,58 @@ def exclude(study: Study, participant: str, reason: str | None) -> str:
 def withdraw(study: Study, id_or_code: str) -> Withdrawn:
     """Erase a participant from the store, the display's journal, the snapshots, the stored fits and the report."""
     with study.store() as store:
-        person = find(store, id_or_code)
-        if store.select(SessionRecord, participant=person.uid, ending=None):
-            with study.sole_use():  # raises while that session may be running
-                store.close_stale_sessions()
-        trials = erase(store, person)
-        study.collect(store)
-        compact(store)
+        try:
+            with store.transaction():
+                person = find(store, id_or_code)
+                trials = erase_unless_seated(study, store, person)
+        except ErasedAlready as again:  # the first time may have been cut short
+            raise ErasedAlready("\n".join([str(again), *clean_up(study, store)])) from None
         return Withdrawn(person.id, trials, clean_up(study, store))
+
+
+def erase_unless_seated(study: Study, store: Store, person: ParticipantRecord) -> int:
+    """Within a transaction, so that no session of theirs begins meanwhile. Returns how many trials they had."""
+    if store.select(SessionRecord, participant=person.uid, ending=None):
+        try:
+            with study.sole_use():
+                store.close_stale_sessions()
+        except UserError:
+            raise UserError(
+                f"{person.id} is in a session, and cannot be erased until it ends; stop it first."
+            ) from None
+    return erase(store, person)
 
 
 def clean_up(study: Study, store: Store) -> list[str]:
     """Erase whoever has withdrawn from what was made of the store. Returns what is left to the experimenter."""
+    _delete_report(study)
+    study.collect(store)
+    exports = sorted(str(path).replace(".columns.", ".") for path in study.folder.glob("*.columns.*"))
+    such_as = f", such as {exports[0]}," if exports else ""
+    notes = [f"Exports{such_as} and reports or models saved elsewhere are not touched; make them again."]
+    own, *second = places(study)
+    with sole_keeper(study):
+        failed = [path for place in (own, *second) for path in scrub(place, store, own=place == own)]
+        if not compact(store):
+            notes.append(
+                f"Another program is reading {store.path}, so traces remain; close it and withdraw them again."
+            )
+    notes += [f"They could not be erased from {path}, which is damaged or read-only; delete it." for path in failed]
+    return notes + [
+        f"{place} is out of reach; its snapshots are cleaned when it gets its next one."
+        for place in second
+        if not place.is_dir()
+    ]
+
+
+def _delete_report(study: Study) -> None:
+    """What the report wrote, and nothing that the experimenter keeps beside it."""
     (study.folder / REPORT_FILE).unlink(missing_ok=True)
-    shutil.rmtree(study.folder / REPORT_FOLDER, ignore_errors=True)
-    notes = ["Exports, reports and saved models that you keep elsewhere are not touched; make them again."]
-    for place in places(study):
-        if place.is_dir():
-            notes += [f"{path} is too damaged to erase them from; delete it." for path in scrub(place, store)]
-        elif place != places(study)[0]:
-            notes.append(f"{place} is out of reach; its snapshots are cleaned when it gets its next one.")
-    return notes
+    folder = study.folder / REPORT_FOLDER
+    if (contents := folder / REPORT_CONTENTS).exists():
+        written = set(contents.read_text("utf-8", "replace").splitlines())
+        for path in [each for each in folder.iterdir() if each.name in written or each.match(".draft-*")]:
+            path.unlink()
+        contents.unlink()
+        with suppress(OSError):
+            folder.rmdir()

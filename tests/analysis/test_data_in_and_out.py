@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from flickerlab.analysis.export import export
-from flickerlab.analysis.importing import Reading, import_trials
+from flickerlab.analysis.importing import import_trials
 from flickerlab.analysis.merging import merge
 from flickerlab.analysis.status import status
 from flickerlab.controller.snapshots import restore, snapshots_in
@@ -17,32 +16,13 @@ from flickerlab.controller.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Trial
 from flickerlab.tables.reading import read_table
-from tests.studies import INFO, ScriptedStation, flickerlab, make_study, reopen, result_of, scene, sit, write_pair
-
-HEADER = "participant,position,pair,outcome,response_time_s\n"
+from tests.records import HEADER, at, copy_of, imported, rows
+from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, scene, sit, write_pair
 
 
 @pytest.fixture
 def study(tmp_path):
     return make_study(tmp_path, 4, trial__solution_s=0)
-
-
-def copy_of(study, name):
-    return Study(shutil.copytree(study.folder, study.folder.with_name(name)))
-
-
-def at(site, **changes):
-    return ScriptedStation(info=replace(INFO, site=site, **changes))
-
-
-def rows(study, *columns, results=None):
-    table = read_table(export(study, study.folder.parent / "rows.csv", results=results).path)
-    return [tuple(row[name] for name in columns) for row in table.rows]
-
-
-def imported(study, text, **reading):
-    (path := study.folder.parent / "table.csv").write_text(text, encoding="utf-8")
-    return import_trials(study, path, Reading(**reading))
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])

@@ -11,6 +11,7 @@ from flickerlab.controller.database import StoreUnavailable
 from flickerlab.controller.events import Alert
 from flickerlab.controller.kiosk import Kiosk
 from flickerlab.controller.lab import Lab
+from flickerlab.controller.station import LinkLost, LinkRestored
 from flickerlab.controller.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import Fit
@@ -190,3 +191,26 @@ def test_each_session_gets_a_fit_that_knows_of_the_last_and_of_exclusions(study,
         assert [people_learnt_from(each) for each in "ABC"] == [0, 1, 2]
         exclude(study, "A", "asleep")
         assert people_learnt_from("D") == 2
+
+
+def test_a_visitor_has_the_code_before_any_trial_so_that_leaving_early_does_not_lose_it(study):
+    answer = pressing("30", "30", "participant", "Yes", "no", silent_at="Still there?")
+    visit(study, station := ScriptedStation(answer=answer, otherwise=lambda trial: [result_of(trial, "timeout")]))
+    (person,) = study.results().participants.values()
+    instructions = station.shown(Screen | Trial)[station.titles.index("trial") - 1]
+    assert person.withdrawal_code in instructions.body
+
+
+def test_results_that_come_during_another_visit_go_where_they_belong(study):
+    def lost(trial):
+        return [LinkLost(), LinkRestored(restarted=True)]
+
+    def with_the_last_visitors(station):
+        return lambda trial: [result_of(station.shown(Trial)[0], after_s=7), result_of(trial)]
+
+    kept = ScriptedStation(lost, answer=pressing("30", "30", "participant", "Yes", "no"))
+    unkept = ScriptedStation(lost, with_the_last_visitors(kept), answer=pressing("30", "30", "play"))
+    last = ScriptedStation(with_the_last_visitors(unkept), answer=pressing("30", "30", "participant", "Yes", "no"))
+    visit(study, kept, unkept, last)
+    assert study.results().trials[0].response_time_s == 7
+    assert unkept.shown(Trial)[0].id in last.acknowledged

@@ -129,6 +129,7 @@ FATES = [ends("click"), ends("timeout"), ends("stopped"), ends("unshown"), displ
 def test_whatever_happens_each_scene_is_shown_once(study, fates):
     for path in study.folder.glob("results.sqlite*"):
         path.unlink()
+    shutil.rmtree(study.folder / "snapshots", ignore_errors=True)
     station = ScriptedStation(*fates)
     with pytest.raises(NotStarted):
         for _ in range(20):
