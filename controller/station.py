@@ -253,9 +253,11 @@ class Station:
             if self._end.attempt != self._attempt:
                 self._forget_link("The display has restarted, or left this controller.")
         if self._greeting is None:
-            link = self._end.link
-            if link.silent(time.monotonic()):
+            link, now = self._end.link, time.monotonic()
+            if link.silent(now):
                 self._lose("The display does not answer.")
+            elif link.unheard(now):
+                self._lose("The display does not hear this controller.")
             elif not link.peer_well:
                 self._lose("The display's window has stalled.")
             elif self._lost:
@@ -274,7 +276,7 @@ class Station:
 
     def _hear(self, message: wire.ToController) -> None:
         if isinstance(message, wire.Complaint):
-            log.warning("The display dropped a message: %s.", message.text)
+            log.warning("%s", message.text)
         elif isinstance(message, Replies):
             if message.id == self._asked:
                 self._reply = message

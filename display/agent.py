@@ -11,12 +11,13 @@ from ..protocol.link import LOST_AFTER_S
 from ..protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
 from ..protocol.sockets import Arrival
 from .agent_stage import Stage
-from .handoff import Alive, Opened, Quit
+from .handoff import Alive, Measure, Measured, Opened, Quit
 from .journal import Journal
 from .page_worker import PageWorker
 from .picture_store import PictureStore
 
 _MAX_BACKLOG_SEGMENTS = 10_000
+_FRESH_S = 2.0  # a measurement of the swaps this recent is not worth the wait for another
 _PAUSED = Screen(id=uuid.uuid4().hex, title="One moment, please", body="The study will go on shortly.")
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class Agent:
         self._stage: Stage | None = None  # once the window is open
         self._early_hello: Arrival | None = None  # answered then
         self._standby = _PAUSED
+        self._measured_s: float | None = None  # None while the window is at it
         self._told_to_quit = False
 
     def from_network(self, arrival: Arrival, now: float) -> bool:
@@ -65,7 +67,8 @@ class Agent:
             self._early_hello = arrival
             return True
         outcome = self._end.receive(packet, arrival.key, now)
-        self._follow_tenancy()
+        if self._follow_tenancy() and self._tenancy:
+            self._greet(now)
         if isinstance(outcome, wire.Welcome | wire.Refused):
             self._send(arrival.route, wire.encode_packet(outcome))
         if isinstance(outcome, wire.Welcome) or (isinstance(packet, wire.Beat) and not isinstance(outcome, Message)):
@@ -74,7 +77,7 @@ class Agent:
             try:
                 self._obey(wire.decode_to_display(outcome))
             except (wire.PeerError, OSError) as error:
-                self._report(wire.Complaint(text=str(error)), None)
+                self._report(wire.Complaint(text=f"The display dropped a message: {error}."), None)
                 return False
         return not isinstance(outcome, wire.Refused)
 
@@ -84,6 +87,7 @@ class Agent:
             self._stage = Stage(
                 message.info, self._journal, self._pictures, self._pages, tell=self._tell, report=self._report
             )
+            self._measured_s = now
             if self._early_hello:
                 self.from_network(self._early_hello, now)
             return
@@ -91,6 +95,9 @@ class Agent:
             return
         if isinstance(message, Alive):
             self._stage.beat()
+        elif isinstance(message, Measured):
+            self._stage.info, self._measured_s = message.info, now
+            self._greet(now)
         elif isinstance(message, Message):
             self._stage.hear(message)
         if isinstance(message, Answered) and message.screen_id == self._stage.own_page_id and self._escape_quits:
@@ -137,21 +144,35 @@ class Agent:
         for packet in self._end.outgoing(now, well=well):
             self._send(self._route, wire.encode_packet(packet))
 
-    def _follow_tenancy(self) -> None:
+    def _follow_tenancy(self) -> bool:
+        """Whether it has changed."""
         tenancy = self._end.tenancy
         if tenancy is self._tenancy or self._stage is None:
-            return
+            return False
         self._tenancy, self._standby = None, _PAUSED
         self._stage.clear()
         self._pictures.forget_all()
         self._tenancy = tenancy
         if tenancy is None:
             log.info("The controller has left.")
+        else:
+            log.info("Obeying the controller on %r.", tenancy.hello.name)
+        return True
+
+    def _greet(self, now: float) -> None:
+        """An unlocked screen is measured again first: the machine may only have been busy, or the monitor off."""
+        stage = self._stage
+        if stage is None or self._tenancy is None or self._measured_s is None:
             return
-        log.info("Obeying the controller on %r.", tenancy.hello.name)
-        for result in self._journal.held(tenancy.hello.store):
+        if not stage.info.vsync_locked and not stage.in_trial and now - self._measured_s > _FRESH_S:
+            self._measured_s = None
+            stage.lend_screen()
+            self._tell(Measure())
+            return
+        store = self._tenancy.hello.store
+        for result in self._journal.held(store):
             self._report(result, None)
-        self._report(wire.Ready(info=self._stage.info, running=self._stage.running(tenancy.hello.store)), None)
+        self._report(wire.Ready(info=stage.info, running=stage.running(store)), None)
 
     def _obey(self, message: wire.ToDisplay) -> None:
         assert self._tenancy and self._stage  # a link needs both

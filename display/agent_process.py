@@ -31,7 +31,7 @@ from .page_worker import PageWorker
 from .picture_store import PictureStore, remove_pixel_folders
 
 _TICK_S = 0.1
-_PACKETS_PER_TICK = 1000  # 650 MB of pictures a second
+_PACKETS_PER_TICK = 1000
 _REFUSAL_COST = 10  # in packets
 _FLOODING = wire.Refused(reason="flooding", text="it reads at most 10,000 packets a second, or 1,000 that it refuses")
 _TAKEOVER_S = 8.0
@@ -64,6 +64,7 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
 
         pages = PageWorker()
         stack.callback(pages.rest)
+        pages.wake()  # it starts while the window measures the screen
         local = isinstance(access, OneController)
         agent = Agent(
             journal,

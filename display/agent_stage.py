@@ -13,7 +13,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..protocol.messages import (
-    MAX_FLASHES_PER_S,
     Abort,
     Answered,
     Began,
@@ -23,8 +22,9 @@ from ..protocol.messages import (
     StationInfo,
     Trial,
     TrialResult,
-    flashes_per_s,
 )
+from ..protocol.wire import Complaint
+from .frames import refusal
 from .handoff import Pixels, Play, Saved, Show
 from .journal import Journal
 from .page_worker import PageWorker
@@ -74,10 +74,16 @@ class Stage:
         self._page: Screen | None = None  # what the window was last given, if not a trial
         self._page_files: deque[tuple[Pixels, int]] = deque()  # each with the beat at which it was handed over
         self._beats = 0
+        self._stood_by = False  # the participant was last told to wait, which the controller may not know
 
     @property
     def busy(self) -> bool:
         return self._unsaved is not None
+
+    @property
+    def in_trial(self) -> bool:
+        """From a trial's opening blank to the end of its solution."""
+        return bool(self._in_window)
 
     @property
     def at_leisure(self) -> bool:
@@ -124,7 +130,7 @@ class Stage:
 
     def clear(self) -> None:
         """Drop all that waits. What the window has begun, it finishes."""
-        self._screen = None
+        self._screen, self._stood_by = None, False
         while self._waiting:
             self._drop(self._waiting.popleft())
 
@@ -159,14 +165,20 @@ class Stage:
     def advance(self, standby: Screen | None) -> None:
         """Hand over whatever is due. `standby` takes the controller's place, and is None while that is in reach."""
         self.confirm_saved()
+        if self._stood_by and self._waiting and standby is None:  # nobody is thrown from a pause into a trial
+            self._stood_by = False
+            while self._waiting:
+                self._drop(self._waiting.popleft())
         while self._waiting and not self.busy and standby is None:
             self._play(self._waiting.popleft())
         if self.busy or len(self._page_files) > _MAX_OLD_PAGES:
             return
         if standby is not None:
             if not self._in_window:
+                self._stood_by = True
                 self._put_up(self._own(standby))
         elif self._screen is not None:
+            self._stood_by = False
             self._put_up(self._screen)
         elif self._page is not None and self._page.id == self.own_page_id:
             self._put_up(self._own(Screen(id=self.own_page_id, grey=self._page.grey, banner=self._page.banner)))
@@ -188,16 +200,10 @@ class Stage:
     def _prepare(self, trial: Trial) -> Play:
         if len(self._waiting) >= MAX_WAITING:
             raise _UnplayableError(f"{MAX_WAITING} trials are waiting already.")
-        flashes = flashes_per_s(trial.image_ms, trial.blank_ms)
-        if flashes > MAX_FLASHES_PER_S and not trial.allow_fast_flicker:
-            raise _UnplayableError(f"{flashes:.2f} flashes a second are over {MAX_FLASHES_PER_S}, with no override.")
         first, second = self._picture(trial.first, "RGB"), self._picture(trial.second, "RGB")
         outline = self._picture(trial.outline.digest, "RGBA")
-        if (first.width, first.height) != (second.width, second.height):
-            raise _UnplayableError("The two pictures differ in size.")
-        if first.width > self.info.width_px or first.height > self.info.height_px:
-            screen = f"{self.info.width_px}×{self.info.height_px}"
-            raise _UnplayableError(f"The pictures are {first.width}×{first.height}, too large for a {screen} screen.")
+        if reason := refusal(trial, first, second, (self.info.width_px, self.info.height_px)):
+            raise _UnplayableError(reason)
         banner = None
         try:
             if trial.banner:
@@ -246,3 +252,8 @@ class Stage:
         page = self._pictures.write(data, width, height)
         self._page_files.append((page, self._beats))
         self._tell(Show(screen, page, targets))
+        texts = screen.title, screen.body, screen.notice, screen.hint, *(button.label for button in screen.buttons)
+        if letter := self._pages.letter_without_font("".join((*texts, screen.banner))):
+            remedy = "Install a font for that script there (on Debian, fonts-noto-core and fonts-noto-cjk)."
+            text = f"The station has no font for {letter} (U+{ord(letter):04X}), and shows a box instead. {remedy}"
+            self._report(Complaint(text=text), None)

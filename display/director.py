@@ -99,6 +99,10 @@ class Director:
         self._held, self._grey, self._visible, self.pressed = layers, OPENING_GREY, None, False
         self._show(Frame(self._grey, layers))
 
+    def retime(self, cadence: Cadence) -> None:
+        """Count the phases of later trials by a new measurement."""
+        self._refresh = Refresh(cadence)
+
     def receive(self, message: Play | Show | Saved | Abort | Quit) -> None:
         now_s, run = self._clock(), self._run
         match message:
@@ -194,20 +198,21 @@ class Director:
 
     def _take_next(self) -> None:
         item = self._queue[0]
-        if isinstance(item.order, Show) and len(self._queue) > 1:
+        order, size = item.order, self._stage.size
+        if isinstance(order, Show) and len(self._queue) > 1:
             self._discard(item, "")  # replaced before it appeared
-        elif isinstance(item.order, Play) and (reason := refusal(item.order, self._stage.size)):
+        elif isinstance(order, Play) and (reason := refusal(order.trial, order.first, order.second, size)):
             self._discard(item, reason)
         elif item.missing():
             self._load_one(item)
         else:
             self._clear()
             self._item, self._visible, self._linger_until_s = self._queue.popleft(), None, -inf
-            if isinstance(item.order, Show):
-                self._grey = item.order.screen.grey
+            if isinstance(order, Show):
+                self._grey = order.screen.grey
             else:
-                self._grey = item.order.trial.backdrop or item.order.trial.grey
-                self._run = TrialRun(item.order.trial, self._refresh, self._report)
+                self._grey = order.trial.backdrop or order.trial.grey
+                self._run = TrialRun(order.trial, self._refresh, self._report)
                 for kind, since_s in self._troubles.items():
                     self._run.trouble(kind, True, since_s)
                 self._stage.centre_pointer()

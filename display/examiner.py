@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from ..protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
-from .cadence import fit_period, measure_cadence, sleep_until
+from .cadence import Cadence, fit_period, measure_cadence, sleep_until
 from .colour_path import describe_lut, describe_monitor
 from .director import OPENING_GREY, Director
 from .frames import Fill, Frame, Placed
@@ -54,6 +54,11 @@ class Examiner:
             pressed=self._director.pressed,
         )
 
+    def measure_cadence(self) -> Cadence:
+        self._director.hold()
+        self._surface.draw(Frame(OPENING_GREY))  # the other buffer too, since timing swaps them without drawing
+        return measure_cadence(self._flip, sleep_until, self._surface.monitor().mode_hz)
+
     def _patch_in_view(self) -> str | None:
         """By its pixels, since a terminal may lie over the rest of the window."""
         if not (self._patch and self._director.holding):
@@ -71,9 +76,7 @@ class Examiner:
     def _survey(self, request: Survey) -> Surveyed:
         surface, self._patch = self._surface, None
         errors = self._read_back()
-        self._director.hold()
-        surface.draw(Frame(OPENING_GREY))  # the other buffer too, since timing swaps them without drawing
-        cadence = measure_cadence(self._flip, sleep_until, surface.monitor().mode_hz)
+        cadence = self.measure_cadence()
         times_s = [self._flip()]
         while times_s[-1] - times_s[0] < TIMED_S and len(times_s) <= MAX_TIMED_SWAPS:
             times_s.append(self._flip())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..protocol.messages import MAX_FLASHES_PER_S, Corner, flashes_per_s
+from ..protocol.messages import MAX_FLASHES_PER_S, Corner, Trial, flashes_per_s
 from .flicker import Phase
 from .handoff import Pixels, Play
 
@@ -52,15 +52,15 @@ def origin(picture: Pixels, window: Size) -> tuple[int, int]:
     return (window[0] - picture.width) // 2, (window[1] - picture.height) // 2
 
 
-def refusal(play: Play, window: Size) -> str:
+def refusal(trial: Trial, first: Pixels, second: Pixels, window: Size) -> str:
     """Why this trial cannot be shown as asked, or nothing."""
-    first, second, trial = play.first, play.second, play.trial
     if (first.width, first.height) != (second.width, second.height):
         return "The two pictures differ in size."
     if first.width > window[0] or first.height > window[1]:
-        return f"The pictures ({first.width}×{first.height}) do not fit the window ({window[0]}×{window[1]})."
-    if flashes_per_s(trial.image_ms, trial.blank_ms) > MAX_FLASHES_PER_S and not trial.allow_fast_flicker:
-        return f"More than {MAX_FLASHES_PER_S} flashes a second needs allow_fast_flicker."
+        return f"The pictures are {first.width}×{first.height}, too large for a {window[0]}×{window[1]} window."
+    flashes = flashes_per_s(trial.image_ms, trial.blank_ms)
+    if flashes > MAX_FLASHES_PER_S and not trial.allow_fast_flicker:
+        return f"{flashes:.2f} flashes a second are over {MAX_FLASHES_PER_S}, which needs allow_fast_flicker."
     return ""
 
 
@@ -68,18 +68,24 @@ def trial_frame(play: Play, textures: Mapping[Pixels, Texture], window: Size, ph
     trial = play.trial
     left, top = origin(play.first, window)
     layers: list[Placed | Fill] = []
-    if banner := play.banner:
-        # In a narrow margin the banner's middle rows, which hold its text, are the ones to keep.
-        layers.append(Placed(textures[banner], origin(banner, window)[0], min(0, (top - banner.height) // 2)))
-        if banner.height > top:
-            layers.append(Fill(trial.backdrop or trial.grey, left, top, play.first.width, play.first.height))
     if phase != "blank":
         layers.append(Placed(textures[play.first if phase == "first" else play.second], left, top))
         if outlined:
             layers.append(Placed(textures[play.outline], left + trial.outline.x, top + trial.outline.y, blended=True))
+    if play.banner:
+        layers.append(Placed(textures[play.banner], *_banner_origin(play.banner, window, left, top)))
     if trial.photodiode != "none":
         layers.append(_patch(trial.photodiode, PATCH_LEVELS[phase], window, left, top))
     return Frame(trial.backdrop or trial.grey, tuple(layers))
+
+
+def _banner_origin(banner: Pixels, window: Size, margin_x: int, margin_y: int) -> tuple[int, int]:
+    """Above the picture, or else beside it. With room for neither, marking a pilot matters more than its top edge."""
+    x, y = origin(banner, window)
+    if banner.height <= margin_y or banner.width > margin_x:
+        # Its padding may run off the top of the screen, to cover less.
+        return x, max(min(0, margin_y - banner.height), -(banner.height // 5))
+    return 0, y
 
 
 def _patch(corner: Corner, level: int, window: Size, margin_x: int, margin_y: int) -> Fill:

@@ -3,8 +3,9 @@
 The window process only draws, flips and reads input. The agent process has everything that can block: sockets, the
 journal, and typesetting. Pixels travel as files of raw bytes, so every message here is small.
 
-The window sends `Opened` once, then the protocol's reports, and `Alive` about twice a second from its render loop.
-The agent sends the rest, and passes on the protocol's `Abort`. Either process ends when the pipe closes.
+The window sends `Opened` once, then the protocol's reports, `Measured` when asked, and `Alive` about twice a second
+from its render loop. The agent sends the rest, and passes on the protocol's `Abort`. Either process ends when the pipe
+closes.
 """
 
 from dataclasses import dataclass
@@ -64,7 +65,17 @@ class Quit:
 
 
 @dataclass(frozen=True)
+class Measure:
+    """Time the swaps again, on grey. Only between trials."""
+
+
+@dataclass(frozen=True)
 class Opened:
+    info: StationInfo
+
+
+@dataclass(frozen=True)
+class Measured:
     info: StationInfo
 
 

@@ -7,6 +7,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
 
@@ -15,11 +16,12 @@ from .handoff import Target
 
 
 class PageWorker:
-    """The functions of `screens`. The first call after a rest takes about a quarter of a second more."""
+    """The functions of `screens` and `typesetting`. The first call after a rest waits for the process to start."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._banner: dict[tuple[str, int], tuple[bytes, int, int]] = {}
+        self._tried_letters: set[str] = set()
 
     def render_screen(self, screen: Screen, width: int, height: int) -> tuple[bytes, tuple[Target, ...]]:
         return cast(tuple[bytes, tuple[Target, ...]], self._ask("render_screen", screen, width, height))
@@ -29,6 +31,20 @@ class PageWorker:
             self._banner = {(text, width): self._ask("render_banner", text, width)}
         return self._banner[text, width]
 
+    def letter_without_font(self, text: str) -> str | None:
+        """Each letter is tried once. Typst brings a font for ASCII."""
+        letters = {letter for letter in text if not letter.isascii()} - self._tried_letters
+        self._tried_letters |= letters
+        return self._ask("letter_without_font", "".join(sorted(letters))) if letters else None
+
+    def wake(self) -> "subprocess.Popen[bytes]":
+        """Start the process unless it runs, and do not wait for it."""
+        if self._process is None or self._process.poll() is not None:
+            self.rest()
+            command = [sys.executable, "-P", "-m", __name__]
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return self._process
+
     def rest(self) -> None:
         """Give the memory back. The process also ends by itself when this one does."""
         if process := self._process:
@@ -37,15 +53,12 @@ class PageWorker:
                 process.kill()
 
     def _ask(self, *request: object) -> Any:
-        if self._process is None or self._process.poll() is not None:
-            self.rest()
-            command = [sys.executable, "-P", "-m", __name__]
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self._process.stdin and self._process.stdout
+        process = self.wake()
+        assert process.stdin and process.stdout
         try:
-            self._process.stdin.write(pickle.dumps(request))
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
+            process.stdin.write(pickle.dumps(request))
+            process.stdin.flush()
+            return pickle.load(process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
             self.rest()
             raise ChildProcessError("The process that draws the screens ended before it had answered") from error
@@ -53,12 +66,17 @@ class PageWorker:
 
 def _work() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the display decides when to stop
-    from . import screens
+    from .screens import render_banner, render_screen
+    from .typesetting import compiler, letter_without_font
 
+    jobs: dict[str, Callable[..., object]] = {
+        job.__name__: job for job in (render_screen, render_banner, letter_without_font)
+    }
+    compiler()  # finds the fonts before they are asked for
     with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as answers:
         while True:
             name, *arguments = pickle.load(sys.stdin.buffer)
-            pickle.dump(getattr(screens, name)(*arguments), answers)
+            pickle.dump(jobs[name](*arguments), answers)
             answers.flush()
 
 

@@ -8,6 +8,7 @@ import io
 import json
 import re
 import unicodedata
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -15,6 +16,7 @@ import typst
 from PIL import Image
 
 LINE_HEIGHT = 1.45  # in ems; leaves room for stacked Thai and Devanagari marks
+INKLESS = ("Cc", "Cf", "Zs", "Zl", "Zp", "Mn")  # Unicode's categories; a variation selector is an Mn
 
 # Linux, Windows, macOS. A character that none of these has is looked for in every other font.
 SANS = ("Noto Sans", "Noto Sans Arabic", "Noto Sans Hebrew", "Segoe UI", "Helvetica Neue")
@@ -104,12 +106,29 @@ def typeset(text: str, width: int, style: Style) -> Block:
     return Block(mask, bleed)
 
 
+def letter_without_font(text: str) -> str | None:
+    """The first letter of `text` that would be shown as a box."""
+    letters = [letter for letter in text if unicodedata.category(letter) not in INKLESS]
+    if not _lacks_font(letters):
+        return None
+    return letters[bisect_left(range(len(letters)), True, key=lambda last: _lacks_font(letters[: last + 1]))]
+
+
+def _lacks_font(letters: list[str]) -> bool:
+    """Typst tells of that only by refusing to make a PDF/A."""
+    try:
+        compiler().compile(b"#sys.inputs.text", pdf_standards="a-2b", sys_inputs={"text": " ".join(letters)})
+    except typst.TypstError as error:
+        return "could not be displayed" in str(error)
+    return False
+
+
 def _compile(job: dict[str, object]) -> Image.Image:
-    png = _compiler().compile(TEMPLATE, format="png", ppi=72, sys_inputs={"job": json.dumps(job)})
+    png = compiler().compile(TEMPLATE, format="png", ppi=72, sys_inputs={"job": json.dumps(job)})
     assert isinstance(png, bytes)  # one page, as tall as it needs
     return Image.open(io.BytesIO(png), formats=["PNG"]).getchannel(0)
 
 
 @cache
-def _compiler() -> typst.Compiler:
+def compiler() -> typst.Compiler:
     return typst.Compiler(font_paths=typst.Fonts())

@@ -1,6 +1,6 @@
 """The window process: opens the window, measures the screen, and turns the render loop.
 
-It has no thread, socket or journal of its own, so nothing but the operating system can delay a flip.
+It has no network socket, journal or busy thread, so nothing but the operating system can delay a flip.
 """
 
 import gc
@@ -24,12 +24,12 @@ from .cadence import Cadence, measure_cadence, sleep_until
 from .director import OPENING_GREY, Director
 from .examiner import Examiner
 from .frames import Frame
-from .handoff import Alive, Opened
+from .handoff import Alive, Measure, Measured, Opened
 from .inputs import Condition, Notice
 from .options import DisplayOptions
 
 if TYPE_CHECKING:
-    from .surface import Monitor, Surface
+    from .surface import Surface
 
 LONGEST_SLEEP_S = 0.05  # so that a stall is seen even when it moves no flip
 STALL_S = 0.1
@@ -45,16 +45,17 @@ def run_window(options: DisplayOptions, pipe: Connection) -> None:
         for _ in range(2):  # both buffers, since measuring swaps them without drawing
             surface.draw(Frame(OPENING_GREY))
             surface.flip()
-        monitor = surface.monitor()
-        cadence = measure_cadence(surface.flip, sleep_until, monitor.mode_hz)
+        cadence = measure_cadence(surface.flip, sleep_until, surface.monitor().mode_hz)
         with suppress(EOFError, ConnectionError):  # the agent has gone
-            pipe.send(Opened(_describe(options, surface, monitor, cadence)))
+            pipe.send(Opened(_describe(options, surface, cadence)))
             surface.warm_up()
             gc.freeze()  # a full collection of all that was imported would outlast a refresh
-            _turn_loop(options.name, surface, Director(surface, cadence, time.monotonic, pipe.send), pipe, signals)
+            _turn_loop(options, surface, Director(surface, cadence, time.monotonic, pipe.send), pipe, signals)
 
 
-def _turn_loop(station: str, surface: "Surface", director: Director, pipe: Connection, signals: list[int]) -> None:
+def _turn_loop(
+    options: DisplayOptions, surface: "Surface", director: Director, pipe: Connection, signals: list[int]
+) -> None:
     wake_s = alive_s = time.monotonic()
 
     def beat(slack_s: float = 0.0) -> None:
@@ -65,7 +66,7 @@ def _turn_loop(station: str, surface: "Surface", director: Director, pipe: Conne
             if _has_room(pipe):
                 pipe.send(Alive())
 
-    examiner = Examiner(station, surface, director, beat)
+    examiner = Examiner(options.name, surface, director, beat)
     while not director.finished:
         surface.wait(pipe, max(0.0, wake_s - time.monotonic()))
         read_s = time.monotonic()
@@ -79,6 +80,9 @@ def _turn_loop(station: str, surface: "Surface", director: Director, pipe: Conne
         while pipe.poll():
             if isinstance(message := pipe.recv(), Probe | Patch | Survey):
                 pipe.send(examiner.answer(message))
+            elif isinstance(message, Measure):
+                director.retime(cadence := examiner.measure_cadence())
+                pipe.send(Measured(_describe(options, surface, cadence)))
             else:
                 director.receive(message)
         wake_s = min(max(director.step(read_s), read_s), read_s + LONGEST_SLEEP_S)
@@ -148,7 +152,8 @@ def _choose_screen(display: Any, number: int | None) -> Any:
     return screens[number]
 
 
-def _describe(options: DisplayOptions, surface: "Surface", monitor: "Monitor", cadence: Cadence) -> StationInfo:
+def _describe(options: DisplayOptions, surface: "Surface", cadence: Cadence) -> StationInfo:
+    monitor = surface.monitor()
     px_per_cm = monitor.width_px / options.screen_width_cm if options.screen_width_cm else monitor.px_per_cm
     return StationInfo(
         name=options.name,

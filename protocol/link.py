@@ -9,12 +9,13 @@ resends anything, so a slow network is never buried under copies.
 from collections import deque
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 
 from .wire import SEGMENT_BYTES, Beat, PeerError, Segment
 
 BEAT_S = 0.25
 LOST_AFTER_S = 2.0
-WINDOW_SEGMENTS = 256
+WINDOW_SEGMENTS = 64
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Link:
         self._parts: list[bytes] = []
         self._part_bytes = 0
         self._beat_due_s = now
+        self._unheard_s = inf  # when we first sent anything after the peer last showed that it hears us
 
     @property
     def backlog(self) -> int:
@@ -49,6 +51,10 @@ class Link:
 
     def silent(self, now: float) -> bool:
         return now - self.heard_s > LOST_AFTER_S
+
+    def unheard(self, now: float) -> bool:
+        """Whether our packets have stopped arriving, which can happen while the peer's still do."""
+        return now - self._unheard_s > LOST_AFTER_S
 
     def send(self, message: bytes) -> None:
         view = memoryview(message)
@@ -62,7 +68,8 @@ class Link:
             raise PeerError("it confirmed something that was never sent")
         if packet.serial > self._echo:
             self._echo, self.heard_s, self.peer_well = packet.serial, now, packet.well
-        self.echoed = max(self.echoed, packet.echo)
+        if packet.echo > self.echoed:
+            self.echoed, self._unheard_s = packet.echo, inf
         while self._confirmed < packet.received:
             self._outbox.popleft()
             self._confirmed += 1
@@ -97,7 +104,7 @@ class Link:
             self._serial += 1
             packets.append(Beat(link=link_id, serial=self._serial, echo=self._echo, received=self._received, well=well))
         if packets:
-            self._beat_due_s = now + BEAT_S
+            self._beat_due_s, self._unheard_s = now + BEAT_S, min(self._unheard_s, now)
         return packets
 
     def _take(self, segment: Segment) -> bytes | None:

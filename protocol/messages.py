@@ -74,7 +74,7 @@ class Trial(Message, frozen=True, kw_only=True):
     grey: Level
     photodiode: Corner = "none"
     allow_fast_flicker: bool = False
-    banner: Text = ""  # marks a pilot or demo on screen, clear of the picture
+    banner: Text = ""  # marks a pilot or demo on screen, clear of the picture where there is room
     backdrop: tuple[Level, Level, Level] | None = None  # `grey` as corrected for this monitor
 
 
@@ -119,7 +119,7 @@ Command = Trial | Screen | Abort | Standby
 
 
 class StationInfo(Record, frozen=True, kw_only=True):
-    """A station as its display found it at start."""
+    """A station as its display last measured it."""
 
     name: str
     site: str

@@ -16,7 +16,7 @@ from .messages import MAX_SIDE_PX, Command, Digest, Id, Message, Picture, Report
 
 VERSION = 1
 
-SEGMENT_BYTES = 64 * 1024
+SEGMENT_BYTES = 256 * 1024  # smaller ones cost more processor time, and larger ones hold up the beats
 MAX_FRAME_BYTES = 2 * SEGMENT_BYTES
 MAX_TO_DISPLAY_BYTES = MAX_SIDE_PX * MAX_SIDE_PX * 4 + 1024
 MAX_TO_CONTROLLER_BYTES = 64 * 1024 * 1024
@@ -115,7 +115,7 @@ class Ready(Message, frozen=True, kw_only=True):
 
 
 class Complaint(Message, frozen=True, kw_only=True):
-    """The display dropped a message, for this reason."""
+    """A sentence for the experimenter: the display dropped a message, or has no font for a page."""
 
     text: Text
 

@@ -9,22 +9,25 @@ from msgspec.structs import replace
 from flickerlab.display import station_files
 from flickerlab.display.agent import Agent
 from flickerlab.display.agent_stage import MAX_WAITING
-from flickerlab.display.handoff import Alive, Opened, Play, Quit, Saved, Show
+from flickerlab.display.handoff import Alive, Measure, Measured, Opened, Play, Quit, Saved, Show
 from flickerlab.display.journal import Journal
 from flickerlab.display.picture_store import MAX_PICTURES, PictureStore
 from flickerlab.display.screens import render_banner, render_screen
+from flickerlab.display.typesetting import letter_without_font
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import ControllerEnd
-from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, Standby
+from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, Standby, TrialResult
 from flickerlab.protocol.sockets import Arrival
 from tests.display.full_disk import files_limited_to
 from tests.protocol.samples import FIRST, INFO, PICTURES, clicked, flat, screen, trial
 
-PAGES = SimpleNamespace(render_screen=render_screen, render_banner=render_banner, rest=lambda: None)  # in this process
+PAGES = SimpleNamespace(  # in this process
+    render_screen=render_screen, render_banner=render_banner, letter_without_font=letter_without_font, rest=lambda: None
+)
 
 
 class Bench:
-    def __init__(self, folder):
+    def __init__(self, folder, info=INFO):
         self.now, self.cut, self.window_alive = 0.0, False, True
         self.journal_path, self.pixels = folder / "journal", folder / "pixels"
         self.told, self.reports, self.on_disk, self._replies = [], [], [], []
@@ -39,7 +42,7 @@ class Bench:
             answer=lambda request: station_files.answer(request, folder),
             now=0.0,
         )
-        self.agent.from_window(Opened(INFO), 0.0)
+        self.agent.from_window(Opened(info), 0.0)
         self.connect("store")
         self.send(*(wire.Load(picture=picture) for picture in PICTURES))
         self.reports.clear()
@@ -153,7 +156,7 @@ def test_aborting(bench):
     assert bench.told[1:] == [Abort(trial_id=running.id)]
 
 
-def test_standby_follows_the_trial_and_the_next_waits_for_the_controller(bench):
+def test_standby_follows_the_trial_and_no_trial_follows_standby(bench):
     one, two = trial(), trial()
     bench.send(Standby(screen=screen(title="Un instant")), one, two)
     bench.cut = True
@@ -163,7 +166,42 @@ def test_standby_follows_the_trial_and_the_next_waits_for_the_controller(bench):
     assert bench.shown() == [one.id, "Un instant"] and not bench.told[-1].screen.answerable
     bench.cut = False
     bench.wait(1)
-    assert bench.shown() == [one.id, "Un instant", two.id] and bench.reports[0] == clicked(one.id)
+    assert bench.shown() == [one.id, "Un instant", ""] and bench.reports[0] == clicked(one.id)
+    assert bench.reports[-1] == TrialResult(trial_id=two.id, ending="unshown")
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_controller_that_missed_the_standby_must_show_a_page_before_its_trial(bench, asked):
+    bench.cut = True
+    bench.wait(3)
+    bench.cut = False
+    if asked:
+        bench.send(screen(title="Ready?"))
+    bench.send(played := trial())
+    assert (played.id in bench.shown()) == asked
+    assert bench.reports == [TrialResult(trial_id=played.id, ending="unshown")] * (not asked)
+
+
+def test_an_unlocked_screen_is_measured_again_for_the_next_controller(tmp_path):
+    bench = Bench(tmp_path, replace(INFO, vsync_locked=False))
+    assert bench.told == []  # it had only just been measured
+    for info in (replace(INFO, vsync_locked=False, vsync_detail="still"), INFO, None):
+        bench.cut = True
+        bench.wait(3)
+        bench.reports.clear()
+        bench.connect("store")
+        assert (bench.told[-1] == Measure()) == (bench.reports == []) == bool(info)
+        if info:
+            bench.window(Measured(info))
+        assert bench.reports == [wire.Ready(info=info or INFO)]
+
+
+def test_the_controller_hears_of_a_letter_that_no_font_has(bench):
+    bench.send(screen(title="Blåbær 变化 “בחר”\u200f", body="a\xa0b"))
+    assert bench.reports == []
+    bench.send(screen(title="Blåbær", hint="ø\u0378ж"))  # Unicode has not assigned it
+    (complaint,) = bench.reports
+    assert "no font" in complaint.text and "U+0378" in complaint.text
 
 
 @pytest.mark.parametrize("escape", [False, True])

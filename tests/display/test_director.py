@@ -262,7 +262,7 @@ def test_escape_between_two_trials_stops_the_second(gap_s, endings):
 
 @pytest.mark.parametrize(
     ("changes", "reason"),
-    [({"width": 801}, "do not fit"), ({"image_ms": 100}, "flashes"), ({"first": "missing"}, "could not be loaded")],
+    [({"width": 801}, "too large"), ({"image_ms": 100}, "flashes"), ({"first": "missing"}, "could not be loaded")],
 )
 def test_a_trial_that_cannot_be_shown_is_refused_and_the_next_runs(changes, reason):
     bench = Bench()

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from Xlib import XK, X
 from Xlib.protocol.event import ClientMessage
 
-from flickerlab.display.handoff import Saved, Target
+from flickerlab.display.handoff import Measure, Measured, Saved, Target
 from flickerlab.protocol.messages import Abort, Answered, Overlay, SolutionShown, TrialResult
 from tests.display.window_driver import PATIENCE_S, flat, open_window, start, until
 from tests.rig.screen import rig
@@ -60,6 +61,11 @@ def hold(screen, kind, *keys):
 def test_the_station_is_described(screen, tmp_path):
     with open_window(screen, tmp_path, screen_width_cm=40, site="Leeds") as window:
         info = window.info
+        window.show(10)
+        window.pipe.send(Measure())
+        again = window.expect(Measured).info
+        sees(screen, laid())
+    assert replace(again, refresh_hz=info.refresh_hz, vsync_detail=info.vsync_detail) == info
     assert (info.width_px, info.height_px, info.px_per_cm, info.site) == (WIDTH, HEIGHT, 20, "Leeds")
     assert info.fullscreen and info.simulated and info.vsync_locked
     assert info.refresh_hz == pytest.approx(60, rel=0.01)
@@ -93,10 +99,19 @@ def test_pixels_are_exact_and_centred_in_the_search_and_the_solution(screen, win
     sees(screen, laid())
 
 
-def test_neither_banner_nor_patch_covers_a_picture_that_nearly_fills_the_screen(screen, window):
-    picture = noise(1, WIDTH - 50, HEIGHT - 10)
-    window.begin(picture, picture, None, flat(9, WIDTH, 30), photodiode="bottom-left")
-    sees(screen, laid((flat(9, WIDTH, 17), 0, 0), (flat(255, 25, 64), 0, HEIGHT - 64), (picture, 25, 5)))
+def test_the_patch_narrows_and_a_banner_stays_in_view_as_the_picture_fills_the_screen(screen, window):
+    banner = noise(2, 100, 30)
+    for left, top, banner_layer in [
+        (25, 26, (banner[4:], 350, 0)),
+        (100, 0, (banner, 0, 285)),
+        (25, 5, (banner[6:], 350, 0)),  # only now over the picture
+    ]:
+        picture = noise(1, WIDTH - 2 * left, HEIGHT - 2 * top)
+        patch = flat(255, *{26: (64, 26), 0: (64, 64), 5: (25, 64)}[top])
+        began = window.begin(picture, picture, None, banner, photodiode="bottom-left")
+        sees(screen, laid((picture, left, top), banner_layer, (patch, 0, HEIGHT - len(patch))))
+        window.pipe.send(Abort(trial_id=began.trial_id))
+        window.finish()
 
 
 @pytest.mark.parametrize(("hz", "vsync"), [(60, True), (144, True), (60, False)])

@@ -102,11 +102,11 @@ def test_no_command_reaches_two_lives_or_follows_a_lost_one(network, steps):
 def test_a_slow_network_gets_no_copies_and_a_bounded_amount_at_once():
     network = Network(delay_s=(1.5, 1.5))
     network.until(lambda: network.controller.link_id)
-    network.controller.link.send(bytes(300 * SEGMENT_BYTES))
+    network.controller.link.send(bytes(80 * SEGMENT_BYTES))
     network.run(1)
     assert sum(isinstance(packet, wire.Segment) for packet in network.carried) == WINDOW_SEGMENTS
     network.until(lambda: not network.controller.link.backlog)
-    assert sum(isinstance(packet, wire.Segment) for packet in network.carried) == 300
+    assert sum(isinstance(packet, wire.Segment) for packet in network.carried) == 80
 
 
 def test_a_cut_is_noticed_and_loses_nothing():
@@ -121,6 +121,19 @@ def test_a_cut_is_noticed_and_loses_nothing():
     network.run(3 * BEAT_S)
     assert network.at_display == [b"during the cut"]
     assert not network.controller.link.silent(network.now)
+
+
+def test_a_cut_in_one_direction_is_noticed_at_both_ends():
+    network = Network()
+    network.run(1)
+    link, post = network.controller.link, network.post
+    network.post = lambda to, packet: to == "controller" and post(to, packet)
+    network.run(LOST_AFTER_S + 3 * BEAT_S)
+    assert network.display.tenancy.link.silent(network.now)
+    assert link.unheard(network.now) and not link.silent(network.now)
+    network.post = post
+    network.run(3 * BEAT_S)
+    assert not link.unheard(network.now)
 
 
 def test_a_replayed_beat_is_no_sign_of_life():
@@ -157,7 +170,7 @@ def test_a_peer_that_breaks_the_rules_is_refused():
     sender.send(bytes(SEGMENT_BYTES + 1))
     first, second = sender.outgoing(new_id(), 0)
     for packets, words in [
-        ([first, second], "at most 65,536 bytes"),
+        ([first, second], f"at most {SEGMENT_BYTES:,} bytes"),
         ([replace(first, received=1)], "never sent"),
         ([replace(first, data=b"")], "may be short"),
     ]:
