@@ -30,8 +30,9 @@ PEER_S = 3.0
 def run() -> str:
     if not can_isolate():
         return "Not measured: this machine allows no new namespaces."
+    faults, trials = FAULTS // len(REMOTE), TRIALS // len(REMOTE)
     lanes = [
-        Lane(remote, draw_faults(FAULTS // len(REMOTE), remote=remote, seed=seed), TRIALS // len(REMOTE), seed)
+        Lane(remote, draw_faults(faults, remote=remote, seed=seed), trials, seed, takes_turns=True)
         for seed, remote in enumerate(REMOTE, SEED)
     ]
     with tempfile.TemporaryDirectory() as folder:
@@ -82,6 +83,9 @@ photodiode and the participant are simulated, and the judge knows only the photo
 store. A trial is finished if its solution appeared. A response time is altered if it is called well timed but is
 more than a refresh from the click less the photodiode's onset. The time to the next trial includes restarting dead
 processes, the rest of a running trial, and up to 0.8 s for the participant to answer each page.
+
+Real labs do not share a processor, so these take turns at the faults that start processes: kills, torn journals, second
+controllers and a full disk under the journal. The other labs go on with their trials and lighter faults meanwhile.
 
 Freezes, cuts, delays and full disks last 0.2 to 2.8 s. The delay is a 64 kbit/s queue of up to 2 s towards the
 station. The disks are tmpfs, so no real power cut is tried: a torn journal is part of a record appended after a

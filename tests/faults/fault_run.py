@@ -1,5 +1,6 @@
 """A seeded fault run. Each lane is one participant in one lab, in namespaces of its own, and lanes run side by side."""
 
+import fcntl
 import os
 import random
 import re
@@ -29,6 +30,7 @@ class Lane(msgspec.Struct):
     faults: list[str]
     trials: int  # at least so many finish
     seed: int
+    takes_turns: bool = False  # at starting processes, so that no lab's recovery waits for another's
 
 
 def draw_faults(count, *, remote, seed):
@@ -39,7 +41,9 @@ def draw_faults(count, *, remote, seed):
 
 def fault_run(folder, lanes):
     """Each lane's evidence."""
-    spot = make_study(folder / "study", max(lane.trials + 3 * len(lane.faults) for lane in lanes) + 30, seed=1)
+    # Trials go on while a lab waits for its turn.
+    scenes = max(lane.trials + (8 if lane.takes_turns else 3) * len(lane.faults) for lane in lanes) + 30
+    spot = make_study(folder / "study", scenes, seed=1)
     running = []
     try:
         for number, lane in enumerate(lanes):
@@ -92,10 +96,13 @@ def _run_lane(home, lane, spot):
         for number, kind in enumerate(lane.faults):
             let_finish(max(1, lane.trials * number // len(lane.faults)))
             time.sleep(draw.uniform(0, 0.5))  # anywhere in a trial
-            print(f"--- {kind}", file=log, flush=True)
-            lab.inflict(kind, draw)
-            ended_s = time.monotonic()
-            faults.append(Fault(kind, recovery_s=next_onset_s(ended_s) - ended_s))
+            with (home.parent / "turn").open("w") as turn:
+                if lane.takes_turns and lab.starts_processes(kind):
+                    fcntl.flock(turn, fcntl.LOCK_EX)
+                print(f"--- {kind}", file=log, flush=True)
+                lab.inflict(kind, draw)
+                ended_s = time.monotonic()
+                faults.append(Fault(kind, recovery_s=next_onset_s(ended_s) - ended_s))
         let_finish(max(lane.trials, finished() + 2))
         lab.controller.terminate()
         lab.controller.wait(PATIENCE_S)

@@ -106,26 +106,17 @@ class Lab:
                 time.sleep(lasting_s)
                 run("ip", "link", "set", "station", "up")
             case "delay", _:
-                run(
-                    *self._on_laptop,
-                    *[
-                        "tc",
-                        "qdisc",
-                        "add",
-                        "dev",
-                        "laptop",
-                        "root",
-                        "tbf",
-                        "rate",
-                        "64kbit",
-                        "burst",
-                        "2000",
-                        "latency",
-                        "2s",
-                    ],
-                )
+                self._shape("add", "tbf rate 64kbit burst 2000 latency 2s")
                 time.sleep(lasting_s)
-                run(*self._on_laptop, *["tc", "qdisc", "del", "dev", "laptop", "root"])
+                self._shape("del")
+
+    def starts_processes(self, kind):
+        """Whether this fault or the recovery from it does, which takes much of the machine for a second or two."""
+        journal_disk = "fill the station's disk" if self._remote else "fill the store's disk"
+        return kind.startswith(("kill", "tear", "second", journal_disk))
+
+    def _shape(self, verb, queue=""):
+        run(*self._on_laptop, *f"tc qdisc {verb} dev laptop root {queue}".split())
 
     def _find(self, victim):
         def found():
