@@ -31,6 +31,14 @@ def test_the_fast_way_gives_the_equations_values(mask):
     assert_as_written(SCENE, recoloured(SCENE, mask, 6, SPACE))
 
 
+def test_it_does_so_for_a_change_too_faint_for_single_precision():
+    original = np.random.default_rng(0).integers(0, 256, (64, 200, 3), np.uint8)
+    mirrored = np.vstack([original, original[::-1]])  # every other coefficient is zero
+    changed = mirrored.copy()
+    changed[5, 7, 2] ^= 1
+    assert_as_written(mirrored, changed)
+
+
 @given(st.integers(1, 70), st.integers(1, 70), st.integers(0, 1000))
 def test_it_does_so_at_any_size(height, width, seed):
     random = np.random.default_rng(seed)
