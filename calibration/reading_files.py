@@ -96,7 +96,9 @@ def _finite(text: str) -> float:
 
 
 def _read_table(path: Path) -> Readings:
-    table = read_table(path, optional=("red", "green", "blue", "grey", *ORIGIN_COLUMNS), aliases=_ALIASES)
+    table = read_table(
+        path, optional=("red", "green", "blue", "grey", *ORIGIN_COLUMNS), aliases=_ALIASES, max_rows=MAX_READINGS
+    )
     channels = ["red", "green", "blue"] if {"red", "green", "blue"} <= set(table.columns) else ["grey"] * 3
     measures = _measure_columns(table)
     if channels[0] not in table.columns or not measures:

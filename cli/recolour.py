@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, open_study, report, size_of
+from .common import Json, Overrides, open_study, report, size_of
 
 
 def recolour(
@@ -38,6 +38,7 @@ def recolour(
     colour_table: Annotated[Path | None, typer.Option(metavar="FILE", help="The authors' LAB2000HL.mat.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another hue, and perhaps object.")] = 0,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite an earlier pair of this name.")] = False,
+    overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
     """Make a pair from one scene, by changing the colour of one object."""
@@ -54,9 +55,11 @@ def recolour(
         eccentricity=eccentricity,
         time_s=time,
     )
+    if overrides and not study:
+        raise UserError("--set changes a study's settings. Add --study DIR.")
     space, model = load_colour_space(colour_table), None
     if study:
-        opened = open_study(study, None)
+        opened = open_study(study, overrides)
         space, model = space if colour_table else opened.space, opened.fit()
     made = recolour_scene(image, out, wish, space=space, fit=model, within=size_of(fit), seed=seed, replace=replace)
     found, predicted = made.features, made.prediction

@@ -102,7 +102,7 @@ def look_alikes(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
         for at, row in enumerate(alike, start):
             rivals = np.flatnonzero(row[:at])
             if rivals.size:
-                rivals = rivals[_coloured_alike(signatures[at], [signatures[rival] for rival in rivals])]
+                rivals = rivals[_coloured_alike(signatures[at], [signatures[rival] for rival in rivals.tolist()])]
             # One link to each group is enough, and keeps a thousand copies from making half a million links.
             for group in np.unique(groups[rivals]):
                 links.append((at, int(group)))

@@ -92,7 +92,7 @@ class _Stencil:
         self._drawing = replace(drawing, root=root)
         self._labels: dict[tuple[Element, str], int] = {}
         self._shapes: Counter[Element] = Counter()
-        for element, style in list(styles(root)):
+        for element, style in list(styles(root, drawing.name)):
             element.attrib |= style
         self._by_id = {element.get("id"): element for element in root.iter()}
         self._blank(root, root, {"fill": "black"}, 1)

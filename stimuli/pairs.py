@@ -50,11 +50,11 @@ def folded(name: str) -> str:
 
 def read_pairs(table: Path) -> list[Pair]:
     """Read the pairs, naming every faulty row at once. Whether their files exist is left to `measure_pairs`."""
-    read = read_table(table, required=("original", "changed"), optional=_OWN_COLUMNS, aliases=_ALIASES)
+    read = read_table(
+        table, required=("original", "changed"), optional=_OWN_COLUMNS, aliases=_ALIASES, max_rows=MAX_PAIRS
+    )
     if not read.rows:
         raise UserError(f"{table} lists no pairs. Add a row for each.")
-    if len(read.rows) > MAX_PAIRS:
-        raise UserError(f"{table} is over the limit of {MAX_PAIRS:,} pairs. Split the study.")
     extra_columns = [name for name in read.columns if name not in _OWN_COLUMNS]
     locate = _Locator(table.absolute().parent)
     pairs, mistakes = [], []

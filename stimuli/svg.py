@@ -50,6 +50,10 @@ class Drawing:
     file: Path | None
 
     @property
+    def name(self) -> str:
+        return _name_of(self.file)
+
+    @property
     def has_bitmaps(self) -> bool:
         return self.root.find(f".//{SVG}image") is not None
 
@@ -67,7 +71,7 @@ class Drawing:
     def render(self, size: tuple[int, int]) -> Pixels:
         if min(size) < 1 or max(size) > MAX_SIDE_PX or size[0] * size[1] > MAX_PIXELS:
             raise UserError(
-                f"{self.file or 'The SVG'} would be {size[0]}×{size[1]} pixels; the limits are {MAX_SIDE_PX} a side "
+                f"{self.name} would be {size[0]}×{size[1]} pixels; the limits are {MAX_SIDE_PX} a side "
                 f"and {MAX_PIXELS // 10**6} million in all. Ask for another size."
             )
         return self.rasterise(self.markup(size), (0, 0, *size), paper="white")
@@ -89,7 +93,7 @@ class Drawing:
 def read_svg(source: Path | str) -> Drawing:
     """A user's file, or the text of a drawing that was made here."""
     file = source if isinstance(source, Path) else None
-    name = str(file or "The SVG")
+    name = _name_of(file)
     if file:
         check_file(file)
     if (source.stat().st_size if isinstance(source, Path) else len(source)) > MAX_SVG_BYTES:
@@ -109,7 +113,7 @@ def read_svg(source: Path | str) -> Drawing:
         _check_links(element, name)
     _check_work(root, name, {})  # first without styles, since matching selectors is itself work
     styled: dict[Element, str] = defaultdict(str)
-    for element, style in styles(root):
+    for element, style in styles(root, name):
         styled[element] += " ".join(style.values())
     if styled:
         _check_work(root, name, styled)
@@ -118,6 +122,10 @@ def read_svg(source: Path | str) -> Drawing:
 
 def link_of(element: Element) -> str:
     return next((element.attrib[key].strip() for key in _HREFS if key in element.attrib), "")
+
+
+def _name_of(file: Path | None) -> str:
+    return str(file or "The SVG")
 
 
 def _check_links(element: Element, name: str) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..errors import UserError
 from .numbers import MISSING, Mark, marks_shown, parse, reads_two_ways
-from .sources import MAX_COLUMNS, MAX_ROWS, Line, Source, open_sources
+from .sources import MAX_COLUMNS, MAX_ROWS, Line, Source, open_sources, too_many_rows
 
 HEADER_WITHIN_ROWS = 50
 
@@ -109,6 +109,7 @@ def read_table(
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    max_rows: int = MAX_ROWS,
 ) -> Table:
     """Read the table whose header has the `required` columns, whatever their letter case, spacing or order.
 
@@ -121,7 +122,7 @@ def read_table(
         if len(written) > MAX_COLUMNS:
             raise UserError(f"{path} has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
         table = Table(path, names.standardise(written, path), optional, header.source.separator)
-        _fill(table, written, header.below)
+        _fill(table, written, header.below, max_rows)
     # A nameless column with nothing in it is only a margin.
     table.columns = tuple(
         name for at, name in enumerate(table.columns) if written[at] or any(row._cells[at] for row in table.rows)
@@ -209,11 +210,11 @@ def _score(cells: list[str], names: _Names) -> tuple[bool, int, int]:
 def _limited(path: Path, lines: Iterator[Line]) -> Iterator[Line]:
     for line in lines:
         if line[0] > MAX_ROWS:
-            raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split it.")
+            raise too_many_rows(path, MAX_ROWS)
         yield line
 
 
-def _fill(table: Table, header: list[str], lines: Iterator[Line]) -> None:
+def _fill(table: Table, header: list[str], lines: Iterator[Line], max_rows: int) -> None:
     width = len(header)
     for line, cells in _limited(table.path, lines):
         if not any(cells):
@@ -228,6 +229,8 @@ def _fill(table: Table, header: list[str], lines: Iterator[Line]) -> None:
         if cells != header:  # tables pasted one below another repeat it
             cells.append("")
             table.rows.append(Row(table, line, cells))
+        if len(table.rows) > max_rows:
+            raise too_many_rows(table.path, max_rows)
     while table.rows and _is_footer(table.rows[-1]._cells, table.rows):
         table.rows.pop()
 

@@ -7,6 +7,7 @@ import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from .encoding import decoded
 MAX_FILE_BYTES = 200_000_000
 MAX_ROWS = 1_048_576  # as many as Excel holds
 MAX_COLUMNS = 1000
+MAX_LINE_CHARACTERS = 1_000_000
 
 SEPARATORS = ",;\t|"
 
@@ -56,10 +58,18 @@ def open_sources(path: Path) -> Iterator[list[Source]]:
         yield _splits(path, data)
 
 
+def too_many_rows(path: Path, limit: int) -> UserError:
+    return UserError(f"{path} is over the limit of {limit:,} rows. Split it, or remove rows that are not needed.")
+
+
 def _splits(path: Path, data: bytes) -> list[Source]:
     text = unicodedata.normalize("NFC", decoded(path, data)).rstrip("\x1a")
     declared = _SEPARATOR_LINE.match(text)
-    lines = io.StringIO(text, newline="").readlines()
+    lines = list(islice(io.StringIO(text, newline=""), MAX_ROWS + 1))
+    if len(lines) > MAX_ROWS:
+        raise too_many_rows(path, MAX_ROWS)
+    if max(map(len, lines), default=0) > MAX_LINE_CHARACTERS:
+        raise UserError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters. Is it a table?")
     if declared:
         lines[0] = "\n"
     has_guards = "'" in text or '="' in text
@@ -71,7 +81,7 @@ def _splits(path: Path, data: bytes) -> list[Source]:
 
 def _split(path: Path, lines: list[str], separator: str, has_guards: bool) -> Iterator[Line]:
     # An unclosed quote would swallow every later row unnoticed, so a last line shows whether one is open.
-    reader = csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain(lines, "\n"), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -16,6 +17,7 @@ from flickerlab.stimuli.measuring import measure_pair
 from flickerlab.stimuli.pictures import read_picture, write_picture
 from flickerlab.stimuli.recolour import Wish, recolour_scene
 from tests.stimuli.samples import render_svg
+from tests.studies import make_study
 
 SPACE = load_colour_space()
 SIZE = (400, 300)
@@ -135,6 +137,17 @@ def test_the_command_names_its_files_and_calls_a_prior_a_prior(scene, tmp_path):
     assert (data["original"], data["changed"]) == tuple(str(tmp_path / f"out/scene{e}.png") for e in ("", "_changed"))
     assert data["change_magnitude"] == pytest.approx(4, rel=0.05)
     assert "from the prior" in CliRunner().invoke(app, arguments).stdout
+
+
+def test_the_command_measures_in_a_given_colour_table_or_a_studys(outside_data, tmp_path):
+    (app := typer.Typer()).command()(command)
+    (scene := tmp_path / "scene.svg").write_text(SCENE)
+    table, study = outside_data / "colour" / "LAB2000HL.mat", make_study(tmp_path, count=1).folder
+    for options in (["--colour-table", table], ["--study", study, "--set", f"model.colour_table={table}"]):
+        arguments = [scene, "--out", tmp_path / "out", "--fit", "400x300", "--replace", "--json", *options]
+        data = json.loads(CliRunner().invoke(app, list(map(str, arguments))).stdout)
+        measured = measure_pair(Path(data["original"]), Path(data["changed"]), load_colour_space(table))[1]
+        assert data["change_magnitude"] == pytest.approx(measured.change_magnitude)
 
 
 def test_other_peoples_scenes(outside_data, tmp_path):

@@ -105,8 +105,9 @@ def test_entities_style_sheets_and_embedded_svgs_bring_in_nothing(tmp_path):
         + "".join(f".c{n} {{fill: url(#p{n + 1})}}" for n in range(9))
         + "</style>"
         + "".join(f'<pattern id="p{n}">' + f'<rect class="c{n}"/>' * 10 + "</pattern>" for n in range(9)),
+        "<style>" + "* {fill: red}" * 500 + "</style>" + "<g/>" * 5000,
     ],
-    ids=["nesting", "loop", "reuse", "filters", "style sheet"],
+    ids=["nesting", "loop", "reuse", "filters", "style sheet", "selectors"],
 )
 def test_too_much_work_is_refused(body):
     with pytest.raises(UserError, match="over the limits"):

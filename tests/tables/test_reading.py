@@ -178,6 +178,10 @@ def test_whole_numbers(saved):
 def test_limits(tmp_path, saved, monkeypatch):
     with pytest.raises(UserError, match="1,048,576 rows"):
         content(saved(CLEAN + "\n" * sources.MAX_ROWS + "9,Oslo,1\n"))
+    with pytest.raises(UserError, match="1,000,000 characters"):
+        content(saved(CLEAN + "," * sources.MAX_LINE_CHARACTERS + "\n"))
+    with pytest.raises(UserError, match="limit of 1 rows"):
+        read_table(saved(CLEAN), max_rows=1)
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 10**6)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2 * 10**6)
