@@ -36,13 +36,13 @@ ASPECTS = (
 def differences(ours: Results, theirs: Results) -> list[str]:
     """How each of their stations' real sessions differ from ours at the same venue, by medians, beyond tolerance."""
     found: list[str] = []
-    stations = defaultdict(list)
+    stations, our_trials = defaultdict(list), _real(ours) if theirs.trials else []
     for session, trial in _real(theirs):
         stations[session.venue, session.station.name if session.station else "their imported data"].append(
             (session, trial)
         )
     for (venue, station), there in stations.items():
-        if here := [(session, trial) for session, trial in _real(ours) if session.venue == venue]:
+        if here := [(session, trial) for session, trial in our_trials if session.venue == venue]:
             found += [f"At {station}, {text}" for text in _compare(here, there)]
     return found
 
@@ -62,8 +62,9 @@ def _compare(
         "the colour table was": lambda session: session.colour_table,
         "the monitor was": calibration,
     }
+    sessions = [{session.id: session for session, _ in side}.values() for side in (here, there)]
     for name, label in labels.items():
-        ours, theirs = ({text for session, _ in side if (text := label(session))} for side in (here, there))
+        ours, theirs = ({text for session in side if (text := label(session))} for side in sessions)
         if ours and theirs - ours:
             yield f"{name} {' or '.join(sorted(theirs - ours))}; here, {' or '.join(sorted(ours))}."
     for aspect in ASPECTS:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..controller.records import Ending, Event, Mode
 from ..controller.settings import Venue
 from ..controller.study import Study
+from ..controller.withdrawal import find
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,18 @@ class SessionStatus:
     events: list[str]
 
 
-def status(study: Study) -> list[SessionStatus]:
+def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
+    """Every session, or those of the participant with this id or withdrawal code."""
     results = study.results()
     trials, events = defaultdict(list), defaultdict(list)
-    for trial in results.trials:
-        trials[trial.session].append(trial)
     with study.store() as store:
+        if participant is not None:
+            uid = find(store, participant).uid
+            results = results.where(lambda session: session.participant == uid)
         for event in store.select(Event):
             events[event.session].append(f"{event.at} {event.text}")
+    for trial in results.trials:
+        trials[trial.session].append(trial)
     return [
         SessionStatus(
             participant=results.participants[session.participant].id,

@@ -1,12 +1,17 @@
 """Commands that move results in and out, and look after them."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..words import counted
 from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, print_table, report, say, track
+
+if TYPE_CHECKING:
+    from ..analysis.status import SessionStatus
 
 ModeOption = Annotated[
     str | None, typer.Option("--mode", help="real, pilot or simulated. Default: real, unless there is none.")
@@ -16,7 +21,7 @@ VenueOption = Annotated[
 ]
 ToleranceOption = Annotated[
     float | None,
-    typer.Option("--hit-tolerance-deg", min=0, max=20, help="Score every click again, with this tolerance."),
+    typer.Option("--hit-tolerance-deg", help="Score every click again, with this tolerance."),
 ]
 Who = Annotated[str, typer.Argument(metavar="PARTICIPANT", help="An id, or a visitor's withdrawal code.")]
 
@@ -41,7 +46,7 @@ def export(
     )
     for note in exported.notes:
         say(note)
-    report(exported, f"Wrote {exported.trials} trials to {exported.path}", as_json=as_json)
+    report(exported, f"Wrote {counted(exported.trials, 'trial')} to {exported.path}", as_json=as_json)
 
 
 def import_(
@@ -68,11 +73,11 @@ def import_(
 
     reading = Reading(assignments(column), assignments(outcome), time_unit, first_position, site, mode, policy)
     done = import_trials(open_study(study, overrides), table, reading, track)
-    text = f"Added {done.added} trials and {done.new_participants} participants."
+    text = f"Added {counted(done.added, 'trial')} and {counted(done.new_participants, 'participant')}."
     if done.already_there:
-        text += f" {done.already_there} trials were there already."
+        text += f" The study had {counted(done.already_there, 'trial')} of the table already."
     if done.withdrawn:
-        text += f" Left out {done.withdrawn} trials of people who have withdrawn."
+        text += f" Left out {counted(done.withdrawn, 'trial')} of people who have withdrawn."
     report(done, text, as_json=as_json)
 
 
@@ -94,42 +99,47 @@ def merge(
         *done.notes,
     ):
         say(note)
-    text = f"Added {done.participants} participants, {done.sessions} sessions and {done.trials} trials."
+    people, sessions = counted(done.participants, "participant"), counted(done.sessions, "session")
+    text = f"Added {people}, {sessions} and {counted(done.trials, 'trial')}."
     report(done, text + f" Erased {done.withdrawn} who withdrew there." * bool(done.withdrawn), as_json=as_json)
 
 
-def status(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
+def status(
+    study: StudyFolder,
+    participant: Annotated[
+        str | None, typer.Argument(help="Only this id or withdrawal code, with the alerts and notes in full.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
     """List the sessions, and how each went."""
     from ..analysis.status import status
 
-    sessions = status(open_study(study, overrides))
+    sessions = status(open_study(study, overrides), participant)
     if as_json:
         print_json(sessions)
-        return
-    print_table(
-        ["participant", "began (UTC)", "kind", "ending", "trials", "hits", "bad timing", "remarks"],
-        (
-            [
-                each.participant,
-                each.started_at[:16].replace("T", " ") if each.started_at else "imported",
-                " ".join(word for word in (each.site, each.venue, each.mode) if word not in ("", "lab", "real")),
-                each.ending or "open",
-                each.trials,
-                each.outcomes.get("hit", 0),
-                each.timing_not_ok,
-                "; ".join(
-                    filter(
-                        None,
-                        [
-                            each.excluded and f"excluded: {each.excluded}",
-                            f"{len(each.events)} alerts" * bool(each.events),
-                        ],
-                    )
-                ),
-            ]
-            for each in sessions
-        ),
-    )
+    elif not sessions:
+        print(f"{study} has no sessions yet.")
+    else:
+        header = ["participant", "began (UTC)", "kind", "ending", "trials", "hits", "bad timing", "remarks"]
+        print_table(header, map(_status_row, sessions))
+        for line in (line for each in sessions if participant for line in (*each.events, each.notes) if line):
+            print(line)
+
+
+def _status_row(session: "SessionStatus") -> list[object]:
+    excluded = session.excluded and f"excluded: {session.excluded}"
+    alerts = counted(len(session.events), "alert") if session.events else None
+    return [
+        session.participant,
+        session.started_at[:16].replace("T", " ") if session.started_at else "imported",
+        " ".join(word for word in (session.site, session.venue, session.mode) if word not in ("", "lab", "real")),
+        session.ending or "open",
+        session.trials,
+        session.outcomes.get("hit", 0),
+        session.timing_not_ok,
+        "; ".join(filter(None, [excluded, alerts])),
+    ]
 
 
 def exclude(
@@ -156,17 +166,21 @@ def withdraw(
     as_json: Json = False,
 ) -> None:
     """Erase a participant for good."""
-    from ..controller.withdrawal import withdraw
+    from ..analysis.status import status
+    from ..controller.withdrawal import ErasedAlready, withdraw
 
     opened = open_study(study, overrides)
     if sys.stdin.isatty() and not yes:
-        typer.confirm(
-            f"Erase {participant} from {study} and its snapshots? This cannot be undone.", abort=True, err=True
-        )
+        with suppress(ErasedAlready):
+            sessions = status(opened, participant)
+            for each in sessions:
+                say(f"{each.participant}: {counted(each.trials, 'trial')}, {each.started_at or 'imported'} {each.site}")
+            question = f"Erase {participant} from {study} and its snapshots? This cannot be undone."
+            typer.confirm(question, abort=True, err=True)
     done = withdraw(opened, participant)
     for note in done.notes:
         say(note)
-    report(done, f"Erased {done.participant} and their {done.trials} trials.", as_json=as_json)
+    report(done, f"Erased {done.participant} and their {counted(done.trials, 'trial')}.", as_json=as_json)
 
 
 def restore(
@@ -180,5 +194,9 @@ def restore(
 
     done = restore(open_study(study, overrides), snapshot)
     if done.replaced:
-        say(f"The store that was there is now {done.replaced}; if it is sound, `merge` takes its later trials back.")
-    report(done, f"Restored {done.trials} trials from {done.snapshot}", as_json=as_json)
+        say(f"The store that was there is now {done.replaced}.")
+    if done.forgotten:
+        say(f"It has {counted(done.forgotten, 'trial')} that the snapshot lacks; `merge` it to have them back.")
+    elif done.forgotten is None:
+        say("Looks since the snapshot are not known, so do not let anyone who sat since then return.")
+    report(done, f"Restored {counted(done.trials, 'trial')} from {done.snapshot}", as_json=as_json)

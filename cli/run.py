@@ -47,11 +47,14 @@ def run(
 ) -> None:
     """Run one session."""
     from ..controller.controller import Controller, NotStarted
-    from ..controller.participants import check_age
+    from ..controller.intake import check_answers
+    from ..controller.participants import check_age, clean_id
     from .live import watching
 
     check_age(age)
+    clean_id(participant)
     opened = open_study(study, [*(overrides or ()), *([f"session.trials={trials}"] if trials else ())])
+    answers = check_answers(opened.settings.intake, assignments(answer), age)
     opened.stimuli(track)
     with Controller(opened, progress=track) as controller:
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
@@ -59,7 +62,7 @@ def run(
         with controller.connect(display, screen=screen, windowed=windowed) as station:
             try:
                 mode: Mode = "pilot" if pilot else "real"
-                session = controller.session(station, participant, age=age, mode=mode, answers=assignments(answer))
+                session = controller.session(station, participant, age=age, mode=mode, answers=answers)
             except NotStarted as reason:
                 report({"participant": participant, "ending": None, "trials": 0}, str(reason), as_json=as_json)
                 return
@@ -88,12 +91,12 @@ def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
         "outcomes": outcomes,
         "timing_not_ok": mistimed,
     }
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()) or "none"
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    kind = "session" if session.record.mode == "real" else f"{session.record.mode} session"
+    timing = f"Timing was good in {len(trials) - mistimed} of {len(trials)}."
     lines = [
-        f"The {session.record.mode} session of {session.participant.id} {ENDINGS[str(session.ending)]}.".replace(
-            "The real ", "The ", 1
-        ),
-        f"Trials: {counts}. Timing was good in {len(trials) - mistimed} of {len(trials)}.",
+        f"The {kind} of {session.participant.id} {ENDINGS[str(session.ending)]}.",
+        f"Trials: {counts}. {timing}" if trials else "No trial was shown.",
         *(f"{name.replace('_', ' ').capitalize()}: {path}" for name, path in more.items()),
     ]
     report(data | more, "\n".join(lines), as_json=as_json)

@@ -1,10 +1,13 @@
 """Commands that make a study and look at its pairs."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..errors import UserError
+from ..words import counted
 from .common import (
     Age,
     Json,
@@ -57,7 +60,8 @@ def init(
     for note in (*made.notes, *(f"Left over, in no pair: {path}" for path in made.left_over)):
         say(note)
     data = {"study": study, "pairs": made.pairs, "left_over": made.left_over, "notes": made.notes}
-    report(data, f"Made {study} with {made.pairs} pairs. Next: flickerlab check {study}", as_json=as_json)
+    text = f"Made {study} with {counted(made.pairs, 'pair')}. Next: flickerlab check {shlex.quote(str(study))}"
+    report(data, text, as_json=as_json)
 
 
 def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
@@ -74,7 +78,8 @@ def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False
         "problems": [{"pair": each.pair.name, "text": each.text, "fatal": each.fatal} for each in checked.problems],
         "contact_sheet": checked.contact_sheet,
     }
-    verdict = f"Problems to put right first: {fatal}." if fatal else f"{len(checked.stimuli)} pairs are ready to run."
+    ready = f"{counted(len(checked.stimuli), 'pair')} ready to run."
+    verdict = f"{counted(fatal, 'problem')} to put right first." if fatal else ready
     report(data, f"{verdict} Contact sheet: {checked.contact_sheet}", as_json=as_json)
     if fatal:
         raise typer.Exit(2)
@@ -120,6 +125,8 @@ def predict(
     from ..controller.search_times import search_label
     from ..files import replacing
 
+    if save_model and save_model.exists() and save_model.suffix.lower() != ".json":
+        raise UserError(f"--save-model would overwrite {save_model}; give a name that ends in .json.")
     opened = open_study(study, overrides)
     model = opened.model(age, progress=track)
     predicted = model.predictions()

@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..progress import Progress, silent
 from ..stimuli.importing import Imported, import_pairs
 from ..stimuli.pictures import SUFFIXES
-from .settings_file import make_settings, write_settings
+from .settings_file import make_settings, standard_key, write_settings
 from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, STORE_FILE, Study, describe_problem, raise_if_fatal
 
 MAX_GENERATED = 20_000
@@ -48,13 +48,20 @@ def create_study(
     if source is None and generate is None:
         raise UserError("Say where the pairs come from: either --from FOLDER_OR_TABLE or --generate N.")
     scenes = scenes or generate is not None or _only_drawings(Path(source or ""))
+    if (magnitudes or areas) and not scenes:
+        raise UserError("--magnitudes is for changes that flickerlab makes; add --scenes, or leave it out.")
+    if folder.is_file():
+        raise UserError(f"{folder} is a file; name a new folder for the study.")
     if generate is not None and not 1 <= generate <= MAX_GENERATED:
         raise UserError(f"--generate {generate}: ask for 1 to {MAX_GENERATED:,} pairs.")
     for name in (SETTINGS_FILE, PAIRS_FILE, STORE_FILE, "stimuli", CACHE_FOLDER):
         if (folder / name).exists():
             raise UserError(f"{folder} has a {name} already, and nothing is overwritten; choose a new folder.")
-    chosen = {"schedule.seed": secrets.randbelow(2**31), **(settings or {})}
-    chosen |= {key: Path(str(chosen[key])).expanduser().resolve() for key in PATH_SETTINGS if chosen.get(key)}
+    chosen: dict[str, object] = {"schedule.seed": secrets.randbelow(2**31)}
+    chosen |= {standard_key(key): value for key, value in (settings or {}).items()}
+    for key in PATH_SETTINGS:  # typed from the working folder, but read from the study's
+        if (path := str(chosen.get(key, ""))) and not path.startswith("~"):
+            chosen[key] = Path(path).resolve()
     checked = make_settings(chosen)
 
     parent = folder if folder.is_dir() else folder.resolve().parent
@@ -70,7 +77,7 @@ def create_study(
 
             how: dict[str, Any] = {"seed": checked.schedule.seed, "space": draft.space, "progress": progress}
             given = {"magnitudes": magnitudes, "areas": areas, "fit" if source else "size": size}
-            how |= {name: value for name, value in given.items() if value}
+            how |= {option: value for option, value in given.items() if value}
             if source is not None:
                 generating.pairs_from_scenes(draft.folder, Path(source), count=generate, **how)
             elif generate:

@@ -90,7 +90,7 @@ class Database:
                 _uri(path), uri=True, timeout=BUSY_S, isolation_level=None, check_same_thread=False
             )
             unless_sound.callback(self.close)
-            for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "cache_size = -32000"):
                 self._connection.execute(f"PRAGMA {pragma}")
             if self._is_blank():
                 self._create()
@@ -158,10 +158,12 @@ class Database:
         if not records:
             return
         table, names = TABLES[type(records[0])], records[0].__struct_fields__
-        rows: Iterable[Sequence[object]] = map(msgspec.structs.astuple, records)
-        if JSON_COLUMNS.keys() & names:
-            rows = (_cells(msgspec.structs.asdict(record)) for record in records)
-        self.repeat(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})", rows)
+        columns = zip(names, zip(*map(msgspec.structs.astuple, records), strict=True), strict=True)
+        # Binding None takes sqlite3 several times as long as a number, and imported trials are half empty.
+        filled = {name: cells for name, cells in columns if cells.count(None) < len(cells)}
+        encoded = (map(_as_json, cells) if name in JSON_COLUMNS else cells for name, cells in filled.items())
+        sql = f"INSERT INTO {table} ({', '.join(filled)}) VALUES ({', '.join('?' * len(filled))})"
+        self.repeat(sql, zip(*encoded, strict=True))
 
     def repeat(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self._lock, self._explained():
@@ -170,7 +172,7 @@ class Database:
     def update(self, kind: type[Struct], changes: Mapping[str, object], /, **where: object) -> None:
         self.query(
             f"UPDATE {TABLES[kind]} SET {', '.join(f'{name} = ?' for name in changes)} {_where(where)}",
-            *_cells(changes),
+            *(_as_json(value) if name in JSON_COLUMNS else value for name, value in changes.items()),
             *where.values(),
         )
 
@@ -208,11 +210,8 @@ def _uri(path: Path | None) -> str:
     return f"{uri}?mode=ro" if Path(f"{path.resolve()}-wal").exists() else f"{uri}?immutable=1"
 
 
-def _cells(values: Mapping[str, object]) -> Sequence[object]:
-    return [
-        msgspec.json.encode(value).decode() if name in JSON_COLUMNS and value is not None else value
-        for name, value in values.items()
-    ]
+def _as_json(value: object) -> str | None:
+    return None if value is None else msgspec.json.encode(value).decode()
 
 
 def _where(columns: Mapping[str, object]) -> str:

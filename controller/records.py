@@ -1,10 +1,10 @@
 """What the store holds. Each field is a column, and the raw facts suffice to derive the judgements again."""
 
 import math
+import os
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal, Self
-from uuid import uuid4
 
 from msgspec import Struct
 
@@ -21,7 +21,7 @@ Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "a
 
 
 def new_id() -> str:
-    return uuid4().hex
+    return os.urandom(16).hex()
 
 
 @cache

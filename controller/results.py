@@ -56,7 +56,7 @@ class Results:
 
     def select(self, *, mode: str | None = None, venue: str | None = None) -> Self:
         """One mode, and one venue or "all". Unasked, the first of each with trials: real before pilot, lab first."""
-        return self._one("mode", MODES, mode)._one("venue", (*VENUES, "all"), venue)
+        return self._one("mode", MODES, mode and mode.lower())._one("venue", (*VENUES, "all"), venue and venue.lower())
 
     def one_procedure(self, procedure: str | None = None) -> Self:
         """The sessions of one procedure; unasked, the one with the most trials."""

@@ -68,9 +68,12 @@ def make_settings(overrides: Mapping[str, object], written: Iterable[tuple[str, 
         section, name = key.split(".")
         try:
             sections[section][name] = _convert(value, _TYPES[key])
+        except UnicodeEncodeError:
+            mistakes.append(f"{source}: {key} is not valid text; type it again in a UTF-8 terminal.")
         except msgspec.ValidationError as error:
             wanted = _describe(_bare(_TYPES[key]))
-            remedy = f"but must be {wanted}." if wanted else f"which will not do ({error}). {describe_setting(key)}"
+            why = "" if "regex" in str(error) and isinstance(value, str) else f" ({error})"
+            remedy = f"but must be {wanted}." if wanted else f"which will not do{why}. {describe_setting(key)}"
             mistakes.append(f"{source}: {key} is {str(value)[:60]!r}, {remedy}")
     if mistakes:
         raise UserError("\n".join(mistakes))
@@ -132,7 +135,9 @@ def _convert(value: object, annotation: Any) -> object:
         value = str(value)
     if isinstance(value, str) and isinstance(_bare(annotation), types.LiteralType | types.UnionType):
         value = value.lower()
-    return msgspec.convert(value, annotation, strict=False)
+    converted = msgspec.convert(value, annotation, strict=False)
+    msgspec.json.encode(converted)  # as each session will
+    return converted
 
 
 def _suggestion(key: str) -> str:

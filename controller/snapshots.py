@@ -27,7 +27,7 @@ class Restored:
 
 def places(study: Study) -> list[Path]:
     also_to = study.settings.snapshots.also_to
-    return [study.folder / SNAPSHOT_FOLDER, *([study.folder / Path(also_to).expanduser()] if also_to else [])]
+    return [study.folder / SNAPSHOT_FOLDER, *([study.path(also_to)] if also_to else [])]
 
 
 def snapshots_in(place: Path, store_id: str = "") -> list[Path]:
@@ -80,9 +80,9 @@ def verify(path: Path) -> int:
 @contextmanager
 def opened(path: Path) -> Iterator[Store]:
     """A store that is there already."""
-    if not (path.is_file() and path.stat().st_size) or path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+    if not (path.is_file() and path.stat().st_size and path.suffix.lower() == ".sqlite"):
         raise UserError(
-            f"{path} is not a study's {STORE_FILE}, nor one of the copies in its {SNAPSHOT_FOLDER} folder. "
+            f"{path} is not a study's {STORE_FILE}, nor a copy of one with a name that ends in .sqlite. "
             "A table of trials goes in with `flickerlab import`."
         )
     with closing(Store(path)) as copy:

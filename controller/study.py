@@ -1,5 +1,6 @@
 """A study is a folder: study.toml, pairs.csv, stimuli/ and results.sqlite."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -58,11 +59,15 @@ class Study:
         self._tolerance_deg = self.settings.trial.hit_tolerance_deg if rescoring else None
         self._measured: Measured | None = None
 
+    def path(self, value: str) -> Path:
+        """Where a setting's path leads."""
+        return self.folder / os.path.expanduser(value)  # noqa: PTH111 (Path's own raises for an unknown ~user)
+
     def path_in(self, key: str, value: str) -> Path | None:
         """The file that a setting names, if it names one."""
         if not value:
             return None
-        if not (path := self.folder / Path(value).expanduser()).is_file():
+        if not (path := self.path(value)).is_file():
             raise UserError(f"{key} names {path}, which is not a file; give a path from the study's folder, or none.")
         return path
 

@@ -3,7 +3,7 @@ import shutil
 
 from PIL import Image
 
-from tests.studies import flickerlab, make_study, scene, write_pairs
+from tests.studies import flickerlab, make_study, scene, sit, write_pairs
 
 
 def test_from_a_folder_to_predictions(tmp_path):
@@ -33,6 +33,19 @@ def test_every_bad_pair_gets_one_message_before_anyone_is_seated(tmp_path):
     assert [each["pair"] for each in json.loads(checked.stdout)["problems"]] == ["s00", "s01", "s02", "s03"]
     assert flickerlab("run", study.folder, "--participant", "P1", expect=2).stderr == checked.stderr
     assert not (study.folder / "results.sqlite").exists()
+
+
+def test_mistakes_in_options_are_named_and_cost_nothing(tmp_path):
+    study = make_study(tmp_path, 1, trial__solution_s=0)
+    sit(study)
+    for words, named in (
+        (("predict", "--save-model", study.folder / "results.sqlite"), "would overwrite"),
+        (("predict", "--set", "model.start_from=~no-such-user/model.json"), "model.start_from names"),
+        (("status", "--set", "text.goodbye=\udcff"), "text.goodbye is not valid text"),
+        (("run", "--participant", "P2", "--answer", "vision=Yes"), "no question 'vision'"),
+    ):
+        assert named in flickerlab(words[0], study.folder, *words[1:], expect=2).stderr
+    assert [each["trials"] for each in json.loads(flickerlab("status", study.folder, "p1", "--json").stdout)] == [1]
 
 
 def test_a_failed_init_leaves_nothing(tmp_path):
