@@ -3,6 +3,7 @@
 import hashlib
 import json
 import ssl
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPSConnection
@@ -22,6 +23,7 @@ T = TypeVar("T")
 TIMEOUT_S = 30.0
 JOB_TIMEOUT_S = 3600.0
 WAIT_S = 1.0
+ASK_EVERY_S = 0.1
 
 
 class Unreachable(UserError):
@@ -54,6 +56,14 @@ class Client:
 
     def station(self, name: str) -> views.StationView:
         return _station_in(self.state(), name)
+
+    def wait_until_idle(self, station: str, *, timeout_s: float = 60) -> None:
+        """A station is offline while its display starts, and only an idle one can begin a session."""
+        give_up_s = time.monotonic() + timeout_s
+        while (now := self.station(station)).state != "idle":
+            if time.monotonic() > give_up_s:
+                raise UserError(f"{station} is still {now.state} after {timeout_s:g} s. {now.problem}".strip())
+            time.sleep(ASK_EVERY_S)
 
     def start(
         self,

@@ -1,15 +1,18 @@
 """All that the experimenter can ask of a running lab, with no word of HTTP."""
 
+import threading
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 
 import msgspec
 
 from ..controller.lab import Lab, LabStation
+from ..controller.participants import id_key
 from ..controller.records import SessionRecord
 from ..controller.stations import known_stations
+from ..controller.store import Store
 from ..controller.study import REPORT_FILE, REPORT_FOLDER
-from ..controller.withdrawal import Withdrawn, exclude, find, withdraw
+from ..controller.withdrawal import Withdrawn, clean_up, exclude, find, withdraw
 from ..errors import UserError
 from . import browsing
 from .jobs import Jobs
@@ -26,12 +29,14 @@ from .views import (
     Person,
     QuestionView,
     ResultsView,
+    Selection,
     Start,
     StudyView,
 )
 from .watch import Watch
 
 KEPT_STILLS = 64
+HEED_EVERY_S = 0.5
 
 
 class Desk:
@@ -107,6 +112,16 @@ class Desk:
         made_at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat() if path.exists() else None
         return ResultsView(holdings=holdings, report_at=made_at)
 
+    def report(self, selection: Selection) -> list[str]:
+        """A withdrawal by another process cannot wait for the report, so the report gives way."""
+        with self._study.store() as store:
+            before = _withdrawals(store)
+            notes = self.jobs.report(selection)
+            if _withdrawals(store) != before:
+                clean_up(self._study, store)
+                raise UserError("Someone withdrew while the report was being made, so it is deleted; make it again.")
+        return notes
+
     def set_notes(self, notes: Notes) -> None:
         store = self._lab.controller.store
         with store.transaction():
@@ -133,6 +148,18 @@ class Desk:
         self.watch.revised()
         return withdrawn
 
+    def heed_withdrawals(self, closing: threading.Event) -> None:
+        """Until `closing`, forget whoever a `withdraw` or `merge` in another process erases."""
+        heeded = None
+        with self._study.store() as store:
+            while not closing.wait(HEED_EVERY_S):
+                if (count := _withdrawals(store)) != heeded:
+                    heeded = count
+                    for participant in self.watch.participants():
+                        if store.is_erased("id", id_key(participant)):
+                            self.watch.forget(participant)
+                    self.watch.revised()
+
     def _station(self, name: str) -> LabStation:
         if name not in self._lab.stations:
             raise UserError(
@@ -144,3 +171,7 @@ class Desk:
         if pair not in self._stimuli:
             raise UserError(f"The study has no pair {pair[:100]!r}.")
         return still(self._stimuli[pair], changed=changed)
+
+
+def _withdrawals(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM erased WHERE kind = 'uid'"))

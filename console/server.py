@@ -102,12 +102,17 @@ def _answering(
     )
     config.load()
     server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)
-    thread.start()
+    threads = (
+        threading.Thread(target=server.run, args=([listener],), name="console", daemon=True),
+        threading.Thread(target=desk.heed_withdrawals, args=(closing,), name="withdrawals", daemon=True),
+    )
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         closing.set()
         desk.jobs.close()
         server.should_exit = True
-        thread.join()
+        for thread in threads:
+            thread.join()

@@ -114,6 +114,12 @@ class Watch:
                 if post.session and post.session.id == session:
                     post.session = replace(post.session, notes=notes)
 
+    def participants(self) -> set[str]:
+        """Those of whom something is kept."""
+        with self._lock:
+            holders: list[Event | _Post] = [*self._events, *self._posts.values()]
+            return {each.participant for each in holders if each.participant}
+
     def forget(self, participant: str) -> None:
         """Keep nothing in memory of one who has withdrawn."""
         with self._lock:

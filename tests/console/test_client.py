@@ -7,12 +7,15 @@ import pytest
 
 from flickerlab.console import watch
 from flickerlab.console.client import Unreachable
+from flickerlab.console.jobs import Jobs
 from flickerlab.console.refusals import NeedsConfirmation
+from flickerlab.console.views import State
 from flickerlab.controller.lab import Lab
+from flickerlab.controller.withdrawal import withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Answered, Screen
 from tests.console.labs import click, searching, served, until
-from tests.studies import ScriptedStation, reopen, result_of
+from tests.studies import ScriptedStation, flickerlab, reopen, result_of
 
 
 @pytest.mark.parametrize("desk", [{"session__trials": 4}], indirect=True)
@@ -130,6 +133,34 @@ def test_a_visitor_who_keeps_nothing_leaves_no_result_in_the_events(study):
         events = list(desk.client.follow("a"))
         assert [event.trial for event in events if event.kind == "trial_ended"] == [None, None]
         assert not any("found" in event.text for event in events)
+
+
+def test_a_withdrawal_at_a_terminal_reaches_the_consoles_memory(desk):
+    def remembered():
+        return {event.participant for event in desk.client._get("state", State, after=0).events} - {""}
+
+    desk.add("a", ScriptedStation())
+    desk.sit("a", "Ann")
+    desk.sit("a", "Bob")
+    assert remembered() == {"Ann", "Bob"}
+    flickerlab("withdraw", desk.lab.study.folder, "bob", "--yes")
+    until(lambda: remembered() == {"Ann"})
+    assert desk.client.station("a").session is None
+
+
+def test_a_report_that_a_withdrawal_overtook_is_deleted(desk, tmp_path, monkeypatch):
+    def overtaken(jobs, selection):
+        withdraw(desk.lab.study, "Ann")
+        report.write_text("Ann")
+        return []
+
+    report = desk.lab.study.folder / "report.html"
+    desk.add("a", ScriptedStation())
+    desk.sit("a", "Ann")
+    monkeypatch.setattr(Jobs, "report", overtaken)
+    with pytest.raises(UserError, match="withdrew"):
+        desk.client.report(tmp_path / "copy.html")
+    assert not report.exists()
 
 
 def test_the_client_outlives_a_restart(study):

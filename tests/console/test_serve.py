@@ -43,6 +43,9 @@ def test_without_a_screen_it_serves_and_says_why(study):
         with pytest.raises(UserError, match="offline") as refusal:
             client.start("local", "P1")
         assert problem in str(refusal.value)
+        with pytest.raises(UserError, match="still offline") as refusal:
+            client.wait_until_idle("local", timeout_s=0.1)
+        assert problem in str(refusal.value)
 
 
 def test_sigterm_saves_the_running_trial_of_a_real_display(study):
@@ -51,7 +54,7 @@ def test_sigterm_saves_the_running_trial_of_a_real_display(study):
         return client.station("local").picture
 
     with rig(width=640, height=480) as screen, serve(study, "--pilot", env=screen.env) as client:
-        until(lambda: client.station("local").state == "idle")
+        client.wait_until_idle("local")
         client.start("local", "P1")
         picture = until(in_trial)
     results = study.results()
