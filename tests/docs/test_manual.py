@@ -1,4 +1,7 @@
-"""The manual's commands run, or where they need hardware at least parse, and its links lead somewhere."""
+"""The manual's commands run, or where they need hardware at least parse, and its links lead somewhere.
+
+tests/test_tour.py runs those of docs/first-study.md.
+"""
 
 import re
 import shlex
@@ -11,7 +14,6 @@ import typer
 from flickerlab.cli.main import app
 from tests.docs.tables import DOCS, up_to_date
 from tests.rig.screen import rig
-from tests.studies import flickerlab
 from tests.watching import running
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -59,18 +61,6 @@ def test_the_readme_lists_every_page():
 
 def test_generated_tables_match_the_code():
     assert [page.name for page, text in up_to_date() if page.read_text("utf-8") != text] == []
-
-
-def test_the_first_study_runs_as_written(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for words in commands(DOCS / "first-study.md", "sh"):
-        if words[0] == "run":
-            with rig(width=1280, height=800) as screen, running(screen, *words) as process:
-                play(screen, process)
-        else:
-            flickerlab(*words)
-    assert len((tmp_path / "trials.csv").read_text().splitlines()) == 3
-    assert (tmp_path / "my-study" / "report.html").exists() and (tmp_path / "bids" / "sub-P01").is_dir()
 
 
 def test_the_python_page_runs_as_written(tmp_path, monkeypatch):
