@@ -28,9 +28,9 @@ from tests.studies import INFO, result_of, scene, write_pair, write_trial_table
 
 TITLE = "Sixteen stations"
 STATIONS, PAIRS, SIZE = 16, 100, (1280, 800)
-EARLIER_PARTICIPANTS, RUN_S, TRIALS = 40, 75, 10
+EARLIER_PARTICIPANTS, RUN_S, TRIALS = 40, 100, 10
 SEARCH_S, SOLUTION_S = (1, 4), 2
-TARGET_MS = 20
+TARGET_MS, SETTLING_S = 20, 25
 
 
 class SimulatedStation(Examined):
@@ -83,7 +83,7 @@ class SimulatedStation(Examined):
             case Abort() if self._trial:
                 self._finish(self._trial, "aborted", 1)
             case wire.Acknowledge() if message.trial_id in self._sent_s:
-                self.answers_s.append(now_s - self._sent_s.pop(message.trial_id))
+                self.answers_s.append((now_s, now_s - self._sent_s.pop(message.trial_id)))
             case Probe() | Recall():
                 self._report(self.ask(message, 0))
 
@@ -149,16 +149,19 @@ def run():
                     idle.start(f"new{(sessions := sessions + 1)}")
                 time.sleep(0.3)
         pipe.send("stop")
-        answers_ms, gaps_ms = (1000 * np.array(each) for each in pipe.recv())
+        answers_s, gaps_s = map(np.array, pipe.recv())
         process.join()
 
-    def row(name, values_ms, target=""):
-        return [name, len(values_ms), *(f"{each:.1f} ms" for each in np.percentile(values_ms, [50, 99, 100])), target]
+    def row(name, values_s, *, judged=True):
+        median, p99, most = 1000 * np.percentile(values_s, [50, 99, 100])
+        target = f"99th ≤ {TARGET_MS} ms: {verdict(p99 <= TARGET_MS)}" if judged else ""
+        return [name, len(values_s), *(f"{each:.1f} ms" for each in (median, p99, most)), target]
 
-    met = verdict(np.percentile(answers_ms, 99) <= TARGET_MS)
+    at_s, took_s = answers_s.T
     rows = [
-        row("Result sent to commit acknowledged", answers_ms, f"99th ≤ {TARGET_MS} ms: {met}"),
-        row("Wait for the next trial after a solution", gaps_ms),
+        row("Result sent to commit acknowledged", took_s),
+        row(f"The same, after the first {SETTLING_S} s", took_s[at_s > end_s - RUN_S + SETTLING_S]),
+        row("Wait for the next trial after a solution", gaps_s, judged=False),
     ]
     return f"""{table(["Measure", "Trials", "Median", "99th percentile", "Most", "Target"], rows)}
 
@@ -166,4 +169,5 @@ One controller ran {sessions} adaptive sessions in {RUN_S} s on {STATIONS} **sim
 display's real end of the encrypted link, in one other process on the same machine, with no window. Searches took
 {SEARCH_S[0]}-{SEARCH_S[1]} s, several times a lab's pace. The study had {PAIRS} pairs of {SIZE[0]}×{SIZE[1]} and
 {EARLIER_PARTICIPANTS * PAIRS:,} earlier trials, and every
-session's refit and snapshot ran meanwhile."""
+session's refit and snapshot ran meanwhile. At first all the stations start within seconds, and both processes are
+still taking memory from the system."""
