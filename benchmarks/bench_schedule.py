@@ -3,7 +3,8 @@
 from functools import partial
 
 import numpy as np
-from scipy import stats
+from msgspec import structs
+from scipy import optimize, stats
 
 from benchmarks.schedule_worlds import (
     CORRELATIONS,
@@ -21,10 +22,12 @@ from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.simulation import Observers, planted_world, simulate_study
 from flickerlab.controller.simulation.judging import SpeedTracks, first_reached, pair_error
 from flickerlab.model.difficulty import prior, refit
+from flickerlab.model.difficulty.normal import information_share, mean_duration_s
+from flickerlab.model.difficulty.speed import SpeedModel
 
 TITLE = "Scheduling policies (simulated participants)"
 WORLDS, PEOPLE, GOAL = 60, 2, 0.15
-CALIBRATE_WORLDS = 6
+CALIBRATE_WORLDS, BOUND_WORLDS = 6, 6
 ALL_FOUR = "all four"
 # What the model has: the correlations to try, and enough trials to reach the goal.
 KNOWLEDGE = {
@@ -74,6 +77,54 @@ def measure_section():
         features = "any" if len(KNOWLEDGE[known][0]) == 1 else correlation
         rows.append([known, features, *cells, judged(adaptive / plain, spread, target) if target else ""])
     return table(["the model has", "features", "random, min", "`measure`, min", "ratio", "target"], rows)
+
+
+def best_ratio(world, fit):
+    """The least expected time to the goal over all choices of pairs, fractions included, against random order's."""
+    model, count = SpeedModel(fit, world.pairs, None), len(world.pairs)
+    log_sd = np.sqrt(model.noise_variance + fit.participant_sd**2)
+    cost = mean_duration_s(model.log_time, log_sd, world.timeout_s) + world.overhead_s
+    information = information_share((np.log(world.timeout_s) - model.log_time) / log_sd) / model.noise_variance
+
+    def with_speed(shown):
+        return np.linalg.inv(model.prior_precision + model.loadings.T * (shown * information) @ model.loadings)[0]
+
+    def slack(shown):
+        return 1 - with_speed(shown)[0] / GOAL**2
+
+    plain = np.full(count, optimize.brentq(lambda share: slack(np.full(count, share)), 0, 1))
+    cost /= plain @ cost
+    reaches = {
+        "type": "ineq",
+        "fun": slack,
+        "jac": lambda shown: (model.loadings @ with_speed(shown) / GOAL) ** 2 * information,
+    }
+    best = optimize.minimize(
+        lambda shown: (100 * shown @ cost, 100 * cost),
+        plain,
+        jac=True,
+        bounds=[(0, 1)] * count,
+        constraints=reaches,
+        tol=0.01,
+    )
+    assert best.success, best.message
+    return best.x @ cost
+
+
+def best_ratios(seed):
+    world, fit = planted_world(seed=seed), from_another_study(0.63, seed)
+    surer = structs.replace(fit, covariance=(fit.arrays[1] / 10).tolist())
+    return [best_ratio(world, each) for each in (prior(), fit, surer, knowing_slopes(world))]
+
+
+def bound_section():
+    ratios = on_all_cores(best_ratios, [()], BOUND_WORLDS)[()]
+    names = "the prior", "another study's slopes", "the same, with a tenth of their variance", "oracle: true slopes"
+    rows = zip(names, np.mean(ratios, axis=0), stats.sem(ratios), strict=True)
+    return table(
+        ["the model has", "the best order's ratio", "target"],
+        [(name, f"{ratio:.2f} ± {spread:.2f}", judged(ratio, spread, 0.7)) for name, ratio, spread in rows],
+    )
 
 
 def timeout_rates(correlation, seed):
@@ -156,6 +207,15 @@ other pairs, or are the true ones, or are the prior's guess. The prior cannot kn
 `measure` must mix easy pairs with hard ones. The error after each number of trials is a root mean square, steadied by
 control variates (the noise of the trials and of unseen pairs), and the minutes are the mean for that many trials.
 "Within noise" is within two standard errors of the target.
+
+### The best that any order can do from features alone, at 0.63
+
+{bound_section()}
+
+Quick pairs lie at one end of the features, where an error in a slope passes for speed, and the error of the overall
+level leaves less room for any other. The table gives the cheapest choice of pairs that reaches {GOAL}, found by convex
+optimisation in {BOUND_WORLDS} worlds for a participant of unknown speed. Unlike the rows above it goes by the model's
+own variance, so it does not credit the prior for guessing the slopes' signs rightly.
 
 ### `target`: timeouts in 20 trials on calibrated pairs
 

@@ -8,6 +8,7 @@ import typer
 
 from ..errors import UserError
 from ..model.gaze.names import Bias, Saccadic, Saliency
+from ..words import counted
 from .common import Json, print_json, print_table, report, say, track
 
 app = typer.Typer(help="Predict where children and adults look.", no_args_is_help=True, rich_markup_mode=None)
@@ -41,7 +42,7 @@ def saliency(
     from ..analysis.gaze.predicting import write_saliency_maps
 
     run = write_saliency_maps(images, out, model=model, progress=track)
-    report(run, f"Wrote {model} maps and overlays of {_pictures(len(run.maps))} to {out}.", as_json=as_json)
+    report(run, f"Wrote {model} maps and overlays of {counted(len(run.maps), 'picture')} to {out}.", as_json=as_json)
     _fail_on(run.problems)
 
 
@@ -94,7 +95,9 @@ def scanpaths(
     )
     run = write_scanpaths(images, out, options, progress=track)
     say(f"Viewing biases for {run.biases}.")
-    report(run, f"Wrote {count} simulated scanpaths on {_pictures(len(run.images))} to {out}.", as_json=as_json)
+    report(
+        run, f"Wrote {count} simulated scanpaths on {counted(len(run.images), 'picture')} to {out}.", as_json=as_json
+    )
     _fail_on(run.problems)
 
 
@@ -197,7 +200,9 @@ def score(
     if as_json:
         print_json({**means, "pictures": scoring.rows(), "notes": scoring.notes, "problems": scoring.problems})
     else:
-        print_table(("metric", f"on {_pictures(len(scoring.pictures))}"), ((k, f"{v:.3f}") for k, v in means.items()))
+        print_table(
+            ("metric", f"on {counted(len(scoring.pictures), 'picture')}"), ((k, f"{v:.3f}") for k, v in means.items())
+        )
     _fail_on(scoring.problems)
 
 
@@ -233,10 +238,6 @@ def _size(text: str | None) -> tuple[int, int] | None:
     raise UserError(f"--size is {text!r}. Give the width and height in pixels, like 800x600.")
 
 
-def _pictures(count: int) -> str:
-    return "1 picture" if count == 1 else f"{count} pictures"
-
-
 def _tell(notes: list[str]) -> None:
     for note in notes:
         say(note)
@@ -245,4 +246,4 @@ def _tell(notes: list[str]) -> None:
 def _fail_on(problems: list[str]) -> None:
     """The other pictures' results have been written by now."""
     if problems:
-        raise UserError("\n".join([f"Left out {_pictures(len(problems))}:", *problems]))
+        raise UserError("\n".join([f"Left out {counted(len(problems), 'picture')}:", *problems]))

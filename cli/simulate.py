@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
 from .common import Age, Json, Overrides, StudyFolder, open_study, print_json, print_table, report, say, track
 
 if TYPE_CHECKING:
@@ -37,10 +36,10 @@ def simulate(
 
     from ..controller.simulation.comparing import compare_policies
     from ..controller.simulation.plots import write_figure
+    from ..figures import check_figure_name
 
     out = out or study / "simulation.png"
-    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise UserError(f"--out {out}: name a .png, .svg or .pdf file for the figure.")
+    check_figure_name(out)
     comparison = compare_policies(
         open_study(study, overrides),
         participants,

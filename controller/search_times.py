@@ -42,8 +42,6 @@ def search_times(
     with open_cache(cache) as store:
         times = {key: float(known) for key in distinct if (known := store.get(f"{settings} {key}"))}
         if missing := [stimulus for key, stimulus in distinct.items() if key not in times]:
-            from threadpoolctl import threadpool_limits
-
             from ..model.gaze.priors import viewing_biases
             from ..model.gaze.search import search_time_s
 
@@ -62,11 +60,10 @@ def search_times(
                 )
                 return stimulus, packed, time_s
 
-            with threadpool_limits(1):  # the matrices are small, and the pairs fill the cores
-                for stimulus, packed, time_s in in_threads(simulate, missing, progress, "Simulating searches"):
-                    store.put(_map_key(stimulus), packed)
-                    store.put(f"{settings} {stimulus.fingerprint}", repr(time_s).encode())
-                    times[stimulus.fingerprint] = time_s
+            for stimulus, packed, time_s in in_threads(simulate, missing, progress, "Simulating searches"):
+                store.put(_map_key(stimulus), packed)
+                store.put(f"{settings} {stimulus.fingerprint}", repr(time_s).encode())
+                times[stimulus.fingerprint] = time_s
     return {key: times[key] for key in distinct}
 
 

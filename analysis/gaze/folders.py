@@ -115,17 +115,14 @@ def on_all_cores(
     job: Callable[[T], R], items: Sequence[T], progress: Progress, description: str
 ) -> tuple[list[R], list[str]]:
     """The results in order, and what was wrong with the other items. One bad file does not stop a folder."""
-    from threadpoolctl import threadpool_limits
+    if len(items) < WORTH_PROCESSES:
+        outcomes = list(in_threads(partial(_attempt, job), items, progress, description))
+    else:
+        from joblib import Parallel, delayed
 
-    with threadpool_limits(1):  # the matrices are small, and the jobs fill the cores
-        if len(items) < WORTH_PROCESSES:
-            outcomes = list(in_threads(partial(_attempt, job), items, progress, description))
-        else:
-            from joblib import Parallel, delayed
-
-            calls = (delayed(_attempt_in)(Path.cwd(), job, item) for item in items)
-            running = Parallel(n_jobs=-1, return_as="generator")(calls)
-            outcomes = list(progress(running, total=len(items), description=description))
+        calls = (delayed(_attempt_in)(Path.cwd(), job, item) for item in items)
+        running = Parallel(n_jobs=-1, return_as="generator")(calls)
+        outcomes = list(progress(running, total=len(items), description=description))
     results = [outcome for outcome in outcomes if not isinstance(outcome, UserError)]
     problems = [str(outcome) for outcome in outcomes if isinstance(outcome, UserError)]
     if not results:

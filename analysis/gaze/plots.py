@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import UserError
-from ...files import replacing
+from ...figures import save_figure
 from ...model.gaze.biases import AMPLITUDE_STEP_DEG, AMPLITUDES_DEG, DIRECTION_BINS, DIRECTION_STEP_DEG, ViewingBiases
 from ...model.gaze.fixations import CROWNS, GRID
 from ...model.gaze.resampling import Floats
@@ -27,8 +26,6 @@ def plot_biases(
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise UserError(f"{path} is not a name for a plot. End it with .png, .pdf or .svg.")
     figure = Figure(figsize=(PANEL_IN * max(len(groups), 2.5), PANEL_IN * 3.3))
     top, middle, bottom = figure.subfigures(3, 1, squeeze=False, height_ratios=(0.9, 1.35, 1.1))[:, 0]
     reach = max(int(np.searchsorted(each.pooled.sum(axis=1).cumsum(), SHOWN_SHARE)) + 1 for each in groups)
@@ -52,8 +49,7 @@ def plot_biases(
         for axes, table in zip(cells.flat, biases.cells, strict=True):
             _polar(axes, table, reach, table.max())
             axes.set_axis_off()
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=110)
+    save_figure(figure, path)
 
 
 def _curves(panel: Any, groups: Sequence[ViewingBiases], crowns: Mapping[str, Sequence[float]], reach: int) -> None:

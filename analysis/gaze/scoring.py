@@ -19,6 +19,7 @@ from ...model.gaze.scanpaths import fixation_map
 from ...progress import Progress, silent
 from ...stimuli.pictures import read_picture
 from ...tables.writing import write_table
+from ...words import counted
 from .fixation_table import FixationTable, read_fixations
 from .folders import Size, about, find_maps, find_pictures, on_all_cores, picture_sizes, read_map, size_of, sizes_of
 from .groups import age_groups
@@ -100,7 +101,7 @@ def score_predictions(
         )
     for left, lack in ((seen.keys() - shared, "prediction"), (offered.keys() - shared, "fixations")):
         if left:
-            notes.append(f"Left out {len(left)} pictures that have no {lack}, such as {min(left)!r}.")
+            notes.append(f"Left out {counted(len(left), 'picture')} with no {lack}, such as {min(left)!r}.")
     jobs = [(key, seen[key], offered[key]) for key in shared]
     pictures, problems = on_all_cores(partial(_score, px_per_deg, emd_as_mit), jobs, progress, "Scoring")
     notes += [f"The map of {each.image} is blank, and scores as chance." for each in pictures if each.constant]

@@ -7,13 +7,13 @@ import numpy as np
 from PIL import Image
 
 from ...model.region import Region
+from ...words import counted
 from ..statistics.sample import Sample
 from ..statistics.survival import survival_curve
 from .blocks import Blocks, Card, Gallery
 from .drawing import BLUE, GREY, INK, ORANGE
 from .pictures import PairPicture
 from .subject import Subject
-from .words import counted
 
 WIDTH, PICTURE_HEIGHT, CURVE_HEIGHT = 400, 260, 62
 _MARGIN = 5  # where clicks beside the picture are drawn

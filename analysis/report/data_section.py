@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ...words import counted
 from ..statistics.needs import Missing
 from ..statistics.sample import FATES, Sample
 from ..statistics.screening import Screening
 from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, panels
 from .subject import Subject
-from .words import counted, listed
+from .words import listed
 
 FEW_PEOPLE = 4
 MOST_NAMED = 10
@@ -51,7 +52,7 @@ def _draw_trials(sample: Sample, canvas: Canvas) -> None:
 def screening_section(subject: Subject) -> Blocks:
     findings = subject.findings
     screening, people = findings.screening, findings.everyone.people
-    rows: list[tuple[object, ...]] = [(name, "experimenter", why, None) for name, why in subject.set_aside.items()]
+    rows: list[tuple[object, ...]] = [(who, None, "experimenter", why, None) for who, why in subject.set_aside.items()]
     if isinstance(screening, Missing):
         yield Needs("Screening", screening.needs)
     else:
@@ -67,7 +68,7 @@ def screening_section(subject: Subject) -> Blocks:
                 "the pairs that the schedule gave them."
             )
         rows += [
-            (people[each].id, "screening", screening.reason(each), screening.chance_p(each))
+            (people[each].id, people[each].site, "screening", screening.reason(each), screening.chance_p(each))
             for each in screening.outliers
         ]
     if rows:
@@ -79,6 +80,7 @@ def screening_section(subject: Subject) -> Blocks:
             "exclusion may be bad luck.",
             [
                 Column("participant", "Participant"),
+                Column("site", "Site"),
                 Column("excluded_by", "By"),
                 Column("reason", "Reason"),
                 Column("chance_p", "Chance", P_VALUE),

@@ -12,10 +12,9 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator
 
+from ...figures import COLOURS
 from .blocks import Figure
 
-# Okabe and Ito's colours, which most colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
 BLUE, ORANGE = COLOURS[:2]
 INK, GREY = "#1d2430", "#9aa3b0"
 WIDTH_IN = 8.0

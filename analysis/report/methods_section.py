@@ -10,11 +10,12 @@ import numpy as np
 from ...controller.records import SessionRecord, software
 from ...controller.scheduling.options import ScheduleSettings
 from ...controller.scoring import px_per_deg
+from ...words import counted
 from ..statistics.needs import Missing
 from .blocks import Blocks
 from .quality_section import calibration_sentence, photodiode_sentence, timed_trials, timing_sentence
 from .subject import Subject
-from .words import counted, listed, span
+from .words import listed, span
 
 PAPER = "Le Moan and Pedersen (2019, Vision 3(4), 61)"
 _POLICIES = {

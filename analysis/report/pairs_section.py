@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ...words import counted
 from ..statistics.joint import Joint
 from ..statistics.modes import LEAST_FOR_NORMALITY, LEAST_PAIRS, Clusters, density
 from ..statistics.needs import Missing
@@ -16,7 +17,7 @@ from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, panels
 from .pair_results import PairResult
 from .subject import Subject
-from .words import counted, number, site_name
+from .words import number, site_name
 
 NORMAL_P = 0.05
 EXAMPLES = 6

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 from ...model.difficulty import Estimates
+from ...words import counted
 from ..statistics.basis import Basis
 from ..statistics.correlation import Correlation
 from ..statistics.joint import Joint
@@ -15,7 +16,7 @@ from ..statistics.observers import SIGN_P, Agreement, Consistency, Welch
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, log_scale, panels
 from .subject import GAZE_SEARCH, Subject
-from .words import correlation, counted, p_is, ratio, site_name, welch_test
+from .words import correlation, p_is, ratio, site_name, welch_test
 
 _ENDS = (("", "Ratio"), ("_low", "Low"), ("_high", "High"))
 EFFECTS = {
@@ -73,7 +74,10 @@ def people_section(subject: Subject) -> Blocks:
 
 def _effect(subject: Subject, name: str, step: str) -> Blocks:
     if effect := subject.findings.effects.get(name):
-        yield f"In the joint model, {step} changes detection time {ratio(effect)}, {p_is(effect.p_value)}."
+        yield (
+            f"In the joint model, {step} changes detection time {ratio(effect)}, {p_is(effect.p_value)}; corrected "
+            f"for the number of effects tested, {p_is(subject.findings.corrected_p[name])}."
+        )
 
 
 def _consistency(subject: Subject, signs: Consistency) -> Blocks:

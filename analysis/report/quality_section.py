@@ -12,10 +12,11 @@ from matplotlib.ticker import MaxNLocator
 from ...calibration.photodiode import NOT_VERIFIED
 from ...controller.records import SessionRecord, TrialRecord
 from ...controller.scoring import px_per_deg
+from ...words import counted
 from .blocks import Blocks, Column, Figure, Heading, Table
 from .drawing import BLUE, ORANGE, panels
 from .subject import Subject
-from .words import counted, span
+from .words import span
 
 _PHASES = {"Picture": ("image_ms_shown", "image_ms"), "Blank": ("blank_ms_shown", "blank_ms")}
 _CALIBRATION = (

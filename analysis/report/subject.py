@@ -14,12 +14,12 @@ from ...controller.search_times import LABEL
 from ...controller.study import Study
 from ...errors import UserError
 from ...progress import Progress
+from ...words import counted
 from ..statistics.findings import Findings
 from ..statistics.joint import LEAST_PEOPLE
 from ..statistics.sample import Floats, Sample, sample_of
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture, measuring_pictures
-from .words import counted
 
 GAZE_SEARCH = f"Simulated gaze search ({LABEL})"
 _CLUTTER = {

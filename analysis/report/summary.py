@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...words import counted
 from ..statistics.ceiling import Ceiling
 from ..statistics.classification import Classification
 from ..statistics.modes import LEAST_PAIRS, Clusters
@@ -14,7 +15,7 @@ from ..statistics.single_features import SingleFeatures
 from .people_section import EFFECTS
 from .quality_section import photodiode_sentence, timing_sentence
 from .subject import Subject
-from .words import counted, listed, number, p_is, ratio, site_name, span
+from .words import listed, number, p_is, ratio, site_name, span
 
 
 def headline(subject: Subject) -> list[tuple[str, str]]:
@@ -95,7 +96,9 @@ def _models(subject: Subject) -> Iterator[str]:
             text += f"; the noise ceiling is {findings.ceiling.of('pair', 'PLCC'):.2f}"
         yield text + "."
     if isinstance(classified := findings.classification, Classification):
+        qda = classified.models[0]
         yield (
-            f"QDA tells easy from hard pairs with {classified.models[0].accuracy:.0%} accuracy; always naming the "
-            f"larger class gives {classified.majority_rate:.0%}."
+            f"QDA sorts pairs into easy and hard with {qda.accuracy:.0%} accuracy, which is "
+            f"{'' if qda.p_value < 0.05 else 'not significantly '}better than always naming the larger class "
+            f"({classified.majority_rate:.0%})."
         )

@@ -24,10 +24,6 @@ def p_is(p_value: float) -> str:
     return f"p {'' if p_value < 0.001 else '= '}{p_cell(p_value)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Iterable[str], joint: str = "and", most: int = 12) -> str:
     names = list(items)
     if len(names) > most:

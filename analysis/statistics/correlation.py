@@ -19,9 +19,13 @@ class Correlation:
 
 
 def scores(values: Floats, kind: str) -> Floats:
-    """Standard scores of the values or their ranks, whose mean product is the correlation; zeros for a constant."""
-    values = stats.rankdata(values) if kind == "SROCC" else values
-    return (values - values.mean()) / values.std() if varies(values) else np.zeros(len(values))
+    """Standard scores of the values or their ranks, whose mean product is the correlation; zeros for a constant.
+
+    Each row of a table is scored by itself.
+    """
+    rows = np.atleast_2d(stats.rankdata(values, axis=-1) if kind == "SROCC" else values)
+    standard = [(row - row.mean()) / row.std() if varies(row) else np.zeros(len(row)) for row in rows]
+    return np.reshape(standard, values.shape)
 
 
 def varies(values: Floats) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import ndtr
 
 from ...model.difficulty import Estimates, Interval, PairInfo, estimate
+from ...model.difficulty.normal import beyond
 from .needs import need_count
 from .sample import LEAST_TIMES, Flags, Floats, Indices, Sample
 
@@ -39,8 +40,7 @@ class Joint:
         return np.where(met, np.minimum(np.exp(self.pairs[:, 0]), self.sample.timeout_s), np.nan)
 
     def position_effects(self, positions: Indices) -> Floats:
-        distinct, back = np.unique(positions, return_inverse=True)
-        return np.array([self.estimates.fit.position_effect(each)[0] for each in distinct.tolist()])[back]
+        return self.estimates.fit.position_effects(positions)[0]
 
     def adjusted_s(self, *, without: Iterable[str]) -> Floats:
         """Each trial's time had its "pair", "person" or "position" been the typical one, capped at the limit.
@@ -54,10 +54,10 @@ class Joint:
             "person": self.people[sample.person, 0],
             "position": self.position_effects(sample.position),
         }
-        expected, log_time = level + sum(parts.values()), np.log(sample.search_s)
-        z = (log_time - expected) / sd
-        beyond = expected + sd * np.exp(-(z**2) / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)
-        log_time = np.where(sample.found, log_time, beyond) - sum(parts[name] for name in without)
+        expected, log_time = level + np.sum(list(parts.values()), axis=0), np.log(sample.search_s)
+        censored = ~sample.found
+        log_time[censored] = expected[censored] + sd * beyond((log_time - expected)[censored] / sd)[0]
+        log_time -= sum(parts[name] for name in without)
         return np.minimum(np.exp(log_time), sample.timeout_s)
 
     def timeout_rates(self) -> Floats:

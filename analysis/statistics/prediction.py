@@ -1,20 +1,20 @@
 """The paper's Tables 2 and 3: how well each model predicts scenes, or sites, that it was not trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 from scipy import stats
-from scipy.special import ndtr
 
-from ...model.difficulty import Estimates, Observation, estimate
+from ...model.difficulty import Estimates, Observation, estimate, prior
+from ...model.difficulty.normal import mean_duration_s
 from ...progress import Progress, silent
 from ...stimuli.threads import in_threads
 from .basis import Basis
 from .correlation import KINDS, fisher_mean, fisher_z, scores, williams_p
 from .needs import attempt, given, need, need_count
-from .regressors import REGRESSORS, equation_5_coefficients
+from .regressors import equation_5_coefficients, regressions
 from .sample import Flags, Floats, Sample
 
 SPLITS, TEST_SHARE = 100, 0.3
@@ -33,7 +33,7 @@ class Tested:
 
 
 def score(predicted_s: Sequence[Floats], actual_s: Floats) -> Tested:
-    standard = np.array([[scores(each, kind) for each in (*predicted_s, actual_s)] for kind in KINDS])
+    standard = np.array([scores(np.array([*predicted_s, actual_s]), kind) for kind in KINDS])
     r = standard @ standard.transpose(0, 2, 1) / len(actual_s)
     rmse_s = np.sqrt(((np.array(predicted_s) - actual_s) ** 2).mean(axis=1))
     return Tested(np.column_stack([*r[:, -1, :-1], rmse_s]), r[:, :-1, :-1], len(actual_s))
@@ -123,22 +123,20 @@ def predict_split(basis: Basis, tested: Flags, observations: Sequence[Observatio
     train, test = known & ~tested, known & tested
     held_out, x, y = tested[trials.pair], basis.trial_features, basis.time_s
     features = basis.pair_features
-    of_pairs = {
-        name: each(features[train], basis.difficulty_s[train], features[test]) for name, each in REGRESSORS.items()
-    }
-    of_trials = {name: each(x[~held_out], y[~held_out], x[held_out]) for name, each in REGRESSORS.items()}
+    of_pairs = regressions(features[train], basis.difficulty_s[train], features[test])
+    of_trials = regressions(x[~held_out], y[~held_out], x[held_out])
 
     taught = np.flatnonzero(~tested[basis.sample.searched.pair]).tolist()
-    ours = estimate(trials.infos, [observations[at] for at in taught])
+    ours = estimate(trials.infos, [observations[at] for at in taught], start=prior())
     of_pairs[OURS] = _ours_for_pairs(ours, basis, train, basis)[test]
-    mean, variance = _from_features(ours, trials)
-    pair = trials.pair[held_out]
     if basis.joint:
-        of_trials[OURS] = _capped_mean_s(mean[pair], np.sqrt(variance[pair] + ours.fit.trial_sd**2), trials.timeout_s)
+        mean, variance = ours.fit.from_features(trials.infos)
+        pair = trials.pair[held_out]
+        of_trials[OURS] = mean_duration_s(mean, np.sqrt(variance + ours.fit.trial_sd**2), trials.timeout_s)[pair]
     else:
         asked = [observations[at] for at in np.flatnonzero(_tested_and_timed(basis.sample.searched, tested)).tolist()]
         for name, own_speed in ((OURS, False), (OURS_WITH_SPEED, True)):
-            of_trials[name] = _capped_mean_s(*ours.log_times(asked, own_speed=own_speed), trials.timeout_s)
+            of_trials[name] = mean_duration_s(*ours.log_times(asked, own_speed=own_speed), trials.timeout_s)
     return {"trial": of_trials, "pair": of_pairs}
 
 
@@ -146,25 +144,13 @@ def _tested_and_timed(searched: Sample, tested: Flags) -> Flags:
     return tested[searched.pair] & np.isfinite(searched.time_s)
 
 
-def _from_features(ours: Estimates, sample: Sample) -> tuple[Floats, Floats]:
-    """Each pair's log time as if it were new, under a key that the fit has not met."""
-    return ours.fit.pair_log_times([replace(info, key="") for info in sample.infos])
-
-
-def _capped_mean_s(mean: Floats, sd: Floats, cap_s: float) -> Floats:
-    """The mean of a log-normal time that stops at the limit, as the recorded times do."""
-    z = (np.log(cap_s) - mean) / sd
-    return np.asarray(np.exp(np.minimum(mean + sd**2 / 2, 50)) * ndtr(z - sd) + cap_s * ndtr(-z))
-
-
 def _ours_for_pairs(ours: Estimates, taught: Basis, train: Flags, asked: Basis) -> Floats:
     """The model's median for every pair. A mode is not a median, so a factor fitted to the training pairs scales it."""
 
     def median_s(basis: Basis) -> Floats:
-        log_time = _from_features(ours, basis.sample)[0]
+        log_time = ours.fit.from_features(basis.sample.infos)[0]
         if not basis.joint:
-            positions = np.rint(np.sqrt(np.nan_to_num(basis.pair_features[:, 2], nan=1))).astype(int).tolist()
-            log_time = log_time + [ours.fit.position_effect(position)[0] for position in positions]
+            log_time += ours.fit.position_effects(np.sqrt(np.nan_to_num(basis.pair_features[:, 2], nan=1)))[0]
         return np.exp(np.minimum(log_time, np.log(basis.sample.timeout_s)))
 
     seen_s = median_s(taught)[train]
@@ -212,11 +198,8 @@ def across_sites(sites: dict[str, Basis], basis: Basis) -> list[Transfer]:
         away = basis.of(sample.where(np.isin(sample.site, [sample.sites.index(other) for other in others])))
         train, test = np.isfinite(home.difficulty_s), np.isfinite(away.difficulty_s)
         need_count(int(min(train.sum(), test.sum())), LEAST_SCENES, "pairs of known difficulty at each site")
-        predicted = {
-            model: each(home.pair_features[train], home.difficulty_s[train], away.pair_features[test])
-            for model, each in REGRESSORS.items()
-        }
-        ours = estimate(sample.infos, home.sample.searched.observations())
+        predicted = regressions(home.pair_features[train], home.difficulty_s[train], away.pair_features[test])
+        ours = estimate(sample.infos, home.sample.searched.observations(), start=prior())
         predicted[OURS] = _ours_for_pairs(ours, home, train, away)[test]
         return Transfer(name, others, list(predicted), score(list(predicted.values()), away.difficulty_s[test]))
 

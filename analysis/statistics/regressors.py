@@ -88,3 +88,11 @@ def network(features: Floats, target: Floats, new: Floats) -> Floats:
 
 
 REGRESSORS: dict[str, Regressor] = {EQUATION_5: equation_5, SVR: svr, NETWORK: network, TREE: tree}
+
+
+def regressions(features: Floats, time_s: Floats, new: Floats) -> dict[str, Floats]:
+    """Each of the four models' predictions."""
+    from sklearn import config_context
+
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # the checks cost as much as a small fit
+        return {name: each(features, time_s, new) for name, each in REGRESSORS.items()}

@@ -7,16 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...files import replacing
+from ...figures import COLOURS, save_figure
 from .comparing import Comparison, Summary
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555", "#e69f00", "#56b4e9")  # safe for colour blindness
 DASHES = ("-", "-", "-", "--", ":", "-.", "--")  # policies that show every pair lie on top of each other
 
 
 def write_figure(comparison: Comparison, path: Path) -> None:
-    """The suffix of `path` sets the format."""
-    figure = Figure(figsize=(14, 8.5), dpi=110, layout="constrained")
+    figure = Figure(figsize=(14, 8.5), layout="constrained")
     (speed, by_minutes, by_people), (timeouts, exposure, robustness) = figure.subplots(2, 3)
     for number, each in enumerate(comparison.policies):
         colour = COLOURS[number % len(COLOURS)]
@@ -43,16 +41,13 @@ def write_figure(comparison: Comparison, path: Path) -> None:
         axes.invert_yaxis()
         axes.margins(x=0.25)
         axes.set_xlim(left=0)
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*speed.get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False)
     figure.suptitle(
         f"Simulated, not measured: {comparison.participants:,} participants, {comparison.pairs:,} pairs, "
         f"drawn from {comparison.basis}",
         fontweight="bold",
     )
-    with replacing(path) as draft:
-        figure.savefig(draft)
+    save_figure(figure, path)
 
 
 def _errors(axes: Axes, title: str, spent: str, wanted: float) -> None:

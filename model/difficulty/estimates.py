@@ -143,16 +143,16 @@ class Estimates:
         Without `own_speed`, or for a participant not in the fit, the expectation is for anyone of that age.
         """
         fit, people = self.fit, self._posterior.participants
-        pair = dict(zip((p.key for p in self._pairs), np.transpose(fit.pair_log_times(self._pairs)), strict=True))
-        position = {each: fit.position_effect(each) for each in {trial.position for trial in trials}}
-        age = {each: fit.age_effect(each) for each in {trial.age for trial in trials}}
-        speed = dict(zip(self._learned.participants, zip(people.mean, people.variance, strict=True), strict=True))
-        anyone = 0.0, fit.participant_sd**2
-        parts = [
-            (pair[t.pair], position[t.position], age[t.age], speed.get(t.participant, anyone) if own_speed else anyone)
-            for t in trials
-        ]
-        mean, variance = np.reshape(parts, (-1, 4, 2)).sum(axis=1).T
+        pair = {each.key: index for index, each in enumerate(self._pairs)}
+        person = {name: index for index, name in enumerate(self._learned.participants) if own_speed}
+        age = {each: index for index, each in enumerate({trial.age for trial in trials})}
+        speeds = np.append(people.mean, 0), np.append(people.variance, fit.participant_sd**2)  # the last is anyone's
+        mean, variance = (
+            np.take(fit.pair_log_times(self._pairs), [pair[trial.pair] for trial in trials], axis=1)
+            + np.take(speeds, [person.get(trial.participant, -1) for trial in trials], axis=1)
+            + np.reshape([fit.age_effect(each) for each in age], (-1, 2))[[age[trial.age] for trial in trials]].T
+            + fit.position_effects([trial.position for trial in trials])
+        )
         return mean, np.sqrt(variance + fit.trial_sd**2)
 
     def timeout_chances(self, trials: Sequence[Observation], timeout_s: float, *, own_speed: bool = True) -> Floats:

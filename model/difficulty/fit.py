@@ -14,8 +14,10 @@ from typing import Annotated
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import ArrayLike
 
 from ...errors import UserError
+from ...words import counted
 from . import terms
 from .normal import Floats, survival
 from .terms import PairInfo
@@ -27,6 +29,9 @@ _Z90 = NormalDist().inv_cdf(0.95)
 
 Spread = Annotated[float, Meta(gt=0, le=100)]
 LogTime = Annotated[float, Meta(ge=-100, le=100)]
+Covariance = Annotated[float, Meta(ge=-(100**2), le=100**2)]
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+Years = Annotated[float, Meta(ge=0, le=200)]
 
 
 class Prediction(Struct, frozen=True):
@@ -46,7 +51,7 @@ class SeenPair(Struct, frozen=True, array_like=True):
 
     log_mean: LogTime
     log_sd: Spread
-    trials: int  # in the study that made this fit
+    trials: Count  # in the study that made this fit
 
 
 class _Header(Struct):
@@ -57,17 +62,17 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     """The model's state. It names no participant and holds none of their times or speeds."""
 
     version: int = FIT_VERSION
-    trials: int
-    participants: int
+    trials: Count
+    participants: Count
     pair_sd: Spread  # of what the features leave unexplained
     participant_sd: Spread
     trial_sd: Spread
     level_sd: Spread  # the doubt that all pairs share
     coefficients: tuple[LogTime, ...]  # of terms.TERMS, then of `extras`
-    covariance: tuple[tuple[float, ...], ...]
+    covariance: tuple[tuple[Covariance, ...], ...]
     typical: tuple[LogTime, LogTime, LogTime, LogTime]  # the data's means of terms.CONTEXT_TERMS
-    age_range: tuple[float, float] | None
-    last_position: Annotated[int, Meta(ge=1)]
+    age_range: tuple[Years, Years] | None
+    last_position: Annotated[int, Meta(ge=1, le=10**9)]
     extras: dict[str, tuple[float, Annotated[float, Meta(gt=0)]]]  # centre and scale
     pairs: dict[str, SeenPair]
 
@@ -83,8 +88,7 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     def label(self) -> str:
         if self.is_prior:
             return "the prior (not fitted to any trials)"
-        trials, people = "s" * (self.trials != 1), "s" * (self.participants != 1)
-        return f"a fit to {self.trials:,} trial{trials} of {self.participants:,} participant{people}"
+        return f"a fit to {counted(self.trials, 'trial')} of {counted(self.participants, 'participant')}"
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
@@ -104,6 +108,8 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
                 raise ValueError(f"it should have {size} coefficients")
             if fit.age_range and fit.age_range[0] > fit.age_range[1]:
                 raise ValueError("its age range runs backwards")
+            if fit.covariance != tuple(zip(*fit.covariance, strict=True)):
+                raise ValueError("its covariance is not symmetric")
             np.linalg.cholesky(fit.covariance)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise UserError(f"{source} is not a fitted model ({error}); save it again from its study.") from None
@@ -130,14 +136,17 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
 
     def pair_log_times(self, pairs: Sequence[PairInfo]) -> tuple[Floats, Floats]:
         """The mean and variance of each pair's log median time, for the typical participant and position."""
-        coefficients, covariance = self.arrays
-        rows = terms.pair_rows(pairs, self.extras)
-        mean = rows @ coefficients
-        variance = ((rows @ covariance) * rows).sum(axis=1) + self.pair_sd**2
+        mean, variance = self.from_features(pairs)
         for index, pair in enumerate(pairs):
             if seen := self.pairs.get(pair.key):
                 mean[index], variance[index] = seen.log_mean, seen.log_sd**2
         return mean, variance
+
+    def from_features(self, pairs: Sequence[PairInfo]) -> tuple[Floats, Floats]:
+        """The same, as if none of the pairs had been seen."""
+        coefficients, covariance = self.arrays
+        rows = terms.pair_rows(pairs, self.extras)
+        return rows @ coefficients, ((rows @ covariance) * rows).sum(axis=1) + self.pair_sd**2
 
     def age_effect(self, age: float | None) -> tuple[float, float]:
         """The mean and variance that an age adds to log time. The fitted curve stops where the data stops."""
@@ -147,11 +156,17 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
         known = min(max(age, youngest), oldest)
         mean, variance = self._effect(terms.AGE, terms.age_terms(known) - self.typical[:2])
         allowance, doubt = terms.age_allowance(age, known)
-        return mean + allowance, variance + doubt
+        return float(mean) + allowance, float(variance) + doubt
 
     def position_effect(self, position: int) -> tuple[float, float]:
         """The mean and variance that a position adds to log time, level beyond the last position in the data."""
-        return self._effect(terms.POSITION, terms.position_terms(min(position, self.last_position)) - self.typical[2:])
+        mean, variance = self.position_effects([position])
+        return float(mean[0]), float(variance[0])
+
+    def position_effects(self, positions: ArrayLike) -> tuple[Floats, Floats]:
+        """`position_effect` of many positions at once."""
+        values = terms.position_terms(np.minimum(positions, self.last_position))
+        return self._effect(terms.POSITION, values - self.typical[2:])
 
     def own_variance(self, variance: Floats) -> Floats:
         """The part of seen pairs' variance that they do not share."""
@@ -162,9 +177,9 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
         """The coefficients and their covariance."""
         return np.array(self.coefficients), np.array(self.covariance)
 
-    def _effect(self, which: slice, values: Floats) -> tuple[float, float]:
+    def _effect(self, which: slice, values: Floats) -> tuple[Floats, Floats]:
         coefficients, covariance = self.arrays
-        return float(values @ coefficients[which]), float(values @ covariance[which, which] @ values)
+        return values @ coefficients[which], (values @ covariance[which, which] * values).sum(axis=-1)
 
 
 def prior() -> Fit:

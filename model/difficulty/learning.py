@@ -69,7 +69,7 @@ def learn(
     typical = np.append(typical_age, position_terms.mean(axis=0))
 
     infos = [by_key[key] for key in keys]
-    extras = _extras(infos, start)
+    extras = _extras(list(by_key.values()), start)
     # A pair that `start` has seen goes on from its own estimate, not from its features.
     known = [start.pairs.get(key) for key in keys]
     offset = np.array([seen.log_mean if seen else 0 for seen in known], float)
@@ -135,14 +135,20 @@ def _numbers(values: list[str], names: list[str]) -> NDArray[np.intp]:
 
 
 def _extras(pairs: Sequence[PairInfo], start: Fit) -> dict[str, tuple[float, float]]:
-    """The centre and scale of each extra feature that varies, after those that `start` has already."""
+    """The centre and scale of each extra feature that varies, over pairs seen and unseen.
+
+    Those of `start` come first, and stay unless these pairs lie far outside them.
+    """
     extras = dict(start.extras)
-    for name in sorted({name for pair in pairs for name in pair.extra} - extras.keys()):
+    for name in sorted({name for pair in pairs for name in pair.extra}):
         if name in {term.name for term in terms.TERMS}:
             raise UserError(f"The extra feature {name!r} has the name of one of the model's own terms; rename it.")
         values = np.array([pair.extra.get(name) for pair in pairs], float)
         values = values[np.isfinite(values)]
-        if len(values) and np.ptp(values) > 0:
+        if not (len(values) and np.ptp(values) > 0):
+            continue
+        centre, scale = extras.get(name, (0, 0))
+        if np.sqrt(np.mean((values - centre) ** 2)) > scale * terms.FURTHEST_EXTRA / 2:
             extras[name] = float(values.mean()), float(values.std())
     return extras
 

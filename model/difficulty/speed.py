@@ -53,8 +53,8 @@ class SpeedModel:
             if not seen.any():
                 level_variance = float(middle @ covariance @ middle)
         self._age_shift, age_variance = fit.age_effect(age)
-        self._prior_precision = np.eye(self.loadings.shape[1])
-        self._prior_precision[0, 0] = 1 / (fit.participant_sd**2 + age_variance + level_variance)
+        self.prior_precision = np.eye(self.loadings.shape[1])
+        self.prior_precision[0, 0] = 1 / (fit.participant_sd**2 + age_variance + level_variance)
 
     def belief(self, pair: NDArray[np.intp], log_time: Floats, found: NDArray[np.bool_]) -> Belief:
         """The posterior's mode and curvature after some trials, whose times are already corrected for position."""
@@ -62,7 +62,7 @@ class SpeedModel:
         rows = self.loadings[pair] * scale[:, None]
         surprise = (log_time - self.log_time[pair] - self._age_shift) * scale
         timed, censored, bound = rows[found], rows[~found], surprise[~found]
-        precision, evidence = self._prior_precision + timed.T @ timed, surprise[found] @ timed
+        precision, evidence = self.prior_precision + timed.T @ timed, surprise[found] @ timed
         covariance = np.asarray(np.linalg.inv(precision), float)
         mean = covariance @ evidence
         for _ in range(50 if len(bound) else 0):  # Newton's method, on a concave log posterior

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,11 @@ class PairInfo:
     key: str
     features: "Features"
     extra: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def term_values(self) -> tuple[float, ...]:
+        """Of `FEATURE_TERMS`."""
+        return tuple(term.value(self.features) for term in FEATURE_TERMS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,17 +82,19 @@ TERMS = (LEVEL, *CONTEXT_TERMS, *FEATURE_TERMS)
 AGE, POSITION, CONTEXT = slice(1, 3), slice(3, 5), slice(1, 5)
 FEATURES = slice(5, None)  # extra features follow the built-in ones
 EXTRA_PRIOR_SD = 0.1  # per standard deviation of the feature
+FURTHEST_EXTRA = 4.0  # standard deviations; a slope says nothing of values far from those that it was fitted to
 
 
 def pair_rows(pairs: Sequence[PairInfo], extras: Mapping[str, tuple[float, float]]) -> Floats:
     """Each pair's values of all terms, with zeros for the context. `extras` gives (centre, scale) by name."""
     rows = np.zeros((len(pairs), len(TERMS) + len(extras)))
     rows[:, 0] = 1
-    for column, term in enumerate(FEATURE_TERMS, FEATURES.start):
-        rows[:, column] = [term.value(pair.features) for pair in pairs]
+    rows[:, FEATURES.start : len(TERMS)] = np.reshape([pair.term_values for pair in pairs], (-1, len(FEATURE_TERMS)))
     for column, (name, (centre, scale)) in enumerate(extras.items(), len(TERMS)):
         rows[:, column] = [(pair.extra.get(name, centre) - centre) / scale for pair in pairs]
-    return np.nan_to_num(rows, posinf=0, neginf=0)
+    np.nan_to_num(rows, copy=False, posinf=0, neginf=0)
+    rows[:, len(TERMS) :] = rows[:, len(TERMS) :].clip(-FURTHEST_EXTRA, FURTHEST_EXTRA)
+    return rows
 
 
 def age_terms(age: ArrayLike) -> Floats:

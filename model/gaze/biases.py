@@ -23,10 +23,11 @@ CELLS = GRID * GRID
 FEWEST_SACCADES = 200
 FEWEST_IN_CELL = 50
 DURATION_QUANTILES = 50
+LONGEST_FIXATION_MS = 60_000
 
 _TABLES = (CELLS, AMPLITUDE_BINS, DIRECTION_BINS)
 Bandwidth = Annotated[float, msgspec.Meta(gt=0, le=360)]
-DurationMs = Annotated[float, msgspec.Meta(gt=0)]
+DurationMs = Annotated[float, msgspec.Meta(gt=0, le=LONGEST_FIXATION_MS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def learn_biases(fixations: Fixations, *, px_per_deg: float, group: AgeGroup, so
         )
     counts = np.zeros(_TABLES, "<u4")
     np.add.at(counts, (cell, (amplitude / AMPLITUDE_STEP_DEG).astype(int), direction_bin(direction, DIRECTION_BINS)), 1)
-    durations = fixations.duration_ms[fixations.duration_ms > 0]
+    durations = fixations.duration_ms[(fixations.duration_ms > 0) & (fixations.duration_ms <= LONGEST_FIXATION_MS)]
     levels = (np.arange(DURATION_QUANTILES) + 0.5) / DURATION_QUANTILES
     return Learned(
         group=group,

@@ -14,6 +14,7 @@ from .biases import Learned, ViewingBiases
 from .children import approximate_biases
 
 FORMAT_VERSION = 1
+LARGEST_FILE_BYTES = 20_000_000
 ADULTS_FILE = Path(__file__).with_name("adults.json")
 
 
@@ -34,16 +35,21 @@ class Priors(_Versioned, frozen=True):
     @classmethod
     def read(cls, path: Path) -> "Priors":
         try:
-            stored = path.read_bytes()
+            with path.open("rb") as file:
+                stored = file.read(LARGEST_FILE_BYTES + 1)
+            if len(stored) > LARGEST_FILE_BYTES:
+                raise ValueError(f"it is over {LARGEST_FILE_BYTES // 10**6} MB")
             if msgspec.json.decode(stored, type=_Versioned).gaze_priors_version > FORMAT_VERSION:
                 raise UserError(f"{path} was written by a newer flickerlab. Upgrade, or learn the priors again.")
             priors = msgspec.json.decode(stored, type=cls)
             for learned in priors.groups:
+                if not 0 <= learned.group.youngest <= learned.group.oldest <= OLDEST:
+                    raise ValueError(f"a group's ages do not run upwards within 0 to {OLDEST}")
                 used = [bandwidths is not None for bandwidths in learned.cell_bandwidths]
                 totals = learned.counts().sum(axis=(1, 2))
                 if not totals.any() or not totals[used].all():
                     raise ValueError("a cell has no saccades")
-        except (OSError, msgspec.DecodeError, ValueError, zlib.error) as error:
+        except (OSError, msgspec.DecodeError, ValueError, RecursionError, zlib.error) as error:
             raise UserError(f"{path} holds no gaze priors ({error}). Make it with `flickerlab gaze learn`.") from None
         return priors
 

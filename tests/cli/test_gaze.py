@@ -110,7 +110,7 @@ def test_maps_models_and_scanpaths_are_scored():
     np.save("maps/left.npy", np.full((3, 4), 0.3))
     Path("maps/right.npy").unlink()
     done = gaze("score people.csv --maps maps --size 400x300 --px-per-deg 12")
-    assert "left is blank" in done.stderr and "1 pictures that have no prediction" in done.stderr
+    assert "left is blank" in done.stderr and "1 picture with no prediction" in done.stderr
     assert "auc_judd 0.500" in " ".join(done.stdout.split())
 
 

@@ -2,14 +2,18 @@ import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
+from flickerlab.analysis.merging import merge
+from flickerlab.controller.controller import Controller
 from flickerlab.controller.records import TrialRecord
 from flickerlab.controller.replay import replay
 from flickerlab.controller.scheduling.policies import BUILT_IN
 from flickerlab.controller.station import LinkLost, LinkRestored
+from flickerlab.controller.study import Study
 from flickerlab.errors import UserError
 from tests.controller.test_policies import Hardest
-from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, sit
+from tests.studies import INFO, ScriptedStation, flickerlab, make_study, reopen, result_of, sit
 
 
 @pytest.fixture
@@ -36,6 +40,23 @@ def test_every_policy_replays_from_the_record_alone(study):
     assert {trial.participant for trial in replay(study, participant="Pilot").trials} == {"pilot"}
     with pytest.raises(UserError, match="no participant nobody"):
         replay(study, participant="nobody")
+
+
+def test_kiosk_resumed_and_merged_sessions_replay_with_the_gaze_feature(tmp_path):
+    study = make_study(tmp_path, 8, trial__solution_s=0, session__trials=3, model__gaze_search=True)
+    other = Study(shutil.copytree(study.folder, tmp_path / "other"))
+    sit(study, "P1")
+    sit(study, "P2", ScriptedStation(lambda trial: [result_of(trial, "aborted")]), age=5)
+    sit(study, "P2", age=5)
+    with Controller(study, venue="kiosk") as controller:
+        session = controller.session(ScriptedStation(), "visitor")
+        session.avoid = {pair.scene for pair in study.catalogue()[:6]}
+        session.run()
+    sit(other, "P1", ScriptedStation(info=replace(INFO, site="elsewhere")))
+    merge(study, [other.folder])
+    done = replay(study)
+    assert "gaze_search" in study.fit().extras
+    assert len(done.trials) == len(study.results().trials) >= 12 and not done.differing
 
 
 def test_a_policy_given_as_an_object_replays_with_that_object(study):

@@ -44,7 +44,9 @@ def test_a_fit_survives_its_file_and_names_nobody():
         ({"trial_sd": 0}, "trial_sd"),
         ({"coefficients": [1]}, "coefficients"),
         ({"covariance": [[0] * 10] * 10}, "positive definite"),
+        ({"covariance": np.tri(10).T.tolist()}, "symmetric"),
         ({"age_range": [60, 20]}, "age"),
+        ({"last_position": 10**30}, "last_position"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(change, message):
@@ -109,6 +111,17 @@ def test_an_extra_feature_counts_only_as_far_as_the_data_supports():
     base, useful, noisy = fit.pair_log_times(probes)[0]
     assert useful - base > 1.5 and abs(noisy - base) < 0.15
     assert math.isfinite(fit.predict([pair("lacks them"), pair("endless", useful=math.inf)])[1].predicted_s)
+
+
+def test_an_extra_feature_is_not_extrapolated_from_a_narrow_range():
+    pairs, observations, truth, _ = made_up(slope=0)
+    narrow = [replace(p, extra={"search": t / 100}) for p, t in zip(pairs, truth, strict=True)]
+    wide = [replace(p, key=f"other {p.key}", extra={"search": t}) for p, t in zip(pairs, truth, strict=True)]
+    start = refit(narrow, observations, start=prior())
+    assert max(each.predicted_s for each in start.predict(wide)) < 1000
+    assert refit(narrow + wide, observations, start=prior()).extras["search"][1] > 1  # unseen pairs set the scale too
+    theirs = refit(wide, [replace(trial, pair=f"other {trial.pair}") for trial in observations], start=start)
+    assert np.corrcoef(theirs.from_features(wide)[0], truth)[0, 1] > 0.9
 
 
 def test_another_study_starts_from_a_fit_and_learns_that_its_people_are_slower():
