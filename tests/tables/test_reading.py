@@ -44,7 +44,8 @@ def test_encodings_that_excel_writes(saved, encoding):
 
 
 @pytest.mark.parametrize(
-    ("site", "encoding"), [("Łódź", "cp1250"), ("Győr", "cp1250"), ("Gdańsk", "cp1250"), ("Київ", "cp1251")]
+    ("site", "encoding"),
+    [("Łódź", "cp1250"), ("Győr", "cp1250"), ("Gdańsk", "cp1250"), ("Jiří", "cp1250"), ("Київ", "cp1251")],
 )
 def test_a_code_page_that_reads_two_ways_is_refused(saved, caplog, site, encoding):
     text = CLEAN.replace("Gjøvik", site)
@@ -57,6 +58,11 @@ def test_a_code_page_that_reads_two_ways_is_refused(saved, caplog, site, encodin
 def test_a_code_page_that_is_clear_is_read_with_a_note(saved, caplog, site, encoding):
     assert content(saved(CLEAN.replace("Gjøvik", site), encoding))[0][1] == site
     assert site in caplog.text
+
+
+def test_western_letters_among_many_numbers(saved):
+    table = read_table(saved("Gjøvik;Y (cd/m²)\n" + "12;12,5\n" * 50, "cp1252"))
+    assert table.columns == ("Gjøvik", "Y (cd/m²)")
 
 
 @pytest.mark.parametrize(
