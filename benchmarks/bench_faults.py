@@ -15,7 +15,7 @@ from flickerlab.protocol.messages import TrialResult
 from tests.controller.paired_display import configure_paired, display
 from tests.controller.stations import begin, next_of
 from tests.faults.bad_peers import MISDEEDS, misbehave
-from tests.faults.fault_run import HZ, Lane, draw_faults, fault_run
+from tests.faults.fault_run import HZ, IN_HAND_S, Lane, draw_faults, fault_run
 from tests.faults.judge import Evidence, judge
 from tests.rig.isolation import can_isolate
 from tests.rig.screen import rig
@@ -82,7 +82,8 @@ display. {sum(REMOTE)} have a paired display in another network namespace, and t
 photodiode and the participant are simulated, and the judge knows only the photodiode, the injected clicks and the
 store. A trial is finished if its solution appeared. A response time is altered if it is called well timed but is
 more than a refresh from the click less the photodiode's onset. The time to the next trial includes restarting dead
-processes, the rest of a running trial, and up to 0.8 s for the participant to answer each page.
+processes, the rest of a running trial, and up to 0.8 s for the participant to answer each page. A trial that begins
+within {IN_HAND_S:g} s of a fault's end does not count as the next, since the display may have had it in hand.
 
 Real labs do not share a processor, so these take turns at the faults that start processes: kills, torn journals, second
 controllers and a full disk under the journal. The other labs go on with their trials and lighter faults meanwhile.

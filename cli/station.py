@@ -40,6 +40,8 @@ def pair(
     moved = listen not in (None, load_options().listen)
     controller = pair_controller(show, listen=listen)
     more = f" The display listens on {listen} from its next start." if moved else ""
+    if not _is_installed():
+        more += " Start it with `flickerlab display`." if moved else " `flickerlab display` must be running here."
     report(_public(controller), f"{controller.name} may now control this station.{more}", as_json=as_json)
 
 
@@ -142,13 +144,13 @@ def _carry_out(steps: list["Step"], obstacles: list[str], *, dry_run: bool, as_j
 
 def _hand_to_installed_station() -> None:
     """An installed station's keys belong to its service's user, so run this same command as that user, and exit."""
-    if sys.platform != "linux":
+    if not _is_installed():
         return
     from ..display.options import config_folder, load_options
     from ..systemd.accounts import STATION_CONFIG, STATION_USER, python_as
-    from ..systemd.installing import is_installed, restart_display
+    from ..systemd.installing import restart_display
 
-    if not is_installed() or config_folder() == STATION_CONFIG:
+    if config_folder() == STATION_CONFIG:
         return
     if not _is_root():
         raise UserError("This station runs as a service, whose keys only root can reach. Run this with sudo.")
@@ -158,6 +160,14 @@ def _hand_to_installed_station() -> None:
         restart_display()
         say("The display has been restarted.")
     raise typer.Exit(status)
+
+
+def _is_installed() -> bool:
+    if sys.platform != "linux":
+        return False
+    from ..systemd.installing import is_installed
+
+    return is_installed()
 
 
 def _public(peer: "Peer") -> dict[str, str]:

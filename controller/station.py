@@ -27,6 +27,7 @@ CACHE_BYTES = 22_000_000
 MIN_CACHED, MAX_CACHED = 6, 32
 
 _FLUSH_S = 1.0
+_MEASURING_S = 10.0  # a display that has answered may time its screen again before it greets
 
 log = logging.getLogger(__name__)
 
@@ -76,11 +77,13 @@ class Station:
         self._bell.setblocking(False)
 
     @classmethod
-    def connect(cls, address: str, *, server_key: str, keys: KeyPair, store_id: str, timeout_s: float = 5) -> Self:
+    def connect(
+        cls, address: str, *, server_key: str, keys: KeyPair, store_id: str, timeout_s: float = 5, name: str = ""
+    ) -> Self:
         station = cls(store_id=store_id)
         try:
             station._dial(address, server_key, keys)
-            station._await_greeting(address, timeout_s)
+            station._await_greeting(" ".join(filter(None, ("The station", name, "at", address))), timeout_s)
         except BaseException:
             station.close()
             raise
@@ -198,7 +201,7 @@ class Station:
         except OSError as error:
             raise UserError(f"{address} is not a station's address, such as tcp://lab-3:7520.") from error
 
-    def _await_greeting(self, address: str, timeout_s: float) -> None:
+    def _await_greeting(self, station: str, timeout_s: float) -> None:
         assert self._dialler
         started_s = time.monotonic()
         while True:
@@ -206,14 +209,13 @@ class Station:
             if self._info:
                 return
             waited_s, refusal = time.monotonic() - started_s, self._end.refusal
-            station = f"The station at {address}"
             if self._mismatch:
                 raise UserError(f"{station} cannot be used: {self._mismatch}. Install the same flickerlab on both.")
             if refusal and waited_s > min(2 * SAME_STORE_WAIT_S, timeout_s):
                 raise UserError(f"{station} refused: {refusal.text}. Stop that controller, or use another station.")
             if self._dialler.turned_away():
                 raise UserError(f"{station} is not paired with this machine. Pair them with `flickerlab station`.")
-            if waited_s > timeout_s:
+            if waited_s > timeout_s + (_MEASURING_S if self._end.link_id else 0):
                 raise UserError(
                     f"{station} did not answer within {timeout_s:g} s. Check that `flickerlab display` runs there and "
                     "listens on that address, and pair again if its keys have changed."

@@ -23,4 +23,6 @@ def connect_station(name: str, *, store_id: str, timeout_s: float = 5) -> Statio
         raise UserError(f"This machine is not paired with a station called {name}. {known}")
     station = stations[name]
     keys = controller_keyring().own()
-    return Station.connect(station.address, server_key=station.key, keys=keys, store_id=store_id, timeout_s=timeout_s)
+    return Station.connect(
+        station.address, server_key=station.key, keys=keys, store_id=store_id, timeout_s=timeout_s, name=name
+    )

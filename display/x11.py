@@ -1,4 +1,4 @@
-"""Everything that calls X11, and everything that reaches into pyglet's X11 window."""
+"""Every call that the display makes to X11, and everything that reaches into pyglet's X11 window."""
 
 import re
 import select

@@ -10,6 +10,7 @@ from collections import deque
 from dataclasses import dataclass
 from itertools import islice
 from math import inf
+from typing import cast
 
 from .wire import SEGMENT_BYTES, Beat, PeerError, Segment
 
@@ -96,7 +97,7 @@ class Link:
                     well=well,
                     index=self._confirmed + self._in_flight,
                     last=waiting.last,
-                    data=bytes(waiting.data),
+                    data=cast(bytes, waiting.data),  # msgpack takes the view, which saves a copy
                 )
             )
             self._in_flight += 1

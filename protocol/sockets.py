@@ -15,8 +15,8 @@ from .wire import MAX_FRAME_BYTES
 Socket = zmq.Socket[bytes]
 
 _STUCK_AFTER_S = 1.5
-_REDIAL_S = 1.0
-_MAX_DIALS = 5
+_REDIAL_S = 0.5
+_MAX_DIALS = 10
 _LAST_WORDS_MS = 300
 
 
@@ -85,9 +85,9 @@ class Listener:
 class Dialler:
     """The controller's socket.
 
-    Unless it is told that its frames arrive, it dials afresh every second: TCP backs off for minutes after a cut, even
-    one in a single direction, and libzmq never reconnects after an oversize frame. The last few dials stay open, so
-    that a slow handshake can finish.
+    Unless it is told that its frames arrive, it dials afresh twice a second: TCP backs off for minutes after a cut,
+    even one in a single direction, and libzmq never reconnects after an oversize frame. The last few dials stay open,
+    so that a slow handshake can finish.
     """
 
     def __init__(self, address: str, *, server_key: str, keys: KeyPair, now: float) -> None:

@@ -151,7 +151,7 @@ def decode_to_controller(data: bytes) -> ToController:
 
 
 def _plain(message: Message) -> object:
-    return msgspec.to_builtins(message, builtin_types=(bytes,))
+    return msgspec.to_builtins(message, builtin_types=(bytes, memoryview))
 
 
 def _typed(plain: object, kind: object) -> object:

@@ -91,7 +91,7 @@ def test_a_code_is_forgiving_to_type_but_a_wrong_one_pairs_nothing():
         (lambda: pair_controller(print, listen="everywhere"), "IP addresses"),
         (lambda: pair_controller(print, timeout_s=0), "Nobody used the code"),
         (lambda: connect_station("bnech", store_id="store"), "It knows bench"),
-        (lambda: connect_station("bench", store_id="store", timeout_s=0.2), "did not answer"),
+        (lambda: connect_station("bench", store_id="store", timeout_s=0.2), "station bench at .* did not answer"),
     ],
 )
 def test_mistakes_are_named(attempt, words):

@@ -23,6 +23,7 @@ from tests.rig.screen import rig
 
 HZ = 60
 PATIENCE_S = 60
+IN_HAND_S = 0.4  # a trial that begins this soon after a fault may have been at the display already, and proves nothing
 
 
 class Lane(msgspec.Struct):
@@ -102,7 +103,7 @@ def _run_lane(home, lane, spot):
                 print(f"--- {kind}", file=log, flush=True)
                 lab.inflict(kind, draw)
                 ended_s = time.monotonic()
-                faults.append(Fault(kind, recovery_s=next_onset_s(ended_s) - ended_s))
+                faults.append(Fault(kind, recovery_s=next_onset_s(ended_s + IN_HAND_S) - ended_s))
         let_finish(max(lane.trials, finished() + 2))
         lab.controller.terminate()
         lab.controller.wait(PATIENCE_S)

@@ -28,7 +28,7 @@ class Row(Struct):
 
 class Fault(Struct):
     kind: str
-    recovery_s: float  # from its end to the first picture of the next trial
+    recovery_s: float  # from its end to the first picture of the next trial that the controller sent
 
 
 class Evidence(Struct):

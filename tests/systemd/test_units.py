@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import select
 import socket
 import subprocess
 from pathlib import Path
@@ -75,9 +76,12 @@ def test_the_watchdog_is_fed_only_while_both_processes_turn(frozen):
         env = os.environ | {"DISPLAY": monitor.env["DISPLAY"], "NOTIFY_SOCKET": address}
         with display(env, "--kiosk") as running:
             assert [manager.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+            eventually(lambda: monitor.screenshot().std())  # the agent has set its page, and piles up no more beats
             victim = processes(running.pid)[frozen]
             victim.suspend()
             try:
+                while select.select([manager], [], [], 0)[0]:
+                    manager.recv(99)
                 manager.settimeout(1.2)
                 with pytest.raises(TimeoutError):
                     for _ in range(4):  # some may have been under way
