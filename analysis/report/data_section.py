@@ -65,7 +65,7 @@ def screening_section(subject: Subject) -> Blocks:
         if subject.modelled:
             yield (
                 "Each rate is the one expected had the participant met all pairs alike, so nobody is excluded for "
-                "the pairs that the schedule gave them."
+                "the pairs that the schedule gave them. Nobody is excluded on a rate whose observed value is 0."
             )
         rows += [
             (people[each].id, people[each].site, "screening", screening.reason(each), screening.chance_p(each))

@@ -15,11 +15,13 @@ from ...controller.study import Study
 from ...errors import UserError
 from ...progress import Progress
 from ...words import counted
+from ..comparing import differences
 from ..statistics.findings import Findings
 from ..statistics.joint import LEAST_PEOPLE
 from ..statistics.sample import Floats, Sample, sample_of
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture, measuring_pictures
+from .words import site_name
 
 GAZE_SEARCH = f"Simulated gaze search ({LABEL})"
 _CLUTTER = {
@@ -67,7 +69,7 @@ class Subject:
         """What every page, table and figure carries unless the data is real."""
         return "" if self.mode == "real" else f"{self.mode.upper()} DATA"
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         return list(self._warnings())
 
@@ -85,6 +87,10 @@ class Subject:
             yield "Lab and kiosk sessions are pooled."
         if len({session.colour_table for session in self.sessions}) > 1:
             yield "The sessions used different colour tables; each pair's features are those of the latest."
+        home = Counter(session.site for session in self.sessions).most_common(1)[0][0]
+        here = self.results.where(lambda session: session.site == home)
+        if differing := differences(here, self.results.where(lambda session: session.site != home)):
+            yield f"Sites that differ are pooled; “here” is {site_name(home)}. {' '.join(differing)}"
 
     @property
     def notes(self) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from ...words import counted
 from ..statistics.ceiling import Ceiling
 from ..statistics.classification import Classification
+from ..statistics.joint import LEAST_FOR_FEATURES
 from ..statistics.modes import LEAST_PAIRS, Clusters
 from ..statistics.needs import Missing
 from ..statistics.prediction import OURS, Prediction
@@ -16,6 +17,8 @@ from .people_section import EFFECTS
 from .quality_section import photodiode_sentence, timing_sentence
 from .subject import Subject
 from .words import listed, number, p_is, ratio, site_name, span
+
+LARGE_RATIO = 1.5  # of times, per unit of a term
 
 
 def headline(subject: Subject) -> list[tuple[str, str]]:
@@ -67,11 +70,18 @@ def summary(subject: Subject) -> Iterator[str]:
 
 def _effects(subject: Subject) -> Iterator[str]:
     corrected_p = subject.findings.corrected_p
+    absent: list[str] = []
+    undecided: list[str] = []
     for name, effect in subject.findings.effects.items():
+        title = EFFECTS.get(name, name)
         if corrected_p[name] < 0.05:
-            yield f"{EFFECTS.get(name, name)} matters: detection time changes {ratio(effect)} per {effect.unit}."
-    if others := [EFFECTS.get(name, name).lower() for name, p_value in corrected_p.items() if p_value >= 0.05]:
-        yield f"With the other terms and the number of tests allowed for, no effect shows for {listed(others, 'or')}."
+            yield f"{title} matters: detection time changes {ratio(effect)} per {effect.unit}."
+        else:
+            (undecided if max(-effect.low, effect.high) > np.log(LARGE_RATIO) else absent).append(title.lower())
+    if absent:
+        yield f"With the other terms and the number of tests allowed for, no effect shows for {listed(absent, 'or')}."
+    if undecided:
+        yield f"There is too little data to show or rule out a large effect of {listed(undecided, 'or')}."
 
 
 def _models(subject: Subject) -> Iterator[str]:
@@ -79,10 +89,10 @@ def _models(subject: Subject) -> Iterator[str]:
     if isinstance(findings.single_features, SingleFeatures):
         cells = findings.single_features.columns["pair", "SROCC"]
         for name, cell in sorted(cells.items(), key=lambda item: item[1].p_value)[:1]:
-            if cell.p_value * len(cells) < 0.05:
+            if cell.n >= LEAST_FOR_FEATURES and (corrected := cell.p_value * len(cells)) < 0.05:
                 yield (
                     f"Taken alone, {name.lower()} goes best with the pairs' {subject.difficulty}s (Spearman "
-                    f"{number(cell.r)}, {p_is(cell.p_value)})."
+                    f"{number(cell.r)}, {p_is(corrected)} after correcting for the {len(cells)} features)."
                 )
     if isinstance(findings.prediction, Prediction):
         pairs = findings.prediction.levels["pair"]

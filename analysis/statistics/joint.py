@@ -13,6 +13,7 @@ from .needs import need_count
 from .sample import LEAST_TIMES, Flags, Floats, Indices, Sample
 
 LEAST_PEOPLE, LEAST_PAIRS, LEAST_HITS = 3, 3, 15
+LEAST_FOR_FEATURES = 15  # pairs; there are six slopes and the level to fit
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ def fit_by_cluster(sample: Sample, hard: Flags) -> Joint:
 
 
 def fit_with_features(sample: Sample) -> Estimates:
-    return _fit(sample.searched, sample.infos, features=None)
+    """With too few pairs to tell the features apart, none is used."""
+    enough = len(np.unique(sample.searched.pair)) >= LEAST_FOR_FEATURES
+    return _fit(sample.searched, sample.infos, features=None if enough else ())
 
 
 def _fit(sample: Sample, infos: list[PairInfo], features: tuple[str, ...] | None) -> Estimates:

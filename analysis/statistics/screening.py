@@ -31,7 +31,8 @@ class Criterion:
 
     @property
     def over(self) -> Flags:
-        return self.rate > self.limit + _ROUNDING
+        """An adjusted rate is never quite 0, but nobody is an outlier in what they never did."""
+        return (self.rate > self.limit + _ROUNDING) & (self.observed > 0)
 
 
 @dataclass(frozen=True)

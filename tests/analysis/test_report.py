@@ -6,6 +6,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import msgspec
+import numpy as np
 import pytest
 from msgspec.structs import replace as changed
 
@@ -19,7 +20,7 @@ from flickerlab.errors import UserError
 from flickerlab.tables.reading import read_table
 from tests.analysis.planted import results_of, store_in, with_outliers, world_of
 from tests.calibration.monitors import Monitor, power, profile_of
-from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, sit
+from tests.studies import INFO, ScriptedStation, flickerlab, make_study, reopen, result_of, sit
 
 AWKWARD = "=<script>alert(1)</script> $\\frac{$ & 東京"
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -149,6 +150,13 @@ def test_rescoring_and_what_is_left_out(study, undrawn):
         analyse(study, results=study.results())
 
 
+def test_sites_that_differ_are_named(study, undrawn):
+    short = reopen(study, session__trials=1)
+    sit(short, "A")
+    sit(short, "B", ScriptedStation(info=changed(INFO, site="annex", viewing_distance_cm=80)))
+    assert any("Sites that differ" in note and "a degree was" in note for note in analyse(study).notes)
+
+
 def test_removed_pictures_and_stale_files(study, undrawn):
     trials = sit(reopen(study, session__trials=3))
     folder = analyse(study).folder
@@ -190,6 +198,21 @@ def test_data_that_does_not_vary_gives_a_report_and_no_finding(study, undrawn, p
     analysis = analyse(study, results=replace(results, trials=[changed(t, **alike) for t in results.trials]), splits=2)
     assert (analysis.excluded, analysis.t_crit_s) == ([], None)
     assert not any(word in sentence for sentence in analysis.summary for word in ("matters", "nan", "best"))
+
+
+def test_a_small_adaptive_study_of_hits_excludes_nobody_and_claims_no_null_result(study, undrawn):
+    results = planted(study, "target", participants=6)
+    few = [t for t in results.trials if t.pair < "s08"]
+    times_s = np.random.default_rng(0).lognormal(0, 0.5, len(few)).tolist()
+    hits = [
+        changed(t, outcome="hit", response_time_s=time_s * (12 if t.participant == "P01" else 2))
+        for t, time_s in zip(few, times_s, strict=True)
+    ]
+    analysis = analyse(study, results=replace(results, trials=hits), splits=2)
+    rates = analysis.findings.screening.non_detections
+    assert rates.rate[0] > rates.limit and analysis.excluded == []
+    assert "clutter" not in analysis.findings.effects and "The model's use of features" in analysis.needs
+    assert any("too little data" in sentence and "age" in sentence for sentence in analysis.summary)
 
 
 def test_mistakes_are_explained(study, tmp_path, undrawn):
