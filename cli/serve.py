@@ -48,14 +48,20 @@ def serve(
 
     if display and (screen is not None or windowed):
         raise UserError("--screen and --windowed are for a local display; choose them on the station itself.")
-    opened = open_study(study, overrides)
-    opened.stimuli(track)
-    lab = Lab(opened, display or None, kiosk=kiosk, mode="pilot" if pilot else "real", screen=screen, windowed=windowed)
+    lab = Lab(
+        open_study(study, overrides),
+        display or None,
+        kiosk=kiosk,
+        mode="pilot" if pilot else "real",
+        screen=screen,
+        windowed=windowed,
+        progress=track,
+    )
     lab.follow(lambda station, event: say(f"{station}: {event.text}") if isinstance(event, Alert) else None)
-    signals: list[int] = []
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda number, _: signals.append(number))
     with serving(lab, host=host, port=port, names=name or (), tls=tls, certificate=certificate, key=key) as console:
+        signals: list[int] = []
+        for each in (signal.SIGINT, signal.SIGTERM):  # only now, so that Ctrl-C can cut a slow first start short
+            signal.signal(each, lambda number, _: signals.append(number))
         _announce(console, as_json=as_json)
         while not signals:
             time.sleep(0.1)

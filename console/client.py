@@ -47,7 +47,7 @@ class Client:
             self._tls = ssl.create_default_context() if self._pin is None else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             if self._pin is not None:  # `_connect` compares the certificate itself
                 self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
-        elif address.scheme != "http" or self._host not in ("localhost", "127.0.0.1", "::1") or self._pin is not None:
+        elif address.scheme != "http" or self._host not in views.LOOPBACK_NAMES or self._pin is not None:
             raise UserError(f"{url} would carry the token unprotected; use the https:// address that `serve` printed.")
         self._log_in()
 

@@ -17,12 +17,12 @@ from ..errors import UserError
 from .access import Access, load_token
 from .desk import Desk
 from .routes import make_app
+from .views import LOOPBACK_NAMES
 
 if TYPE_CHECKING:
     from .certificates import Tls
 
 DEFAULT_PORT = 8750
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ..protocol.messages import Screen, StationInfo
 
 API_VERSION = 1
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 Order = Literal["pause", "resume", "skip", "stop"]
 EventKind = Literal["session_began", "page", "trial_began", "trial_ended", "session_ended", "alert"] | Order
