@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,13 +17,14 @@ import numpy as np
 import pytest
 
 from flickerlab.controller.study import Study
-from tests.controller.paired_display import configure, free_port
+from tests.controller.paired_display import free_port
 from tests.docs.test_manual import DOCS, commands
 from tests.rig.isolation import can_isolate
 from tests.rig.screen import rig
 from tests.watching import Watcher, running
 
 NOT_SHIPPED = ("tests", "docs", "benchmarks")
+SCREEN = {"width": 1280, "height": 800}
 STATION_IP, LAPTOP_IP = "10.99.0.1", "10.99.0.2"
 
 
@@ -101,32 +103,35 @@ def find_every_change(screen, folder, process):
     return seen
 
 
-def run_at_a_paired_station(flickerlab, screen, folder):
+def run_at_a_paired_station(flickerlab, folder):
     port = free_port()
-    configure(port, 'site = "Lima"')
-    with two_machines() as (address, on_station, on_laptop):
-        station = [*on_station, flickerlab]
-        laptop = [*on_laptop, "env", "-u", "DISPLAY", f"XDG_CONFIG_HOME={Path('laptop').resolve()}", flickerlab]
+    homes = {name: Path(name).resolve() for name in ("station", "laptop")}
+    (homes["station"] / "flickerlab").mkdir(parents=True)
+    (homes["station"] / "flickerlab" / "station.toml").write_text(f'name = "booth"\nsite = "Lima"\nport = {port}\n')
+    with rig(**SCREEN) as screen, two_machines() as (address, on_station, on_laptop):
+        station = [*on_station, "env", f"XDG_CONFIG_HOME={homes['station']}", flickerlab]
+        laptop = [*on_laptop, "env", "-u", "DISPLAY", f"XDG_CONFIG_HOME={homes['laptop']}", flickerlab]
         with running(screen, "station", "pair", "--listen", address, command=station) as pairing:
             code = next(line for line in pairing.stderr if "station add" in line).split()[-1]
             call(*laptop, "station", "add", f"{address}:{port}", code)
             assert pairing.wait(60) == 0
-        session = "run", folder, "--participant", "P01", "--trials", 2, "--display", "bench"
+        session = "run", folder, "--participant", "P01", "--trials", 2, "--display", "booth"
         with running(screen, "display", command=station), running(screen, *session, command=laptop) as process:
             return find_every_change(screen, folder, process)
 
 
 def test_two_sites_run_the_first_study_from_a_wheel(flickerlab):
     seen = {}
-    with rig(width=1280, height=800) as screen:
+    with ThreadPoolExecutor(1) as elsewhere:
         for words in commands(DOCS / "first-study.md", "sh"):
             match words:
                 case ["run", study, *_]:
                     shutil.copytree(study, "site-2")
-                    with running(screen, *words, command=[flickerlab]) as process:
+                    lima = elsewhere.submit(run_at_a_paired_station, flickerlab, "site-2")
+                    with rig(**SCREEN) as screen, running(screen, *words, command=[flickerlab]) as process:
                         seen["P01"] = find_every_change(screen, study, process)
                 case ["merge", *_]:
-                    seen["Lima/P01"] = run_at_a_paired_station(flickerlab, screen, "site-2")
+                    seen["Lima/P01"] = lima.result()
                     # On a busy machine one site's few blanks can run a refresh long.
                     call(flickerlab, *words, "--accept-differences")
                 case _:
