@@ -223,8 +223,8 @@ def doctor(
     if photodiode and opened:
         diagnosis = examine_trace(opened, photodiode, session=session, offset_s=offset_s)
     else:
-        say("Examining the station; leave its mouse and keyboard alone for a few seconds.")
         with open_station(display, screen=screen) as station:
+            say("Examining the station; leave its mouse and keyboard alone for a few seconds.")
             diagnosis = examine(station, opened)
     report(diagnosis, diagnosis.text(max(60, min(shutil.get_terminal_size((110, 0)).columns, 130))), as_json=as_json)
     if out:

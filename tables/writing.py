@@ -5,8 +5,10 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from ..files import replacing
@@ -15,13 +17,17 @@ from .sources import MAX_ROWS
 
 Cell = str | int | float | None
 
+_PLAIN_TYPES = frozenset({str, int, type(None)})
+
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write .csv, .tsv or .xlsx, by the suffix, atomically. None and NaN are empty; booleans are true and false."""
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".xlsx"):
         raise UserError(f"{path} is not the name of a table. End it with .csv, .tsv or .xlsx.")
-    lines = ([_plain(value) for value in row] for row in chain([columns], rows))
+    lines: Iterable[list[Any]] = (
+        [value if type(value) in _PLAIN_TYPES else _plain(value) for value in row] for row in chain([columns], rows)
+    )
     try:
         with replacing(path) as draft:
             draft.write_bytes(_workbook(path, lines) if suffix == ".xlsx" else _text(lines, suffix))
@@ -44,7 +50,8 @@ def _plain(value: object) -> Cell:
 def _text(lines: Iterable[list[Cell]], suffix: str) -> bytes:
     buffer = io.StringIO()
     writer = csv.writer(buffer) if suffix == ".csv" else csv.writer(buffer, delimiter="\t", lineterminator="\n")
-    writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in line] for line in lines)
+    guard = lru_cache(4096)(guarded)  # long tables repeat most of their text
+    writer.writerows([guard(cell) if isinstance(cell, str) else cell for cell in line] for line in lines)
     data = buffer.getvalue().encode()
     # Excel needs the mark to read Gjøvik, but it trips simple scripts, so it is there only when needed.
     return codecs.BOM_UTF8 + data if suffix == ".csv" and not data.isascii() else data

@@ -57,7 +57,10 @@ def open_station(name: str | None = None, *, screen: int | None = None) -> Itera
         tempfile.TemporaryDirectory(dir=parent) as folder,
         local_station(Path(folder), store_id=STORE_ID, screen=screen) as station,
     ):
-        station.wait_ready()
+        try:
+            station.wait_ready()
+        except UserError as error:
+            raise UserError(f"{error} To use a paired station instead, add --display STATION.") from None
         yield station
 
 
