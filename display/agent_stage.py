@@ -74,6 +74,7 @@ class Stage:
         self._page: Screen | None = None  # what the window was last given, if not a trial
         self._page_files: deque[tuple[Pixels, int]] = deque()  # each with the beat at which it was handed over
         self._beats = 0
+        self._tried_letters: set[str] = set()  # for a font, on this controller's pages
         self._stood_by = False  # the participant was last told to wait, which the controller may not know
 
     @property
@@ -130,7 +131,7 @@ class Stage:
 
     def clear(self) -> None:
         """Drop all that waits. What the window has begun, it finishes."""
-        self._screen, self._stood_by = None, False
+        self._screen, self._stood_by, self._tried_letters = None, False, set()
         while self._waiting:
             self._drop(self._waiting.popleft())
 
@@ -252,8 +253,14 @@ class Stage:
         page = self._pictures.write(data, width, height)
         self._page_files.append((page, self._beats))
         self._tell(Show(screen, page, targets))
+        self._check_fonts(screen)
+
+    def _check_fonts(self, screen: Screen) -> None:
+        """Typst brings a font for ASCII."""
         texts = screen.title, screen.body, screen.notice, screen.hint, *(button.label for button in screen.buttons)
-        if letter := self._pages.letter_without_font("".join((*texts, screen.banner))):
+        letters = {letter for letter in "".join((*texts, screen.banner)) if not letter.isascii()} - self._tried_letters
+        self._tried_letters |= letters
+        if letters and (letter := self._pages.letter_without_font("".join(sorted(letters)))):
             remedy = "Install a font for that script there (on Debian, fonts-noto-core and fonts-noto-cjk)."
             text = f"The station has no font for {letter} (U+{ord(letter):04X}), and shows a box instead. {remedy}"
             self._report(Complaint(text=text), None)

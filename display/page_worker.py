@@ -21,7 +21,6 @@ class PageWorker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._banner: dict[tuple[str, int], tuple[bytes, int, int]] = {}
-        self._tried_letters: set[str] = set()
 
     def render_screen(self, screen: Screen, width: int, height: int) -> tuple[bytes, tuple[Target, ...]]:
         return cast(tuple[bytes, tuple[Target, ...]], self._ask("render_screen", screen, width, height))
@@ -32,10 +31,7 @@ class PageWorker:
         return self._banner[text, width]
 
     def letter_without_font(self, text: str) -> str | None:
-        """Each letter is tried once. Typst brings a font for ASCII."""
-        letters = {letter for letter in text if not letter.isascii()} - self._tried_letters
-        self._tried_letters |= letters
-        return self._ask("letter_without_font", "".join(sorted(letters))) if letters else None
+        return cast(str | None, self._ask("letter_without_font", text))
 
     def wake(self) -> "subprocess.Popen[bytes]":
         """Start the process unless it runs, and do not wait for it."""

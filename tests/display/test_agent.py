@@ -202,6 +202,13 @@ def test_the_controller_hears_of_a_letter_that_no_font_has(bench):
     bench.send(screen(title="Blåbær", hint="ø\u0378ж"))  # Unicode has not assigned it
     (complaint,) = bench.reports
     assert "no font" in complaint.text and "U+0378" in complaint.text
+    bench.send(screen(title="\u0378"))
+    assert bench.reports == [complaint]
+    bench.cut = True
+    bench.wait(1)
+    bench.connect("store")
+    bench.send(screen(title="\u0378"))
+    assert bench.reports == [complaint, wire.Ready(info=INFO), complaint]
 
 
 @pytest.mark.parametrize("escape", [False, True])

@@ -23,6 +23,7 @@ def workers():
 def test_it_draws_the_same_pages_and_a_known_banner_does_not_wake_it(worker):
     others = workers()
     assert worker.render_screen(PAGE, 800, 600) == render_screen(PAGE, 800, 600)
+    assert worker.letter_without_font("å\u0378") == "\u0378"
     banner = worker.render_banner("PILOT", 800)
     assert len(workers()) == len(others) + 1
     worker.rest()

@@ -1,7 +1,7 @@
 import json
 import os
-import shutil
 import select
+import shutil
 import socket
 import subprocess
 from pathlib import Path
