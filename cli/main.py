@@ -1,7 +1,9 @@
 """The `flickerlab` command."""
 
 import os
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -46,7 +48,25 @@ app.add_typer(gaze.app, name="gaze")
 app.add_typer(station.app, name="station")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"flickerlab {version('flickerlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
     # Work is spread over the cores by pair or by fold. Idle BLAS threads would spin beside it, and beside the display.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
@@ -54,7 +55,7 @@ class LabStation:
     def __init__(self, lab: "Lab", name: str, connect: Callable[[], Station], *, retry: bool) -> None:
         self.name = name
         self.info: StationInfo | None = None
-        self.problem = ""
+        self.problem = "It is starting."
         self.session: SessionRecord | None = None
         self._lab, self._connect, self._retry = lab, connect, retry
         self._conductor: Conductor | None = None
@@ -77,6 +78,14 @@ class LabStation:
         if not self._busy:
             return "idle"
         return "paused" if conductor.orders.pause else "running" if self.session else "intake"
+
+    def wait_until_idle(self, timeout_s: float = 60) -> None:
+        """Until it has connected, or its session is over."""
+        deadline_s = time.monotonic() + timeout_s
+        while self.state != "idle":
+            if time.monotonic() > deadline_s or not (self._thread and self._thread.is_alive()):
+                raise UserError(f"{self.name} is still {self.state}. {self.problem}".strip())
+            time.sleep(0.02)
 
     def reconnect(self) -> None:
         """Try again, if the station has been given up."""
