@@ -14,7 +14,7 @@ from ..protocol.messages import MAX_FLASHES_PER_S
 from .conductor import Conductor, SessionOver
 from .events import Alert
 from .fitness import require_fit
-from .history import plan_session, spent_scenes
+from .history import describe_return, plan_session, refuse_try_out, spent_scenes
 from .intake import check_answers, lab_intake
 from .learner import Learner
 from .local_display import local_station
@@ -97,8 +97,8 @@ class Controller:
         """What to tell the experimenter and what to ask them, if this id is returning or close to another."""
         self.store.refuse_withdrawn(participant)
         if earlier := self.trials_of(participant):
-            fact = f"{participant} is returning after {len(earlier)} trials, and will go on where they stopped."
-            return fact, "Is this the same person?"
+            sessions = self.store.select(SessionRecord, participant=earlier[0].participant)
+            return describe_return(participant, sessions, earlier), "Is this the same person?"
         if not self.store.participant(participant) and (similar := self.similar_ids(participant)):
             return f"{participant} is a new id, but close to {', '.join(similar[:5])}.", "Is this a different person?"
         return None
@@ -158,7 +158,7 @@ class Controller:
         for session in reversed(self.store.select(SessionRecord, participant=person.uid)):
             age, known = age or session.age, session.intake | known
         known |= check_answers(self.settings.intake, answers, age)
-        self._plan(self.store, person, self.require_fit(conductor).catalogue)
+        self._plan(self.store, person, self.require_fit(conductor).catalogue, conductor.mode)
         return person, age, known
 
     def require_fit(self, conductor: Conductor) -> SessionColours:
@@ -184,7 +184,7 @@ class Controller:
         fit, catalogue = model.fit, model.pairs
         with store.transaction():
             person = store.enrol(person)
-            plan, spent, first_position = self._plan(store, person, catalogue)
+            plan, spent, first_position = self._plan(store, person, catalogue, conductor.mode)
             record = SessionRecord(
                 id=new_id(),
                 participant=person.uid,
@@ -224,15 +224,17 @@ class Controller:
         return session
 
     def _plan(
-        self, store: Store, person: ParticipantRecord, catalogue: list[CataloguedPair]
+        self, store: Store, person: ParticipantRecord, catalogue: list[CataloguedPair], mode: Mode
     ) -> tuple[Plan, set[str], int]:
         """What is left for this person, the scenes that they have spent, and their next position."""
         if (latest := self._sessions.get(person.uid)) and latest.ending is None:
             raise UserError(f"{person.id} is in a session already; stop that one first.")
+        earlier = store.select(SessionRecord, participant=person.uid)
+        refuse_try_out(person.id, earlier, mode)
         trials = store.select(TrialRecord, participant=person.uid)
         spent = spent_scenes(store.pairs_seen(trials), catalogue)
         unseen = len({pair.scene for pair in catalogue} - spent)
-        plan = plan_session(self.settings.session, store.select(SessionRecord, participant=person.uid), trials, unseen)
+        plan = plan_session(self.settings.session, earlier, trials, unseen, mode)
         if not plan.trials:
             raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
         return plan, spent, next_position(trials)

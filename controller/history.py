@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from ..errors import UserError
+from ..words import counted
 from .procedure import Plan
-from .records import CataloguedPair, SessionRecord, TrialRecord
+from .records import CataloguedPair, Mode, SessionRecord, TrialRecord
 from .scheduling.scheduler import Look
 from .settings import SessionSettings
 
@@ -34,18 +36,43 @@ def looks_of(trials: Sequence[TrialRecord], searches: Mapping[int, Search], spen
     return looks + [Look("", scene, 0, None, False) for scene in sorted(spent - {look.scene for look in looks})]
 
 
+def describe_return(participant: str, earlier: Sequence[SessionRecord], trials: Sequence[TrialRecord]) -> str:
+    """With what would show that the id is someone else's: a try-out's, or one merged from another site."""
+    sites = " and ".join(sorted({session.site for session in earlier} - {""}))
+    fact = f"{participant} is returning after {counted(len(trials), 'trial')}{f' at {sites}' if sites else ''}"
+    if all(session.mode == "real" for session in earlier):
+        return f"{fact}, and will go on where they stopped."
+    return f"{fact}. This id was used for a try-out, whose scenes are not shown to it again."
+
+
+def refuse_try_out(participant: str, earlier: Sequence[SessionRecord], mode: Mode) -> None:
+    if mode != "real" and any(session.mode == "real" for session in earlier):
+        raise UserError(
+            f"{participant} is a real participant, and a {mode} session would spend their looks; use another id."
+        )
+
+
 def plan_session(
-    settings: SessionSettings, earlier: Sequence[SessionRecord], trials: Sequence[TrialRecord], unseen_scenes: int
+    settings: SessionSettings,
+    earlier: Sequence[SessionRecord],
+    trials: Sequence[TrialRecord],
+    unseen_scenes: int,
+    mode: Mode,
 ) -> Plan:
-    """A session that was cut short is taken up where it stopped; after a complete one, a whole new one starts."""
-    counted = [trial for trial in trials if not trial.practice]
-    practice = 0 if counted else min(max(settings.practice - len(trials), 0), max(unseen_scenes - 1, 0))
+    """A session that was cut short is taken up where it stopped; after a complete one, a whole new one starts.
+
+    A try-out under the same id has spent scenes, but it stands in for no practice and no trial of a real session.
+    """
+    earlier = [session for session in earlier if session.mode == mode]
+    trials = [trial for session in earlier for trial in trials if trial.session == session.id]
+    proper = [trial for trial in trials if not trial.practice]
+    practice = 0 if proper else min(max(settings.practice - len(trials), 0), max(unseen_scenes - 1, 0))
     wanted = unseen_scenes
     if settings.trials != "all":
         done = 0
         for session in earlier:
             same_aim = session.settings.session.trials == settings.trials and session.ending != "completed"
-            done = done + sum(trial.session == session.id for trial in counted) if same_aim else 0
+            done = done + sum(trial.session == session.id for trial in proper) if same_aim else 0
             done %= settings.trials
         wanted = settings.trials - done
     return Plan(practice=practice, trials=min(wanted, unseen_scenes - practice))

@@ -195,6 +195,22 @@ def test_a_pair_edited_after_data_is_caught(study):
         sit(reopen(study), "P2")
 
 
+def test_a_pilot_spends_no_real_participants_looks(study):
+    sit(reopen(study, session__trials=2))
+    with pytest.raises(UserError, match="P1 is a real participant"):
+        sit(study, mode="pilot")
+
+
+def test_a_pilot_under_the_same_id_is_pointed_out_and_does_not_shorten_the_real_session(study):
+    study = reopen(study, session__trials=3, session__practice=1)
+    tried = sit(study, station=ScriptedStation(ends("click"), ends("stopped")), mode="pilot")
+    with Controller(study) as controller:
+        assert "try-out" in controller.doubt_about("P1")[0]
+    real = sit(study)
+    assert [each.practice for each in real] == [True, False, False, False]
+    assert len({each.scene for each in tried + real}) == 6
+
+
 def test_pilots_teach_the_model_nothing(study):
     sit(study, "try", mode="pilot")
     assert study.fit().is_prior
