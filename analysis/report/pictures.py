@@ -52,7 +52,7 @@ def measuring_pictures(
 ) -> Iterator[Callable[[], list[PairPicture]]]:
     """Start on the pictures not yet in the cache, and give a function that waits for them all.
 
-    They take as long as the statistics do, and can use the cores that those leave idle.
+    The simulated searches and the statistics hold the interpreter for much of their time, so this gets the other cores.
     """
     try:
         present = {each.fingerprint: each for each in study.measure(progress).stimuli}
@@ -63,7 +63,7 @@ def measuring_pictures(
         name: f"report {_VERSION} {FEATURES_VERSION} {name} {hashlib.sha256(each.packed_region).hexdigest()}"
         for name, each in stimuli.items()
     }
-    pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(min(MAX_THREADS, max((os.cpu_count() or 1) - 1, 1)))
     with open_cache(study.cache) as cache:
         seen = {name: msgspec.msgpack.decode(known, type=Seen) for name in keys if (known := cache.get(keys[name]))}
         jobs = {name: pool.submit(_look, each) for name, each in stimuli.items() if name not in seen}

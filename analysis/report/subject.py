@@ -110,10 +110,10 @@ class Subject:
 def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress: Progress) -> Subject:
     results = chosen.without_excluded()
     sample, fates = sample_of(results)
-    sample = _with_gaze(study, sample, progress)
     adaptive = any(session.adaptive for session in _with_trials(results))
     modelled = basis == "model" or (basis == "auto" and adaptive)
     with measuring_pictures(study, results, sample, progress) as wait:
+        sample = _with_gaze(study, sample, progress)
         pictures = cache(wait)
         further = cache(lambda: _further_features(sample, pictures()))
         findings = Findings(sample, "model" if modelled else "raw", further, splits, progress)

@@ -114,8 +114,9 @@ def test_a_labs_priors_replace_only_the_ages_they_cover(tmp_path):
     path.write_text(json.dumps(stored | {"gaze_priors_version": 2, "groups": "new"}))
     with pytest.raises(UserError, match="newer"):
         Priors.read(path)
-    stored["groups"][0]["packed_counts"] = "AAAA"
-    for damaged in (json.dumps(stored), "x,y\n", "{}"):
+    changes = {"packed_counts": "AAAA"}, {"group": ["backwards", 9, 3]}, {"durations_ms": [1e308]}
+    edited = [json.dumps(stored | {"groups": [stored["groups"][0] | change]}) for change in changes]
+    for damaged in (*edited, "x,y\n", "{}", '{"a":' * 100_000, json.dumps(stored) + " " * 20_000_000):
         path.write_text(damaged)
         with pytest.raises(UserError, match="holds no gaze priors"):
             Priors.read(path)
