@@ -38,13 +38,16 @@ def differences(ours: Results, theirs: Results) -> list[str]:
     found: list[str] = []
     stations, our_trials = defaultdict(list), _real(ours) if theirs.trials else []
     for session, trial in _real(theirs):
-        stations[session.venue, session.station.name if session.station else "their imported data"].append(
-            (session, trial)
-        )
+        stations[session.venue, _place(session)].append((session, trial))
     for (venue, station), there in stations.items():
         if here := [(session, trial) for session, trial in our_trials if session.venue == venue]:
             found += [f"At {station}, {text}" for text in _compare(here, there)]
     return found
+
+
+def _place(session: SessionRecord) -> str:
+    station = f"station {session.station.name}" if session.station else "their imported data"
+    return f"{session.site} ({station})" if session.site else station
 
 
 def _real(results: Results) -> list[tuple[SessionRecord, TrialRecord]]:

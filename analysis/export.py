@@ -66,8 +66,6 @@ def _notes_on(results: Results) -> list[str]:
     """What whoever opens these trials should know first."""
     sessions = [results.sessions[each] for each in {trial.session for trial in results.trials}]
     notes = list(results.left_out)
-    if not sessions:
-        notes.append("There are no trials to export yet.")
     notes += [f"These are {mode} trials, not real data." for mode in {each.mode for each in sessions} - {"real"}]
     if len(procedures := {session.procedure for session in sessions}) > 1:
         notes.append(f"The trials come from {len(procedures)} procedures; keep them apart by the `procedure` column.")

@@ -239,7 +239,7 @@ class _RowReader:
 
     def _outcome(self, row: Row) -> Outcome:
         word = self._cell(row, "outcome")
-        hint = f" Say what it means, as in --outcome {word[:20] or 'WORD'}=hit."
+        hint = f" Say what it means, as in --outcome {word[:20] if word[:20].isalnum() else 'WORD'}=hit."
         return _one_of(row, "outcome", self._outcomes.get(word.casefold(), word), OUTCOMES, hint)
 
     def _pair(self, row: Row) -> CataloguedPair:

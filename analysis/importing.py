@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import msgspec
 
 from ..controller.participants import id_at_site, id_key, qualified_id
 from ..controller.records import ParticipantRecord, SessionRecord, TrialRecord, new_id, software
+from ..controller.snapshots import snapshot_notes
 from ..controller.store import Store
 from ..controller.study import Study
 from ..errors import UserError
@@ -27,6 +28,7 @@ class Imported:
     already_there: int = 0
     withdrawn: int = 0  # trials of people who have withdrawn, which stay out
     new_participants: int = 0
+    notes: list[str] = field(default_factory=list)
 
 
 def import_trials(
@@ -41,7 +43,9 @@ def import_trials(
         for trials in progress(people.values(), total=len(people), description="Importing"):
             importer.add(sorted(trials, key=lambda trial: trial.position))
         refuse(importer.mistakes)
-        return importer.counts
+    if importer.counts.added:
+        importer.counts.notes += snapshot_notes(study)
+    return importer.counts
 
 
 class _Importer:

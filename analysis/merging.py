@@ -14,12 +14,14 @@ from ..controller.erasing import fits_taught_by, take_marks
 from ..controller.participants import id_key, qualified_id
 from ..controller.records import Event, ParticipantRecord, SessionRecord, TrialRecord
 from ..controller.results import Results
-from ..controller.snapshots import opened
+from ..controller.snapshots import opened, snapshot_notes
 from ..controller.store import Store
 from ..controller.study import SETTINGS_FILE, SNAPSHOT_FOLDER, STORE_FILE, Study
 from ..controller.withdrawal import clean_up, erase_unless_seated
 from ..errors import UserError
 from .comparing import differences
+
+Source = Study | Path | str
 
 
 @dataclass
@@ -32,11 +34,12 @@ class Merged:
     notes: list[str] = field(default_factory=list)
 
 
-def merge(study: Study, others: Sequence[Path | str], *, accept_differences: bool = False) -> Merged:
+def merge(study: Study, others: Source | Sequence[Source], *, accept_differences: bool = False) -> Merged:
     """Add to `study` the results of other studies' folders, or of their results.sqlite or snapshots."""
     merged = Merged()
     fingerprints = {each.pair.name: each.fingerprint for each in study.stimuli()}
-    files = [_store_file(Path(other), study) for other in others]
+    sources = [others] if isinstance(others, Study | Path | str) else others
+    files = [_store_file(each.folder if isinstance(each, Study) else Path(each), study) for each in sources]
     with study.store(create=True) as store:
         with store.transaction():
             for path in files:
@@ -50,6 +53,8 @@ def merge(study: Study, others: Sequence[Path | str], *, accept_differences: boo
                     merger.add(accept_differences)
         if merged.withdrawn:
             merged.notes += clean_up(study, store)
+    if merged.trials or merged.sessions:
+        merged.notes += snapshot_notes(study)
     return merged
 
 

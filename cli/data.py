@@ -13,6 +13,8 @@ from .common import Json, Overrides, StudyFolder, assignments, open_study, print
 if TYPE_CHECKING:
     from ..analysis.status import SessionStatus
 
+SESSIONS_LISTED = 200
+
 ModeOption = Annotated[
     str | None, typer.Option("--mode", help="real, pilot or simulated. Default: real, unless there is none.")
 ]
@@ -46,7 +48,9 @@ def export(
     )
     for note in exported.notes:
         say(note)
-    report(exported, f"Wrote {counted(exported.trials, 'trial')} to {exported.path}", as_json=as_json)
+    what = counted(exported.trials, "trial") if exported.trials else "the column names alone, as there are no trials,"
+    text = f"Wrote {what} to {exported.path}\nThe columns are explained in {exported.dictionary}"
+    report(exported, text, as_json=as_json)
 
 
 def import_(
@@ -73,6 +77,8 @@ def import_(
 
     reading = Reading(assignments(column), assignments(outcome), time_unit, first_position, site, mode, policy)
     done = import_trials(open_study(study, overrides), table, reading, track)
+    for note in done.notes:
+        say(note)
     text = f"Added {counted(done.added, 'trial')} and {counted(done.new_participants, 'participant')}."
     if done.already_there:
         text += f" The study had {counted(done.already_there, 'trial')} of the table already."
@@ -121,8 +127,12 @@ def status(
     elif not sessions:
         print(f"{study} has no sessions yet.")
     else:
-        header = ["participant", "began (UTC)", "kind", "ending", "trials", "hits", "bad timing", "remarks"]
-        print_table(header, map(_status_row, sessions))
+        header = ["participant", "began (UTC)", "kind", "ending", "trials", "hits", "mistimed", "remarks"]
+        print_table(header, map(_status_row, sessions[-SESSIONS_LISTED:]))
+        if len(sessions) > SESSIONS_LISTED:
+            say(f"These are the latest {SESSIONS_LISTED} of {len(sessions):,} sessions; --json has them all.")
+        if not participant and any(each.events for each in sessions):
+            say("To read a participant's alerts, add their id to this command.")
         for line in (line for each in sessions if participant for line in (*each.events, each.notes) if line):
             print(line)
 

@@ -53,6 +53,8 @@ class Conductor:
         self._banners = {"real": "", "pilot": pilot, "simulated": simulated}
         self._grey = settings.trial.grey
         self._paused = page(title=text.paused_title, body=text.paused, answerable=False)
+        # Until the first page there is nothing to be paused.
+        self._standby = page(title=text.waiting_title, body=text.waiting, answerable=False)
         self._escaped = False
         self._unread: list[Event] = []
 
@@ -73,7 +75,7 @@ class Conductor:
         self.station.wait_ready()
         for result in self.station.pending:
             self._collect(result)
-        self.station.send(Standby(screen=self._screen(self._paused)))
+        self.station.send(Standby(screen=self._screen(self._standby)))
 
     @contextmanager
     def off_the_record(self) -> Iterator[None]:
@@ -182,6 +184,9 @@ class Conductor:
 
     def _send(self, page: Page) -> Screen:
         self.station.send(screen := self._screen(page))
+        if self._standby is not self._paused:
+            self._standby = self._paused
+            self.station.send(Standby(screen=self._screen(self._paused)))
         self.tell(ScreenShown(screen))
         return screen
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..model.region import Region
 from ..protocol.messages import StationInfo, TrialResult
+from ..words import counted
 from .records import Outcome, Score, TrialRecord
 
 
@@ -56,7 +57,9 @@ def _timing(result: TrialResult, onset_s: float, *, locked: bool) -> Score:
             errors.append(error)
     notes = [] if locked else ["swaps not locked to the refresh"]
     if errors:
-        notes.append(f"{len(errors)} of {len(flips) - 1} phases mistimed, by up to {max(errors, key=abs):+d} refreshes")
+        worst = max(errors, key=abs)
+        unit = "refresh" if abs(worst) == 1 else "refreshes"
+        notes.append(f"{len(errors)} of {counted(len(flips) - 1, 'phase')} mistimed, by up to {worst:+d} {unit}")
     times_s = [max(0.0, incident.time_s - onset_s) for incident in result.incidents]
     notes += [
         f"{incident.kind.replace('_', ' ')} at {time_s:.1f} s"

@@ -69,6 +69,15 @@ def take_snapshot(study: Study) -> list[Path]:
     return [place / name for place in (own, *second)]
 
 
+def snapshot_notes(study: Study) -> list[str]:
+    """Take a snapshot of what is committed already, so that a failure is only a note."""
+    try:
+        take_snapshot(study)
+    except UserError as error:
+        return [str(error)]
+    return []
+
+
 def verify(path: Path) -> int:
     """How many trials a copy holds; raises unless every page and reference in it is sound."""
     with opened(path) as copy:

@@ -116,6 +116,14 @@ def test_what_may_be_merged_is_told_from_what_may_not(study):
         merge(study, [study.folder / "pairs.csv"])
 
 
+def test_what_was_merged_or_imported_is_in_the_newest_snapshot(study):
+    sit(other := copy_of(study, "other"))
+    merge(study, other)
+    assert restore(study).trials == 4
+    imported(study, f"{HEADER}A,1,s00,hit,3\n")
+    assert restore(study).trials == 5
+
+
 def test_a_merge_says_when_the_sites_disagree_on_an_exclusion(study):
     sit(study)
     other = copy_of(study, "other")
