@@ -9,14 +9,12 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from ..errors import UserError
-from ..files import replacing
+from ..figures import save_figure
 from . import verifying
 from .fitting import Fitted
 from .profile import LEVELS, Floats
 from .settings import Target
 
-SUFFIXES = (".png", ".svg", ".pdf")
 RAMPS = {
     "grey": ((1, 1, 1), "#333333"),
     "red": ((1, 0, 0), "#d1352b"),
@@ -45,7 +43,7 @@ def plot_fit(fitted: Fitted, target: Target, path: Path) -> None:
     )
     errors.set_ylim(0, max(1.0, summary.held_out.max * 1.15))
     errors.legend(frameon=False)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def _plot_curves(curves: Any, powers: Any, fitted: Fitted, target: Target) -> None:
@@ -120,13 +118,4 @@ def plot_history(history: Sequence[verifying.Verification], path: Path) -> None:
         axes.plot(dates[failed], drifts[failed], "o", color="#d1352b")
         axes.set_ylabel(label)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
-    _save(figure, path)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise UserError(f"{path} is not the name of a plot. End it with {', '.join(SUFFIXES)}.")
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=110)
+    save_figure(figure, path)

@@ -33,11 +33,11 @@ def assignments(texts: Sequence[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
-def size_of(text: str | None) -> tuple[int, int] | None:
+def size_of(text: str | None, option: str = "--fit") -> tuple[int, int] | None:
     if text is None:
         return None
-    if not (match := re.fullmatch(r"\s*([1-9]\d{1,3})\s*[xX×]\s*([1-9]\d{1,3})\s*", text)):
-        raise UserError(f"--fit {text}: give a width and a height in pixels, such as 1720x970.")
+    if not (match := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×,]\s*([1-9]\d{0,4})\s*", text)):
+        raise UserError(f"{option} {text}: give a width and a height in pixels, such as 1720x970.")
     return int(match[1]), int(match[2])
 
 

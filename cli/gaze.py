@@ -1,6 +1,5 @@
 """Where children and adults look."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from ..errors import UserError
 from ..model.gaze.names import Bias, Saccadic, Saliency
 from ..words import counted
-from .common import Json, print_json, print_table, report, say, track
+from .common import Json, print_json, print_table, report, say, size_of, track
 
 app = typer.Typer(help="Predict where children and adults look.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -123,7 +122,7 @@ def learn(
     from ..analysis.gaze.learning import learn_priors
 
     ranges = [parse_ages(each) for each in groups.split(",")] if groups else None
-    table = read_fixations(fixations, picture_sizes(_size(size), images), origin=origin)
+    table = read_fixations(fixations, picture_sizes(size_of(size, "--size"), images), origin=origin)
     learning = learn_priors(table, px_per_deg=px_per_deg, groups=ranges, keep_first=keep_first)
     learning.save(out)
     drawn = learning.plot(out.with_name(f"{out.stem}_plot.png")) if plot else None
@@ -185,7 +184,7 @@ def score(
         maps=maps,
         scanpaths=scanpaths,
         model=model,
-        size=_size(size),
+        size=size_of(size, "--size"),
         images=images,
         origin=origin,
         ages=parse_ages(ages) if ages else None,
@@ -228,14 +227,6 @@ def show_priors(
         )
     else:
         print_table(("ages", "viewing biases"), ((f"{first}-{last}", biases.label) for first, last, biases in spans))
-
-
-def _size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if match := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×,]\s*([1-9]\d{0,4})\s*", text):
-        return int(match[1]), int(match[2])
-    raise UserError(f"--size is {text!r}. Give the width and height in pixels, like 800x600.")
 
 
 def _tell(notes: list[str]) -> None:

@@ -33,7 +33,7 @@ def write_contact_sheet(
     progress: Progress = silent,
 ) -> Path:
     """Write the page and return its path. `predicted_s` is by pair name. Only new thumbnails are drawn."""
-    import jinja2
+    from ..templates import template
 
     predicted_s = predicted_s or {}
     folder = study_folder / THUMBNAIL_FOLDER
@@ -48,14 +48,7 @@ def write_contact_sheet(
     warnings = defaultdict(list)
     for problem in problems:
         warnings[problem.pair.name].append(problem.text)
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("contact_sheet.html").stream(
+    page = template(Path(__file__).with_name("contact_sheet.html")).stream(
         study=study_folder.resolve().name,
         cards=[(stimulus, f"{THUMBNAIL_FOLDER}/{name}") for stimulus, name in zip(stimuli, names, strict=True)],
         scenes=len({stimulus.scene for stimulus in stimuli}),

@@ -8,14 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
-import jinja2
-
 from ...controller.records import software
-from ...controller.study import REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
+from ...controller.study import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
 from ...errors import UserError
 from ...files import replacing
 from ...progress import Progress
 from ...tables.writing import write_table
+from ...templates import template
 from .blocks import Figure, Gallery, Needs, Table
 from .clicks_section import clicks_section
 from .data_section import screening_section, trials_section
@@ -28,7 +27,6 @@ from .quality_section import quality_section
 from .subject import Subject
 from .summary import headline, summary
 
-CONTENTS_FILE = ".contents"  # what the last run wrote; nothing else in the folder is ever removed
 MOST_ROWS_SHOWN = 1000
 SECTIONS = {
     "Trials": trials_section,
@@ -77,14 +75,7 @@ def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
         for each in progress(figures, total=len(figures), description="Drawing figures")
     }
     svgs |= {f"{card.name}.svg": card.svg for each in blocks if isinstance(each, Gallery) for card in each.cards}
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = environment.get_template("page.html").render(
+    html = template(Path(__file__).with_name("page.html")).render(
         subject=subject,
         headline=headline(subject),
         summary=sentences,
@@ -114,7 +105,7 @@ def _write_csv(path: Path, table: Table, subject: Subject) -> None:
 
 
 def _replace_contents(folder: Path, names: list[str]) -> None:
-    contents = folder / CONTENTS_FILE
+    contents = folder / REPORT_CONTENTS
     stale = set(contents.read_text("utf-8", "replace").splitlines()) - set(names) if contents.exists() else set()
     for path in folder.iterdir():
         if path.name in stale:
