@@ -37,7 +37,7 @@ def size_of(text: str | None, option: str = "--fit") -> tuple[int, int] | None:
     if text is None:
         return None
     if not (match := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×,]\s*([1-9]\d{0,4})\s*", text)):
-        raise UserError(f"{option} {text}: give a width and a height in pixels, such as 1720x970.")
+        raise UserError(f"{option} {text}: give a width and a height in pixels, like 800x600.")
     return int(match[1]), int(match[2])
 
 

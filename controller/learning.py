@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ..model.difficulty import Fit, PairInfo, Prediction, prior, refit
+from ..model.difficulty.fit import LARGEST_FILE_BYTES
 from ..progress import Progress
 from .records import CataloguedPair
 from .results import Results
@@ -34,7 +35,10 @@ class Model:
 
 def starting_fit(study: "Study") -> Fit:
     path = study.path_in("model.start_from", study.settings.model.start_from)
-    return Fit.from_json(path.read_bytes(), source=str(path)) if path else prior()
+    if path is None:
+        return prior()
+    with path.open("rb") as file:
+        return Fit.from_json(file.read(LARGEST_FILE_BYTES + 1), source=str(path))
 
 
 def as_last_shown(pairs: Sequence[CataloguedPair], teaching: Results) -> list[CataloguedPair]:
