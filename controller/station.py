@@ -24,7 +24,7 @@ from ..protocol.sockets import Dialler
 
 # The display keeps the pictures loaded last: as many as fit, within these counts.
 CACHE_BYTES = 22_000_000
-MIN_CACHED, MAX_CACHED = 6, 32
+MIN_CACHED, MAX_CACHED = 3, 32  # a trial needs three; the display holds those of a trial that it has been sent
 
 _FLUSH_S = 1.0
 _MEASURING_S = 10.0  # a display that has answered may time its screen again before it greets

@@ -6,6 +6,7 @@ a packet later than a segment that it still lacks, that segment was lost, and th
 resends anything, so a slow network is never buried under copies.
 """
 
+import io
 from collections import deque
 from dataclasses import dataclass
 from itertools import islice
@@ -40,8 +41,7 @@ class Link:
         self._serial = 0
         self._echo = 0
         self._received = 0
-        self._parts: list[bytes] = []
-        self._part_bytes = 0
+        self._partial = io.BytesIO()  # whose `getvalue` makes no copy
         self._beat_due_s = now
         self._unheard_s = inf  # when we first sent anything after the peer last showed that it hears us
 
@@ -109,15 +109,13 @@ class Link:
         return packets
 
     def _take(self, segment: Segment) -> bytes | None:
-        self._part_bytes += len(segment.data)
-        if self._part_bytes > self._max_message_bytes:
+        if self._partial.tell() + len(segment.data) > self._max_message_bytes:
             raise PeerError(f"a message may have at most {self._max_message_bytes:,} bytes")
         if not segment.last and len(segment.data) < SEGMENT_BYTES:
             raise PeerError("only the last segment of a message may be short")
         self._received += 1
-        self._parts.append(segment.data)
+        self._partial.write(segment.data)
         if not segment.last:
             return None
-        message = b"".join(self._parts)
-        self._parts, self._part_bytes = [], 0
+        message, self._partial = self._partial.getvalue(), io.BytesIO()
         return message

@@ -26,7 +26,7 @@ def _new_socket(context: zmq.Context[Socket], kind: int, keys: KeyPair, address:
     socket.linger = 0
     socket.ipv6 = "[" in address
     socket.maxmsgsize = MAX_FRAME_BYTES
-    socket.sndhwm, socket.rcvhwm = 8 * WINDOW_SEGMENTS, 16
+    socket.sndhwm, socket.rcvhwm = 8 * WINDOW_SEGMENTS, 8
     return socket
 
 
