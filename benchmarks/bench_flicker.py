@@ -115,6 +115,12 @@ def rows(runs):
     yield row("Launch to ready for a trial", typical(lambda run: run.ready_s), "{:.2f} s")
     resident = typical(lambda run: median(trial.resident_mb for trial in run.of("fast")))
     yield against_usual("Memory, resident", resident, "{:.0f} MB", 2)
+    yield against_usual(
+        f"The same where solutions are shown, {RATES_HZ[0]} Hz",
+        lambda by_rate: median(trial.resident_mb for trial in by_rate[RATES_HZ[0]].of("solution")),
+        "{:.0f} MB",
+        2,
+    )
     yield row("Memory, proportional", typical(lambda run: run.proportional_mb), "{:.0f} MB")
 
     memory_mb = [trial.resident_mb for trial in runs[OURS][RATES_HZ[0]].trials]
@@ -162,7 +168,8 @@ use much less CPU. The machine had {os.cpu_count()} cores, and a load average of
 - **Memory** sums all the display's processes during trials, and flickerlab's pixel files in shared memory. *Resident*
   counts shared pages in each process that has them; *proportional* divides them. Growth compares trials 11-30 with the
   last 20, at {RATES_HZ[0]} Hz; most of those trials time out after one picture.
-  flickerlab draws its pages in a further process, which ends before a trial.
+  flickerlab draws its pages in a further process, which ends before a trial. Where solutions are shown, as in a usual
+  study, it loads the next pair behind each, and so holds two more textures.
 - **Added between trials** is from a click to the next first picture, less the solution ({SOLUTION_S} s) and the blank
   that were asked for, at {RATES_HZ[0]} Hz. As under an adaptive schedule, no pair is sent before the last result is in.
 """
