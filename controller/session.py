@@ -108,7 +108,7 @@ class Session:
         if last := (farewell or self._goodbye)():
             shown_s = 1 if ending == "stopped" else last.fields["timeout_s"]
             give_up_s = max(self._solution_ends_s, time.monotonic()) + shown_s  # even if the link is lost
-            with suppress(SessionOver):
+            with suppress(SessionOver, UserError):  # the session is over, even if the display is closed now
                 self._conductor.show(last, until=lambda: time.monotonic() > give_up_s)
         return ending
 
