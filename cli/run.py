@@ -110,6 +110,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Make a small study, run it and show the results."""
+    from ..analysis.analyse import analyse
     from ..analysis.export import export
     from ..controller.demo import demo_session
     from .live import watching
@@ -123,4 +124,5 @@ def demo(
             study=study.folder,
             trial_table=export(study, study.folder / "trials.csv").path,
             contact_sheet=study.check(track).contact_sheet,
+            report=analyse(study, progress=track).report,
         )

@@ -14,8 +14,8 @@ from .records import Mode
 from .session import Session
 from .study import Study
 
-PAIRS = 7
-SETTINGS = {"session.trials": 6, "session.block": 3, "trial.timeout_s": 30}
+PAIRS = 6
+SETTINGS = {"session.trials": 5, "session.block": 3, "trial.timeout_s": 30}
 SIMULATED_SETTINGS = {"trial.timeout_s": 5, "trial.solution_s": 1, "schedule.target_s": 3}  # to end within a minute
 LARGEST = (1120, 700)
 
