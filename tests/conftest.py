@@ -1,3 +1,4 @@
+import random
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,10 @@ def private_home(tmp_path_factory, monkeypatch):
     for kind in ("CONFIG", "STATE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.delenv("DISPLAY", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def seeded_ids(request, monkeypatch):
+    """A session's id seeds its schedule, so random ids would give each run of a test other trials."""
+    generator = random.Random(request.node.nodeid)
+    monkeypatch.setattr("flickerlab.controller.controller.new_id", lambda: generator.randbytes(16).hex())
