@@ -38,7 +38,8 @@ def serve(study, *options, env=None, ended_by=signal.SIGTERM):
 
 def test_without_a_screen_it_serves_and_says_why(study):
     with serve(study, "--tls", ended_by=signal.SIGINT) as client:
-        problem = until(lambda: client.station("local").problem)
+        until(lambda: "No window can be opened" in client.station("local").problem)  # at first it is only starting
+        problem = client.station("local").problem
         assert client.station("local").state == "offline" and len(client.exposure()) == 6
         with pytest.raises(UserError, match="offline") as refusal:
             client.start("local", "P1")
