@@ -127,18 +127,19 @@ class Controller:
         policy: Policy | None = None,
     ) -> Session:
         """Open a session, ready to `run`. What the intake needs beyond `answers` is asked on the screen first."""
-        return self.admit(self.conductor(station, mode), participant, age=age, answers=answers, policy=policy)
+        conductor = self.conductor(station, mode)
+        return self.admit(conductor, *self.vet(conductor, participant, age, answers or {}), policy=policy)
 
     def admit(
         self,
         conductor: Conductor,
-        participant: str,
+        person: ParticipantRecord,
+        age: float | None,
+        known: Mapping[str, str],
         *,
-        age: float | None = None,
-        answers: Mapping[str, str] | None = None,
         policy: Policy | None = None,
     ) -> Session:
-        person, age, known = self.vet(conductor, participant, age, answers or {})
+        """Ask the rest of the intake of someone whom `vet` has passed, and open their session."""
         try:
             intake = conductor.converse(lab_intake(self.settings, age, known))
         except SessionOver:

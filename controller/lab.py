@@ -182,14 +182,14 @@ class LabStation:
     def _run(self, conductor: Conductor, request: _Request) -> None:
         controller, conductor.mode = self._lab.controller, request.mode
         try:
-            controller.vet(conductor, request.participant, request.age, request.answers)
+            vetted = controller.vet(conductor, request.participant, request.age, request.answers)
         except Exception as error:
             self._busy = False
             request.accepted.set_exception(error)
             return
         self.problem = ""
         request.accepted.set_result(None)
-        controller.admit(conductor, request.participant, age=request.age, answers=request.answers).run()
+        controller.admit(conductor, *vetted).run()
 
     def _hear(self, event: SessionEvent) -> None:
         if isinstance(event, SessionBegan):
