@@ -10,11 +10,11 @@ from typing import Any
 from ..errors import UserError
 from ..progress import Progress, silent
 from ..stimuli.importing import Imported, import_pairs
+from ..stimuli.pairs import MAX_PAIRS
 from ..stimuli.pictures import SUFFIXES
 from .settings_file import make_settings, standard_key, write_settings
 from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, STORE_FILE, Study, describe_problem, raise_if_fatal
 
-MAX_GENERATED = 20_000
 PATH_SETTINGS = ("model.colour_table", "model.start_from", "model.gaze_priors")
 
 
@@ -52,8 +52,8 @@ def create_study(
         raise UserError("--magnitudes is for changes that flickerlab makes; add --scenes, or leave it out.")
     if folder.is_file():
         raise UserError(f"{folder} is a file; name a new folder for the study.")
-    if generate is not None and not 1 <= generate <= MAX_GENERATED:
-        raise UserError(f"--generate {generate}: ask for 1 to {MAX_GENERATED:,} pairs.")
+    if generate is not None and not 1 <= generate <= MAX_PAIRS:
+        raise UserError(f"--generate {generate}: ask for 1 to {MAX_PAIRS:,} pairs.")
     for name in (SETTINGS_FILE, PAIRS_FILE, STORE_FILE, "stimuli", CACHE_FOLDER):
         if (folder / name).exists():
             raise UserError(f"{folder} has a {name} already, and nothing is overwritten; choose a new folder.")

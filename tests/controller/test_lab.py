@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 
 import pytest
 
@@ -16,6 +15,7 @@ from flickerlab.controller.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Answered, Screen, Trial
+from tests.controller.stations import eventually
 from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
 
 VISION = [{"id": "vision", "text": "Is your colour vision normal?", "answers": ["Yes", "No"]}]
@@ -40,13 +40,6 @@ def pressing(*values, silent_at=None):
         return [Answered(screen_id=screen.id, how="button", value=value)]
 
     return answer
-
-
-def until(condition):
-    deadline_s = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.01)
 
 
 def visit(study, *stations):
@@ -127,10 +120,10 @@ def test_stations_share_one_schedule(study):
 
     with Lab(study, []) as lab:
         stations = [lab.add(name, lambda: ScriptedStation(otherwise=in_step)) for name in "abcd"]
-        until(lambda: all(station.state == "idle" for station in stations))
+        eventually(lambda: all(station.state == "idle" for station in stations))
         for station in stations:
             station.start(f"P{station.name}", answers={"vision": "Yes"})
-        until(lambda: all(station.state == "idle" for station in stations))
+        eventually(lambda: all(station.state == "idle" for station in stations))
     with study.store() as store:
         decisions = [store.decision(trial.id) for trial in study.results().trials]
     # Each choice knew of all before it, those under way on other stations included.
@@ -140,9 +133,9 @@ def test_stations_share_one_schedule(study):
 def test_a_lab_refuses_what_cannot_start_and_stops_its_sessions_when_it_closes(study):
     with Lab(study, []) as lab:
         one, two = (lab.add(name, lambda: ScriptedStation(otherwise=lambda trial: [])) for name in "ab")
-        until(lambda: one.state == two.state == "idle")
+        eventually(lambda: one.state == two.state == "idle")
         one.start("P1", answers={"vision": "Yes"})
-        until(lambda: lab.controller.trials_of("P1"))
+        eventually(lambda: lab.controller.trials_of("P1"))
         with pytest.raises(UserError, match="only an idle station"):
             one.start("P2")
         with pytest.raises(UserError, match="in a session already"):
