@@ -150,7 +150,7 @@ class Click(Record, frozen=True, kw_only=True):
 
 
 class Incident(Record, frozen=True, kw_only=True):
-    kind: Literal["focus_lost", "hidden", "resized", "stall"]
+    kind: Literal["focus_lost", "hidden", "resized", "stall", "colours_changed"]
     time_s: float
     duration_s: float = 0.0
 
