@@ -108,3 +108,15 @@ def look_alikes(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
                 links.append((at, int(group)))
                 groups[groups == group] = groups[at]
     return links
+
+
+def looking_like(wanted: Sequence[bytes], signatures: Sequence[bytes]) -> list[int]:
+    """The places of the signatures that show the scene of any of `wanted`."""
+    if not signatures:
+        return []
+    (kept, flipped), (k, f) = _halves(wanted), _halves(signatures)
+    found: list[int] = []
+    for one, row in zip(wanted, kept @ k.T + np.abs(flipped @ f.T) > SAME_SCENE_SIMILARITY, strict=True):
+        if (rivals := np.flatnonzero(row)).size:
+            found += rivals[_coloured_alike(one, [signatures[rival] for rival in rivals.tolist()])].tolist()
+    return found

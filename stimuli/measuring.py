@@ -19,14 +19,15 @@ from ..progress import Progress, silent
 from ..protocol.messages import MAX_SIDE_PX
 from .cache import Cache, open_cache
 from .groups import first_of_group, sharing
-from .likeness import SAME_SCENE_SIMILARITY, look_alikes, signatures_of_pair
+from .likeness import SAME_SCENE_SIMILARITY, look_alikes, looking_like, signatures_of_pair
 from .pairs import Pair, folded
 from .pictures import Pixels, as_picture, read_mask, read_picture
 from .threads import in_threads
+from .thumbnails import make_thumbnail, read_thumbnail
 
 T = TypeVar("T")
 
-MEASURING_VERSION = 3  # raise it when pictures are read, or signatures made, differently
+MEASURING_VERSION = 4  # raise it when pictures are read, or signatures made, differently
 FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
 TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
@@ -34,7 +35,10 @@ HUGE_AREA_FRACTION = 0.5
 
 @dataclass(frozen=True)
 class Stimulus:
-    """A sound pair. `scene` is shared by all pairs of one scene; `fingerprint` changes with any pixel or the mask."""
+    """A sound pair. `scene` is shared by all pairs of one scene; `fingerprint` changes with any pixel or the mask.
+
+    `thumbnail` is a small WebP of the pair, which `scenes_like` recognises.
+    """
 
     pair: Pair
     scene: str
@@ -45,6 +49,7 @@ class Stimulus:
     height: int
     features: Features
     packed_region: bytes = field(repr=False)
+    thumbnail: bytes = field(repr=False)
 
     @property
     def region(self) -> Region:
@@ -77,6 +82,7 @@ class _Measurement(msgspec.Struct, frozen=True):
     packed_region: bytes
     changes: int
     changes_outside_mask: bool
+    thumbnail: bytes
     signatures: list[bytes]
 
 
@@ -108,6 +114,7 @@ def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, pro
             got.height,
             got.features,
             got.packed_region,
+            got.thumbnail,
         )
         for (pair, got), first in zip(sound, firsts, strict=True)
     ]
@@ -119,6 +126,27 @@ def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, pro
         else:
             problems += [Problem(pair, text, fatal=False) for text in (*_doubts(got), *repeats[pair.name])]
     return Measured(stimuli, problems)
+
+
+def scenes_like(thumbnails: Sequence[bytes], stimuli: Sequence[Stimulus], cache: Path) -> list[set[str]]:
+    """For each thumbnail, the `scene` of every stimulus that looks like it. A `distinct` pair looks like nothing."""
+    if not thumbnails:
+        return []
+    stimuli = [stimulus for stimulus in stimuli if not stimulus.pair.distinct]
+    known = [stimulus.thumbnail for stimulus in stimuli]
+    key = _digest(f"like {MEASURING_VERSION} {[list(map(_digest, each)) for each in (thumbnails, known)]}".encode())
+    with open_cache(cache) as store:
+        if (packed := store.get(key)) is None:
+            owners = [(at, signature) for at, each in enumerate(known) for signature in _signatures(each)]
+            signatures = [signature for _, signature in owners]
+            found = [[owners[at][0] for at in looking_like(_signatures(each), signatures)] for each in thumbnails]
+            store.put(key, packed := msgspec.msgpack.encode(found))
+    return [{stimuli[at].scene for at in places} for places in msgspec.msgpack.decode(packed, type=list[list[int]])]
+
+
+def _signatures(thumbnail: bytes) -> list[bytes]:
+    frames = read_thumbnail(thumbnail)
+    return signatures_of_pair(frames[0], frames[-1])
 
 
 def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: Progress) -> list[_Measurement | str]:
@@ -172,6 +200,7 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         return str(error)
     digests = as_picture(first).digest, as_picture(second).digest
     mask = np.packbits(region.mask()).tobytes() if pair.mask else b""
+    thumbnail = make_thumbnail(first, second)
     return _Measurement(
         *digests,
         fingerprint=_digest(" ".join(digests).encode() + mask),
@@ -181,7 +210,8 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         packed_region=region.to_bytes(),
         changes=separate_changes(region),
         changes_outside_mask=bool(pair.mask) and _is_apart(find_region(first, second, space), region),
-        signatures=signatures_of_pair(first, second),
+        thumbnail=thumbnail,
+        signatures=_signatures(thumbnail),
     )
 
 

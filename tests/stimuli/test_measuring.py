@@ -9,7 +9,7 @@ from PIL import Image
 
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli import cache
-from flickerlab.stimuli.measuring import measure_pair, measure_pairs
+from flickerlab.stimuli.measuring import measure_pair, measure_pairs, scenes_like
 from flickerlab.stimuli.pairs import write_pairs
 from flickerlab.stimuli.pictures import as_picture, write_picture
 from tests.stimuli.samples import BOX, altered, mask_of, save_pair, scene
@@ -142,3 +142,17 @@ def test_a_distinct_pair_is_joined_only_by_its_pictures(tmp_path, measure):
     assert [each.scene for each in measure(*pairs).stimuli] == ["first"] * 3
     distinct = (replace(pair, distinct=True) for pair in pairs)
     assert [each.scene for each in measure(*distinct).stimuli] == ["first", "alike", "first"]
+
+
+def test_a_deleted_pair_is_recognised_by_its_thumbnail(tmp_path, measure):
+    seen = measure(*(save_pair(tmp_path, f"seen{seed}", scene(seed, (640, 480))) for seed in range(3))).stimuli
+    thumbnails = [stimulus.thumbnail for stimulus in seen]
+    assert max(map(len, thumbnails)) < 5000
+    left = measure(
+        save_pair(tmp_path, "mirrored", scene(0, (640, 480))[:, ::-1], scene_name="blobs"),
+        replace(save_pair(tmp_path, "distinct", scene(1, (640, 480)) // 2), distinct=True),
+        save_pair(tmp_path, "other", scene(3)),
+    ).stimuli
+    for _ in ("cold", "warm"):
+        assert scenes_like(thumbnails, left, tmp_path / "cache") == [{"blobs"}, set(), set()]
+    assert scenes_like(thumbnails, [], tmp_path / "cache") == [set()] * 3
