@@ -1,5 +1,9 @@
+import json
 import logging
+import stat
+import zlib
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -84,3 +88,47 @@ def test_a_newer_journal_is_refused_untouched(path):
     with pytest.raises(UserError, match="newer flickerlab"):
         Journal(path)
     assert path.read_bytes() == b"flickerlab journal 2\nunknown"
+
+
+def append(path, record):
+    """Add a sound record, as another version of flickerlab might have written it. Returns its line."""
+    body = json.dumps(record, separators=(",", ":")).encode()
+    line = b"\n%08x %s" % (zlib.crc32(body), body)
+    path.write_bytes(path.read_bytes() + line)
+    return line
+
+
+def test_a_result_with_fields_that_the_wire_lacks_is_delivered(path):
+    Journal(path).start(trial_id := new_id(), "store")
+    result = msgspec.to_builtins(clicked(trial_id))
+    result |= {"pupil_mm": 3.5, "click": result["click"] | {"button": 1}}
+    append(path, {"type": "Finished", "store": "store", "result": result, "at": "noon"})
+    for _ in range(2):
+        assert Journal(path).held("store") == [clicked(trial_id)]
+        assert b'"pupil_mm":3.5' in path.read_bytes()
+
+
+def test_a_sound_record_that_cannot_be_read_is_kept_whatever_follows(path):
+    Journal(path).start(strange := new_id(), "store")
+    lines = [
+        append(path, {"type": "Finished", "store": "store", "result": {"trial_id": strange, "ending": "blink"}}),
+        append(path, {"type": "Finished", "store": "store", "result": {"id": new_id()}}),
+        append(path, {"type": "Gaze", "samples": [1, 2]}),
+    ]
+    for _ in range(2):
+        journal = Journal(path)
+        assert journal.held("store") == [] and strange in journal
+        journal.start(usual := new_id(), "store")
+        journal.finish(clicked(usual), "store")
+        for trial_id in (strange, usual):
+            journal.acknowledge(trial_id, "store")
+        journal.maintain(at_leisure=True)
+        assert [path.read_bytes().count(line) for line in lines] == [1, 1, 1]
+    assert not path.with_suffix(".damaged").exists()
+
+
+def test_the_journal_and_its_damaged_records_are_private(path):
+    Journal(path).start(new_id(), "store")
+    path.write_bytes(path.read_bytes() + b"\ntorn")
+    Journal(path)
+    assert [stat.S_IMODE(each.stat().st_mode) for each in path.parent.iterdir()] == [0o600, 0o600]
