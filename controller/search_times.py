@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..model.gaze.ages import ADULTS, age_group, completed_years
+from ..model.gaze.weights import ADULTS_FILE, WEIGHTS_FILE
 from ..progress import Progress, silent
 from ..stimuli.cache import open_cache
 from ..stimuli.measuring import Stimulus
@@ -18,7 +19,7 @@ from ..stimuli.threads import in_threads
 if TYPE_CHECKING:
     from ..model.gaze.priors import Priors
 
-SEARCH_VERSION = 1  # raise it when the saliency map, the search or the shipped numbers change
+SEARCH_VERSION = 2  # raise it when the code of the saliency map or the search changes
 LABEL = "extrapolated from free viewing"
 
 
@@ -35,18 +36,27 @@ def search_times(
 ) -> dict[str, float]:
     """Expected seconds by fingerprint; show them with `search_label`. `priors` is a file from `gaze learn`."""
     own = _own_priors(priors)
-    viewer = f"{hashlib.sha256(own.to_json()).hexdigest()} {completed_years(age)}" if own else age_group(age).name
+    viewer = f"{_digest(own.to_json())} {completed_years(age)}" if own else age_group(age).name
     px_per_deg = round(px_per_deg, 1)
-    settings = f"search {SEARCH_VERSION} {viewer} {px_per_deg:g} {image_ms:g} {blank_ms:g}"
+    model = f"{SEARCH_VERSION} {_digest(WEIGHTS_FILE.read_bytes() + ADULTS_FILE.read_bytes())}"
+    settings = f"{viewer} {float(px_per_deg)} {float(image_ms)} {float(blank_ms)}"
     distinct = {stimulus.fingerprint: stimulus for stimulus in stimuli}
+
+    def map_key(stimulus: Stimulus) -> str:
+        return f"saliency {model} {stimulus.original_digest} {stimulus.changed_digest}"
+
+    def time_key(stimulus: Stimulus) -> str:
+        # Not the fingerprint: the colour space, and how regions are found, reach the search through the region.
+        return f"search {_digest(f'{map_key(stimulus)} {settings}'.encode() + stimulus.packed_region)}"
+
     with open_cache(cache) as store:
-        times = {key: float(known) for key in distinct if (known := store.get(f"{settings} {key}"))}
+        times = {key: float(known) for key, each in distinct.items() if (known := store.get(time_key(each)))}
         if missing := [stimulus for key, stimulus in distinct.items() if key not in times]:
             from ..model.gaze.priors import viewing_biases
             from ..model.gaze.search import search_time_s
 
             biases = viewing_biases(age, own)
-            maps = {stimulus.fingerprint: store.get(_map_key(stimulus)) for stimulus in missing}
+            maps = {stimulus.fingerprint: store.get(map_key(stimulus)) for stimulus in missing}
 
             def simulate(stimulus: Stimulus) -> tuple[Stimulus, bytes, float]:
                 packed = maps[stimulus.fingerprint] or _packed_map(stimulus)
@@ -61,8 +71,8 @@ def search_times(
                 return stimulus, packed, time_s
 
             for stimulus, packed, time_s in in_threads(simulate, missing, progress, "Simulating searches"):
-                store.put(_map_key(stimulus), packed)
-                store.put(f"{settings} {stimulus.fingerprint}", repr(time_s).encode())
+                store.put(map_key(stimulus), packed)
+                store.put(time_key(stimulus), repr(time_s).encode())
                 times[stimulus.fingerprint] = time_s
     return {key: times[key] for key in distinct}
 
@@ -85,8 +95,8 @@ def _own_priors(path: Path | None) -> "Priors | None":
     return Priors.read(path)
 
 
-def _map_key(stimulus: Stimulus) -> str:
-    return f"saliency {SEARCH_VERSION} {stimulus.original_digest} {stimulus.changed_digest}"
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _packed_map(stimulus: Stimulus) -> bytes:

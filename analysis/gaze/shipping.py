@@ -19,8 +19,8 @@ from ...model.gaze.biases import learn_biases
 from ...model.gaze.combined import CUES, cues
 from ...model.gaze.field import Field
 from ...model.gaze.fitting import fit_cues, fit_saccades
-from ...model.gaze.priors import ADULTS_FILE, Priors
-from ...model.gaze.weights import WEIGHTS_FILE, Weights
+from ...model.gaze.priors import Priors
+from ...model.gaze.weights import ADULTS_FILE, WEIGHTS_FILE, Weights
 from ...stimuli.pictures import read_picture
 from .fixation_table import FixationTable, read_fixations
 

@@ -12,10 +12,10 @@ from ...errors import UserError
 from .ages import ADULTS, OLDEST, AgeGroup, age_group, completed_years
 from .biases import Learned, ViewingBiases
 from .children import approximate_biases
+from .weights import ADULTS_FILE
 
 FORMAT_VERSION = 1
 LARGEST_FILE_BYTES = 20_000_000
-ADULTS_FILE = Path(__file__).with_name("adults.json")
 
 
 class _Versioned(msgspec.Struct, frozen=True):

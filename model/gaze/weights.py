@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+ADULTS_FILE = Path(__file__).with_name("adults.json")
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from flickerlab.model.gaze import search
 from flickerlab.model.gaze.ages import AgeGroup
 from flickerlab.model.gaze.biases import learn_biases
 from flickerlab.model.gaze.priors import Priors
+from flickerlab.model.region import Region
 from flickerlab.stimuli.measuring import measure_pairs
 from flickerlab.stimuli.pairs import Pair
 from flickerlab.stimuli.pictures import write_picture
@@ -60,3 +63,18 @@ def test_a_labs_priors_are_used_and_the_label_says_whose(stimuli, tmp_path):
     labels = search_label(30), search_label(5), search_label(5, path), search_label(6, path)
     assert all("extrapolated from free viewing" in label for label in labels)
     assert ["approximation" in label for label in labels] == [False, True, False, True]
+
+
+def test_a_time_follows_the_region_that_was_found_in_the_same_pictures(stimuli, tmp_path):
+    everywhere = Region.from_mask(np.ones((stimuli[1].height, stimuli[1].width)))
+    other = [replace(stimuli[1], packed_region=everywhere.to_bytes())]
+    assert times(stimuli[1:], tmp_path / "a") != times(other, tmp_path / "a") == times(other, tmp_path / "b")
+
+
+@pytest.mark.parametrize("shipped", ["WEIGHTS_FILE", "ADULTS_FILE"])
+def test_times_are_simulated_again_when_the_shipped_numbers_change(stimuli, tmp_path, monkeypatch, shipped):
+    times(stimuli[:1], tmp_path)
+    (tmp_path / "other.json").write_text("{}")
+    monkeypatch.setattr(module, shipped, tmp_path / "other.json")
+    monkeypatch.setattr(search, "search_time_s", lambda *_, **__: 123.0)
+    assert list(times(stimuli[:1], tmp_path).values()) == [123.0]

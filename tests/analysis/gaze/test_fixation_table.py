@@ -5,8 +5,8 @@ from flickerlab.analysis.gaze.fixation_table import read_fixations
 from flickerlab.analysis.gaze.groups import age_groups, parse_ages
 from flickerlab.analysis.gaze.shipping import HELD_OUT, TUNING, learn_shipped
 from flickerlab.errors import UserError
-from flickerlab.model.gaze.priors import ADULTS_FILE, Priors
-from flickerlab.model.gaze.weights import shipped_weights
+from flickerlab.model.gaze.priors import Priors
+from flickerlab.model.gaze.weights import ADULTS_FILE, shipped_weights
 
 HEADER = "image,observer,fix_index,x,y\n"
 
