@@ -1,6 +1,7 @@
 """A measured monitor: XYZ = black + matrix × (the light of each channel at its level)."""
 
 import hashlib
+from functools import cached_property
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -25,8 +26,15 @@ DAYLIGHT_DUV = 0.0032  # daylight lies this far to the green side of a black bod
 DUV_TOLERANCE = 0.006
 
 
-class Versioned(Struct, frozen=True, kw_only=True):
+class Versioned(Struct, frozen=True, kw_only=True, dict=True):
+    """A stored document. Unknown fields are passed over, and a new one needs a default that means "not measured"."""
+
     format: int = FORMAT
+
+    @cached_property
+    def id(self) -> str:
+        """Of the document as it was stored, so that a later field cannot part a profile from its verifications."""
+        return _id(msgspec.json.encode(self))
 
 
 V = TypeVar("V", bound=Versioned)
@@ -129,9 +137,9 @@ class Profile(Versioned, frozen=True, kw_only=True):
     summary: Summary
     response: Response
 
-    @property
-    def id(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]
+
+def _id(document: bytes) -> str:
+    return hashlib.sha256(msgspec.json.format(document, indent=-1)).hexdigest()[:12]
 
 
 def decode(document: bytes, kind: type[V], source: str) -> V:
@@ -139,8 +147,10 @@ def decode(document: bytes, kind: type[V], source: str) -> V:
     try:
         if msgspec.json.decode(document, type=Versioned).format > FORMAT:
             raise UserError(f"A {name} of {source} was written by a newer flickerlab. Upgrade this one.")
-        return msgspec.json.decode(document, type=kind)
-    except msgspec.DecodeError as error:
+        decoded = msgspec.json.decode(document, type=kind)
+        vars(decoded)["id"] = _id(document)
+        return decoded
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UserError(
             f"A {name} of {source} is damaged ({error}). Remove it from the `monitors` folder beside the station's "
             "station.toml, and calibrate again."

@@ -98,11 +98,14 @@ class Region:
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         damaged = UserError("A stored change region is damaged; restore the file that holds it from a backup.")
-        if len(stored) < _HEADER.size or not stored.startswith(_MAGIC):
+        if not stored.startswith(_MAGIC):
             raise damaged
-        _, version, width, height, left, top, columns, rows = _HEADER.unpack_from(stored)
-        if version > FORMAT_VERSION:
+        # Before anything else of the header, which a newer format may lay out differently.
+        if (version := int.from_bytes(stored[len(_MAGIC) :][:2], "little")) > FORMAT_VERSION:
             raise UserError(f"A change region was stored in format {version} by a newer flickerlab; upgrade this one.")
+        if len(stored) < _HEADER.size:
+            raise damaged
+        _, _, width, height, left, top, columns, rows = _HEADER.unpack_from(stored)
         if not (0 < columns <= width - left and 0 < rows <= height - top and width * height <= _MAX_PIXELS):
             raise damaged
         size = -(-rows * columns // 8)

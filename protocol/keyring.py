@@ -19,15 +19,17 @@ T = TypeVar("T")
 
 
 class Peer(Struct, frozen=True, kw_only=True):
-    name: Name
+    """As stored. Its name was checked as a `Name` at pairing, so that a stricter rule for new ones unpairs nobody."""
+
+    name: str
     key: Key
-    paired_at: str
+    paired_at: str = ""
     address: str = ""  # a station's
 
 
 class _Stored(Struct):
     format: int
-    content: msgspec.Raw
+    content: msgspec.Raw = msgspec.Raw(b"null")  # a newer format may have none, and must not pass for damage
 
 
 class Keyring:

@@ -67,7 +67,7 @@ class Learning:
     def save(self, path: Path) -> None:
         if path.suffix.lower() != ".json":
             raise UserError(f"{path} is not a name for priors. End it with .json.")
-        with replacing(path) as draft:
+        with replacing(path, mode=0o600) as draft:
             draft.write_bytes(self.priors.to_json())
 
 

@@ -12,6 +12,7 @@ from .ages import AgeGroup
 from .fixations import GRID, Fixations, direction_bin
 from .resampling import Floats, Integers
 
+# Files of priors hold counts in these bins: other bins need a new format, and a conversion of the old.
 AMPLITUDE_STEP_DEG = 0.25
 AMPLITUDE_BINS = 256
 DIRECTION_BINS = 120

@@ -133,3 +133,14 @@ def test_a_newer_or_damaged_profile_is_refused():
         decode(msgspec.json.encode(replace(profile, format=2)), Profile, "it")
     with pytest.raises(UserError, match="damaged"):
         decode(msgspec.json.encode(profile)[:-9], Profile, "it")
+
+
+def test_a_stored_profile_keeps_its_id_when_profiles_gain_a_field():
+    class Later(Profile, frozen=True, kw_only=True):
+        uniformity: float | None = None
+
+    profile = profile_of(Monitor())
+    stored = msgspec.json.encode(profile)
+    assert decode(stored, Later, "it").id == decode(msgspec.json.format(stored), Profile, "it").id == profile.id
+    later = replace(decode(stored, Later, "it"), uniformity=0.9)
+    assert decode(msgspec.json.encode(later), Profile, "it").id == later.id != profile.id

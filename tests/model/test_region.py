@@ -70,6 +70,8 @@ def test_format_1_stays_readable():
 def test_a_newer_format_is_refused():
     with pytest.raises(UserError, match="newer flickerlab"):
         Region.from_bytes(b"FLRG\x02" + bar().to_bytes()[5:])
+    with pytest.raises(UserError, match="newer flickerlab"):
+        Region.from_bytes(b"FLRG\x02\x00 a shorter header")
 
 
 def test_every_truncation_is_refused():

@@ -1,5 +1,6 @@
 """Real sockets on loopback: who gets through."""
 
+import json
 import stat
 import time
 from contextlib import closing
@@ -125,9 +126,17 @@ def test_keys_are_kept_private_and_stay_the_same(tmp_path):
         keyring.own()
 
 
-@pytest.mark.parametrize(("text", "words"), [("", "damaged"), ('{"format": 2, "content": 0}', "newer")])
+@pytest.mark.parametrize(("text", "words"), [("", "damaged"), ('{"format": 2, "keys": 0}', "newer")])
 def test_an_unreadable_key_is_never_taken_as_no_key(tmp_path, text, words):
     (tmp_path / "station.key").touch(0o600)
     (tmp_path / "station.key").write_text(text)
     with pytest.raises(UserError, match=words):
         Keyring(tmp_path, "station").own()
+
+
+def test_a_stored_peer_is_not_held_to_the_rules_for_new_ones(tmp_path):
+    peer = {"name": "n" * 101, "key": PAIRED.public, "role": "observer"}
+    (tmp_path / "controllers.json").write_text(json.dumps({"format": 1, "content": [peer], "written_by": "0.2"}))
+    keyring = Keyring(tmp_path, "station")
+    keyring.add(Peer(name="laptop", key=STRANGER.public))
+    assert [each.key for each in keyring.peers()] == [PAIRED.public, STRANGER.public]
