@@ -48,7 +48,9 @@ class Finished(msgspec.Struct, frozen=True, tag="Finished", dict=True):
 
     @classmethod
     def of(cls, result: TrialResult, store: str) -> "Finished":
-        return cls(store, msgspec.Raw(msgspec.json.encode(result)))
+        finished = cls(store, msgspec.Raw(msgspec.json.encode(result)))
+        vars(finished)["message"] = result  # so that the agent does not parse a long trial's flips again
+        return finished
 
     @cached_property
     def trial_id(self) -> str:
