@@ -2,7 +2,7 @@
 
 from ...model.gaze.ages import AGE_GROUPS, AgeGroup, age_group
 from ...model.gaze.biases import ViewingBiases, learn_biases
-from ...model.gaze.distributions import compare_saccades, ks_test_2d, saccade_divergences
+from ...model.gaze.distributions import compare_groups, compare_saccades, ks_test_2d, saccade_divergences
 from ...model.gaze.fixations import Fixations, Saccades
 from ...model.gaze.metrics import Comparison, Scores, score_map
 from ...model.gaze.names import Bias, Saccadic, Saliency
@@ -31,6 +31,7 @@ __all__ = [
     "Scores",
     "ViewingBiases",
     "age_group",
+    "compare_groups",
     "compare_saccades",
     "fixation_map",
     "generate_scanpaths",

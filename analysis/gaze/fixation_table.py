@@ -65,7 +65,9 @@ def read_fixations(path: Path, size: Sizes, *, origin: int = 0) -> FixationTable
     _refuse(table, duration_ms < 0, "duration_ms is negative. Correct it, or leave it empty.")
     if (duration_ms > 0).any() and np.nanmax(duration_ms) < 20:
         raise UserError(f"{path} has no duration_ms as long as 20, as if in seconds. Give milliseconds.")
-    every = Fixations(scanpath, index, x - origin, y - origin, sizes[picture, 0], sizes[picture, 1], duration_ms)
+    observer = np.unique([row["observer"].casefold() for row in rows], return_inverse=True)[1]
+    width, height = sizes[picture].T
+    every = Fixations(scanpath, index, x - origin, y - origin, width, height, duration_ms, observer)
     usable, notes = _usable(table, every)
     if unknown := [key for key, (width, _) in zip(pictures, sizes, strict=True) if not width]:
         if len(unknown) == len(pictures):

@@ -8,7 +8,7 @@ from ...errors import UserError
 from ...files import replacing
 from ...model.gaze.ages import AgeGroup
 from ...model.gaze.biases import FEWEST_IN_CELL, learn_biases
-from ...model.gaze.distributions import compare_saccades
+from ...model.gaze.distributions import compare_groups
 from ...model.gaze.fixations import check_px_per_deg
 from ...model.gaze.priors import Priors
 from .fixation_table import FixationTable
@@ -20,7 +20,7 @@ MOST_GROUPS = 12
 
 @dataclass(frozen=True)
 class Difference:
-    """The 2D Kolmogorov-Smirnov test between two groups' saccades."""
+    """The 2D Kolmogorov-Smirnov test between two groups' saccades, with observers as its units."""
 
     first: str
     second: str
@@ -82,7 +82,7 @@ def learn_priors(
     source = f"learned from {table.path.name}"
     if table.simulated_with:
         source += f", which holds simulated scanpaths with the biases of {', '.join(table.simulated_with)}"
-    learned, saccades, refusals = [], {}, []
+    learned, kept, refusals = [], {}, []
     for group, rows in members.items():
         fixations = table.fixations[rows] if keep_first else table.fixations[rows].without_first()
         try:
@@ -91,7 +91,7 @@ def learn_priors(
             refusals.append(f"{table.path}: {error}")
             continue
         learned.append(biases)
-        saccades[group.name] = fixations.saccades(px_per_deg)
+        kept[group.name] = fixations
         if sparse := biases.cell_bandwidths.count(None):
             notes.append(
                 f"The group {group.name} has under {FEWEST_IN_CELL} saccades in {sparse} of the 9 cells; "
@@ -99,5 +99,7 @@ def learn_priors(
             )
     if not learned:
         raise UserError("\n".join(refusals))
-    differences = [Difference(a, b, *compare_saccades(saccades[a], saccades[b])) for a, b in combinations(saccades, 2)]
+    differences = [
+        Difference(a, b, *compare_groups(kept[a], kept[b], px_per_deg=px_per_deg)) for a, b in combinations(kept, 2)
+    ]
     return Learning(Priors.of(learned), differences, [*table.notes, *notes, *refusals])

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import UserError
-from .fixations import Saccades, direction_bin
+from .fixations import Fixations, Saccades, direction_bin
 from .resampling import Floats, Integers
 
 FEWEST_SACCADES = 20
 KS_SAMPLE = 5000  # as in the paper
+KS_GRID = 32  # quantiles of amplitude, and of direction, at which quadrants meet
+SHUFFLES = 1999
 AMPLITUDE_BINS = 25  # of 1°; the last takes all longer saccades
 DIRECTION_BINS = 24
 JOINT_BINS = (10, 12)  # of 2° and 30°
@@ -47,16 +49,49 @@ def _histograms(saccades: Saccades) -> list[Floats]:
     return [count / count.sum() for count in counts]
 
 
+def compare_groups(first: Fixations, second: Fixations, *, px_per_deg: float, seed: int = 0) -> KsResult:
+    """The 2D Kolmogorov-Smirnov distance between two groups' saccades, tested by shuffling observers between them.
+
+    People differ, so one person's saccades are not independent, and whole observers must change sides.
+    """
+    groups = [[_points(each.saccades(px_per_deg)) for each in group.by_observer()] for group in (first, second)]
+    _check_sizes(*(sum(map(len, group)) for group in groups))
+    ours, theirs = ([points for points in group if len(points)] for group in groups)
+    edges = np.quantile(np.concatenate(ours + theirs), np.arange(1, KS_GRID) / KS_GRID, axis=0).T
+    counts = np.array([_counts_up_to(points, edges) for points in ours + theirs], np.float32)
+    sides = np.tile(np.arange(len(counts)) < len(ours), (SHUFFLES + 1, 1))
+    sides[1:] = np.random.default_rng(seed).permuted(sides[1:], axis=1)
+    one = (sides @ counts).astype(float)
+    other = counts.sum(axis=0, dtype=float) - one
+    gaps = (one / one[:, -1:] - other / other[:, -1:]).reshape(-1, KS_GRID, KS_GRID)
+    left, below = gaps[:, :, -1:], gaps[:, -1:, :]
+    quadrants = gaps, left - gaps, below - gaps, gaps - left - below
+    distances = np.max([np.abs(each).max(axis=(1, 2)) for each in quadrants], axis=0)
+    return KsResult(float(distances[0]), float(np.mean(distances >= distances[0] - 1e-12)))
+
+
+def _points(saccades: Saccades) -> Floats:
+    """The circle is cut at a diagonal, where saccades are fewest."""
+    return np.column_stack([saccades.amplitude_deg, (saccades.direction_deg + 45) % 360])
+
+
+def _counts_up_to(points: Floats, edges: Floats) -> Integers:
+    """How many points lie up to each corner of the grid; the last is all of them."""
+    row, column = (np.searchsorted(*each) for each in zip(edges, points.T, strict=True))
+    cells = np.bincount(row * KS_GRID + column, minlength=KS_GRID**2).reshape(KS_GRID, KS_GRID)
+    return np.asarray(cells.cumsum(axis=0).cumsum(axis=1).ravel())
+
+
 def compare_saccades(first: Saccades, second: Saccades, seed: int = 0) -> KsResult:
     """The 2D Kolmogorov-Smirnov test on amplitude and direction, with at most 5,000 saccades drawn from each set.
+
+    It is for independent saccades; groups of people need `compare_groups`.
 
     It draws real saccades without replacement. Drawing 5,000 from a density that was estimated from fewer, as the
     paper does, finds differences between two samples of one population.
     """
     rng = np.random.default_rng(seed)
-    # The circle is cut at a diagonal, where saccades are fewest.
-    samples = [np.column_stack([each.amplitude_deg, (each.direction_deg + 45) % 360]) for each in (first, second)]
-    return ks_test_2d(*(rng.permutation(sample)[:KS_SAMPLE] for sample in samples))
+    return ks_test_2d(*(rng.permutation(_points(each))[:KS_SAMPLE] for each in (first, second)))
 
 
 def ks_test_2d(first: Floats, second: Floats) -> KsResult:

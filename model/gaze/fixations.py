@@ -33,19 +33,25 @@ class Fixations:
     width: Integers
     height: Integers
     duration_ms: Floats  # NaN where unknown
+    observer: Integers
 
     @classmethod
     def from_scanpaths(cls, points: Floats, width: int, height: int) -> Self:
         """From an array of observers × fixations × (x, y)."""
         scanpath, index = np.indices(points.shape[:2]).reshape(2, -1)
         x, y = points.reshape(-1, 2).T
-        return cls(scanpath, index, x, y, np.full(len(x), width), np.full(len(x), height), np.full(len(x), np.nan))
+        widths, heights, durations_ms = (np.full(len(x), value) for value in (width, height, np.nan))
+        return cls(scanpath, index, x, y, widths, heights, durations_ms, observer=scanpath)
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, chosen: NDArray[Any]) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def by_observer(self) -> list[Self]:
+        order = np.argsort(self.observer, kind="stable")
+        return [self[rows] for rows in np.split(order, np.flatnonzero(np.diff(self.observer[order])) + 1)]
 
     def without_first(self) -> Self:
         """The first fixation is where the eyes were before the picture came."""

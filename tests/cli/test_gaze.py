@@ -85,7 +85,8 @@ def test_learned_priors_replace_the_shipped_ones():
     children, adults = learned["groups"]
     assert (children["group"], children["saccades"]) == ("4-6 years", 2 * 12 * 10)
     assert children["median_amplitude_deg"] < adults["median_amplitude_deg"] / 2
-    assert learned["differences"][0]["p_value"] < 1e-6
+    assert learned["differences"][0]["p_value"] < 0.001
+    assert Path("own.json").stat().st_mode & 0o777 == 0o600
     assert any("2 years has 20 saccades" in note for note in learned["notes"])
     with Image.open(learned["plot"]) as plot:
         assert plot.convert("L").getextrema() == (0, 255)

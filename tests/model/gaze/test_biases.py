@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from flickerlab.errors import UserError
 from flickerlab.model.gaze.ages import ADULTS, AgeGroup, age_group, usual_candidates
 from flickerlab.model.gaze.biases import AMPLITUDES_DEG, DIRECTIONS_DEG, learn_biases
-from flickerlab.model.gaze.distributions import compare_saccades, ks_test_2d, saccade_divergences
+from flickerlab.model.gaze.distributions import compare_groups, compare_saccades, ks_test_2d, saccade_divergences
 from flickerlab.model.gaze.fixations import Fixations
 from flickerlab.model.gaze.priors import Priors, biases_by_age, viewing_biases
 from tests.model.gaze.made_up_gaze import steps
@@ -140,6 +141,30 @@ def test_the_ks_test_keeps_its_level_and_has_power():
 
     assert np.mean([p_value(seed, 60) < 0.05 for seed in range(100)]) <= 0.1
     assert np.mean([p_value(seed, 68) < 0.05 for seed in range(20)]) >= 0.9
+
+
+def people(seed, count=10, amplitude_px=60):
+    """Each makes 40 saccades, about an amplitude of their own."""
+    rng = np.random.default_rng(seed)
+    own_px = np.repeat(rng.normal(amplitude_px, 8, count), 40)
+    fixations = steps(rng.normal(own_px, 12), rng.normal(0, 15, len(own_px)))
+    return replace(fixations, observer=fixations.scanpath // 40)
+
+
+def test_groups_of_people_who_differ_are_compared_at_the_right_level():
+    def rejections(amplitude_px, seeds):
+        tests = (compare_groups(people(s), people(s + 500, 6, amplitude_px), px_per_deg=12) for s in range(seeds))
+        return sum(test.p_value < 0.05 for test in tests)
+
+    assert rejections(60, 40) <= 5
+    assert rejections(80, 10) >= 9
+
+
+def test_the_distance_between_groups_is_the_ks_statistic_and_two_people_prove_nothing():
+    first, second = people(0, 1), people(1, 1, 90)
+    found = compare_groups(first, second, px_per_deg=12)
+    assert found.statistic == pytest.approx(compare_saccades(first.saccades(12), second.saccades(12))[0], abs=0.05)
+    assert found.p_value == 1
 
 
 def test_divergences_tell_amplitude_from_direction():
