@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from ...errors import UserError
 from . import terms
@@ -77,7 +78,12 @@ class Estimates:
         }
         effects = {}
         if (freedom := len(learned.pair_keys) - len(varied) - 1) > 0:
-            effects = {name: self._effect(axes[column], freedom, units[name]) for name, column in varied.items()}
+            scenes = self._scenes()
+            errors = np.zeros(len(varied))
+            if 1 < (count := scenes.max() + 1) < len(scenes):
+                freedom, errors = min(freedom, count - 1), self._errors_by_scene(scenes, list(varied.values()))
+            for (name, column), error in zip(varied.items(), errors.tolist(), strict=True):
+                effects[name] = self._effect(axes[column], freedom, units[name], min_error=error)
         ages = learned.age_rows[learned.has_age][:, terms.AGE]
         distinct = min(len(np.unique(ages[:, 0])), 3)
         if distinct > 1 and (freedom := len(ages) - distinct) > 0:
@@ -160,11 +166,34 @@ class Estimates:
         mean, sd = self.log_times(trials, own_speed=own_speed)
         return survival((math.log(timeout_s) - mean) / sd)
 
-    def _effect(self, contrast: Floats, freedom: int, unit: str) -> Effect:
+    def _scenes(self) -> NDArray[np.intp]:
+        """The number of each fitted pair's scene."""
+        scene = {pair.key: f"pair {pair.key}" if pair.scene is None else f"scene {pair.scene}" for pair in self._pairs}
+        return np.unique([scene[key] for key in self._learned.pair_keys], return_inverse=True)[1]
+
+    def _errors_by_scene(self, scenes: NDArray[np.intp], columns: list[int]) -> Floats:
+        """The slopes' standard errors by leaving out one scene at a time, which lets a scene's pairs be alike.
+
+        Each pair stands in the regression with the precision of its residual before shrinkage.
+        """
+        problem, pairs, columns = self._learned.problem, self._posterior.pairs, [0, *columns]
+        prior_variance = np.nan_to_num(problem.pair_variance, nan=self.fit.pair_sd**2)
+        through_slopes = np.linalg.solve(self._posterior.covariance, pairs.with_coefficients.T).T
+        own_variance = pairs.variance - (through_slopes * pairs.with_coefficients).sum(axis=1)
+        weight = np.maximum(1 - own_variance / prior_variance, 0) / prior_variance
+        rows, count = self._learned.pair_rows[:, columns], scenes.max() + 1
+        precisions, pulls = np.zeros((count, len(columns), len(columns))), np.zeros((count, len(columns)))
+        np.add.at(precisions, scenes, weight[:, None, None] * rows[:, :, None] * rows[:, None, :])
+        np.add.at(pulls, scenes, rows * (pairs.mean / prior_variance)[:, None])
+        whole = precisions.sum(axis=0) + np.linalg.inv(problem.prior_covariance[np.ix_(columns, columns)])
+        shifts = np.linalg.solve(whole - precisions, pulls[:, :, None])[:, 1:, 0]
+        return np.asarray(np.sqrt((shifts**2).sum(axis=0) * (count - 1) / count))
+
+    def _effect(self, contrast: Floats, freedom: int, unit: str, min_error: float = 0) -> Effect:
         from scipy.special import stdtr, stdtrit
 
         value = float(contrast @ self._posterior.mean)
-        error = math.sqrt(contrast @ self._posterior.covariance @ contrast)
+        error = max(math.sqrt(contrast @ self._posterior.covariance @ contrast), min_error)
         reach = error * float(stdtrit(freedom, (1 + self.confidence) / 2))
         return Effect(value, value - reach, value + reach, error, 2 * float(stdtr(freedom, -abs(value) / error)), unit)
 

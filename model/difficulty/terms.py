@@ -20,11 +20,15 @@ QUICKEST_AGE = 25.0
 
 @dataclass(frozen=True)
 class PairInfo:
-    """A pair as the model sees it. `extra` holds further features by name, each taken to act linearly on log time."""
+    """A pair as the model sees it. `extra` holds further features by name, each taken to act linearly on log time.
+
+    Pairs with one `scene` are not taken as independent evidence of a feature's effect.
+    """
 
     key: str
     features: "Features"
     extra: Mapping[str, float] = field(default_factory=dict)
+    scene: str | None = None
 
     @cached_property
     def term_values(self) -> tuple[float, ...]:

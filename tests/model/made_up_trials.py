@@ -1,5 +1,7 @@
 """Pairs and trials drawn straight from the detection-time model, with no scheduler in between."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from flickerlab.model.difficulty import Observation, PairInfo
@@ -25,3 +27,20 @@ def made_up(seed=0, *, pairs=40, people=30, each=None, slope=-0.4, pair_sd=0.6, 
             ending = float(min(time_s, timeout_s)), bool(time_s < timeout_s)
             observations.append(Observation(name, infos[index].key, place, years, *ending))
     return infos, observations, difficulty, speeds
+
+
+def of_scenes(seed, *, scenes=12, versions=3, people=45, slope=0.0, scene_sd=0.6):
+    """(pairs, observations) where a scene's pairs are alike, in their features and beyond. Each person sees one."""
+    generator = np.random.default_rng(seed)
+    doublings = generator.standard_normal((scenes, 1)) + generator.normal(0, 0.2, (scenes, versions))
+    difficulty = 2.5 + slope * doublings + generator.normal(0, scene_sd, (scenes, 1))
+    difficulty += generator.normal(0, 0.2, difficulty.shape)
+    infos = {at: replace(pair(str(at), 8 * 2**value), scene=str(at[0])) for at, value in np.ndenumerate(doublings)}
+    observations = []
+    for person in range(people):
+        speed = generator.normal(0, 0.45)
+        for place, scene in enumerate(generator.permutation(scenes).tolist(), 1):
+            at = scene, int(generator.integers(versions))
+            time_s = float(np.exp(difficulty[at] + speed + generator.normal(0, 0.7)))
+            observations.append(Observation(str(person), infos[at].key, place, None, min(time_s, 60), time_s < 60))
+    return list(infos.values()), observations

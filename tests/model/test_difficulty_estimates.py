@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import estimate
 from flickerlab.model.difficulty.estimator import DetectionTimeRegressor
-from tests.model.made_up_trials import made_up, pair
+from tests.model.made_up_trials import made_up, of_scenes, pair
 
 
 def covers(interval, truth):
@@ -103,3 +103,11 @@ def test_scikit_learn_can_cross_validate_it_on_unseen_pairs():
         params={"found": [trial.found for trial in trials]},
     )
     assert np.corrcoef(predicted, times)[0, 1] > 0.5 and predicted.max() <= 60
+
+
+def test_pairs_of_one_scene_are_not_taken_as_independent_evidence():
+    def found(seeds, **world):
+        return sum(estimate(*of_scenes(seed, **world)).effects["change_magnitude"].p_value < 0.05 for seed in seeds)
+
+    assert found(range(80)) <= 7
+    assert found(range(10), slope=-0.9) >= 9
