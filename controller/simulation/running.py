@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
 from ...model.difficulty import Fit, Observation, Speed, prior, refit
 from ..scheduling.options import ScheduleSettings
@@ -77,7 +78,8 @@ def simulate_study(
     The model begins as `start` (by default, the prior) and learns after every `refit_every` participants, or never.
     The same `seed` brings the same people, whatever the policy. A policy made from each `Person` can be an oracle.
     """
-    fit = start = start or prior()
+    # One seed brings the same people again, but in a study of their own, whose trials are new.
+    fit = start = structs.replace(start, trial_marks=()) if start else prior()
     policy = find_policy(policy) if isinstance(policy, str) else policy
     scenes = len({entry.scene for entry in world.entries})
     practice = min(practice, scenes - 1)

@@ -25,6 +25,12 @@ from .terms import PairInfo
 FIT_VERSION = 1
 HARD_SHARE = 0.6  # of the timeout: the paper's classes part at 36 s of 60
 LARGEST_FILE_BYTES = 50_000_000
+# Fits without `term_names` have these, whatever `terms.TERMS` has become since.
+_FIRST_TERMS = (
+    *("level", "age", "age_curve", "position", "position_drift"),
+    *("change_magnitude", "salience_imbalance", "area", "eccentricity", "clutter"),
+)
+_NO_VARIANCE = 1e-18  # of a term that a fit lacks; 0 would leave the covariance without a Cholesky factor
 _Z90 = NormalDist().inv_cdf(0.95)
 
 Spread = Annotated[float, Meta(gt=0, le=100)]
@@ -59,7 +65,10 @@ class _Header(Struct):
 
 
 class Fit(Struct, frozen=True, kw_only=True, dict=True):
-    """The model's state. It names no participant and holds none of their times or speeds."""
+    """The model's state. It names no participant and holds none of their times or speeds.
+
+    It is also the stored form: unknown fields are passed over, and a new one needs a default that is true of old fits.
+    """
 
     version: int = FIT_VERSION
     trials: Count
@@ -68,17 +77,20 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     participant_sd: Spread
     trial_sd: Spread
     level_sd: Spread  # the doubt that all pairs share
-    coefficients: tuple[LogTime, ...]  # of terms.TERMS, then of `extras`
+    term_names: tuple[str, ...] = _FIRST_TERMS
+    coefficients: tuple[LogTime, ...]  # of `term_names`, then of `extras`
     covariance: tuple[tuple[Covariance, ...], ...]
     typical: tuple[LogTime, LogTime, LogTime, LogTime]  # the data's means of terms.CONTEXT_TERMS
     age_range: tuple[Years, Years] | None
     last_position: Annotated[int, Meta(ge=1, le=10**9)]
     extras: dict[str, tuple[float, Annotated[float, Meta(gt=0)]]]  # centre and scale
     pairs: dict[str, SeenPair]
+    trial_marks: tuple[str, ...] = ()  # hashes by which it recognises trials that it has learnt from
 
     @cached_property
     def id(self) -> str:
-        return hashlib.sha256(self.to_json()).hexdigest()[:16]
+        """Of the fit as it was stored, so that a later field cannot part it from the trials that it chose."""
+        return _id(self.to_json())
 
     @property
     def is_prior(self) -> bool:
@@ -103,7 +115,9 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
             if version > FIT_VERSION:
                 raise UserError(f"{source} has format {version}, newer than this flickerlab reads; upgrade flickerlab.")
             fit = msgspec.json.decode(data, type=cls)
-            size = len(terms.TERMS) + len(fit.extras)
+            size = len(fit.term_names) + len(fit.extras)
+            if len(set(fit.term_names)) < len(fit.term_names) or not fit.term_names:
+                raise ValueError("its terms need a name each")
             if {len(fit.coefficients), len(fit.covariance), *map(len, fit.covariance)} != {size}:
                 raise ValueError(f"it should have {size} coefficients")
             if fit.age_range and fit.age_range[0] > fit.age_range[1]:
@@ -113,6 +127,7 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
             np.linalg.cholesky(fit.covariance)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise UserError(f"{source} is not a fitted model ({error}); save it again from its study.") from None
+        vars(fit)["id"] = _id(data.encode() if isinstance(data, str) else data)
         return fit
 
     def predict(
@@ -174,12 +189,21 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def arrays(self) -> tuple[Floats, Floats]:
-        """The coefficients and their covariance."""
-        return np.array(self.coefficients), np.array(self.covariance)
+        """The coefficients of `terms.TERMS` and `extras`, and their covariance. A term that the fit lacks is 0."""
+        stored = {name: index for index, name in enumerate(self.term_names)}
+        extras = range(len(self.term_names), len(self.coefficients))
+        places = [*(stored.get(term.name, -1) for term in terms.TERMS), *extras]
+        covariance = np.pad(self.covariance, (0, 1))[np.ix_(places, places)]
+        covariance += np.diag(np.equal(places, -1) * _NO_VARIANCE)
+        return np.append(self.coefficients, 0)[places], covariance
 
     def _effect(self, which: slice, values: Floats) -> tuple[Floats, Floats]:
         coefficients, covariance = self.arrays
         return values @ coefficients[which], (values @ covariance[which, which] * values).sum(axis=-1)
+
+
+def _id(stored: bytes) -> str:
+    return hashlib.sha256(msgspec.json.format(stored, indent=-1)).hexdigest()[:16]
 
 
 def prior() -> Fit:
@@ -191,6 +215,7 @@ def prior() -> Fit:
         participant_sd=0.45,
         trial_sd=0.7,
         level_sd=terms.LEVEL.prior_sd,
+        term_names=tuple(term.name for term in terms.TERMS),
         coefficients=tuple(float(term.prior_mean) for term in terms.TERMS),
         covariance=tuple(map(tuple, np.diag([term.prior_sd**2 for term in terms.TERMS]).tolist())),
         typical=(0.0, 0.0, 0.0, 0.0),

@@ -1,5 +1,6 @@
 """From trials and a starting model to a new fit."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,12 +17,13 @@ from .terms import Observation, PairInfo
 NEUTRAL_SD = 3.0  # a twentyfold change of time per unit
 NEUTRAL_SD_WEIGHT, PRIOR_SD_WEIGHT = 0.01, 5.0
 NEW_STUDY_SD = 0.25  # how far another study's people and procedure may shift all times
+MOST_MARKS = 64
 
 
 def refit(pairs: Sequence[PairInfo], observations: Iterable[Observation], *, start: Fit) -> Fit:
     """Fit all of a study's trials. Those of pairs not in `pairs` are left out.
 
-    `start` is the prior or another study's fit, never an earlier fit to these trials: they would count twice.
+    `start` is the prior or another study's fit, and is refused if it has learnt from these trials.
     """
     learned = learn(pairs, observations, start=start)
     return learned.fit if learned else start
@@ -54,6 +56,12 @@ def learn(
     trials = [trial for trial in observations if trial.pair in by_key]
     if not trials:
         return None
+    marks = _marks(trials)
+    if not marks.isdisjoint(start.trial_marks):
+        raise UserError(
+            "The model to start from was fitted to trials that this study has too, and they would count twice. "
+            "Clear model.start_from, or name a model of other trials."
+        )
     keys = sorted({trial.pair for trial in trials} | (start.pairs.keys() & by_key.keys()))
     ages = {trial.participant: trial.age for trial in trials if trial.age is not None}
     people = sorted({trial.participant for trial in trials})
@@ -113,6 +121,7 @@ def learn(
         participant_sd=participant_sd,
         trial_sd=trial_sd,
         level_sd=float(level_precision**-0.5),
+        term_names=tuple(term.name for term in terms.TERMS),
         coefficients=tuple((recentre @ posterior.mean).tolist()),
         covariance=tuple(map(tuple, ((covariance + covariance.T) / 2).tolist())),
         typical=tuple(typical.tolist()),
@@ -125,8 +134,22 @@ def learn(
                 keys, (pair_mean + offset).tolist(), pair_variance.tolist(), counts, strict=True
             )
         },
+        trial_marks=tuple(sorted(marks.union(start.trial_marks))[:MOST_MARKS]),
     )
     return Learned(fit, problem, posterior, keys, pair_rows, people, age_rows, has_age)
+
+
+def _marks(trials: Sequence[Observation]) -> set[str]:
+    """A hash of each participant's first find. The lowest are a fair sample of a fit's people, and name none.
+
+    A name alone would not do, since two studies may each have a P01; nor would a timeout, which anyone may share.
+    """
+    first: dict[str, Observation] = {}
+    for trial in trials:
+        if trial.found and trial.position < first.setdefault(trial.participant, trial).position:
+            first[trial.participant] = trial
+    texts = (f"{each.participant} {each.pair} {each.position} {each.time_s:.2f}" for each in first.values())
+    return {hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts}
 
 
 def _numbers(values: list[str], names: list[str]) -> NDArray[np.intp]:
@@ -162,8 +185,11 @@ def _coefficient_prior(
     if neutral:
         mean[0] = terms.LEVEL.prior_mean
     else:
-        size = len(start.coefficients)
+        size = len(terms.TERMS) + len(start.extras)
         mean[:size], covariance[:size, :size] = start.arrays
+        for index, term in enumerate(terms.TERMS):
+            if term.name not in start.term_names:
+                mean[index], covariance[index, index] = term.prior_mean, term.prior_sd**2
     if not start.is_prior:
         covariance[-1, -1] = NEW_STUDY_SD**2 + start.level_sd**2
     if features is not None:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import math
 import subprocess
@@ -6,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 from scipy import integrate, stats
 
 from flickerlab.errors import UserError
@@ -41,6 +43,7 @@ def test_a_fit_survives_its_file_and_names_nobody():
     ("change", "message"),
     [
         ({"version": 2}, "newer"),
+        ({"term_names": ["level"] * 10}, "a name each"),
         ({"trial_sd": 0}, "trial_sd"),
         ({"coefficients": [1]}, "coefficients"),
         ({"covariance": [[0] * 10] * 10}, "positive definite"),
@@ -201,3 +204,39 @@ scheduler.choose([Look("a", "a", 1, 60, False)], position=2, exposure=Exposure()
 print(sorted({"scipy", "sklearn", "matplotlib"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True).strip() == "[]"
+
+
+def test_a_fit_from_before_a_term_was_added_predicts_without_it_and_then_learns_it():
+    pairs, observations, *_ = made_up(1)
+    uncluttered = pairs
+    pairs = [replace(p, features=structs.replace(p.features, clutter=0.02 + at / 200)) for at, p in enumerate(pairs)]
+    stored = json.loads(fitted().to_json())
+    assert stored["term_names"].pop() == "clutter"
+    stored |= {
+        "coefficients": stored["coefficients"][:-1],
+        "covariance": [row[:-1] for row in stored["covariance"][:-1]],
+    }
+    old = Fit.from_json(json.dumps(stored))
+    np.testing.assert_allclose(old.from_features(pairs), fitted().from_features(uncluttered), rtol=1e-12)
+    assert np.abs(SpeedModel(old, pairs, None).loadings[:, -1]).max() < 1e-8
+    slower = [replace(o, time_s=o.time_s * 1.05 ** int(o.pair.partition("-")[2])) for o in observations]
+    assert refit(pairs, slower, start=old).arrays[0][-1] > 0.2
+
+
+def test_a_stored_fit_keeps_its_id_when_fits_gain_a_field():
+    stored = json.loads(prior().to_json())
+    del stored["term_names"], stored["trial_marks"]
+    text = json.dumps(stored, separators=(",", ":"))
+    assert Fit.from_json(text) == prior()
+    assert Fit.from_json(text).id == hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def test_no_trial_counts_twice_through_a_saved_fit():
+    pairs, ours, *_ = made_up(0, pairs=8, people=200)
+    others_of_the_same_names = [replace(each, time_s=each.time_s + 0.1) if each.found else each for each in ours]
+    saved = Fit.from_json(refit(pairs, ours, start=prior()).to_json())
+    passed_on = refit(pairs, others_of_the_same_names, start=saved)
+    assert passed_on.trials == 2 * len(ours) and len(passed_on.trial_marks) == 64
+    for start, again in ((saved, ours), (saved, ours[:400][::-1]), (passed_on, ours)):
+        with pytest.raises(UserError, match="count twice"):
+            refit(pairs, again, start=start)
