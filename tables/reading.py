@@ -1,5 +1,6 @@
 """The one reader of users' tables: CSV, TSV or xlsx, as Excel or a person saves them."""
 
+import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,12 +10,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UserError
+from .cells import UNCALCULATED
 from .numbers import MISSING, Mark, marks_shown, parse, reads_two_ways
 from .sources import MAX_COLUMNS, MAX_ROWS, Line, Source, open_sources, too_many_rows
 
 HEADER_WITHIN_ROWS = 50
 
+_log = logging.getLogger(__name__)
+
 _FOOTER_LABEL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?|```", re.IGNORECASE)
+_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 
 
 class Table:
@@ -28,6 +33,7 @@ class Table:
         self._index = dict.fromkeys(optional, -1) | {name: at for at, name in enumerate(columns)}
         self._separator = separator
         self._marks: dict[int, set[Mark]] = {}
+        self._hundreds: dict[int, bool] = {}
 
     def _marks_in(self, at: int) -> set[Mark]:
         if at not in self._marks:
@@ -46,7 +52,13 @@ class Table:
         marks = self._marks_in(at) or self._marks_anywhere
         if len(marks) == 1:
             return next(iter(marks))
-        return Mark.POINT if has_point and not marks else None
+        return Mark.POINT if has_point and not marks and not self._has_hundreds(at) else None
+
+    def _has_hundreds(self, at: int) -> bool:
+        """Beside a plain 987, 1.234 may well be over a thousand."""
+        if at not in self._hundreds:
+            self._hundreds[at] = any(_HUNDREDS.fullmatch(row._cells[at]) for row in self.rows)
+        return self._hundreds[at]
 
 
 class Row:
@@ -118,16 +130,36 @@ def read_table(
     names = _Names(required, optional, aliases or {})
     with open_sources(path) as sources:
         header = _find_header(path, sources, names)
-        written = _trimmed(header.cells)
+        written = _trimmed(_blanked(header.cells))
         if len(written) > MAX_COLUMNS:
             raise UserError(f"{path} has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
         table = Table(path, names.standardise(written, path), optional, header.source.separator)
-        _fill(table, written, header.below, max_rows)
+        below = _calculated(table, header.below, (*required, *optional)) if header.source.sheet else header.below
+        _fill(table, written, below, max_rows)
     # A nameless column with nothing in it is only a margin.
     table.columns = tuple(
         name for at, name in enumerate(table.columns) if written[at] or any(row._cells[at] for row in table.rows)
     )
     return table
+
+
+def _calculated(table: Table, lines: Iterator[Line], needed: Sequence[str]) -> Iterator[Line]:
+    """A formula without a saved value must not pass for a missing value."""
+    remedy = "Open the workbook in a spreadsheet, and save it."
+    noted = False
+    for line, cells in lines:
+        if UNCALCULATED in cells:
+            for name, cell in zip(table.columns, cells, strict=False):
+                if cell == UNCALCULATED and name in needed:
+                    raise Row(table, line, cells).error(f"{name} is a formula that was never calculated. {remedy}")
+            if not noted:
+                _log.warning(f"{table.path}, row {line}: formulas that were never calculated are left empty. {remedy}")
+            noted, cells = True, _blanked(cells)
+        yield line, cells
+
+
+def _blanked(cells: list[str]) -> list[str]:
+    return ["" if cell == UNCALCULATED else cell for cell in cells]
 
 
 def _squashed(name: str) -> str:
@@ -232,14 +264,36 @@ def _fill(table: Table, header: list[str], lines: Iterator[Line], max_rows: int)
         if len(table.rows) > max_rows:
             raise too_many_rows(table.path, max_rows)
     while table.rows and _is_footer(table.rows[-1]._cells, table.rows):
-        table.rows.pop()
+        row = table.rows.pop()
+        if row._cells[0] != "```":
+            label = next(filter(None, row._cells))
+            _log.warning(
+                f"{table.path}, row {row.line} is skipped as a summary. If it is data, move {label!r} further up."
+            )
 
 
 def _is_footer(cells: list[str], rows: list[Row]) -> bool:
-    """Whether a last row is a label like Total, used nowhere above, with nothing but numbers beside it."""
+    """Whether a last row is a label like Total, used nowhere above, with only numbers that sum up the rest."""
     label, *rest = filter(None, cells)
     return (
         _FOOTER_LABEL.fullmatch(label) is not None
         and all(parse(cell, None) is not None for cell in rest)
         and sum(label in row._cells for row in rows) == 1
+        and not _is_like_data(
+            cells, [row._cells for row in rows if not _FOOTER_LABEL.fullmatch(row._cells[cells.index(label)])]
+        )
     )
+
+
+def _is_like_data(cells: list[str], data: list[list[str]]) -> bool:
+    """Sum is also a surname. Its row is filled in like the others, and no number in it is their total or mean."""
+    for at, cell in enumerate(cells):
+        column = [row[at] for row in data if row[at]]
+        if not cell and column and len(column) == len(data):
+            return False
+        values = [value for each in column if (value := parse(each, None)) is not None]
+        if values and (stated := parse(cell, None)) is not None:
+            rounding = 0.51 * 10.0 ** -len(re.split("[.,]", cell + ".")[1])
+            if any(abs(stated - each) <= rounding for each in (sum(values), sum(values) / len(values), len(values))):
+                return False
+    return bool(data) and any(cells[1:])

@@ -197,3 +197,31 @@ def test_limits(tmp_path, saved, monkeypatch):
         file.truncate(sources.MAX_FILE_BYTES + 1)
     with pytest.raises(UserError, match="200 MB"):
         content(tmp_path / "t.csv")
+
+
+def test_a_person_called_sum_is_kept_and_a_skipped_summary_is_named(saved, caplog):
+    def people(last):
+        return [row["id"] for row in read_table(saved(f"id,age\nLi,30\nWu,41\n{last}\n"), required=["id"]).rows]
+
+    assert people("Sum,25") == ["Li", "Wu", "Sum"] and not caplog.text
+    assert people("Sum,71\nMean,35.5") == people("Average,36") == people("Total,") == ["Li", "Wu"]
+    assert "row 5 is skipped" in caplog.text
+
+
+def test_a_point_that_may_separate_thousands_is_refused(saved):
+    with pytest.raises(UserError, match=r"row 3.*1\.234 or 1234"):
+        content(saved("participant;time_s\na;987\nb;1.234\n"))
+    assert content(saved("participant;time_s\na;9\nb;1.234\n"))[1] == ("b", "", 1.234)
+
+
+def test_a_formula_that_was_never_calculated_is_not_a_missing_value(tmp_path):
+    header = ["participant", "time_s", "mine"]
+    assert content(workbook(tmp_path / "t.xlsx", data=[header, ["a", 2, "=1+1"]])) == [("a", "", 2)]
+    path = workbook(tmp_path / "t.xlsx", data=[header, ["a", "=1+1"]])
+    with pytest.raises(UserError, match=r"row 2.*time_s.*never calculated"):
+        content(path)
+    # This is how a spreadsheet saves a formula whose value is empty text.
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'<c r="B2"', b'<c r="B2" t="str"'))
+    assert content(tmp_path / "saved.xlsx") == [("a", "", None)]
