@@ -1,4 +1,4 @@
-"""Importing pairs, checking them again, and reading long tables."""
+"""Importing pairs, checking them again, recognising their scenes, and reading long tables."""
 
 import shutil
 import subprocess
@@ -12,7 +12,6 @@ import openpyxl
 
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
-from flickerlab.stimuli.likeness import SIGNATURE_BYTES, look_alikes
 from flickerlab.stimuli.measuring import measure_pairs
 from flickerlab.stimuli.pairs import read_pairs
 from flickerlab.stimuli.pictures import write_picture
@@ -20,6 +19,7 @@ from flickerlab.stimuli.svg import read_svg
 from flickerlab.tables.reading import read_table
 from flickerlab.tables.writing import write_table
 
+from .recognition import recognition
 from .tools import OUTSIDE_DATA, median_s, table, verdict
 
 TITLE = "Importing pairs and reading tables"
@@ -92,10 +92,6 @@ def _pair_rows(folder: Path) -> list[tuple[str, str, str, str]]:
     study, space = folder / "study", load_colour_space()
     warm_s = median_s(lambda: measure_pairs(read_pairs(study / "pairs.csv"), space=space, cache=study / ".cache"))
     rows.append(("read and check 100 pairs again, from the cache", f"{1000 * warm_s:.0f} ms", "", ""))
-    signatures = [np.random.default_rng(seed).bytes(SIGNATURE_BYTES) for seed in range(10_000)]
-    rows.append(
-        ("compare 10,000 scenes (random signatures)", f"{_timed_s(lambda: look_alikes(signatures)):.1f} s", "", "")
-    )
     return rows
 
 
@@ -127,5 +123,5 @@ def run() -> str:
         "every pair with an empty cache. The sets repeat a few scenes, in files whose bytes differ so that each is "
         "measured anew; a cartoon's change is a rectangle of 1% of the picture. The photographs are from GitHub "
         "gapJ/change_blindness. Only a record of a few kilobytes is kept for each pair, so the small pictures of the "
-        "memory test show growth at its worst."
+        "memory test show growth at its worst.\n\n" + recognition()
     )

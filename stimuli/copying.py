@@ -16,7 +16,7 @@ from ..files import replacing
 from ..model.change import find_region
 from ..model.colour_space import load_colour_space
 from .pairs import Pair, folded
-from .pictures import Pixels, check_file, read_mask, read_picture, write_picture
+from .pictures import Pixels, check_file, read_fully, read_mask, write_picture
 
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -24,6 +24,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 class _Scaled(NamedTuple):
     files: dict[Path, Pixels]
     found_mask: Pixels | None = None
+    transparent: bool = False
 
 
 class Copier:
@@ -58,7 +59,8 @@ class Copier:
             if file in scaled.files:
                 self.scaled.add(file)
                 self.targets[file] = self.targets[file].with_suffix(".png")
-                write_picture(self.targets[file], scaled.files[file])
+                transparent = scaled.transparent and file != pair.mask
+                write_picture(self.targets[file], scaled.files[file], transparent=transparent)
             elif os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises for an overlong name
                 check_file(file)
                 with replacing(self.targets[file]) as draft:
@@ -89,10 +91,12 @@ def _safe(text: str) -> str:
 def _scaled(pair: Pair, fit: tuple[int, int]) -> _Scaled:
     """The files of an oversize pair, scaled alike. A faulty pair is left as it is, so that its fault is reported."""
     try:
-        original, changed = read_picture(pair.original), read_picture(pair.changed)
+        readings = read_fully(pair.original), read_fully(pair.changed)
         marked = read_mask(pair.mask) if pair.mask else None
     except UserError:
         return _Scaled({})
+    original, changed = (reading.pixels for reading in readings)
+    transparent = any(reading.transparent for reading in readings)
     height, width, _ = original.shape
     scale = min(fit[0] / width, fit[1] / height)
     if scale >= 1 or changed.shape != original.shape or (marked is not None and marked.shape != (height, width)):
@@ -107,10 +111,10 @@ def _scaled(pair: Pair, fit: tuple[int, int]) -> _Scaled:
     size = max(1, round(width * scale)), max(1, round(height * scale))
     files = {pair.original: _resized(original, size), pair.changed: _resized(changed, size)}
     if marked is None:
-        return _Scaled(files)
+        return _Scaled(files, None, transparent)
     cover = _resized(marked * np.uint8(255), size)
     mask = (cover > cover.max() // 2) * np.uint8(255)
-    return _Scaled(files | {pair.mask: mask}) if pair.mask else _Scaled(files, mask)
+    return _Scaled(files | {pair.mask: mask}, None, transparent) if pair.mask else _Scaled(files, mask, transparent)
 
 
 def _resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:

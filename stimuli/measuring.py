@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import UserError
 from ..model.change import find_region, separate_changes
@@ -19,15 +20,15 @@ from ..progress import Progress, silent
 from ..protocol.messages import MAX_SIDE_PX
 from .cache import Cache, open_cache
 from .groups import first_of_group, sharing
-from .likeness import SAME_SCENE_SIMILARITY, look_alikes, looking_like, signatures_of_pair
+from .likeness import keypoints_of, look_alikes, looking_like
 from .pairs import Pair, folded
-from .pictures import Pixels, as_picture, read_mask, read_picture
+from .pictures import BACKDROP_GREY, Reading, as_picture, read_fully, read_mask
 from .threads import in_threads
-from .thumbnails import make_thumbnail, read_thumbnail
+from .thumbnails import make_thumbnail
 
 T = TypeVar("T")
 
-MEASURING_VERSION = 4  # raise it when pictures are read, or signatures made, differently
+MEASURING_VERSION = 5  # raise it when pictures are read, or thumbnails made, differently
 FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
 TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
@@ -82,24 +83,43 @@ class _Measurement(msgspec.Struct, frozen=True):
     packed_region: bytes
     changes: int
     changes_outside_mask: bool
+    transparent: bool
+    frames: int
+    gamma: float | None
     thumbnail: bytes
-    signatures: list[bytes]
+
+
+class _Examined(NamedTuple):
+    """`region` is `found`, the change as the pixels show it, unless there is a mask. `marked` is its smaller part."""
+
+    original: Reading
+    changed: Reading
+    region: Region
+    found: Region | None
+    marked: NDArray[np.bool_] | None
 
 
 def measure_pair(
     original: Path, changed: Path, space: ColourSpace, mask: Path | None = None
 ) -> tuple[Region, Features]:
     """Where two pictures differ, or the user's mask, and the features of that change."""
-    first, second, region = _examine(original, changed, mask, space)
-    return region, compute_features(first, second, region, space)
+    first, second, region, *_ = _examine(original, changed, mask, space)
+    return region, compute_features(first.pixels, second.pixels, region, space)
 
 
-def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent) -> Measured:
-    """Measure every pair whose content is not yet in the folder `cache`. Both lists keep the order of `pairs`."""
+def measure_pairs(
+    pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent, grey: int = BACKDROP_GREY
+) -> Measured:
+    """Measure every pair whose content is not yet in the folder `cache`. Both lists keep the order of `pairs`.
+
+    `grey` is the level of the blank and the margins with which the pairs will be shown.
+    """
     with open_cache(cache) as store:
         results = _results(pairs, space, store, progress)
         sound = [(pair, got) for pair, got in zip(pairs, results, strict=True) if isinstance(got, _Measurement)]
-        alike = _look_alikes([[] if pair.distinct else got.signatures for pair, got in sound], store)
+        compared = [at for at, (pair, _) in enumerate(sound) if not pair.distinct]
+        links = look_alikes([sound[at][1].thumbnail for at in compared], store)
+    alike = [(compared[one], compared[other]) for one, other in links]
     declared = sharing([folded(pair.scene)] for pair, _ in sound)
     shared = sharing((got.original_digest, got.changed_digest) for _, got in sound)
     firsts = first_of_group(len(sound), declared + shared + alike)
@@ -124,29 +144,18 @@ def measure_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, pro
         if isinstance(got, str):
             problems.append(Problem(pair, got, fatal=True))
         else:
-            problems += [Problem(pair, text, fatal=False) for text in (*_doubts(got), *repeats[pair.name])]
+            problems += [
+                Problem(pair, text, fatal=False) for text in (*_doubts(got), *_unshown(got, grey), *repeats[pair.name])
+            ]
     return Measured(stimuli, problems)
 
 
 def scenes_like(thumbnails: Sequence[bytes], stimuli: Sequence[Stimulus], cache: Path) -> list[set[str]]:
     """For each thumbnail, the `scene` of every stimulus that looks like it. A `distinct` pair looks like nothing."""
-    if not thumbnails:
-        return []
-    stimuli = [stimulus for stimulus in stimuli if not stimulus.pair.distinct]
-    known = [stimulus.thumbnail for stimulus in stimuli]
-    key = _digest(f"like {MEASURING_VERSION} {[list(map(_digest, each)) for each in (thumbnails, known)]}".encode())
+    compared = [stimulus for stimulus in stimuli if not stimulus.pair.distinct]
     with open_cache(cache) as store:
-        if (packed := store.get(key)) is None:
-            owners = [(at, signature) for at, each in enumerate(known) for signature in _signatures(each)]
-            signatures = [signature for _, signature in owners]
-            found = [[owners[at][0] for at in looking_like(_signatures(each), signatures)] for each in thumbnails]
-            store.put(key, packed := msgspec.msgpack.encode(found))
-    return [{stimuli[at].scene for at in places} for places in msgspec.msgpack.decode(packed, type=list[list[int]])]
-
-
-def _signatures(thumbnail: bytes) -> list[bytes]:
-    frames = read_thumbnail(thumbnail)
-    return signatures_of_pair(frames[0], frames[-1])
+        found = looking_like(thumbnails, [stimulus.thumbnail for stimulus in compared], store)
+    return [{compared[at].scene for at in places} for places in found]
 
 
 def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: Progress) -> list[_Measurement | str]:
@@ -168,6 +177,7 @@ def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: 
         results[at] = result
         if isinstance(result, _Measurement):
             store.put(key, msgspec.msgpack.encode(result))
+            keypoints_of(result.thumbnail, store)  # now, while progress is shown
     return [results[at] for at in range(len(pairs))]
 
 
@@ -195,12 +205,12 @@ def _digest(data: bytes) -> str:
 
 def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
     try:
-        first, second, region = _examine(pair.original, pair.changed, pair.mask, space)
+        one, other, region, found, marked = _examine(pair.original, pair.changed, pair.mask, space)
     except UserError as error:
         return str(error)
+    first, second = one.pixels, other.pixels
     digests = as_picture(first).digest, as_picture(second).digest
-    mask = np.packbits(region.mask()).tobytes() if pair.mask else b""
-    thumbnail = make_thumbnail(first, second)
+    mask = b"" if marked is None else np.packbits(marked).tobytes()
     return _Measurement(
         *digests,
         fingerprint=_digest(" ".join(digests).encode() + mask),
@@ -209,9 +219,11 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         features=compute_features(first, second, region, space),
         packed_region=region.to_bytes(),
         changes=separate_changes(region),
-        changes_outside_mask=bool(pair.mask) and _is_apart(find_region(first, second, space), region),
-        thumbnail=thumbnail,
-        signatures=_signatures(thumbnail),
+        changes_outside_mask=marked is not None and _is_apart(found, region),
+        transparent=one.transparent or other.transparent,
+        frames=max(one.frames, other.frames),
+        gamma=one.gamma or other.gamma,
+        thumbnail=make_thumbnail(first, second),
     )
 
 
@@ -222,8 +234,14 @@ def _is_apart(found: Region | None, marked: Region) -> bool:
     return separate_changes(Region.from_mask(found.mask() | marked.mask())) > separate_changes(marked)
 
 
-def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpace) -> tuple[Pixels, Pixels, Region]:
-    first, second = _for_all(read_picture, (original, changed))
+def _is_inverted(changes: NDArray[np.bool_], marked: NDArray[np.bool_]) -> bool:
+    """Whether the change fills most of the rest of the picture, and little of what is marked."""
+    return bool(changes[marked].mean() < 0.5 < changes[~marked].mean())
+
+
+def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpace) -> _Examined:
+    one, other = _for_all(read_fully, (original, changed))
+    first, second = one.pixels, other.pixels
     if first.shape != second.shape:
         raise UserError(
             f"The pictures differ in size: {original} is {_size(first.shape)} and {changed} is {_size(second.shape)}. "
@@ -233,39 +251,27 @@ def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpac
         raise UserError(f"{original} is {_size(first.shape)}, over the limit of {MAX_SIDE_PX} a side. Scale it down.")
     if np.array_equal(first, second):
         raise UserError(f"{original} and {changed} are identical. Replace one of them, or remove the pair.")
+    found = find_region(first, second, space)
     if mask is None:
-        region = find_region(first, second, space)
-        if region is None:
+        if found is None:
             raise UserError(
                 f"{original} and {changed} differ only by faint noise, with no visible change. "
                 "Replace one of them, or give a mask."
             )
-        return first, second, region
+        return _Examined(one, other, found, found, None)
     marked = read_mask(mask)
     if marked.shape != first.shape[:2]:
         raise UserError(
             f"The mask {mask} is {_size(marked.shape)}, its pictures {_size(first.shape)}. Save it at their size."
         )
-    if np.array_equal(first[marked], second[marked]):
+    meant = ~marked if found is not None and _is_inverted(found.mask(), marked) else marked
+    if np.array_equal(first[meant], second[meant]):
         raise UserError(f"Nothing changes inside the mask {mask}. Paint the change in white on black.")
-    return first, second, Region.from_mask(marked)
+    return _Examined(one, other, Region.from_mask(meant), found, marked)
 
 
 def _size(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
-
-
-def _look_alikes(by_pair: list[list[bytes]], store: Cache) -> list[tuple[int, int]]:
-    """Comparing all with all takes seconds for ten thousand pairs, so the answer is kept too."""
-    owners = [at for at, own in enumerate(by_pair) for _ in own]
-    signatures = [signature for own in by_pair for signature in own]
-    key = _digest(f"scenes {SAME_SCENE_SIMILARITY}".encode() + b"".join(signatures))
-    if (known := store.get(key)) is not None:
-        links = msgspec.msgpack.decode(known, type=list[tuple[int, int]])
-    else:
-        links = look_alikes(signatures)
-        store.put(key, msgspec.msgpack.encode(links))
-    return [(owners[one], owners[other]) for one, other in links]
 
 
 def _doubts(got: _Measurement) -> Iterator[str]:
@@ -280,6 +286,19 @@ def _doubts(got: _Measurement) -> Iterator[str]:
         yield f"There are {got.changes} separate changes, and a click on any is a hit. If one is meant, undo the rest."
     if got.changes_outside_mask:
         yield "The pictures also differ far from the mask, where a click is a miss. Check that nothing shows there."
+
+
+def _unshown(got: _Measurement, grey: int) -> Iterator[str]:
+    """Warnings of what the files hold that a participant will not see as it was meant."""
+    if got.transparent and grey != BACKDROP_GREY:
+        yield (
+            f"Its transparent parts are shown in grey {BACKDROP_GREY}, and will flicker against the blank of "
+            f"{grey}. Flatten the pictures onto grey {grey}, or set trial.grey to {BACKDROP_GREY}."
+        )
+    if got.frames > 1:
+        yield f"A file has {got.frames} frames or pages, and only the first is shown. Save the one that is meant alone."
+    if got.gamma:
+        yield f"A file states a gamma of {got.gamma:.1f}, but is shown as sRGB, whose gamma is 2.2. Convert it to sRGB."
 
 
 def _repeats(stimuli: list[Stimulus]) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,21 +27,51 @@ MAX_FILE_BYTES = 500_000_000
 MAX_PIXELS = 80_000_000
 BACKDROP_GREY = 128
 
+_SRGB_GAMMA = 2.2
 _SAVE_AGAIN = "Save it again as an sRGB PNG."
+
+
+class Reading(NamedTuple):
+    """A file's pixels, and what else it holds that they do not show. `gamma` is a PNG's, if that is not sRGB's."""
+
+    pixels: Pixels
+    transparent: bool
+    frames: int
+    gamma: float | None
 
 
 def read_picture(path: Path) -> Pixels:
     """The picture upright, in sRGB, at 8 bits, and over mid grey where it is transparent."""
+    return read_fully(path).pixels
+
+
+def read_fully(path: Path) -> Reading:
     from PIL import Image
 
     with _decoded(path) as image:
         profile = image.info.get("icc_profile")
+        gamma = None if profile or "srgb" in image.info else image.info.get("gamma")
+        opened = image
         image = _eight_bits(image, path)
         alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
         image = _in_srgb(image, profile, path)
         if alpha is not None:
             image = Image.composite(image, Image.new("RGB", image.size, (BACKDROP_GREY,) * 3), alpha)
-        return np.array(image)
+        return Reading(
+            np.array(image),
+            transparent=alpha is not None and bool(np.asarray(alpha).min() < 255),
+            frames=_count_frames(opened),
+            gamma=1 / gamma if gamma and abs(1 / gamma - _SRGB_GAMMA) > 0.1 else None,
+        )
+
+
+def _count_frames(image: "Image") -> int:
+    if image.format == "MPO":  # a camera's JPEG, whose further pictures are previews
+        return 1
+    try:
+        return int(getattr(image, "n_frames", 1))
+    except Exception:  # Pillow raises all kinds for a damaged later page, which does not spoil the first
+        return 1
 
 
 def read_mask(path: Path) -> NDArray[np.bool_]:
@@ -59,12 +89,16 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
     return marked if marked.mean() <= 0.5 else ~marked
 
 
-def write_picture(path: Path, pixels: Pixels) -> None:
-    """Write atomically, in the format of the suffix. PNG, TIFF, BMP and WebP keep every pixel."""
+def write_picture(path: Path, pixels: Pixels, *, transparent: bool = False) -> None:
+    """Write atomically, in the format of the suffix. PNG, TIFF, BMP and WebP keep every pixel.
+
+    A `transparent` PNG is clear wherever it has the backdrop's grey, and so is read back with the same pixels.
+    """
     from PIL import Image
 
+    clear: dict[str, Any] = {"transparency": (BACKDROP_GREY,) * 3} if transparent else {}
     with replacing(path) as draft:
-        Image.fromarray(pixels).save(draft, compress_level=3, lossless=True, quality=_quality(path))
+        Image.fromarray(pixels).save(draft, compress_level=3, lossless=True, quality=_quality(path), **clear)
 
 
 def as_picture(pixels: Pixels) -> Picture:

@@ -1,11 +1,18 @@
 """Small pictures and pairs for the tests."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 from PIL import Image, ImageDraw
 
+from flickerlab.stimuli.cache import open_cache
+from flickerlab.stimuli.groups import first_of_group
+from flickerlab.stimuli.likeness import look_alikes
 from flickerlab.stimuli.pairs import Pair
 from flickerlab.stimuli.pictures import write_picture
 from flickerlab.stimuli.svg import read_svg
+from flickerlab.stimuli.thumbnails import make_thumbnail
 
 BOX = (40, 30, 60, 50)
 
@@ -48,3 +55,10 @@ def save_pair(folder, name, original, changed=None, *, mask=None, scene_name=Non
         if pixels is not None:
             write_picture(file, pixels)
     return Pair(name, scene_name or name, files[0], files[1], None if mask is None else files[2])
+
+
+def groups(pictures, changed=None):
+    """For each picture, the place of the first that shows its scene."""
+    thumbnails = [make_thumbnail(*map(np.array, both)) for both in zip(pictures, changed or pictures, strict=True)]
+    with tempfile.TemporaryDirectory() as folder, open_cache(Path(folder)) as store:
+        return first_of_group(len(pictures), look_alikes(thumbnails, store))

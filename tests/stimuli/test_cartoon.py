@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flickerlab.model.clutter import edge_density
-from flickerlab.stimuli import likeness
 from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
-from tests.stimuli.samples import render_svg
+from tests.stimuli.samples import groups, render_svg
 
 
 def drawn(setting, seed="1", busyness=0.5):
@@ -42,4 +41,4 @@ def test_busier_scenes_are_more_cluttered():
 
 
 def test_scenes_of_one_setting_are_not_taken_for_each_other():
-    assert likeness.look_alikes([likeness.signature(drawn("kitchen", str(seed))) for seed in range(6)]) == []
+    assert groups([drawn("kitchen", str(seed)) for seed in range(6)]) == list(range(6))

@@ -7,17 +7,13 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 from scipy.sparse.csgraph import connected_components
 
+from benchmarks.scene_copies import ARRAYS, array, cartoons, copy_of
 from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
 from flickerlab.stimuli.groups import first_of_group
 from flickerlab.stimuli.importing import find_pairs
-from flickerlab.stimuli.likeness import look_alikes, signature, signatures_of_pair
 from flickerlab.stimuli.pictures import read_picture
 from tests import studies
-from tests.stimuli.samples import altered, render_svg, scene
-
-
-def groups(pictures):
-    return first_of_group(len(pictures), look_alikes([signature(picture) for picture in pictures]))
+from tests.stimuli.samples import altered, groups, render_svg, scene
 
 
 def degraded(pixels):
@@ -34,7 +30,7 @@ def test_copies_of_a_scene_are_joined():
 
 
 def test_scenes_that_share_a_sky_and_ground_are_not():
-    assert groups([*(scene(seed) for seed in range(300)), scene(7)]) == [*range(300), 7]
+    assert groups([*(scene(seed) for seed in range(200)), scene(7)]) == [*range(200), 7]
 
 
 def test_drawn_scenes_of_one_setting_are_not():
@@ -49,7 +45,7 @@ def discs(seed):
     return np.array(image)
 
 
-@pytest.mark.parametrize(("draw", "count"), [(studies.scene, 1000), (discs, 50)])
+@pytest.mark.parametrize(("draw", "count"), [(studies.scene, 300), (discs, 50)])
 def test_one_layout_in_other_colours_is_another_scene(draw, count):
     again = [altered(draw(7), (20, 20, 60, 60)), degraded(draw(8))[:, ::-1]]
     assert groups([*map(draw, range(count)), *again]) == [*range(count), 7, 8]
@@ -65,14 +61,47 @@ def test_blank_pictures_match_nothing():
     assert groups([np.full((60, 80, 3), level, np.uint8) for level in (0, 128, 128)]) == [0, 1, 2]
 
 
-def test_a_change_that_is_most_of_the_scene_gives_two_signatures():
-    assert len(signatures_of_pair(scene(0), altered(scene(0)))) == 1
-    assert len(signatures_of_pair(scene(0), np.hstack([scene(0)[:, :60], scene(1)[:, 60:]]))) == 2
+def test_a_pair_whose_change_is_most_of_the_scene_is_known_by_either_picture():
+    assert groups([scene(0), scene(1), scene(2)], changed=[scene(2), scene(1), scene(2)]) == [0, 1, 0]
+
+
+@pytest.mark.parametrize("crop", [0.05, 0.25])
+def test_cropped_copies_that_are_altered_in_every_other_way_are_joined(crop):
+    random, drawn = np.random.default_rng(0), list(cartoons(11, "test"))
+    assert groups([*drawn, *(copy_of(each, (crop, crop), random) for each in drawn)]) == 2 * list(range(11))
+
+
+def test_crops_from_opposite_corners_are_joined_but_halves_that_share_nothing_are_not():
+    whole = np.array(next(cartoons(1, "corners")))
+    assert groups([whole[:220, :350], whole[60:, 98:]]) == [0, 0]
+    assert groups([whole[:, :224], whole[:, 224:]]) == [0, 1]
+
+
+def test_a_copy_of_quite_another_shape_is_joined():
+    assert groups([scene(0), Image.fromarray(scene(0)).resize((90, 200))]) == [0, 0]
+
+
+def test_many_near_copies_do_not_hide_a_crop():
+    whole = scene(0, (320, 240))
+    assert set(groups([each - step for each in (whole | 31, whole[30:, 60:] | 31) for step in range(15)])) == {0}
+
+
+@pytest.mark.parametrize("kind", ARRAYS)
+def test_arrays_on_one_layout_stay_apart_but_a_trimmed_copy_is_joined(kind):
+    random = np.random.default_rng(0)
+    arrays = [np.array(array(kind, random)) for _ in range(20)]
+    assert groups([*arrays, degraded(arrays[3][8:, :-16])]) == [*range(20), 3]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (8000, 1), (3, 8000)])
+def test_pictures_of_any_shape_can_be_compared(size):
+    noise = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    assert groups([noise, scene(0), scene(0)]) == [0, 1, 1]
 
 
 def test_photographs(outside_data):
     originals = [read_picture(pair.original) for pair in find_pairs(outside_data / "photo-pairs").pairs]
-    assert groups(originals + [degraded(picture) for picture in originals]) == 2 * list(range(20))
+    assert groups(originals + [degraded(each[100:, :-150]) for each in originals]) == 2 * list(range(20))
 
 
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=15))

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli import cache
+from flickerlab.stimuli.copying import Copier
 from flickerlab.stimuli.measuring import measure_pair, measure_pairs, scenes_like
 from flickerlab.stimuli.pairs import write_pairs
 from flickerlab.stimuli.pictures import as_picture, write_picture
@@ -23,9 +24,9 @@ def measure(tmp_path):
         run.fresh[-1] = total
         return items
 
-    def run(*pairs):
+    def run(*pairs, **options):
         run.fresh.append(0)
-        return measure_pairs(pairs, space=load_colour_space(), cache=tmp_path / "cache", progress=counting)
+        return measure_pairs(pairs, space=load_colour_space(), cache=tmp_path / "cache", progress=counting, **options)
 
     run.fresh = []
     return run
@@ -149,10 +150,46 @@ def test_a_deleted_pair_is_recognised_by_its_thumbnail(tmp_path, measure):
     thumbnails = [stimulus.thumbnail for stimulus in seen]
     assert max(map(len, thumbnails)) < 5000
     left = measure(
-        save_pair(tmp_path, "mirrored", scene(0, (640, 480))[:, ::-1], scene_name="blobs"),
+        save_pair(tmp_path, "mirrored", scene(0, (640, 480))[60:, :100:-1], scene_name="blobs"),
         replace(save_pair(tmp_path, "distinct", scene(1, (640, 480)) // 2), distinct=True),
         save_pair(tmp_path, "other", scene(3)),
     ).stimuli
     for _ in ("cold", "warm"):
         assert scenes_like(thumbnails, left, tmp_path / "cache") == [{"blobs"}, set(), set()]
     assert scenes_like(thumbnails, [], tmp_path / "cache") == [set()] * 3
+
+
+@pytest.mark.parametrize("fit", [None, (80, 60)])
+def test_transparency_is_named_when_the_blank_has_another_grey(tmp_path, measure, fit):
+    clear, opaque = (
+        save_pair(tmp_path, name, np.dstack([scene(seed), alpha]))
+        for seed, (name, alpha) in enumerate({"a": mask_of((0, 0, 99, 99)), "b": mask_of((0, 0, 160, 120))}.items())
+    )
+    copier = Copier(tmp_path / "study", [clear], fit)
+    copier.copy(clear)
+    assert not measure(copier.moved(clear), opaque).problems
+    (problem,) = measure(copier.moved(clear), opaque, grey=60).problems
+    assert problem.pair.name == "a" and "onto grey 60" in problem.text
+
+
+def test_further_frames_and_another_gamma_are_named(tmp_path, measure):
+    pair = save_pair(tmp_path, "x", scene(0))
+    fingerprint, image = measure(pair).stimuli[0].fingerprint, Image.fromarray(scene(0))
+
+    def warnings(gamma, **options):
+        (chunks := PngImagePlugin.PngInfo()).add(b"gAMA", gamma.to_bytes(4))
+        image.save(pair.original, pnginfo=chunks, **options)
+        (stimulus,), problems = measure(pair)
+        assert stimulus.fingerprint == fingerprint
+        return " ".join(problem.text for problem in problems)
+
+    assert not warnings(45455)
+    assert "gamma of 1.0" in warnings(100_000)
+    assert "2 frames" in warnings(45455, save_all=True, append_images=[Image.fromarray(scene(1))])
+
+
+@pytest.mark.parametrize("right", [120, 121])
+def test_a_mask_may_mark_most_of_the_picture(tmp_path, measure, right):
+    changed = altered(scene(0), (0, 0, right, 120))
+    (stimulus,), _ = measure(save_pair(tmp_path, "x", scene(0), changed, mask=mask_of((0, 0, 120, 120))))
+    assert stimulus.region.box == (0, 0, 120, 120)
