@@ -44,7 +44,7 @@ def score(result: TrialResult, region: Region, *, station: StationInfo, toleranc
 
 
 def _timing(result: TrialResult, onset_s: float, *, locked: bool) -> Score:
-    """Timing is good if swaps were locked, each whole phase lasted its refreshes and nothing disturbed the window."""
+    """Timing is good if swaps were locked, each whole phase lasted its refreshes and there was no incident."""
     flips = [flip for flip in result.flips if flip.shown_s >= onset_s]
     pictures_s: list[float] = []
     blanks_s: list[float] = []
@@ -60,15 +60,16 @@ def _timing(result: TrialResult, onset_s: float, *, locked: bool) -> Score:
         worst = max(errors, key=abs)
         unit = "refresh" if abs(worst) == 1 else "refreshes"
         notes.append(f"{len(errors)} of {counted(len(flips) - 1, 'phase')} mistimed, by up to {worst:+d} {unit}")
-    times_s = [max(0.0, incident.time_s - onset_s) for incident in result.incidents]
-    notes += [
-        f"{incident.kind.replace('_', ' ')} at {time_s:.1f} s"
-        for incident, time_s in zip(result.incidents[:5], times_s, strict=False)
-    ]
+    times_s: dict[str, list[float]] = {}
+    for incident in sorted(result.incidents, key=lambda incident: incident.time_s):
+        times_s.setdefault(incident.kind, []).append(max(0.0, incident.time_s - onset_s))
+    for kind, (first_s, *later) in times_s.items():
+        again = f" and {counted(len(later), 'time')} more" if later else ""
+        notes.append(f"{kind.replace('_', ' ')} at {first_s:.1f} s{again}")
     return Score(
         timing_ok=not notes,
         timing_notes="; ".join(notes),
-        spoiled_at_s=min(times_s, default=None),
+        spoiled_at_s=min(map(min, times_s.values()), default=None),
         image_ms_shown=1000 * fmean(pictures_s) if pictures_s else None,
         blank_ms_shown=1000 * fmean(blanks_s) if blanks_s else None,
     )

@@ -12,6 +12,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from ..protocol.instruments import Probed
 from ..protocol.messages import (
     Abort,
     Answered,
@@ -24,6 +25,7 @@ from ..protocol.messages import (
     TrialResult,
 )
 from ..protocol.wire import Complaint
+from .colour_path import ColourPath
 from .frames import refusal
 from .handoff import Pixels, Play, Saved, Show
 from .journal import Journal
@@ -74,6 +76,7 @@ class Stage:
         self._page: Screen | None = None  # what the window was last given, if not a trial
         self._page_files: deque[tuple[Pixels, int]] = deque()  # each with the beat at which it was handed over
         self._beats = 0
+        self._colours: ColourPath | None = None  # as this controller was last told
         self._tried_letters: set[str] = set()  # for a font, on this controller's pages
         self._stood_by = False  # the participant was last told to wait, which the controller may not know
 
@@ -132,6 +135,7 @@ class Stage:
     def clear(self) -> None:
         """Drop all that waits. What the window has begun, it finishes."""
         self._screen, self._stood_by, self._tried_letters = None, False, set()
+        self._colours = None
         while self._waiting:
             self._drop(self._waiting.popleft())
 
@@ -151,6 +155,9 @@ class Stage:
                     self._report(report, booking.store)
             case Answered():
                 self._answer(report)
+            case Probed():
+                self._colours = ColourPath(report.monitor, report.lut)
+                self._report(report, None)
             case _:
                 self._report(report, None)
         if isinstance(report, TrialResult) and report.ending not in ("click", "timeout"):  # no solution follows
@@ -212,7 +219,7 @@ class Stage:
         except OSError as error:
             raise _UnplayableError(f"The display could not make the banner: {error}.") from error
         self._pictures.hold(first, second, outline)
-        return Play(trial, first, second, outline, banner)
+        return Play(trial, first, second, outline, banner, self._colours)
 
     def _picture(self, digest: str, mode: Literal["RGB", "RGBA"]) -> Pixels:
         pixels = self._pictures.find(digest)

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from ..protocol.instruments import LINEAR, UNREADABLE
 
@@ -13,8 +15,20 @@ EDID_BLOCK_BYTES = 128
 LINEAR_WITHIN_LEVELS = 1.01
 
 
+class ColourPath(NamedTuple):
+    """As `Probed` names them."""
+
+    monitor: str
+    lut: str
+
+
 def describe_lut(ramps: Sequence[Ramp]) -> tuple[str, str]:
     """A name that changes whenever the LUT's effect does, and a description."""
+    return _describe_lut(tuple(map(tuple, ramps)))
+
+
+@lru_cache(maxsize=2)  # a trial reads the same one twenty times a second
+def _describe_lut(ramps: tuple[tuple[int, ...], ...]) -> tuple[str, str]:
     if not ramps or len(ramps[0]) < 2:
         return UNREADABLE, "The video LUT cannot be read."
     size = len(ramps[0])

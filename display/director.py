@@ -10,8 +10,12 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Literal, Protocol
 
-from ..protocol.messages import Abort, Answered, Click, Report
+from msgspec.structs import replace
+
+from ..protocol.messages import Abort, Answered, Click, Report, TrialResult
 from .cadence import Cadence
+from .colour_path import ColourPath
+from .colour_watch import ColourWatch
 from .flicker import Refresh
 from .frames import Fill, Frame, Placed, Shade, Size, Texture, origin, refusal, trial_frame
 from .handoff import Pixels, Play, Quit, Saved, Show
@@ -59,13 +63,19 @@ class _Item:
 
 class Director:
     def __init__(
-        self, stage: Stage, cadence: Cadence, clock: Callable[[], float], report: Callable[[Report], None]
+        self,
+        stage: Stage,
+        cadence: Cadence,
+        clock: Callable[[], float],
+        report: Callable[[Report], None],
+        read_colours: Callable[[], ColourPath],
     ) -> None:
-        self._stage, self._clock, self._report = stage, clock, report
+        self._stage, self._clock, self._report, self._read_colours = stage, clock, report, read_colours
         self._refresh = Refresh(cadence)
         self._queue: deque[_Item] = deque()
         self._item: _Item | None = None
         self._run: TrialRun | None = None  # while the item is a trial
+        self._watch: ColourWatch | None = None  # until that trial has its result
         self._page_s = inf  # since when the item, if a screen, has been up
         self._grey: Shade = OPENING_GREY
         self._held: tuple[Placed | Fill, ...] = ()
@@ -184,6 +194,8 @@ class Director:
         elif run.state is not State.SEARCH and wake_s - self._clock() > UPLOAD_SLACK_S and self._next_needs_loading():
             self._load_one(self._queue[0])
         else:
+            if self._watch:
+                self._watch.use_slack(wake_s)
             return wake_s
         return AT_ONCE
 
@@ -212,10 +224,18 @@ class Director:
                 self._grey = order.screen.grey
             else:
                 self._grey = order.trial.backdrop or order.trial.grey
-                self._run = TrialRun(order.trial, self._refresh, self._report)
+                self._watch = ColourWatch(self._read_colours, self._clock, order.colours)
+                self._run = TrialRun(order.trial, self._refresh, self._report_trial)
                 for kind, since_s in self._troubles.items():
                     self._run.trouble(kind, True, since_s)
                 self._stage.centre_pointer()
+
+    def _report_trial(self, report: Report) -> None:
+        if isinstance(report, TrialResult) and self._watch:
+            watch, self._watch = self._watch, None
+            if report.flips:
+                report = replace(report, incidents=(*report.incidents, *watch.finish()))
+        self._report(report)
 
     def _press(self, press: Press) -> None:
         show, spot = self._page(), (press.x, press.y)

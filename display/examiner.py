@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ..protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
 from .cadence import Cadence, fit_period, measure_cadence, sleep_until
-from .colour_path import describe_lut, describe_monitor
+from .colour_path import ColourPath, describe_lut, describe_monitor
 from .director import OPENING_GREY, Director
 from .frames import Fill, Frame, Placed
 from .inputs import Press
@@ -23,6 +23,10 @@ CLICKS = 10
 CLICK_UNREAD_S = 0.015  # a click stamped only when it is read is then plainly late
 PATTERN_PX = (257, 64)  # an odd width, which shows up padded rows
 COMPOSITING_S = 0.1
+
+
+def read_colour_path(station: str, surface: "Surface") -> ColourPath:
+    return ColourPath(describe_monitor(station, *surface.identity())[0], describe_lut(surface.lut())[0])
 
 
 class Examiner:

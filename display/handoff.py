@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..protocol.messages import Screen, StationInfo, Trial
+from .colour_path import ColourPath
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Play:
     second: Pixels
     outline: Pixels
     banner: Pixels | None
+    colours: ColourPath | None = None  # what the controller had last been told when it sent the trial
 
 
 @dataclass(frozen=True)

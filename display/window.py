@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ from ..protocol.instruments import Patch, Probe, Survey
 from ..protocol.messages import StationInfo
 from .cadence import Cadence, measure_cadence, sleep_until
 from .director import OPENING_GREY, Director
-from .examiner import Examiner
+from .examiner import Examiner, read_colour_path
 from .frames import Frame
 from .handoff import Alive, Measure, Measured, Opened
 from .inputs import Condition, Notice
@@ -31,7 +32,7 @@ from .options import DisplayOptions
 if TYPE_CHECKING:
     from .surface import Surface
 
-LONGEST_SLEEP_S = 0.05  # so that a stall is seen even when it moves no flip
+LONGEST_SLEEP_S = 0.05  # so that a stall is seen even when it moves no flip, and the video LUT is read often
 STALL_S = 0.1
 ALIVE_EVERY_S = 0.5
 NICENESS = -10
@@ -50,7 +51,8 @@ def run_window(options: DisplayOptions, pipe: Connection) -> None:
             pipe.send(Opened(_describe(options, surface, cadence)))
             surface.warm_up()
             gc.freeze()  # a full collection of all that was imported would outlast a refresh
-            _turn_loop(options, surface, Director(surface, cadence, time.monotonic, pipe.send), pipe, signals)
+            colours = partial(read_colour_path, options.name, surface)
+            _turn_loop(options, surface, Director(surface, cadence, time.monotonic, pipe.send, colours), pipe, signals)
 
 
 def _turn_loop(

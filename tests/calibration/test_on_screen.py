@@ -19,11 +19,13 @@ from flickerlab.controller.events import Alert, TrialBegan, TrialEnded
 from flickerlab.controller.monitor.calibrating import install_fit, measure_monitor, open_station, verify_monitor
 from flickerlab.controller.monitor.doctor import examine
 from flickerlab.controller.monitor.dossier import install, probe, read_dossier
+from flickerlab.controller.stations import connect_station
 from flickerlab.errors import UserError
+from flickerlab.protocol.messages import TrialResult
 from flickerlab.stimuli.pictures import read_picture
 from tests.calibration.monitors import MONITORS, SRGB, Monitor, PixelMeter, profile_of
 from tests.controller.paired_display import configure_paired, display
-from tests.controller.stations import eventually
+from tests.controller.stations import begin, eventually, next_of
 from tests.rig.screen import rig
 from tests.studies import COMMAND, HEIGHT, WIDTH, flickerlab, make_study
 
@@ -53,6 +55,41 @@ def cover(screen, x, y):
     window.map()
     screen.server.sync()
     return window
+
+
+def test_a_lut_changed_in_or_just_before_a_trial_is_in_its_result_whatever_becomes_of_the_controller(screen):
+    configure_paired()
+
+    def connect():
+        return connect_station("bench", store_id="store", timeout_s=30)
+
+    def changes(result):
+        return [incident for incident in result.incidents if incident.kind == "colours_changed"]
+
+    with display(environment(screen)):
+        with connect() as station:
+            begin(station, timeout_s=600, solution_s=0)
+        with screen.photodiode(200, 150) as photodiode:  # no controller is there
+            set_lut(screen, 0.8)
+            changed_s = time.monotonic()
+            eventually(lambda: sum(change.time_s > changed_s for change in photodiode) > 2)
+            set_lut(screen)
+        screen.click(200, 150)
+        with connect() as station:
+            result = next_of(station, TrialResult)
+            (incident,) = changes(result)
+            assert incident.time_s < changed_s < incident.time_s + incident.duration_s
+            station.acknowledge(result.trial_id)
+
+            probe(station)
+            set_lut(screen, 0.8)
+            begin(station, timeout_s=0.3, solution_s=0)
+            result = next_of(station, TrialResult)
+            assert changes(result)[0].time_s < result.flips[1].shown_s
+
+            probe(station)
+            begin(station, timeout_s=0.3, solution_s=0)
+            assert not changes(next_of(station, TrialResult))
 
 
 def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profile(screen, tmp_path):

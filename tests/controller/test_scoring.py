@@ -51,6 +51,14 @@ def test_a_late_flip_an_incident_and_an_unlocked_screen_each_spoil_the_verdict()
     assert not scored(good, replace(INFO, vsync_locked=False)).timing_ok
 
 
+def test_the_notes_name_every_kind_of_incident():
+    stalls = [Incident(kind="stall", time_s=102 + number) for number in range(6)]
+    found = scored(
+        replace(result_of(TRIAL, after_s=9), incidents=(*stalls, Incident(kind="colours_changed", time_s=101)))
+    )
+    assert (found.timing_notes, found.spoiled_at_s) == ("colours changed at 1.0 s; stall at 2.0 s and 5 times more", 1)
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [

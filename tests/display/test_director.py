@@ -10,12 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flickerlab.display.cadence import Cadence
+from flickerlab.display.colour_path import ColourPath
 from flickerlab.display.director import Director
 from flickerlab.display.frames import Frame, Placed, Texture
 from flickerlab.display.handoff import Pixels, Play, Quit, Saved, Show
 from flickerlab.display.inputs import Condition, Key, Notice, Press
+from flickerlab.display.window import LONGEST_SLEEP_S
 from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, TrialResult
 from tests.display.window_driver import make_screen, make_trial
+
+USUAL, WARM, OTHER_MONITOR = ColourPath("a", "linear"), ColourPath("a", "warm"), ColourPath("b", "linear")
 
 
 class Bench:
@@ -26,13 +30,19 @@ class Bench:
     def __init__(self, hz=60, locked=True, rate_error=0.0, delay=lambda: 0.0):
         self.hz, self.locked, self.delay, self.reading_delay = hz, locked, delay, delay
         self.now, self.reports, self.seen, self.textures, self.loads = 100.0, [], [], {}, []
+        self.colours_at = lambda time_s: USUAL
         self._numbers = itertools.count()
         self.director = Director(
             self,
             Cadence(hz * (1 + rate_error), "locked" if locked else "not_blocking", ""),
             lambda: self.now,
             self.reports.append,
+            self.read_colours,
         )
+
+    def read_colours(self):
+        self.now += 0.001
+        return self.colours_at(self.now)
 
     def load(self, pixels):
         if pixels.path.name == "missing":
@@ -65,12 +75,12 @@ class Bench:
         while self.now < end_s and not self.director.finished:
             wake_s = self.director.step(self.now)
             if wake_s > self.now:
-                self.now = max(self.now, min(wake_s, end_s)) + self.delay()
+                self.now = max(self.now, min(wake_s, end_s, self.now + LONGEST_SLEEP_S)) + self.delay()
 
-    def play(self, first="first", width=200, **changes):
+    def play(self, first="first", width=200, colours=None, **changes):
         trial = make_trial(**changes)
         pictures = [Pixels(Path(trial.id, name), width, 100, "RGB") for name in (first, "second", "outline")]
-        self.director.receive(Play(trial, *pictures, None))
+        self.director.receive(Play(trial, *pictures, None, colours))
         return trial
 
     def show(self, **changes):
@@ -120,6 +130,48 @@ def test_a_flip_whose_time_is_read_late_does_not_delay_the_next():
     bench.run(30)
     true_s = [at_s for at_s, _ in bench.seen[:-1]]
     assert {round((later - earlier) * 144) for earlier, later in itertools.pairwise(true_s)} == {12, 43}
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.floats(100.01, 102), st.floats(0.1, 3), st.sampled_from([WARM, OTHER_MONITOR]), st.sampled_from([60, 144]))
+def test_changed_colours_are_an_incident_that_spans_the_change(from_s, for_s, colours, hz):
+    bench = Bench(hz)
+    bench.colours_at = lambda time_s: colours if from_s <= time_s < from_s + for_s else USUAL
+    bench.play(timeout_s=2, colours=USUAL)
+    bench.run(3)
+    (result,) = bench.sent(TrialResult)
+    (incident,) = result.incidents
+    assert incident.kind == "colours_changed"
+    assert from_s - 0.1 < incident.time_s <= max(from_s, result.flips[0].shown_s)
+    assert 0 <= incident.time_s + incident.duration_s - min(from_s + for_s, result.ended_s) < 0.1
+
+
+def test_colours_that_change_just_before_the_click_are_an_incident():
+    bench = Bench()
+    bench.play()
+    bench.run(1)
+    bench.colours_at = lambda time_s: WARM
+    bench.click()
+    assert [incident.kind for incident in bench.sent(TrialResult)[0].incidents] == ["colours_changed"]
+
+
+@pytest.mark.parametrize("hz", [60, 144])
+def test_slow_readings_of_the_colours_move_no_flip(hz):
+    def onsets(reading_s):
+        bench = Bench(hz)
+
+        def slowly(time_s):
+            bench.now += reading_s if bench.seen else 0
+            return USUAL
+
+        bench.colours_at = slowly
+        bench.play(timeout_s=20)
+        bench.run(21)
+        (result,) = bench.sent(TrialResult)
+        assert not result.incidents
+        return [flip.shown_s for flip in result.flips]
+
+    assert onsets(0.013) == onsets(0)
 
 
 def test_an_unlocked_screen_keeps_to_the_clock():
