@@ -147,7 +147,7 @@ class LocalStation(Station):
         while not self._life.news.empty():
             match self._life.news.get():
                 case "address", address:
-                    self._dial(address, self._server_key, self._keys)
+                    self._dial(address, self._server_key, self._keys, local=True)
                     self._transmit()
                 case "error", text:
                     self._failure = text

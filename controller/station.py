@@ -18,7 +18,7 @@ from ..protocol import wire
 from ..protocol.ends import SAME_STORE_WAIT_S, ControllerEnd
 from ..protocol.instruments import Replies, Requests
 from ..protocol.keys import KeyPair
-from ..protocol.link import BEAT_S
+from ..protocol.link import BEAT_S, MAX_BACKLOG_SEGMENTS
 from ..protocol.messages import Command, Picture, Report, StationInfo, TrialResult
 from ..protocol.sockets import Dialler
 
@@ -27,6 +27,7 @@ CACHE_BYTES = 22_000_000
 MIN_CACHED, MAX_CACHED = 3, 32  # a trial needs three; the display holds those of a trial that it has been sent
 
 _FLUSH_S = 1.0
+_REPORT_OVERHEAD_BYTES = 1000  # so that tiny ones count too
 _MEASURING_S = 10.0  # a display that has answered may time its screen again before it greets
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ class Station:
         self._events: deque[Event] = deque()
         self._greeting: list[TrialResult] | None = []  # None once the display has said Ready
         self._cached: dict[str, int] = {}  # sizes in bytes, least recently used first
+        self._waiting_bytes = 0  # of the greeting and the events
         self._lost = False
         self._caller_attempt = self._attempt = self._end.attempt  # the link that the caller knows of, and the latest
         self._mismatch = ""
@@ -195,9 +197,9 @@ class Station:
         self._alarm.close()
         self._bell.close()
 
-    def _dial(self, address: str, server_key: str, keys: KeyPair) -> None:
+    def _dial(self, address: str, server_key: str, keys: KeyPair, *, local: bool = False) -> None:
         try:
-            self._dialler = Dialler(address, server_key=server_key, keys=keys, now=time.monotonic())
+            self._dialler = Dialler(address, server_key=server_key, keys=keys, now=time.monotonic(), local=local)
         except OSError as error:
             raise UserError(f"{address} is not a station's address, such as tcp://lab-3:7520.") from error
 
@@ -252,6 +254,11 @@ class Station:
                 self._mismatch = str(error)
             except wire.PeerError as error:
                 log.warning("A message from the display was dropped: %s.", error)
+            if self._waiting_bytes > wire.MAX_WAITING_BYTES or self._end.link.backlog > MAX_BACKLOG_SEGMENTS:
+                log.warning("The link begins again: the display sends without end, or takes nothing that it is sent.")
+                self._events.clear()  # the display still has every result among them
+                self._waiting_bytes, self._lost = 0, False
+                self._end.start_over(time.monotonic())
             if self._end.attempt != self._attempt:
                 self._forget_link("The display has restarted, or left this controller.")
         if self._greeting is None:
@@ -274,9 +281,13 @@ class Station:
         if self._end.link.echoed > echoed or not isinstance(packet, wire.Beat):
             self._dialler.confirm(now)
         if message is not None:
-            self._hear(wire.decode_to_controller(message))
+            self._hear(wire.decode_to_controller(message), len(message))
 
-    def _hear(self, message: wire.ToController) -> None:
+    def _hear(self, message: wire.ToController, size_bytes: int) -> None:
+        if not (self._events or self._greeting):
+            self._waiting_bytes = 0
+        if not isinstance(message, wire.Complaint | Replies):
+            self._waiting_bytes += size_bytes + _REPORT_OVERHEAD_BYTES
         if isinstance(message, wire.Complaint):
             log.warning("%s", message.text)
         elif isinstance(message, Replies):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container
 from ..protocol import wire
 from ..protocol.ends import DisplayEnd, Tenancy
 from ..protocol.instruments import FileRequest, Keep, Patch, Recall, Survey, TryDisk
-from ..protocol.link import LOST_AFTER_S
+from ..protocol.link import LOST_AFTER_S, MAX_BACKLOG_SEGMENTS
 from ..protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
 from ..protocol.sockets import Arrival
 from .agent_stage import Stage
@@ -16,7 +16,6 @@ from .journal import Journal
 from .page_worker import PageWorker
 from .picture_store import PictureStore
 
-_MAX_BACKLOG_SEGMENTS = 10_000
 _FRESH_S = 2.0  # a measurement of the swaps this recent is not worth the wait for another
 _PAUSED = Screen(id=uuid.uuid4().hex, title="One moment, please", body="The study will go on shortly.")
 
@@ -66,6 +65,7 @@ class Agent:
         if isinstance(packet, wire.Hello) and (self._stage is None or self.ending):
             self._early_hello = arrival
             return True
+        self._leave_if_deaf()
         outcome = self._end.receive(packet, arrival.key, now)
         if self._follow_tenancy() and self._tenancy:
             self._greet(now)
@@ -120,9 +120,7 @@ class Agent:
     def turn(self, now: float) -> None:
         """Do whatever is due. Call it after each batch of input, and several times a second."""
         well = now - self.window_heard_s < LOST_AFTER_S
-        if self._tenancy and self._tenancy.link.backlog > _MAX_BACKLOG_SEGMENTS:  # it talks, but never listens
-            self._end.tenancy = None
-            self._follow_tenancy()
+        self._leave_if_deaf()
         self._transmit(now, well)  # first, so that the controller works on a result while a page is typeset
         if self._stage is None:
             return
@@ -139,6 +137,14 @@ class Agent:
             else:
                 self._stage.advance(self._standby if self._tenancy.link.silent(now) else None)
         self._transmit(now, well)
+
+    def _leave_if_deaf(self) -> None:
+        """Replies must not pile up for a controller that asks, but confirms none. Results are in the journal."""
+        link = self._tenancy.link if self._tenancy else None
+        if link and (link.backlog > MAX_BACKLOG_SEGMENTS or link.backlog_bytes > wire.MAX_WAITING_BYTES):
+            log.warning("The controller does not take what it is sent.")
+            self._end.tenancy = None
+            self._follow_tenancy()
 
     def _transmit(self, now: float, well: bool) -> None:
         for packet in self._end.outgoing(now, well=well):

@@ -48,8 +48,9 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
         pictures = PictureStore(folder)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         journal = Journal(options.state_folder / "journal")
+        local = isinstance(access, OneController)
         try:
-            listener = Listener(options.address, access.keys(), access.allowed())
+            listener = Listener(options.address, access.keys(), access.allowed(), local=local)
         except OSError as error:
             raise UserError(
                 f"The display cannot listen on {options.address}: {error.strerror}. "
@@ -65,7 +66,6 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
         pages = PageWorker()
         stack.callback(pages.rest)
         pages.wake()  # it starts while the window measures the screen
-        local = isinstance(access, OneController)
         agent = Agent(
             journal,
             pictures,
@@ -140,6 +140,8 @@ class _Loop:
         poller = zmq.Poller()
         for source in (self._listener.authenticator, self._window.fileno(), self._lifeline.fileno()):
             poller.register(source, zmq.POLLIN)
+        if self._listener.door:
+            poller.register(self._listener.door, zmq.POLLIN)
         while self._read_pipes():
             now = time.monotonic()
             if now >= self._tick_due_s and not self._tick(now):

@@ -18,6 +18,7 @@ from .wire import SEGMENT_BYTES, Beat, PeerError, Segment
 BEAT_S = 0.25
 LOST_AFTER_S = 2.0
 WINDOW_SEGMENTS = 64
+MAX_BACKLOG_SEGMENTS = 10_000  # beyond which a peer talks but never listens, and its link is given up
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Link:
     def __init__(self, *, now: float, max_message_bytes: int) -> None:
         self.heard_s = now
         self.peer_well = True
+        self.backlog_bytes = 0
         self.echoed = 0  # the latest of our packets that the peer has heard
         self._max_message_bytes = max_message_bytes
         self._outbox: deque[_Unconfirmed] = deque()
@@ -59,6 +61,7 @@ class Link:
 
     def send(self, message: bytes) -> None:
         view = memoryview(message)
+        self.backlog_bytes += len(view)
         for start in range(0, max(len(view), 1), SEGMENT_BYTES):
             end = start + SEGMENT_BYTES
             self._outbox.append(_Unconfirmed(view[start:end], last=end >= len(view)))
@@ -72,7 +75,7 @@ class Link:
         if packet.echo > self.echoed:
             self.echoed, self._unheard_s = packet.echo, inf
         while self._confirmed < packet.received:
-            self._outbox.popleft()
+            self.backlog_bytes -= len(self._outbox.popleft().data)
             self._confirmed += 1
             self._in_flight = max(self._in_flight - 1, 0)
         if self._in_flight and packet.echo >= self._outbox[0].serial:

@@ -20,6 +20,7 @@ SEGMENT_BYTES = 256 * 1024  # smaller ones cost more processor time, and larger 
 MAX_FRAME_BYTES = 2 * SEGMENT_BYTES
 MAX_TO_DISPLAY_BYTES = MAX_SIDE_PX * MAX_SIDE_PX * 4 + 1024
 MAX_TO_CONTROLLER_BYTES = 64 * 1024 * 1024
+MAX_WAITING_BYTES = 2 * MAX_TO_CONTROLLER_BYTES  # of reports that the controller has yet to take, at either end
 
 # A byte can unpack to an object of fifty, so the values in a message are limited as well as its size.
 _MAX_VALUES = 10_000

@@ -16,10 +16,11 @@ from flickerlab.display.screens import render_banner, render_screen
 from flickerlab.display.typesetting import letter_without_font
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import ControllerEnd
+from flickerlab.protocol.instruments import Keep, Recall
 from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, Standby, TrialResult
 from flickerlab.protocol.sockets import Arrival
 from tests.display.full_disk import files_limited_to
-from tests.protocol.samples import FIRST, INFO, PICTURES, clicked, flat, screen, trial
+from tests.protocol.samples import FIRST, INFO, PICTURES, clicked, flat, new_id, screen, trial
 
 PAGES = SimpleNamespace(  # in this process
     render_screen=render_screen, render_banner=render_banner, letter_without_font=letter_without_font, rest=lambda: None
@@ -97,6 +98,15 @@ def test_the_journal_is_ahead_of_the_window_at_both_ends_of_a_trial(bench):
     assert bench.told[1] == Saved(played.id)
     assert played.id in bench.on_disk[0] and "click" not in bench.on_disk[0] and "click" in bench.on_disk[1]
     assert bench.reports == [Began(trial_id=played.id, onset_s=10.0), clicked(played.id)]
+
+
+def test_replies_do_not_pile_up_for_a_controller_that_confirms_none(bench, monkeypatch):
+    monkeypatch.setattr(wire, "MAX_WAITING_BYTES", 1_000_000)
+    bench.send(Keep(id=new_id(), monitor="a" * 64, kind="profile", document=bytes(100_000)))
+    for _ in range(30):
+        bench.end.link.send(wire.encode(Recall(id=new_id(), monitor="a" * 64)))
+    bench.wait(0.25)
+    assert bench.end.refusal.reason == "stale"
 
 
 def test_nothing_is_handed_over_or_spent_during_a_trial(bench):

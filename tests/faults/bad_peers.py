@@ -13,7 +13,7 @@ from tests.protocol.samples import new_id
 
 STALE = wire.encode_packet(wire.Beat(link=new_id(), serial=1, echo=0, received=0, well=True))
 
-# Each is the frames to keep sending, and the refusal to expect. ZeroMQ answers an oversize frame by hanging up.
+# Each is the frames to keep sending, and the refusal to expect. An oversize frame only ends its connection.
 MISDEEDS = {
     "malformed": ([b"", b"\xc1", random.Random(0).randbytes(5000), msgpack.packb([1, {"type": "Beat"}])], "malformed"),
     "another version": ([msgpack.packb([wire.VERSION + 1, {"type": "Hello"}])], "version"),

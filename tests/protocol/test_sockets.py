@@ -1,9 +1,12 @@
 """Real sockets on loopback: who gets through."""
 
 import json
+import select
+import socket
 import stat
+import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 import zmq
@@ -11,8 +14,9 @@ import zmq
 from flickerlab.errors import UserError
 from flickerlab.protocol.keyring import Keyring, Peer
 from flickerlab.protocol.keys import KeyPair
-from flickerlab.protocol.sockets import Dialler, Listener
+from flickerlab.protocol.sockets import MAX_CONNECTIONS, Dialler, Listener
 from flickerlab.protocol.wire import MAX_FRAME_BYTES
+from tests.controller.stations import eventually
 
 SERVER, PAIRED, STRANGER = (KeyPair.generate() for _ in range(3))
 
@@ -31,6 +35,7 @@ def gets_through(listener, wait_s=0.25, *, authenticate=True):
     """Looks at the socket itself, below the listener's second check of each frame's key."""
     deadline_s = time.monotonic() + wait_s
     while time.monotonic() < deadline_s:
+        listener.accept()
         if authenticate:
             listener.authenticate()
         if listener.socket.poll(5):
@@ -78,22 +83,24 @@ def test_nobody_gets_through_without_a_working_authenticator(listener, authentic
 
 def test_the_domain_is_named_since_an_empty_one_bypasses_the_authenticator(listener):
     with dial(listener, STRANGER):
+        assert select.select([listener.door], [], [], 10)[0]
+        listener.accept()
         assert listener.authenticator.poll(10_000)
         assert listener.authenticator.recv_multipart()[2] == b"flickerlab"
 
 
 @pytest.mark.parametrize("mechanism", ["NULL", "PLAIN"])
 def test_there_is_no_way_in_without_curve(listener, mechanism):
-    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
-        socket.linger = 0
+    with zmq.Context() as context, context.socket(zmq.DEALER) as peer:
+        peer.linger = 0
         if mechanism == "PLAIN":
-            socket.plain_username = socket.plain_password = PAIRED.public.encode()
-        socket.connect(listener.address)
-        socket.send(b"hello")
+            peer.plain_username = peer.plain_password = PAIRED.public.encode()
+        peer.connect(listener.address)
+        peer.send(b"hello")
         assert not gets_through(listener)
 
 
-def test_a_controller_recovers_from_an_oversize_frame(listener):
+def test_a_controller_recovers_from_an_oversize_frame(listener, caplog):
     with dial(listener, PAIRED) as dialler:
         replies, heard = iter([bytes(MAX_FRAME_BYTES + 1)]), []
         for now in range(200):
@@ -104,6 +111,48 @@ def test_a_controller_recovers_from_an_oversize_frame(listener):
             if heard := list(dialler.receive(now / 4)):
                 break
         assert set(heard) == {b"welcome"}
+    assert f"{listener.address} was dropped: it sent a frame of 524,3" in caplog.text
+
+
+def test_idle_connections_are_limited_and_do_not_displace_one_in_use(listener):
+    with dial(listener, PAIRED) as dialler, ExitStack() as stack:
+
+        def route():
+            dialler.send(b"hello")
+            assert gets_through(listener, 10)
+            return next(listener.receive()).route
+
+        first, idle = route(), []
+        for _ in range(MAX_CONNECTIONS + 4):
+            idle.append(stack.enter_context(socket.create_connection(listener.door.getsockname(), timeout=10)))
+            listener.accept()
+        for dropped in idle[:5]:
+            while dropped.recv(100):  # the start of a greeting
+                pass
+        assert route() == first
+
+
+def test_last_words_arrive_however_late_they_are_read_and_nothing_is_left_behind(listener):
+    before = set(threading.enumerate())
+    with dial(listener, PAIRED) as dialler:
+        dialler.send(b"hello")
+        assert gets_through(listener, 10)
+        dialler.send(b"goodbye")
+        dialler.close(linger_ms=10_000)
+    heard = []
+
+    def all_gone():
+        heard.extend(arrival.frame for arrival in listener.receive())
+        return not any(thread.name == "relay" for thread in set(threading.enumerate()) - before)
+
+    eventually(all_gone)
+    assert heard == [b"hello", b"goodbye"]
+
+
+@pytest.mark.parametrize("address", ["lab-3", "tcp://lab-3", "tcp://lab-3:99999", "tcp://a..b:1", "tcp://[::1:1"])
+def test_an_address_that_is_none_is_refused(address):
+    with pytest.raises(OSError, match="Invalid argument"):
+        Dialler(address, server_key=SERVER.public, keys=PAIRED, now=0)
 
 
 def test_sending_to_nobody_never_blocks(listener):
