@@ -11,6 +11,8 @@ SECONDARIES: list[Rgb] = [(0, 255, 255), (255, 0, 255), (255, 255, 0)]
 # Closer at the ends, where monitors crush and clip.
 RAMP = (8, 16, 24, 36, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 236, 246)
 SHORT_RAMP = (16, 32, 64, 96, 128, 160, 192, 224)
+# Between the short ramps' levels: at both ends, and in each channel apart from the others.
+SHORT_GAPS: list[Rgb] = [(246, 246, 246), (32, 96, 224), (8, 8, 8), (96, 224, 32), (236, 236, 236), (224, 32, 96)]
 
 
 def profile_patches(*, colour: bool, short: bool) -> list[Rgb]:
@@ -23,7 +25,13 @@ def profile_patches(*, colour: bool, short: bool) -> list[Rgb]:
         patches += _ramps(RAMP) + PRIMARIES + SECONDARIES + mixed + [WHITE, WHITE, BLACK]
     # Not `shuffle`, whose order Python does not promise to keep: an interrupted run must find the same one.
     chance = random.Random(0)
-    return [WHITE, BLACK, *sorted(patches, key=lambda _: chance.random()), WHITE]
+    return [
+        WHITE,
+        BLACK,
+        *sorted(patches, key=lambda _: chance.random()),
+        WHITE,
+        *(SHORT_GAPS if colour and short else ()),
+    ]
 
 
 def verification_patches(*, colour: bool, short: bool) -> list[Rgb]:

@@ -32,6 +32,16 @@ def test_a_noisy_fit_is_true_to_the_monitor(name):
     assert (np.diff(profile.response.curves) >= 0).all()
 
 
+@pytest.mark.parametrize("name", ["clipped whites", "wavy"])
+def test_the_short_set_of_patches_follows_an_awkward_curve(name):
+    monitor, unseen = MONITORS[name], np.random.default_rng(42).integers(0, 256, (2000, 3))
+    largest = []
+    for seed in range(41, 50):
+        response = fit_profile(monitor.read(SHORT, noise=0.005, seed=seed)).profile.response
+        largest.append(difference(response.xyz(unseen), monitor.xyz(unseen), monitor.xyz([255] * 3)).max())
+    assert np.median(largest) <= 0.75  # the meter's noise alone takes an odd fit past 1
+
+
 def test_patches_left_out_show_what_the_model_cannot_follow():
     readings = Monitor().read(SHORT)
     assert fit_profile(readings).profile.summary.held_out.max < 0.1
