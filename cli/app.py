@@ -1,7 +1,5 @@
-"""The `flickerlab` command."""
+"""The subcommands of `flickerlab`, and how their errors are told."""
 
-import os
-import signal
 import sys
 from typing import Annotated
 
@@ -65,10 +63,7 @@ def _options(
     pass
 
 
-def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
-    # Work is spread over the cores by pair or by fold. Idle BLAS threads would spin beside it, and beside the display.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def run_app() -> None:
     try:
         app(prog_name="flickerlab")
     except UserError as error:

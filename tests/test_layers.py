@@ -54,7 +54,7 @@ def test_every_package_is_listed_for_the_wheel():
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("flickerlab.cli.main", HEAVY | {"numpy", "rich", "msgspec", "zmq"}),
+        ("flickerlab.cli.app", HEAVY | {"numpy", "rich", "msgspec", "zmq"}),
         ("flickerlab.display.main, flickerlab.display.agent", HEAVY | {"numpy"}),
         ("flickerlab.controller.controller, flickerlab.analysis.export", HEAVY | {"pyglet"}),
     ],

@@ -11,7 +11,7 @@ import time
 import pytest
 import typer
 
-from flickerlab.cli.main import app
+from flickerlab.cli.app import app
 from tests.docs.tables import DOCS, up_to_date
 from tests.rig.screen import rig
 from tests.watching import running
