@@ -1,6 +1,7 @@
 """A controller's hold on one display."""
 
 import contextlib
+import errno
 import logging
 import math
 import platform
@@ -201,6 +202,8 @@ class Station:
         try:
             self._dialler = Dialler(address, server_key=server_key, keys=keys, now=time.monotonic(), local=local)
         except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
             raise UserError(f"{address} is not a station's address, such as tcp://lab-3:7520.") from error
 
     def _await_greeting(self, station: str, timeout_s: float) -> None:

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Relay:
-    """One connection. Connect a ZeroMQ socket to `address`; `reach_peer` is then called until it raises no OSError."""
+    """One connection. Connect a ZeroMQ socket to `address`, once; `reach_peer` is called until it raises no OSError."""
 
     def __init__(self, reach_peer: Callable[[], socket.socket], peer_name: str) -> None:
         self.active_s = time.monotonic() - _NEWCOMER_SILENCE_S
@@ -76,7 +76,7 @@ class Relay:
                     end.shutdown(socket.SHUT_RDWR)  # wakes the threads, which close it
 
     def _run(self, reach_peer: Callable[[], socket.socket]) -> None:
-        if (peer := self._open(reach_peer)) and (inner := self._open(lambda: self._door.accept()[0])):
+        if (peer := self._open(reach_peer)) and (inner := self._open(self._accept)):
             sender = threading.Thread(target=self._pass_out, args=(inner, peer), name="relay", daemon=True)
             sender.start()
             try:
@@ -90,9 +90,13 @@ class Relay:
             self._ended_s = time.monotonic()
             sender.join()
         with self._changed:
-            self._changed.wait_for(lambda: self._closed)  # until then no other relay may get this address
             for end in (self._door, *self._ends):
                 end.close()
+
+    def _accept(self) -> socket.socket:
+        inner, _ = self._door.accept()
+        self._door.close()
+        return inner
 
     def _open(self, connect: Callable[[], socket.socket]) -> socket.socket | None:
         """None if the relay was closed first."""

@@ -33,10 +33,12 @@ _MAX_DIALS = 10
 _LAST_WORDS_MS = 300
 
 
-def _new_socket(context: zmq.Context[Socket], kind: int, keys: KeyPair) -> Socket:
+def _new_socket(context: zmq.Context[Socket], kind: int, keys: KeyPair, *, local: bool) -> Socket:
     socket = context.socket(kind)
     socket.curve_publickey, socket.curve_secretkey = keys.public.encode(), keys.secret.encode()
     socket.linger = 0
+    if not local:  # a relay's port is good for one connection; -1, for never, would discard the unread messages
+        socket.reconnect_ivl = 86_400_000
     socket.maxmsgsize = MAX_FRAME_BYTES
     socket.sndhwm, socket.rcvhwm = 8 * WINDOW_SEGMENTS, 8
     return socket
@@ -76,7 +78,7 @@ class Listener:
         self._context: zmq.Context[Socket] = zmq.Context()
         self.authenticator = self._context.socket(zmq.REP)
         self.authenticator.bind("inproc://zeromq.zap.01")
-        self.socket = _new_socket(self._context, zmq.ROUTER, keys)
+        self.socket = _new_socket(self._context, zmq.ROUTER, keys, local=local)
         self.socket.curve_server = True
         # Without both of these, libzmq lets everyone in when no authenticator answers.
         self.socket.zap_domain = b"flickerlab"
@@ -98,6 +100,7 @@ class Listener:
             return
         try:
             peer, (host, *_) = self.door.accept()
+            peer.setsockopt(tcp.SOL_SOCKET, tcp.SO_KEEPALIVE, 1)  # frees those of controllers that vanished
         except OSError:  # none waits, or it has hung up again
             return
         if len(self._relays) >= MAX_CONNECTIONS:
@@ -167,7 +170,7 @@ class Dialler:
             self._first = self._latest = self.sockets[0]
             self._monitor = self._first.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH)
             self._connect(self._first)
-        except zmq.ZMQError as error:
+        except (zmq.ZMQError, OSError) as error:
             self._context.destroy(linger=0)
             raise OSError(error.errno, zmq.strerror(error.errno or 0)) from error
 
@@ -208,7 +211,7 @@ class Dialler:
             relay.close(linger_ms / 1000)
 
     def _new_dial(self) -> Socket:
-        socket = _new_socket(self._context, zmq.DEALER, self._keys)
+        socket = _new_socket(self._context, zmq.DEALER, self._keys, local=self._peer is None)
         socket.curve_serverkey = self._server_key.encode()
         return socket
 

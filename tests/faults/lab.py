@@ -154,3 +154,4 @@ class Lab:
         for prefix, device, address in ([], "station", STATION_IP), (self._on_laptop, "laptop", LAPTOP_IP):
             run(*prefix, "ip", "address", "add", f"{address}/24", "dev", device)
             run(*prefix, "ip", "link", "set", device, "up")
+        run(*self._on_laptop, "ip", "link", "set", "lo", "up")  # as on any real machine
