@@ -1,6 +1,7 @@
 """Names what lies between a pixel and its light: the video LUT and the monitor. Pure."""
 
 import hashlib
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,6 +12,8 @@ Ramp = Sequence[int]  # one channel of a video LUT: 16-bit values, as many as th
 
 EDID_HEADER = b"\x00\xff\xff\xff\xff\xff\xff\x00"
 EDID_BLOCK_BYTES = 128
+CTM_BYTES = 72
+IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 # Programs that reset the LUT round differently: the top of a linear ramp is 65280 for some and 65535 for others.
 LINEAR_WITHIN_LEVELS = 1.01
 
@@ -22,9 +25,20 @@ class ColourPath(NamedTuple):
     lut: str
 
 
-def describe_lut(ramps: Sequence[Ramp]) -> tuple[str, str]:
-    """A name that changes whenever the LUT's effect does, and a description."""
-    return _describe_lut(tuple(map(tuple, ramps)))
+def describe_lut(ramps: Sequence[Ramp], matrix: Sequence[float] = ()) -> tuple[str, str]:
+    """A name that changes whenever the effect of the LUT or of the colour matrix before it does, and a description."""
+    name, detail = _describe_lut(tuple(map(tuple, ramps)))
+    if tuple(matrix) in ((), IDENTITY):
+        return name, detail
+    name = hashlib.sha256(repr([name, *matrix]).encode()).hexdigest()[:16]
+    return f"mixed-{name}", f"{detail} A colour matrix (the output's CTM property) changes the colours before it."
+
+
+def colour_matrix(ctm: bytes) -> list[float]:
+    """From the kernel's `drm_color_ctm`: nine numbers of a sign, 31 bits and 32 after the point. Empty if unset."""
+    if len(ctm) != CTM_BYTES or not any(ctm):
+        return []
+    return [(-1) ** (value >> 63) * (value % 2**63) / 2**32 for value in array("Q", ctm)]
 
 
 @lru_cache(maxsize=2)  # a trial reads the same one twenty times a second

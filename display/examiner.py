@@ -26,7 +26,8 @@ COMPOSITING_S = 0.1
 
 
 def read_colour_path(station: str, surface: "Surface") -> ColourPath:
-    return ColourPath(describe_monitor(station, *surface.identity())[0], describe_lut(surface.lut())[0])
+    lut, _ = describe_lut(surface.lut(), surface.colour_matrix())
+    return ColourPath(describe_monitor(station, *surface.identity())[0], lut)
 
 
 class Examiner:
@@ -47,7 +48,7 @@ class Examiner:
             bar = Fill(BAR_LEVEL, 0, height - BAR_PX, round(width * request.progress), BAR_PX)
             self._patch = request, self._put_up(bytes(request.rgb) * side * side, side, side, bar)
         monitor, monitor_name = describe_monitor(self._station, *self._surface.identity())
-        lut, lut_detail = describe_lut(self._surface.lut())
+        lut, lut_detail = describe_lut(self._surface.lut(), self._surface.colour_matrix())
         return Probed(
             id=request.id,
             monitor=monitor,

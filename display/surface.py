@@ -119,6 +119,9 @@ class Surface:
     def lut(self) -> list[Ramp]:
         return []
 
+    def colour_matrix(self) -> list[float]:
+        return []
+
     def desktop(self) -> Desktop | None:
         return None
 

@@ -3,6 +3,7 @@
 import re
 import select
 import time
+from array import array
 from contextlib import closing, suppress
 from ctypes import POINTER, Structure, byref, c_int, c_int64, c_long, c_ulong, c_ushort, c_void_p, string_at
 from multiprocessing.connection import Connection
@@ -12,7 +13,7 @@ from pyglet.gl import glxext_arb
 from pyglet.libs.x11 import cursorfont, xlib
 
 from ..protocol.instruments import Desktop
-from .colour_path import EDID_BLOCK_BYTES, Ramp
+from .colour_path import CTM_BYTES, EDID_BLOCK_BYTES, Ramp, colour_matrix
 from .frames import Placed
 from .inputs import event_time_s
 from .surface import Monitor, Surface
@@ -93,6 +94,9 @@ class X11Surface(Surface):
         lib.XRRFreeGamma(gamma)
         return ramps
 
+    def colour_matrix(self) -> list[float]:
+        return colour_matrix(self._output_property(b"CTM", CTM_BYTES))
+
     def reads_screen(self) -> bool:
         return not self._is_xwayland()
 
@@ -160,7 +164,7 @@ class X11Surface(Surface):
         return self._has_extension(b"XWAYLAND") or self._screen.get_monitor_name().startswith("XWAYLAND")
 
     def _output_property(self, name: bytes, max_bytes: int) -> bytes:
-        """A RandR output's property, or nothing. Of a list of numbers only the first is whole."""
+        """A RandR output's property, or nothing."""
         if not hasattr(self._screen, "output_id") or not (atom := xlib.XInternAtom(self._display, name, True)):
             return b""
         lib = _xrandr()
@@ -169,7 +173,11 @@ class X11Surface(Surface):
         lib.XRRGetOutputProperty(self._display, *asked, *map(byref, (kind, bits, count, left, data)))
         if not data:
             return b""
-        value = string_at(data, count.value * bits.value // 8)
+        if bits.value == 32:  # which Xlib widens to longs
+            longs = array("L", string_at(data, count.value * array("L").itemsize))
+            value = array("I", [each % 2**32 for each in longs]).tobytes()
+        else:
+            value = string_at(data, count.value * bits.value // 8)
         xlib.XFree(data)
         return value
 

@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from Xlib import X
+from Xlib import X, Xatom
 
 from flickerlab.calibration.colorimetry import difference
 from flickerlab.calibration.meters import CommandMeter, TypedMeter
@@ -92,6 +92,23 @@ def test_a_lut_changed_in_or_just_before_a_trial_is_in_its_result_whatever_becom
             assert not changes(next_of(station, TrialResult))
 
 
+def test_a_colour_matrix_counts_as_part_of_the_lut(screen):
+    (output,) = screen.server.screen().root.xrandr_get_screen_resources().outputs
+
+    def lut_with(blue):
+        words = [word for value in np.diag([1, 1, blue]).flat for word in divmod(int(value * 2**32), 2**32)[::-1]]
+        screen.server.xrandr_change_output_property(
+            output, screen.server.intern_atom("CTM"), Xatom.INTEGER, X.PropModeReplace, (32, words)
+        )
+        screen.server.sync()
+        return probe(station).lut
+
+    configure_paired()
+    with display(environment(screen)), connect_station("bench", store_id="store", timeout_s=30) as station:
+        assert probe(station).lut == lut_with(1) == "linear"
+        assert len({"linear", lut_with(0.8), lut_with(0.7)}) == 3
+
+
 def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profile(screen, tmp_path):
     configure_paired()
     path, covers = tmp_path / "readings.csv", []
@@ -115,7 +132,7 @@ def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profil
                 (lambda: set_lut(screen, 0.8), "LUT changed"),
             )
             for number, (mishap, words) in enumerate(mishaps, 1):
-                with pytest.raises(UserError, match=rf"{words}.*\n{3 * number} of 26 readings are in"):
+                with pytest.raises(UserError, match=rf"{words}.*\n{3 * number} of 32 readings are in"):
                     measure(mishap)
                 while covers:
                     covers.pop().destroy()
