@@ -74,9 +74,9 @@ def show_the_same(first: View, second: View, overlap: Overlap) -> bool:
     weights = _detail(one, other)
     held = [share for share in (first.items_in(overlap.first), second.items_in(overlap.second)) if share is not None]
     if not held:
-        ways = _follows(one, lumas[1], weights), _follows(other, lumas[0], weights)
+        ways = _follows(_with_ranks(one), lumas[1], weights), _follows(_with_ranks(other), lumas[0], weights)
         return any(np.average(agree, weights=weights) > _MIN_AGREEMENT for agree in ways)
-    # A curve of three channels would fit any few items, so only a curve of luma is allowed.
+    # A curve of several channels would fit any few items, so only a curve of luma is allowed.
     agree = _follows(lumas[0], lumas[1], weights) & _follows(lumas[1], lumas[0], weights)
     if not _is_toned(one, weights) and not _is_toned(other, weights):
         agree &= _tinted_alike(one, other)
@@ -112,6 +112,12 @@ def _detail(one: Values, other: Values) -> Values:
     """From nearly 0 where both are flat to 1 at an edge in either."""
     slope = np.maximum(_slope(one @ _LUMA), _slope(other @ _LUMA))
     return np.asarray(np.minimum(slope / _CLIP_LEVELS, 1) + 1e-3)
+
+
+def _with_ranks(part: Values) -> Values:
+    """With a fourth channel, the luma after histogram equalisation, which no simple curve gives."""
+    luma = part @ _LUMA
+    return np.dstack([part, np.sort(luma, axis=None).searchsorted(luma) * 255 / luma.size]).astype(np.float32)
 
 
 def _follows(source: Values, target: Values, weights: Values) -> NDArray[np.bool_]:

@@ -13,7 +13,7 @@ from .keypoints import Keypoints
 
 _PROBES = 3
 _BLOCK = 512  # descriptors compared at once
-_PICTURES_AT_ONCE = 2000
+_PICTURES_AT_ONCE = 400
 _MIN_COSINE = 0.75
 _MIN_VOTES = 2
 

@@ -18,7 +18,7 @@ from .keypoint_index import KeypointIndex
 from .keypoints import KEYPOINT, Keypoints, find_keypoints, find_overlap
 from .thumbnails import read_thumbnail
 
-LIKENESS_VERSION = 1  # raise it when keypoints are found, or pictures compared, differently
+LIKENESS_VERSION = 2  # raise it when keypoints are found, or pictures compared, differently
 
 _MAX_FAILURES = 3  # candidates that may prove wrong before the rest are given up
 

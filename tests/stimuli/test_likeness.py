@@ -71,6 +71,12 @@ def test_cropped_copies_that_are_altered_in_every_other_way_are_joined(crop):
     assert groups([*drawn, *(copy_of(each, (crop, crop), random) for each in drawn)]) == 2 * list(range(11))
 
 
+def test_photographs_with_equalised_histograms_are_joined(outside_data):
+    greys = [Image.open(file).convert("L") for file in sorted(outside_data.glob("gaze/osie/images/*.jpg"))[:30]]
+    pictures = [each.convert("RGB") for each in (*greys, *map(ImageOps.equalize, greys))]
+    assert groups(pictures) == 2 * list(range(30))
+
+
 def test_crops_from_opposite_corners_are_joined_but_halves_that_share_nothing_are_not():
     whole = np.array(next(cartoons(1, "corners")))
     assert groups([whole[:220, :350], whole[60:, 98:]]) == [0, 0]
