@@ -14,7 +14,7 @@ from ..controller.results import Results
 from ..errors import UserError
 from ..tables.writing import write_table
 from ..words import counted
-from .trial_table import Column, Row, cells_of, columns_for, rows_of
+from .trial_table import Column, Row, cells_of, columns_for
 
 BIDS_VERSION = "1.10.0"
 TASK = "task-flicker"
@@ -24,7 +24,7 @@ BIDS_NAMES = {"response_time_s": "response_time"}
 OUR_FILES = re.compile(rf"sub-\w+|README|dataset_description\.json|participants\.(tsv|json)|{TASK}_beh\.json")
 
 
-def write_bids(out: Path, results: Results, name: str) -> None:
+def write_bids(out: Path, results: Results, rows: Sequence[Row], name: str) -> None:
     """An earlier export at `out` is replaced whole, so that nobody who has withdrawn stays behind in it."""
     if not results.trials:
         raise UserError("There are no trials to export yet, and BIDS has no empty dataset.")
@@ -32,7 +32,7 @@ def write_bids(out: Path, results: Results, name: str) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".draft-") as folder:
         draft, old = Path(folder, "new"), Path(folder, "old")
-        _write(draft, results, name, earlier)
+        _write(draft, results, rows, name, earlier)
         old.mkdir()
         for path in [each for each in out.iterdir() if OUR_FILES.fullmatch(each.name)]:
             path.rename(old / path.name)
@@ -56,12 +56,12 @@ def _earlier_description(out: Path) -> dict[str, object]:
         raise UserError(f"{description} cannot be read ({error}); mend it, or choose a new folder.") from None
 
 
-def _write(root: Path, results: Results, name: str, earlier: dict[str, object]) -> None:
+def _write(root: Path, results: Results, all_rows: Sequence[Row], name: str, earlier: dict[str, object]) -> None:
     columns = columns_for(results)
-    of_person = [column for column in columns if column.name in OF_THE_PARTICIPANT]
+    of_person = [column for column in columns if column.name in (*OF_THE_PARTICIPANT, "screened_out")]
     of_trial = [column for column in columns if column.name not in OF_THE_PARTICIPANT]
     sessions: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows_of(results):
+    for row in all_rows:
         sessions[row.participant.id][row.session.id].append(row)
     people = []
     for label, own in zip(_labels(list(sessions)), sessions.values(), strict=True):
@@ -74,6 +74,7 @@ def _write(root: Path, results: Results, name: str, earlier: dict[str, object]) 
             )
         first = next(iter(own.values()))[0]
         values = {column.name: column.value(first) for column in of_person}
+        values["screened_out"] = any(rows[0].screened_out for rows in own.values())  # procedures are screened apart
         values["age"] = first.session.age and min(first.session.age, 89)  # BIDS caps it, for privacy
         people.append([f"sub-{label}", *values.values()])
     _table(root / "participants.tsv", ["participant_id", *(column.name for column in of_person)], people)

@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..stimuli.pairs import read_pairs
 from ..tables.writing import write_table
 from .bids import TASK, write_bids
-from .trial_table import cells_of, columns_for, rows_of
+from .trial_table import Row, cells_of, columns_for, rows_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def export(study: Study, out: Path | str, *, results: Results | None = None, for
     out = Path(out)
     results = _with_present_columns(results or study.results().select(), study)
     if format.lower() == "bids":
-        write_bids(out, results, study.folder.resolve().name)
+        write_bids(out, results, _rows(results, study), study.folder.resolve().name)
         return _exported(out, out / f"{TASK}_beh.json", results)
     if format.lower() != "csv":
         raise UserError(f"--format {format}: choose csv or bids. For a workbook, end --out with .xlsx.")
@@ -37,10 +37,22 @@ def export(study: Study, out: Path | str, *, results: Results | None = None, for
     if out.resolve() == (study.folder / PAIRS_FILE).resolve():
         raise UserError(f"{out} is the study's table of pairs; export to another file.")
     columns = columns_for(results)
-    write_table(out, [each.name for each in columns], cells_of(list(rows_of(results)), columns))
+    write_table(out, [each.name for each in columns], cells_of(_rows(results, study), columns))
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
     return _exported(out, dictionary, results)
+
+
+def _rows(results: Results, study: Study) -> list[Row]:
+    if (rule := study.settings.analysis.screening) == "none" or not results.trials:
+        return list(rows_of(results, ()))
+
+    from threadpoolctl import threadpool_limits
+
+    from .statistics.screening import screened_sessions  # which loads scipy
+
+    with threadpool_limits(1):  # the matrices are small
+        return list(rows_of(results, screened_sessions(results, rule)))
 
 
 def _with_present_columns(results: Results, study: Study) -> Results:

@@ -1,6 +1,6 @@
 """The trial table: one row a trial, and what each column means."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
@@ -15,6 +15,7 @@ class Row(NamedTuple):
     session: SessionRecord
     trial: TrialRecord
     pair: CataloguedPair
+    screened_out: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ COLUMNS = (
     _column("session.mode", "real, pilot or simulated"),
     _column("session.venue", "lab or kiosk"),
     _column("participant.excluded", "The experimenter's reason for excluding the participant; else empty"),
+    Column(
+        "screened_out",
+        "Screening leaves the participant out of the report on this procedure; see analysis.screening",
+        attrgetter("screened_out"),
+    ),
     _column("trial.scene", "The scene that the pair was made from"),
     _column("pair.features.change_magnitude", "Mean colour difference over the change, in LAB2000HL", digits=4),
     _column("pair.features.salience_imbalance", "Share of DCT coefficients whose sign the change flips", digits=6),
@@ -128,8 +134,9 @@ def cells_of(rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[tuple[o
     return zip(*map(cells, columns), strict=True)
 
 
-def rows_of(results: Results) -> Iterator[Row]:
+def rows_of(results: Results, screened_sessions: Container[str]) -> Iterator[Row]:
     """By participant, in the order that they enrolled, then by position."""
     order = {uid: index for index, uid in enumerate(results.participants)}
     for trial in sorted(results.trials, key=lambda trial: (order[trial.participant], trial.position)):
-        yield Row(results.participants[trial.participant], results.sessions[trial.session], trial, results.pair(trial))
+        person, session = results.participants[trial.participant], results.sessions[trial.session]
+        yield Row(person, session, trial, results.pair(trial), session.id in screened_sessions)

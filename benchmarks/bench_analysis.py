@@ -6,18 +6,33 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 from joblib import Parallel, delayed
 
+from flickerlab.analysis.statistics.basis import Basis
+from flickerlab.analysis.statistics.ceiling import trial_ceiling
 from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.needs import Missing
+from flickerlab.analysis.statistics.prediction import OURS_WITH_SPEED
 from flickerlab.controller.creating import create_study
 from flickerlab.controller.simulation import Observers
 from flickerlab.controller.study import Study
-from tests.analysis.planted import findings_of, results_of, shuffled, store_in, with_outliers, world_of
+from flickerlab.model.difficulty.normal import mean_duration_s
+from tests.analysis.planted import (
+    WIDE,
+    findings_of,
+    null_p_values,
+    results_of,
+    sample_with,
+    shuffled,
+    store_in,
+    with_outliers,
+    world_of,
+)
 from tests.studies import COMMAND
 
 from .tools import table, verdict
@@ -28,6 +43,39 @@ PEOPLE, PAIRS, TRIALS, HARD = 40, 50, 25, 12
 ALPHA = 0.05
 PLANTED = {"change_magnitude": -0.3, "age": 0.5, "position": -0.08}
 SITES = ("north", "south")
+LEVEL_STUDIES, SCREENED_STUDIES, SPLIT_STUDIES = 300, 200, 60
+DESIGNS = {
+    "24 pairs": {},
+    "8 pairs, wide": WIDE | {"pairs": 8},
+    "12 pairs, wide, fixed order": WIDE | {"pairs": 12, "fixed_order": True},
+    "16 scenes of 2 pairs, wide": WIDE | {"pairs": 32, "twins": True},
+    "many timeouts: median 35 s, pair SD 1": {"median_s": 35, "pair_sd": 1},
+    "10 people, heavy tails, `--basis model`": {"basis": "model", "people": 10, "tail_df": 3},
+}
+HONEST = {
+    "a median of 25 s": {"median_s": 25},
+    "wide": WIDE,
+    "wide, 8 people": WIDE | {"people": 8},
+    "wide, 100 people of 5 trials": WIDE | {"people": 100, "trials": 5},
+    "wide, heavy tails": WIDE | {"tail_df": 3},
+    "half are patients (×1.65), 10 trials, 20 s": {"patients": 15, "trials": 10, "median_s": 20},
+    "4 patients (×3), 20 s": {"patients": 4, "slower": 3, "median_s": 20},
+    "60 pairs; wrong clicks from 1% to 19% (10th to 90th percentile)": {
+        "pairs": 60,
+        "wrong_rate": 0.05,
+        "wrong_sd": 0.6,
+    },
+}
+DISHONEST = {
+    "a guesser (80% wrong)": {"guessers": 1},
+    "6 guessers": {"guessers": 6},
+    "a guesser, wide, 10 trials": WIDE | {"guessers": 1, "trials": 10},
+    "one who never responds": {"absent": 1},
+    "one who never responds, wide": WIDE | {"absent": 1},
+    "one who never responds, wide, 10 trials": WIDE | {"absent": 1, "trials": 10},
+    "one who misses 2 trials in 3": {"sleepers": 1},
+    "one who misses 2 trials in 3, wide": WIDE | {"sleepers": 1},
+}
 
 
 def speed() -> str:
@@ -65,6 +113,7 @@ def false_findings(findings: Findings) -> dict[str, bool]:
         "Table 1: change magnitude, single times": _significant(single["Change magnitude"]),
         "Table 1: change magnitude, pairs": _significant(pairs["Change magnitude"]),
         "pairs' difficulty goes with mean position": _significant(findings.experience),
+        "screening excludes somebody": bool(findings.reasons),
     }
 
 
@@ -75,15 +124,7 @@ def null_study(seed: int) -> dict[str, dict[str, bool]]:
     adaptive = results_of(world, "target", participants=PEOPLE, trials=TRIALS, seed=seed)
     found = {basis: false_findings(findings_of(adaptive, basis)) for basis in ("raw", "model")}
     mixed = findings_of(shuffled(planted_results("random", seed)[1], seed))
-    screening = mixed.screening
-    assert not isinstance(screening, Missing)
-    found["shuffled"] = false_findings(mixed) | {
-        "two clusters": mixed.t_crit_s is not None,
-        "an exclusion said to be more than chance": any(
-            screening.chance_p(each) < ALPHA for each in screening.outliers
-        ),
-        "excludes": bool(mixed.reasons),
-    }
+    found["shuffled"] = false_findings(mixed) | {"two clusters": mixed.t_crit_s is not None}
     return found
 
 
@@ -128,7 +169,6 @@ def false_effects() -> str:
         kind: {name: sum(each[kind][name] for each in studies) for name in claims}
         for kind, claims in studies[0].items()
     }
-    excludes = counts["shuffled"].pop("excludes")
     counts["model"].pop("pairs' difficulty goes with mean position")  # it is not reported
     rows = [
         (
@@ -142,8 +182,101 @@ def false_effects() -> str:
     return (
         f"Studies out of {NULL_STUDIES} with a finding at p < {ALPHA} where there is nothing to find. An honest test "
         f"gives about {NULL_STUDIES * ALPHA:.0f}, and more than {most} under once in a hundred runs.\n\n"
-        f"{table(header, rows)}\n\n"
-        f"The paper's screening rule is no test, and excluded somebody in {excludes} of the shuffled studies."
+        f"{table(header, rows)}"
+    )
+
+
+def _holds(share: float, studies: int) -> bool:
+    """Whether a test of level `ALPHA` would give so large a share at least once in a thousand runs."""
+    from scipy.stats import binom
+
+    return bool(share * studies <= binom.ppf(0.999, studies, ALPHA))
+
+
+def _null_study_of(design: dict, seed: int) -> dict[str, list[float]]:
+    return null_p_values(seed, **design)
+
+
+def levels() -> str:
+    runs = [_each(_null_study_of, [(design, seed) for seed in range(LEVEL_STUDIES)]) for design in DESIGNS.values()]
+    rows = []
+    for name in sorted({name for run in runs for study in run for name in study}):
+        tests = [np.array([p for study in run for p in study.get(name, ())]) for run in runs]
+        cells = [f"{np.mean(each < ALPHA):.1%}" if len(each) else "–" for each in tests]
+        met = all(_holds(np.mean(each < ALPHA), min(len(each), LEVEL_STUDIES)) for each in tests if len(each))
+        rows.append((name, *cells, verdict(met)))
+    return (
+        f"The share of p values under {ALPHA}, in {LEVEL_STUDIES} studies of each kind with nothing to find. The "
+        f"target is {ALPHA:.0%}, within what chance passes once in a thousand runs.\n\n{table(('test', *DESIGNS, ''), rows)}"
+    )
+
+
+def _split_errors(design: dict, seed: int) -> tuple[float, float]:
+    """The shares of Table 2's intervals that leave out 0, and of its differences in correlation with p < `ALPHA`."""
+    comparisons = Findings(sample_with(seed, **design)[0], "raw").prediction.levels.values()
+    ends = [each.interval(model, "PLCC") for each in comparisons for model in each.models if model != OURS_WITH_SPEED]
+    tests = [test for each in comparisons for test in each.differences() if test.second != OURS_WITH_SPEED]
+    return (
+        fmean(not low <= 0 <= high for low, high in ends),
+        fmean(test.p_value < ALPHA for test in tests if test.measure != "RMSE"),
+    )
+
+
+def model_comparison() -> str:
+    design = WIDE | {"pairs": 16, "people": 15}
+    missed, differ = np.mean(_each(_split_errors, [(design, seed) for seed in range(SPLIT_STUDIES)]), axis=0)
+    return (
+        f"In {SPLIT_STUDIES} wide studies of 16 pairs and 15 people, {missed:.1%} of Table 2's 95% intervals for PLCC "
+        f"left out 0, and {differ:.1%} of its differences between correlations had p < {ALPHA}."
+    )
+
+
+def _screened(design: dict, seed: int) -> list[tuple[float, float]]:
+    """By rule: whether anybody honest was excluded, and the share of the others who were."""
+    sample, _ = sample_with(seed, **design)
+    honest = len(sample.people) - sum(design.get(kind, 0) for kind in ("guessers", "sleepers", "absent"))
+    screening = Findings(sample, "raw").screening
+    verdicts = (each.excluded for each in (screening, replace(screening, rule="paper")))
+    return [(each[:honest].any(), each[honest:].sum() / max(len(each) - honest, 1)) for each in verdicts]
+
+
+def screening() -> str:
+    def shares(design: dict) -> np.ndarray:
+        return np.mean(_each(_screened, [(design, seed) for seed in range(SCREENED_STUDIES)]), axis=0).T
+
+    lost = {name: shares(design)[0] for name, design in HONEST.items()}
+    caught = {name: shares(design)[1] for name, design in DISHONEST.items()}
+    honest = [(name, *(f"{x:.1%}" for x in each), verdict(each[0] <= ALPHA)) for name, each in lost.items()]
+    others = [(name, *(f"{x:.0%}" for x in each)) for name, each in caught.items()]
+    return "\n\n".join(
+        [
+            f"The share of {SCREENED_STUDIES} studies of honest people in which somebody was excluded:",
+            table(("study", "default", "the paper's rule", f"default ≤ {ALPHA:.0%}"), honest),
+            "The share of planted outliers who were excluded:",
+            table(("study with", "default", "the paper's rule"), others),
+        ]
+    )
+
+
+def _ceilings(design: dict, seed: int) -> tuple[float, float]:
+    sample, truth = sample_with(seed, **design)
+    basis, sd = Basis(sample), math.hypot(design.get("person_sd", 0.21), design.get("trial_sd", 0.56))
+    perfect_s = mean_duration_s(truth, np.full(len(truth), sd), sample.timeout_s)[basis.trials.pair]
+    return trial_ceiling(basis, "PLCC"), np.corrcoef(perfect_s, basis.time_s)[0, 1]
+
+
+def ceilings() -> str:
+    designs = {
+        "24 pairs": {},
+        "100 pairs, 20 people of 15 trials": {"pairs": 100, "people": 20, "trials": 15},
+        "12 pairs, 8 people, wide": WIDE | {"pairs": 12, "people": 8},
+    }
+    rows = []
+    for name, design in designs.items():
+        ours, perfect = np.mean(_each(_ceilings, [(design, seed) for seed in range(SCREENED_STUDIES)]), axis=0)
+        rows.append((name, f"{ours:.3f}", f"{perfect:.3f}", verdict(abs(ours - perfect) <= 0.03)))
+    return f"PLCC with single times, as means over {SCREENED_STUDIES} studies.\n\n" + table(
+        ("study", "noise ceiling", "the pairs' true mean times", "within 0.03"), rows
     )
 
 
@@ -171,19 +304,39 @@ def recovery() -> str:
     )
 
 
-def run() -> str:
+def statistics() -> str:
+    """All that does not depend on the machine's speed."""
     return "\n\n".join(
         [
-            "All participants here are simulated, with log-normal times, as the joint model assumes. The timed studies "
-            "have generated 1280 × 800 pictures and two sites. Cold is the state after `init`: the clutter, the gaze "
-            "search and the thumbnails are still to be computed.",
-            speed(),
-            f"The studies below have {PEOPLE} people, who each meet {TRIALS} of {PAIRS} pairs; adaptive order is the "
-            "real `target` scheduler. Half of the adaptive studies without effects have two clusters of pairs. "
-            "Shuffled studies are planted ones with their outcomes dealt out anew.",
+            f"The next two tables' studies have {PEOPLE} people, who each meet {TRIALS} of {PAIRS} pairs; adaptive "
+            "order is the real `target` scheduler. Half of the adaptive studies without effects have two clusters of "
+            "pairs. Shuffled studies are planted ones with their outcomes dealt out anew.",
             "### False effects",
             false_effects(),
             "### Planted effects",
             recovery(),
+            "### Levels of the tests",
+            "From here on, unless said otherwise, 30 people meet each of 24 pairs in random order, with a median of "
+            "10 s and a limit of 60 s. The SDs of log time are those of one lab's real trials: 0.31 between pairs, "
+            "0.21 between people and 0.56 between trials. Wide studies have 0.8, 0.45 and 0.7, and a median of 18 s. "
+            "Heavy tails are Student's t with 3 degrees of freedom. Features and ages are skewed.",
+            levels(),
+            model_comparison(),
+            "### Screening",
+            screening(),
+            "### Noise ceiling",
+            ceilings(),
+        ]
+    )
+
+
+def run() -> str:
+    return "\n\n".join(
+        [
+            "All participants here are simulated, with log-normal times unless said otherwise. The timed studies "
+            "have generated 1280 × 800 pictures and two sites. Cold is the state after `init`: the clutter, the gaze "
+            "search and the thumbnails are still to be computed.",
+            speed(),
+            statistics(),
         ]
     )

@@ -12,6 +12,7 @@ from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
 Venue = Literal["lab", "kiosk"]
+ScreeningRule = Literal["chance", "paper", "none"]
 BUILT_IN_ANSWERS = ("consent", "seen_before")
 
 
@@ -113,6 +114,15 @@ class SnapshotSettings(Section, frozen=True, kw_only=True):
     keep: Annotated[int, Meta(ge=1, le=1000, description="How many to keep in each place")] = 5
 
 
+class AnalysisSettings(Section, frozen=True, kw_only=True):
+    """The report, and the export's `screened_out` column. A change applies to all sessions, past ones too."""
+
+    screening: Annotated[
+        ScreeningRule,
+        Meta(description="Whom to leave out for wrong clicks or timeouts: those beyond chance, over 2 SDs, or nobody"),
+    ] = "chance"
+
+
 class Settings(Section, frozen=True, kw_only=True):
     trial: TrialSettings = field(default_factory=TrialSettings)
     session: SessionSettings = field(default_factory=SessionSettings)
@@ -122,6 +132,7 @@ class Settings(Section, frozen=True, kw_only=True):
     intake: IntakeSettings = field(default_factory=IntakeSettings)
     kiosk: KioskSettings = field(default_factory=KioskSettings)
     snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
+    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
     text: Texts = field(default_factory=Texts)
 
     @property

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ...words import counted
 from ..statistics.needs import Missing
 from ..statistics.sample import FATES, Sample
-from ..statistics.screening import Screening
+from ..statistics.screening import SDS, STUDY_P, Screening
 from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, panels
 from .subject import Subject
@@ -56,42 +56,53 @@ def screening_section(subject: Subject) -> Blocks:
     if isinstance(screening, Missing):
         yield Needs("Screening", screening.needs)
     else:
-        limits = [f"{each.limit:.1%} for the {each.name} rate" for each in screening.criteria]
         outcome = f"{counted(len(findings.reasons), 'participant')} of {len(people)}" if findings.reasons else "nobody"
-        yield (
-            "A participant is an outlier if their false-positive rate or their non-detection rate is over the mean "
-            f"plus two standard deviations. The limits are {listed(limits)}, which excludes {outcome}."
-        )
-        if subject.modelled:
+        yield f"{_rule(screening)} This excludes {outcome}."
+        if screening.adjusted:
             yield (
                 "Each rate is the one expected had the participant met all pairs alike, so nobody is excluded for "
                 "the pairs that the schedule gave them. Nobody is excluded on a rate whose observed value is 0."
             )
         rows += [
-            (people[each].id, people[each].site, "screening", screening.reason(each), screening.chance_p(each))
+            (people[each].id, people[each].site, "screening", screening.reason(each), screening.p_value(each))
             for each in screening.outliers
         ]
     if rows:
         yield Table(
             "excluded",
             "Excluded participants",
-            "The rule excludes a few of almost any sample. The last column is the chance that, among this many "
-            "participants who were all alike, somebody would have so high a count: a large value means that the "
-            "exclusion may be bad luck.",
+            "p tests this one participant: how often an honest one, on the same pairs, would have so high a count. "
+            "It is not corrected for the number of participants.",
             [
                 Column("participant", "Participant"),
                 Column("site", "Site"),
                 Column("excluded_by", "By"),
                 Column("reason", "Reason"),
-                Column("chance_p", "Chance", P_VALUE),
+                Column("p", "p", P_VALUE),
             ],
             rows,
             folded=len(rows) > 20,
         )
     if isinstance(screening, Screening):
-        caption = "Each point is a participant; the dashed lines are the limits."
+        caption = "Each point is a participant." + " The dashed lines are the limits." * (screening.rule == "paper")
         yield Figure("screening", "Screening", caption, partial(_draw_screening, screening, findings.everyone), 3.2)
         yield _rates(subject, screening)
+
+
+def _rule(screening: Screening) -> str:
+    if screening.rule == "none":
+        return "Screening is turned off, by the setting analysis.screening."
+    if screening.rule == "paper":
+        limits = listed(f"{each.limit:.1%} for the {each.name} rate" for each in screening.criteria)
+        return (
+            f"By the paper's rule, a participant is an outlier if either rate is over the mean plus {SDS} standard "
+            f"deviations: {limits}. The rule is no test, and finds somebody in almost any sample."
+        )
+    return (
+        "A participant is an outlier if they have more false positives or non-detections than chance explains, given "
+        "the pairs that they met, how much people differ, and for non-detections the speed of their own hits. The "
+        f"limit is p < {screening.p_limit:.2g}, so that at most {STUDY_P:.0%} of studies lose an honest participant."
+    )
 
 
 def _rates(subject: Subject, screening: Screening) -> Table:
@@ -100,12 +111,13 @@ def _rates(subject: Subject, screening: Screening) -> Table:
     for each in screening.criteria:
         name, group = each.name.replace("-", "_"), f"{each.name.capitalize()} rate"
         columns += [
-            Column(f"{name}_observed", "Observed" if subject.modelled else None, ".1%", group),
-            Column(f"{name}_rate", "Adjusted" if subject.modelled else "Rate", ".1%", group),
+            Column(f"{name}_observed", "Observed" if screening.adjusted else None, ".1%", group),
+            Column(f"{name}_rate", "Adjusted" if screening.adjusted else "Rate", ".1%", group),
             Column(f"{name}_low", "Low", ".1%", group),
             Column(f"{name}_high", "High", ".1%", group),
+            Column(f"{name}_p", "p", P_VALUE, group),
         ]
-        values += [each.observed, each.rate, each.low, each.high]
+        values += [each.observed, each.rate, each.low, each.high, each.p_value]
     people, excluded = subject.findings.everyone.people, screening.excluded.tolist()
     rows = [(person.id, *(each[at] for each in values), excluded[at]) for at, person in enumerate(people)]
     columns.append(Column("excluded", "Excluded"))
@@ -117,8 +129,9 @@ def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> Non
     across, up, out = screening.non_detections, screening.false_positives, screening.excluded
     axes.plot(across.rate[~out], up.rate[~out], "o", color=BLUE, alpha=0.6, label="kept")
     axes.plot(across.rate[out], up.rate[out], "X", color=ORANGE, markersize=7, label="excluded")
-    axes.axvline(across.limit, color=GREY, linestyle="--")
-    axes.axhline(up.limit, color=GREY, linestyle="--")
+    if limited := screening.rule == "paper":
+        axes.axvline(across.limit, color=GREY, linestyle="--")
+        axes.axhline(up.limit, color=GREY, linestyle="--")
     if out.sum() <= MOST_NAMED:
         places = defaultdict(list)  # with few trials each, participants share a place
         for person in screening.outliers:
@@ -126,7 +139,7 @@ def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> Non
         for at, names in places.items():
             axes.annotate(", ".join(names), at, (7, 0), textcoords="offset points", va="center", size=7.5)
     for axis, criterion, limits in ((axes.xaxis, across, axes.set_xlim), (axes.yaxis, up, axes.set_ylim)):
-        top = max(np.nanmax(criterion.rate), criterion.limit, 0.05)
+        top = max(np.nanmax(criterion.rate), criterion.limit * limited, 0.05)
         limits(-0.08 * top, 1.12 * top)
         axis.set_major_formatter(PercentFormatter(1))
         axis.set_label_text(f"{criterion.name.capitalize()} rate")

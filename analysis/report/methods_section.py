@@ -12,6 +12,7 @@ from ...controller.scheduling.options import ScheduleSettings
 from ...controller.scoring import px_per_deg
 from ...words import counted
 from ..statistics.needs import Missing
+from ..statistics.screening import STUDY_P
 from .blocks import Blocks
 from .quality_section import calibration_sentence, photodiode_sentence, timed_trials, timing_sentence
 from .subject import Subject
@@ -143,11 +144,20 @@ def _analysis(subject: Subject) -> Iterator[str]:
     findings = subject.findings
     libraries = listed(f"{name} {version(name.lower())}" for name in ("NumPy", "SciPy", "scikit-learn"))
     yield f"The analysis followed {PAPER}, using {software()} with {libraries}."
-    if not isinstance(findings.screening, Missing):
-        adjusted = ", adjusted for the pairs that each had met," if subject.modelled else ""
+    excluded = f"were excluded ({len(findings.reasons)} of {len(findings.everyone.people)})."
+    if isinstance(screening := findings.screening, Missing) or screening.rule == "none":
+        yield "Participants were not screened."
+    elif screening.rule == "paper":
+        adjusted = ", adjusted for the pairs that each had met," * screening.adjusted
         yield (
             f"Participants whose false-positive or non-detection rate{adjusted} exceeded the mean by two standard "
-            f"deviations were excluded ({len(findings.reasons)} of {len(findings.everyone.people)})."
+            f"deviations {excluded}"
+        )
+    else:
+        yield (
+            "In place of that paper's screening rule, participants with more false positives or non-detections than "
+            "a probit model of pairs and participants predicted (for non-detections, given the speed of their hits; "
+            f"p < {STUDY_P} after Bonferroni's correction) {excluded}"
         )
     timed = f"{len(findings.sample.timed):,} gave a detection time or a timeout"
     yield f"Of the {counted(len(findings.sample), 'trial')} analysed, {timed}."

@@ -55,8 +55,8 @@ def features_section(subject: Subject) -> Blocks:
                 bold.append((at, name))
     caption = (
         "The paper's Table 1: Pearson (PLCC) and Spearman (SROCC) correlations with detection time. Bold ones differ "
-        f"from zero but not from their column's strongest (p < {SAME_P}). Tests on single times allow for trials "
-        "sharing scenes and participants. No p value is corrected for the number of features."
+        f"from zero but not from their column's strongest (p < {SAME_P}). The p values come from permuting whole "
+        "scenes, and for single times whole participants too. No p value is corrected for the number of features."
     )
     yield Table("table-1-features", "Each feature alone", caption, columns, rows, bold)
     if shown := [name for name in table.pair_values if name in table.columns["pair", "SROCC"]]:
@@ -94,7 +94,7 @@ def models_section(subject: Subject) -> Blocks:
             f"r = {number(ceiling.split_half['PLCC'])} (over {HALVINGS} halvings), so those of the whole sample have "
             f"a reliability of {ceiling.reliability('PLCC'):.2f}. A perfect model of the pictures could expect a "
             f"correlation of about {ceiling.of('pair', 'PLCC'):.2f} with them. For single times the ceiling is about "
-            f"{number(ceiling.of('trial', 'PLCC'))}: their correlation with everybody else's mean on the same pair. "
+            f"{number(ceiling.of('trial', 'PLCC'))}: the root of the share of their variance that lies between pairs. "
             "Only a model that knows about the participant or the position can pass it."
         )
     yield Heading("Across sites")
@@ -187,7 +187,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
         "model-differences",
         "Tests of the differences between models",
         "The first p is from Nadeau and Bengio's t test, which allows for the splits sharing data. The second is the "
-        "paper's way, a test on each split (here Williams's) averaged; on single times it takes trials as independent.",
+        "paper's way, a test on each split (here Williams's) averaged; it is absent where rows share a scene.",
         [
             *(Column(name, name.capitalize()) for name in ("target", "first", "second", "measure")),
             Column("difference", "Difference", ".2f"),

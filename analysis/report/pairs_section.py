@@ -66,8 +66,7 @@ def pairs_section(subject: Subject) -> Blocks:
     else:
         yield (
             f"The {subject.difficulty}s form two clusters, parted by a density minimum at {clusters.t_crit_s:.1f} s: "
-            f"{clusters.easy.sum()} easy pairs and {clusters.hard.sum()} hard ones. A pile of timeouts at the limit "
-            "makes a cluster too, so two clusters need not mean two kinds of change."
+            f"{clusters.easy.sum()} easy pairs and {clusters.hard.sum()} hard ones."
         )
     if known >= LEAST_PAIRS and np.nanstd(findings.difficulty_s) > 0:
         caption = f"The density of the pairs' {subject.difficulty}s; each tick is a pair."

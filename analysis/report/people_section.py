@@ -1,10 +1,12 @@
 """Consistency, age, experience and sites, and the joint model's effects."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure as Canvas
+from msgspec.structs import astuple
 
 from ...model.difficulty import Estimates
 from ...words import counted
@@ -18,6 +20,7 @@ from .drawing import BLUE, GREY, INK, ORANGE, label, log_scale, panels
 from .subject import GAZE_SEARCH, Subject
 from .words import correlation, p_is, ratio, site_name, welch_test
 
+_MAX_LOG_RATIO = 700  # beyond which a float overflows
 _ENDS = (("", "Ratio"), ("_low", "Low"), ("_high", "High"))
 EFFECTS = {
     "change_magnitude": "Change magnitude",
@@ -46,7 +49,8 @@ def people_section(subject: Subject) -> Blocks:
         yield (
             f"Fast participants beat the pair's {subject.difficulty} on over half of their trials. The "
             f"{len(ages.second)} fast participants of known age were {ages.second.mean():.1f} years old on average, "
-            f"and the {len(ages.first)} slow ones {ages.first.mean():.1f} ({welch_test(ages)})."
+            f"and the {len(ages.first)} slow ones {ages.first.mean():.1f} ({welch_test(ages)}: the larger of "
+            "that test's and a permutation test's)."
         )
     yield from _effect(subject, "age", "each doubling of age")
     if "age" in findings.corrected_p:
@@ -88,16 +92,16 @@ def _consistency(subject: Subject, signs: Consistency) -> Blocks:
     )
     if not subject.modelled:
         text += (
-            " Most times of a skewed distribution lie above its mode, so that test finds slow participants even "
-            f"where all are alike. Against each pair's median, which has no such bias, they find {median.faster.sum()} "
-            f"faster and {median.slower.sum()} slower."
+            " Most times lie above a mode, so each count is tested against the share that all participants have on "
+            f"the same pairs, not against a half as in the paper. Against each pair's median, {median.faster.sum()} "
+            f"are faster and {median.slower.sum()} slower."
         )
     yield (
         f"{text} The number systematically in the fastest tenth was {signs.fastest_tenth.faster.sum()}, and in the "
         f"slowest tenth {signs.slowest_tenth.slower.sum()}."
     )
     findings, group = subject.findings, f"Against the {subject.difficulty}"
-    people, p_values = findings.sample.people, (usual.p_value, median.p_value)
+    people, p_values = findings.sample.people, (usual.p_value, median.p_value, replace(usual, share=0.5).p_value)
     speeds = np.exp(findings.joint.people) if isinstance(findings.joint, Joint) else np.full((len(people), 3), np.nan)
     yield Table(
         "participants",
@@ -111,6 +115,7 @@ def _consistency(subject: Subject, signs: Consistency) -> Blocks:
             Column("slower", "Slower", ".0f", group),
             Column("sign_p", "p", P_VALUE, group),
             Column("sign_p_against_median", None if subject.modelled else "Against the median, p", P_VALUE),
+            Column("sign_p_against_half"),
             Column("group", "Group"),
             Column("time_ratio", "Ratio", ".2f", "Time ratio"),
             Column("time_ratio_low", "Low", ".2f", "Time ratio"),
@@ -225,7 +230,9 @@ def joint_section(subject: Subject) -> Blocks:
         yield Table(
             "effects",
             "Effects on detection time",
-            "A ratio above 1 means slower. The intervals are 95%. Holm's p allows for the number of effects tested.",
+            "A ratio above 1 means slower. The intervals are 95%. Holm's p allows for the number of effects tested. "
+            "The last columns run from the least value tested to the greatest; for curvature, they are how far the "
+            "ends lie above the middle, against a straight line.",
             [
                 Column("term"),
                 Column("effect", "Effect"),
@@ -233,6 +240,7 @@ def joint_section(subject: Subject) -> Blocks:
                 *(Column(f"time_ratio{end}", title, ".2f", "Time ratio") for end, title in _ENDS),
                 Column("p", "p", P_VALUE),
                 Column("holm_p", "Holm's p", P_VALUE),
+                *(Column(f"range_ratio{end}", title, ".2f", "Over the range tested") for end, title in _ENDS),
             ],
             [
                 (
@@ -242,6 +250,7 @@ def joint_section(subject: Subject) -> Blocks:
                     *np.exp([e.estimate, e.low, e.high]),
                     e.p_value,
                     corrected_p[name],
+                    *np.exp(np.minimum(astuple(subject.findings.over_range[name]), _MAX_LOG_RATIO)),
                 )
                 for name, e in subject.findings.effects.items()
             ],

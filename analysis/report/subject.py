@@ -18,7 +18,7 @@ from ...words import counted
 from ..comparing import differences
 from ..statistics.findings import Findings
 from ..statistics.joint import LEAST_PEOPLE
-from ..statistics.sample import Floats, Sample, sample_of
+from ..statistics.sample import Floats, Sample, is_adaptive, sample_of
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture, measuring_pictures
 from .words import site_name
@@ -110,13 +110,15 @@ class Subject:
 def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress: Progress) -> Subject:
     results = chosen.without_excluded()
     sample, fates = sample_of(results)
-    adaptive = any(session.adaptive for session in _with_trials(results))
+    adaptive = is_adaptive(results)
     modelled = basis == "model" or (basis == "auto" and adaptive)
     with measuring_pictures(study, results, sample, progress) as wait:
         sample = _with_gaze(study, sample, progress)
         pictures = cache(wait)
         further = cache(lambda: _further_features(sample, pictures()))
-        findings = Findings(sample, "model" if modelled else "raw", further, splits, progress)
+        findings = Findings(
+            sample, "model" if modelled else "raw", further, splits, progress, study.settings.analysis.screening
+        )
         findings.work_out()
         further()
     return Subject(

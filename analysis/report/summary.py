@@ -18,7 +18,7 @@ from .quality_section import photodiode_sentence, timing_sentence
 from .subject import Subject
 from .words import listed, number, p_is, ratio, site_name, span
 
-LARGE_RATIO = 1.5  # of times, per unit of a term
+LARGE_RATIO = 1.5  # of times, from one end of the range tested to the other
 
 
 def headline(subject: Subject) -> list[tuple[str, str]]:
@@ -47,17 +47,20 @@ def summary(subject: Subject) -> Iterator[str]:
         f"{counted(len(sample) - wrong - timeouts, 'hit')}, {counted(wrong, 'wrong click')} and "
         f"{counted(timeouts, 'timeout')}."
     )
-    if not isinstance(findings.screening, Missing):
+    if findings.screening_rule == "none":
+        yield "Screening is turned off."
+    elif not isinstance(findings.screening, Missing):
+        by = " by the paper's rule" * (findings.screening_rule == "paper")
         who = f"{len(findings.reasons)} more: {listed(findings.reasons)}" if findings.reasons else "nobody"
-        yield f"Screening excluded {who}."
+        yield f"Screening{by} excluded {who}."
     if subject.adaptive and subject.modelled and not isinstance(findings.basis, Missing):
-        yield "The order was adaptive, so screening, difficulties and effects come from the joint model."
+        yield "The order was adaptive, so difficulties and effects come from the joint model."
     if len(known := findings.difficulty_s[np.isfinite(findings.difficulty_s)]) > 1:
         text = f"The pairs' {subject.difficulty}s run from {span(known, '.1f')} s"
         if isinstance(clusters := findings.clusters, Clusters):
             text += f": {clusters.easy.sum()} easy and {clusters.hard.sum()} hard, parted at {clusters.t_crit_s:.1f} s"
         elif len(known) >= LEAST_PAIRS:
-            text += ", in one cluster"
+            text += ", with no clear sign of two clusters"
         yield text + "."
     yield from _effects(subject)
     yield from _models(subject)
@@ -77,18 +80,25 @@ def _effects(subject: Subject) -> Iterator[str]:
         if corrected_p[name] < 0.05:
             yield f"{title} matters: detection time changes {ratio(effect)} per {effect.unit}."
         else:
-            (undecided if max(-effect.low, effect.high) > np.log(LARGE_RATIO) else absent).append(title.lower())
+            whole = subject.findings.over_range[name]
+            (undecided if max(-whole.low, whole.high) > np.log(LARGE_RATIO) else absent).append(title.lower())
     if absent:
-        yield f"With the other terms and the number of tests allowed for, no effect shows for {listed(absent, 'or')}."
+        yield (
+            f"With the other terms and the number of tests allowed for, no effect shows for {listed(absent, 'or')}: "
+            f"over the range tested, the 95% interval rules out a factor of {LARGE_RATIO} either way."
+        )
     if undecided:
-        yield f"There is too little data to show or rule out a large effect of {listed(undecided, 'or')}."
+        yield (
+            f"There is too little data to show or rule out a large effect (a factor of {LARGE_RATIO} over the range "
+            f"tested) of {listed(undecided, 'or')}."
+        )
 
 
 def _models(subject: Subject) -> Iterator[str]:
     findings = subject.findings
     if isinstance(findings.single_features, SingleFeatures):
         cells = findings.single_features.columns["pair", "SROCC"]
-        for name, cell in sorted(cells.items(), key=lambda item: item[1].p_value)[:1]:
+        for name, cell in sorted(cells.items(), key=lambda item: -abs(item[1].r))[:1]:
             if cell.n >= LEAST_FOR_FEATURES and (corrected := cell.p_value * len(cells)) < 0.05:
                 yield (
                     f"Taken alone, {name.lower()} goes best with the pairs' {subject.difficulty}s (Spearman "

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...progress import Progress, silent
 from .basis import Basis
-from .correlation import KINDS, LEAST_VALUES, correlate, fisher_mean
+from .correlation import KINDS, LEAST_VALUES, correlate, fisher_mean, scores
 from .needs import attempt, need, need_count
 
 HALVINGS = 20
@@ -16,7 +16,7 @@ LEAST_PEOPLE = 6
 @dataclass(frozen=True)
 class Ceiling:
     split_half: dict[str, float]  # by kind: two halves of the participants against each other
-    trial: dict[str, float]  # by kind: one time against the mean of everybody else's on that pair
+    trial: dict[str, float]  # by kind: single times against their pairs' true means
 
     def reliability(self, kind: str) -> float:
         """Spearman and Brown's step from half of the participants to all."""
@@ -24,7 +24,23 @@ class Ceiling:
         return 2 * r / (1 + r)
 
     def of(self, level: str, kind: str) -> float:
-        return self.reliability(kind) ** 0.5 if level == "pair" else max(self.trial[kind], 0)
+        return self.reliability(kind) ** 0.5 if level == "pair" else self.trial[kind]
+
+
+def trial_ceiling(basis: Basis, kind: str) -> float:
+    """The root of the share of single times' variance that lies between pairs.
+
+    That share is the covariance of two participants' times on one pair. Unlike a correlation with the others' mean, it
+    does not shrink when a pair has few trials.
+    """
+    trials, time = basis.trials, scores(basis.time_s, kind)
+    others = np.bincount(trials.pair)[trials.pair] - 1
+    if not (shared := others > 0).any():
+        return np.nan
+    of_others = (np.bincount(trials.pair, time)[trials.pair] - time)[shared] / others[shared]
+    # Centring on this sample's mean took that mean's own variance out of every product.
+    of_mean = ((np.bincount(trials.person, time) / len(time)) ** 2).sum()
+    return float(np.sqrt(np.clip((time[shared] * of_others).mean() + of_mean, 0, 1)))
 
 
 def noise_ceiling(basis: Basis, progress: Progress = silent) -> Ceiling:
@@ -41,8 +57,5 @@ def noise_ceiling(basis: Basis, progress: Progress = silent) -> Ceiling:
                     found[kind].append(result.r)
     need(all(found.values()), f"at least {LEAST_VALUES} pairs that each half of the participants met three times")
 
-    pair, time_s = basis.trials.pair, basis.time_s
-    others = np.bincount(pair)[pair] - 1
-    others_s = (np.bincount(pair, time_s)[pair] - time_s) / np.where(others, others, np.nan)
-    trial = {kind: result.r if (result := correlate(time_s, others_s, kind)) else np.nan for kind in KINDS}
+    trial = {kind: trial_ceiling(basis, kind) for kind in KINDS}
     return Ceiling({kind: fisher_mean(np.array(values)) for kind, values in found.items()}, trial)

@@ -68,6 +68,8 @@ def classify(basis: Basis, clusters: Clusters) -> Classification:
     from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
     majority_rate, models, results = float(max(hard.mean(), 1 - hard.mean())), classifiers(), []
+    # Kish's effective number: the pairs of one scene may well be all right or all wrong.
+    independent = round(len(scenes) ** 2 / int((np.bincount(scenes) ** 2).sum()))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The least populated class")  # a fold may then lack it, which is harmless
@@ -76,11 +78,11 @@ def classify(basis: Basis, clusters: Clusters) -> Classification:
         need_count(int(fewest), len(FEATURES) + 1, "pairs of each cluster to train on in every fold")
         for name, model in models.items():
             right = cross_val_predict(model, features, hard, cv=[fold for fold in folds if len(fold[1])]) == hard
-            count = int(right.sum())
-            low, high = binomtest(count, len(right)).proportion_ci(method="wilson")
-            p_value = float(binomtest(count, len(right), majority_rate, "greater").pvalue)
+            count = round(right.mean() * independent)
+            low, high = binomtest(count, independent).proportion_ci(method="wilson")
+            p_value = float(binomtest(count, independent, majority_rate, "greater").pvalue)
             balanced = float(right[hard].mean() + right[~hard].mean()) / 2
-            results.append(Accuracy(name, count / len(right), float(low), float(high), balanced, p_value))
+            results.append(Accuracy(name, float(right.mean()), float(low), float(high), balanced, p_value))
     rules = list(_hard_rules(models[TREE].fit(features, hard).tree_, names, 0, {}))
     return Classification(len(hard), majority_rate, results, rules)
 

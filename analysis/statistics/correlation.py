@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from .sample import Floats, Indices
+from .sample import Floats
 
 LEAST_VALUES = 5
 KINDS = ("PLCC", "SROCC")
@@ -56,24 +56,6 @@ def williams_p(first: Floats, second: Floats, between: Floats, n: Floats) -> Flo
     spread = 2 * (n - 1) / (n - 3) * determinant + ((first + second) / 2) ** 2 * (1 - between) ** 3
     t = (first - second) * np.sqrt((n - 1) * np.maximum(1 + between, 0) / np.maximum(spread, 1e-12))
     return np.asarray(2 * stats.t.sf(np.abs(t), n - 3))
-
-
-def influence(x: Floats, y: Floats) -> Floats:
-    """Each trial's part in the sampling error of the correlation of two sets of standard scores."""
-    return np.asarray((x * y - (x * y).mean() * (x * x + y * y) / 2) / len(x))
-
-
-def clustered_p(value: float, influences: Floats, scene: Indices, person: Indices) -> float:
-    """Test a value against 0, given that trials of one scene are alike, and so are trials of one participant."""
-    counts = [len(np.unique(group)) for group in (scene, person)]
-    if min(counts) < LEAST_VALUES:
-        return np.nan
-    by_scene, by_person = (
-        (np.bincount(group, influences) ** 2).sum() * count / (count - 1)
-        for group, count in zip((scene, person), counts, strict=True)
-    )
-    variance = max(by_scene + by_person - influences @ influences, by_scene, by_person, 1e-24)
-    return float(2 * stats.t.sf(abs(value) / np.sqrt(variance), min(counts) - 1))
 
 
 def holm(p_values: Floats) -> Floats:

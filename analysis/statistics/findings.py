@@ -7,15 +7,17 @@ from typing import Literal
 
 import numpy as np
 
-from ...model.difficulty import Effect, Estimates
+from ...controller.settings import ScreeningRule
+from ...model.difficulty import Effect, Estimates, Interval
 from ...progress import Progress, silent
 from .basis import Basis
 from .ceiling import Ceiling, noise_ceiling
 from .classification import Classification, classify
 from .correlation import Correlation, holm
+from .effects import effects_of, ranges_tested
 from .joint import Joint, fit_by_cluster, fit_joint, fit_with_features
-from .modes import Clusters, Distribution, distributions, find_clusters
-from .needs import Missing, attempt, given
+from .modes import Clusters, Distribution, beyond_one_normal, distributions, find_clusters
+from .needs import Missing, attempt, given, need
 from .observers import (
     Agreement,
     Consistency,
@@ -33,6 +35,7 @@ from .single_features import SingleFeatures, single_features
 from .survival import Curve, survival_curves
 
 BasisName = Literal["raw", "model"]
+NEAR_LIMIT = 0.8  # of the time limit: the peak of a pile of timeouts lies a little below it
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Findings:
     further: Callable[[], Mapping[str, Floats]] = dict  # more features by pair, for Table 1
     splits: int = SPLITS
     progress: Progress = silent
+    screening_rule: ScreeningRule = "chance"
 
     def work_out(self) -> None:
         """Every part now, in the order below, which asks for `further` last."""
@@ -60,7 +64,7 @@ class Findings:
 
     @cached_property
     def screening(self) -> Screening | Missing:
-        return attempt(screen, self.everyone, adjusted=self.modelled)
+        return attempt(screen, self.everyone, self.screening_rule, modelled=self.modelled)
 
     @cached_property
     def reasons(self) -> dict[str, str]:
@@ -105,8 +109,20 @@ class Findings:
     def effects(self) -> dict[str, Effect]:
         if isinstance(self.estimates, Missing):
             return {}
-        context = given(self.context).effects
-        return {name: context.get(name, effect) for name, effect in self.estimates.effects.items()}
+        effects = effects_of(self.estimates, self.sample)
+        context = effects_of(self.by_cluster.estimates, self.sample) if self.by_cluster else {}
+        return {name: context.get(name, effect) for name, effect in effects.items()}
+
+    @cached_property
+    def over_range(self) -> dict[str, Interval]:
+        """Each of `effects` from one end of the range tested to the other."""
+        if isinstance(self.estimates, Missing):
+            return {}
+        units = ranges_tested(self.estimates.fit, self.sample)
+        return {
+            name: Interval(*(units[name] * end for end in (each.estimate, each.low, each.high)))
+            for name, each in self.effects.items()
+        }
 
     @cached_property
     def corrected_p(self) -> dict[str, float]:
@@ -132,7 +148,18 @@ class Findings:
 
     @cached_property
     def clusters(self) -> Clusters | Missing:
-        return attempt(lambda: find_clusters(self.difficulty_s, self.sample, given(self.basis).joint))
+        return attempt(self._clusters)
+
+    def _clusters(self) -> Clusters:
+        """The time limit piles a long tail of difficulty into a peak, so such a peak must show without it too."""
+        clusters = find_clusters(self.difficulty_s, self.sample, given(self.basis).joint)
+        if (self.difficulty_s > NEAR_LIMIT * self.sample.timeout_s).any():
+            known = np.isfinite(self.difficulty_s)
+            need(
+                beyond_one_normal(given(self.joint).pairs[known, 0], self.sample.scenes[known]),
+                "two clusters of pairs; the peak at the time limit may be only the tail of one, cut off there",
+            )
+        return clusters
 
     @property
     def t_crit_s(self) -> float | None:
@@ -182,4 +209,4 @@ class Findings:
 
     @cached_property
     def single_features(self) -> SingleFeatures | Missing:
-        return attempt(lambda: single_features(given(self.basis), self.further(), self.by_cluster))
+        return attempt(lambda: single_features(given(self.basis), self.further(), self.effects, self.by_cluster))

@@ -29,6 +29,11 @@ class Joint:
         seen = np.unique(self.sample.pair).tolist()
         return _rows({str(pair): self.estimates.difficulties[str(pair)] for pair in seen}, len(self.sample.pairs))
 
+    @property
+    def log_times(self) -> Floats:
+        """By pair; one that nobody searched is taken as average."""
+        return np.nan_to_num(self.pairs[:, 0], nan=float(np.nanmean(self.pairs[:, 0])))
+
     @cached_property
     def people(self) -> Floats:
         """Rows of estimate, low and high, against the typical participant."""

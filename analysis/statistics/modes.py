@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from .correlation import scores
 from .joint import Joint
 from .needs import need, need_count
-from .sample import LEAST_TIMES, Flags, Floats, Sample
+from .sample import LEAST_TIMES, Flags, Floats, Indices, Sample
 
 LEAST_FOR_NORMALITY = 5
 LEAST_PAIRS, LEAST_IN_CLUSTER = 8, 3
 VALLEY_P, DIFFER_P = 0.05, 0.01
+NORMAL_P = 0.025  # stricter than VALLEY_P, since pairs that nobody found get much the same estimate
 _DRAWS = 399
 
 
@@ -87,10 +89,25 @@ def find_clusters(difficulty_s: Floats, sample: Sample, joint: Joint | None = No
     hard = int((values >= t_crit_s).sum())
     need(excess > 0 and min(hard, len(values) - hard) >= LEAST_IN_CLUSTER, f"{one}: their density has one real peak")
     # As in Hartigan's dip test, the even spread is the single cluster that is hardest to tell from two.
-    draws = np.random.default_rng(0).random((_DRAWS, len(values)))
+    draws = _by_scene(np.random.default_rng(0).random((_DRAWS, len(values))), sample.scenes[np.isfinite(difficulty_s)])
     p_value = (1 + sum(_valley(draw, 65)[1] >= excess for draw in draws)) / (1 + _DRAWS)
     need(p_value < VALLEY_P, f"{one}: the dip in their density at {t_crit_s:.1f} s may be chance (p = {p_value:.2f})")
     return Clusters(t_crit_s, difficulty_s < t_crit_s, difficulty_s >= t_crit_s, p_value)
+
+
+def beyond_one_normal(log_times: Floats, scenes: Indices) -> bool:
+    """Whether pairs' log times, which no time limit caps, split in two more cleanly than normal values would."""
+    draws = _by_scene(np.random.default_rng(0).standard_normal((_DRAWS, len(scenes))), scenes)
+    rows = np.sort(scores(np.vstack([log_times, draws]), "PLCC"))
+    lower = np.arange(1, len(scenes))
+    explained = (rows.cumsum(axis=1)[:, :-1] ** 2 / (lower * lower[::-1])).max(axis=1)  # by the best split
+    return bool((explained >= explained[0]).mean() < NORMAL_P)
+
+
+def _by_scene(draws: Floats, scenes: Indices) -> Floats:
+    """Pairs of one scene are taken to share a value, unless there are too few scenes for that to leave a test."""
+    distinct, scene = np.unique(scenes, return_inverse=True)
+    return draws[:, scene] if len(distinct) >= LEAST_PAIRS else draws
 
 
 def _pairs_differ(sample: Sample, joint: Joint | None) -> bool:

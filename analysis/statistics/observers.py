@@ -1,7 +1,7 @@
 """Section 4.1: how consistent participants are, and whether age, experience and site matter."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import stats
 from .basis import Basis
 from .correlation import LEAST_VALUES, Correlation, correlate, varies
 from .needs import Missing, attempt, given, need, need_count
+from .resampling import permutation_p
 from .sample import Flags, Floats, Sample, grouped
 
 SIGN_P = 0.01
@@ -23,19 +24,25 @@ class Signs:
 
     below: Floats
     above: Floats
+    share: Floats | float = 0.5  # below it, for one who is like the others
 
     @property
     def p_value(self) -> Floats:
-        one_side: Floats = stats.binom.cdf(np.minimum(self.below, self.above), self.below + self.above, 0.5)
-        return np.minimum(2 * one_side, 1)
+        fewer, more = self._tails
+        return np.asarray(np.minimum(2 * np.minimum(fewer, more), 1))
 
     @property
     def faster(self) -> Flags:
-        return (self.p_value < SIGN_P) & (self.below > self.above)
+        return self._tails[1] < SIGN_P / 2
 
     @property
     def slower(self) -> Flags:
-        return (self.p_value < SIGN_P) & (self.below < self.above)
+        return self._tails[0] < SIGN_P / 2
+
+    @property
+    def _tails(self) -> tuple[Floats, Floats]:
+        count = self.below + self.above
+        return stats.binom.cdf(self.below, count, self.share), stats.binom.sf(self.below - 1, count, self.share)
 
 
 @dataclass(frozen=True)
@@ -70,12 +77,19 @@ def consistency(basis: Basis) -> Consistency:
         references_s = np.reshape(quantiles_s, (-1, 4))[trials.pair].T
         references_s[1, references_s[1] >= trials.timeout_s] = np.nan
 
-    def signs(reference_s: Floats) -> Signs:
-        below = (trials.search_s < reference_s) & trials.found
-        sides = below, trials.search_s > reference_s
-        return Signs(*(np.bincount(trials.person, each, len(trials.people)).astype(float) for each in sides))
+    def signs(reference_s: Floats, *, against_others: bool = False) -> Signs:
+        below, above = (trials.search_s < reference_s) & trials.found, trials.search_s > reference_s
+        counts = [np.bincount(trials.person, each, len(trials.people)).astype(float) for each in (below, above)]
+        if not (against_others and (compared := below | above).any()):
+            return Signs(counts[0], counts[1])
+        # Most times lie above a mode, so the paper's test against a half finds slow people where all are alike.
+        # Under adaptive order a pair's own share would depend on who met it.
+        part, below = trials.where(compared), below[compared]
+        shares = np.full(len(part), below.mean()) if joint else part.pair_means(below)[part.pair]
+        return Signs(counts[0], counts[1], np.nan_to_num(part.person_means(shares), nan=0.5))
 
-    result = Consistency(*map(signs, references_s))
+    usual, median = (signs(each, against_others=True) for each in references_s[:2])
+    result = Consistency(usual, median, *map(signs, references_s[2:]))
     most = int((result.usual.below + result.usual.above).max(initial=0))
     need_count(most, LEAST_COMPARISONS, "trials by one participant, on pairs that two or more others also met")
     return result
@@ -106,20 +120,30 @@ def welch(first: Floats, second: Floats, what: str) -> Welch:
 
 
 def age_of_groups(sample: Sample, groups: Consistency | Missing) -> Welch:
-    """The slow group's ages against the fast group's."""
+    """The slow group's ages against the fast group's.
+
+    Ages are often skewed and one group small, which misleads Welch's test, so a permutation test must agree.
+    """
     need(np.isfinite(sample.ages).any(), "participants' ages, and none was recorded")
     groups = given(groups)
     slow, fast = sample.ages[groups.tested & ~groups.fast], sample.ages[groups.fast]
-    return welch(slow, fast, "participants of known age in each of the slow and fast groups")
+    test = welch(slow, fast, "participants of known age in each of the slow and fast groups")
+    ages = np.append(test.first, test.second)
+    each = np.arange(len(ages))
+    return replace(test, p_value=max(test.p_value, permutation_p(ages, (each < len(test.first)).astype(float), each)))
 
 
 def experience_of_pairs(basis: Basis) -> Correlation:
     """The paper's test: each pair's mode against its mean position."""
     need(not basis.joint, "an order that did not follow the answers; here a pair's position is due to its difficulty")
-    result = correlate(np.sqrt(basis.pair_features[:, 2]), basis.difficulty_s, "PLCC")
+    position = np.sqrt(basis.pair_features[:, 2])
+    result = correlate(position, basis.difficulty_s, "PLCC")
     need(result, f"at least {LEAST_VALUES} pairs with a mode, shown at different positions")
     assert result
-    return result
+    known = np.isfinite(position + basis.difficulty_s)
+    return replace(
+        result, p_value=permutation_p(position[known], basis.difficulty_s[known], basis.sample.scenes[known])
+    )
 
 
 def by_site(basis: Basis) -> dict[str, Basis]:

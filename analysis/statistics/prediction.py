@@ -46,7 +46,7 @@ class Difference:
     measure: str
     difference: float
     p_value: float
-    mean_split_p: float  # the paper's way: Williams's test on each split, averaged; NaN for RMSE
+    mean_split_p: float  # the paper's way: Williams's test on each split, averaged; NaN where that does not apply
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Comparison:
 
     models: list[str]
     splits: list[Tested]
+    independent: bool  # the rows of a test set, as Williams's test takes them to be
 
     def values(self, model: str, measure: str) -> Floats:
         return np.array([each.measures[self.models.index(model), MEASURES.index(measure)] for each in self.splits])
@@ -78,7 +79,7 @@ class Comparison:
         gaps = self._scaled(first, measure) - self._scaled(second, measure)
         p_value = float(2 * stats.t.sf(abs(gaps.mean()) / max(_error(gaps), 1e-12), len(gaps) - 1))
         mean_split_p = np.nan
-        if measure in KINDS:
+        if measure in KINDS and self.independent:
             at = KINDS.index(measure), self.models.index(first), self.models.index(second)
             between, n = np.transpose([(each.between[at], each.n) for each in self.splits])
             each_p = williams_p(self.values(first, measure), self.values(second, measure), between, n)
@@ -121,14 +122,15 @@ def predict_split(basis: Basis, tested: Flags, observations: Sequence[Observatio
     """By level and model, the predictions for the tested pairs. `observations` are those of the searched trials."""
     trials, known = basis.trials, np.isfinite(basis.difficulty_s)
     train, test = known & ~tested, known & tested
-    held_out, x, y = tested[trials.pair], basis.trial_features, basis.time_s
-    features = basis.pair_features
-    of_pairs = regressions(features[train], basis.difficulty_s[train], features[test])
-    of_trials = regressions(x[~held_out], y[~held_out], x[held_out])
+    # A fit to all trials would carry the tested scenes' times into the training targets.
+    training = basis.of(basis.sample.where(~tested[basis.sample.pair])) if basis.joint else basis
+    held_out, x, features = tested[trials.pair], basis.trial_features, basis.pair_features
+    of_pairs = regressions(features[train], training.difficulty_s[train], features[test])
+    of_trials = regressions(x[~held_out], training.time_s[~tested[training.trials.pair]], x[held_out])
 
     taught = np.flatnonzero(~tested[basis.sample.searched.pair]).tolist()
     ours = estimate(trials.infos, [observations[at] for at in taught], start=prior())
-    of_pairs[OURS] = _ours_for_pairs(ours, basis, train, basis)[test]
+    of_pairs[OURS] = _ours_for_pairs(ours, training, train, basis)[test]
     if basis.joint:
         mean, variance = ours.fit.from_features(trials.infos)
         pair = trials.pair[held_out]
@@ -178,7 +180,9 @@ def compare_models(basis: Basis, *, splits: int = SPLITS, progress: Progress = s
             sums_s.setdefault(model, np.zeros(len(known)))[tested & known] += values_s
     counts = np.sum(tests, axis=0) * known
     held_out_s = {model: total_s / np.where(counts, counts, np.nan) for model, total_s in sums_s.items()}
-    return Prediction({level: Comparison(models[level], scored[level]) for level in scored}, coefficients, held_out_s)
+    one_a_scene = len(np.unique(basis.sample.scenes[known])) == known.sum()
+    levels = {level: Comparison(models[level], scored[level], level == "pair" and one_a_scene) for level in scored}
+    return Prediction(levels, coefficients, held_out_s)
 
 
 @dataclass(frozen=True)

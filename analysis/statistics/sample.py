@@ -31,6 +31,7 @@ TRIAL = np.dtype(
         ("search_s", float),  # how long an undisturbed search is known to have lasted; NaN if the trial does not say
         ("found", bool),
         ("time_s", float),  # the paper's detection time: a hit's, or the limit for a timeout; else NaN
+        ("limit_s", float),
     ]
 )
 
@@ -119,6 +120,10 @@ class Sample:
     def time_s(self) -> Floats:
         return self.trials["time_s"]
 
+    @property
+    def limit_s(self) -> Floats:
+        return self.trials["limit_s"]
+
     @cached_property
     def ages(self) -> Floats:
         """By person; NaN where unknown."""
@@ -185,6 +190,11 @@ def fate_of(trial: TrialRecord, search: tuple[float, bool] | None) -> str:
     return trial.outcome if search else "no time"
 
 
+def is_adaptive(results: Results) -> bool:
+    """Whether any trial was chosen in the light of earlier answers."""
+    return any(results.sessions[each].adaptive for each in {trial.session for trial in results.trials})
+
+
 def sample_of(results: Results) -> tuple[Sample, Counter[str]]:
     """The sample, and how many trials met each fate."""
     fates: Counter[str] = Counter()
@@ -217,6 +227,7 @@ def sample_of(results: Results) -> tuple[Sample, Counter[str]]:
             trial.outcome == "timeout",
             *search,
             search[0] if fate in ("hit", "timeout") else np.nan,
+            results.sessions[trial.session].settings.trial.timeout_s,
         )
         for number, (trial, fate, search) in enumerate(kept)
     ]

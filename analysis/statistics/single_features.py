@@ -1,15 +1,17 @@
 """The paper's Table 1: how well each feature alone goes with single times and with pairs' difficulties."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...model.difficulty import Effect
 from .basis import Basis
-from .correlation import KINDS, LEAST_VALUES, clustered_p, correlate, influence, scores, varies, williams_p
+from .correlation import KINDS, LEAST_VALUES, scores, varies
 from .joint import Joint
 from .needs import need_count
-from .sample import Floats, Sample
+from .resampling import permutation_p, stronger_p
+from .sample import Flags, Floats, Indices
 
 SAME_P = 0.01
 EXPERIENCE, AGE = "User experience", "Age"
@@ -34,10 +36,13 @@ class SingleFeatures:
     pair_values: dict[str, Floats]
 
 
-def single_features(basis: Basis, further: Mapping[str, Floats], context: Joint | None = None) -> SingleFeatures:
+def single_features(
+    basis: Basis, further: Mapping[str, Floats], effects: Mapping[str, Effect], context: Joint | None = None
+) -> SingleFeatures:
     """`further` has more features by pair, with NaN where a pair's is unknown.
 
-    `context` is the fit for age and position, if not the basis's own.
+    `context` is the fit for age and position, if not the basis's own. Times that a fit has adjusted are no
+    longer independent, so on that basis those two are tested by their `effects`.
     """
     trials, joint = basis.trials, context or basis.joint
     need_count(len(np.unique(trials.pair)), LEAST_VALUES, "pairs with a detection time")
@@ -53,50 +58,37 @@ def single_features(basis: Basis, further: Mapping[str, Floats], context: Joint 
         trials.ages[trials.person],
         joint.adjusted_s(without=("pair", "position")) if joint else basis.time_s,
     )
-    columns = {("trial", kind): _trial_column(trials, joint, of_trials, kind) for kind in KINDS}
-    columns |= {("pair", kind): _pair_column(basis.difficulty_s, of_pairs, kind) for kind in KINDS}
+    by_pair = {name: (values, basis.difficulty_s) for name, values in of_pairs.items()}
+    columns = {("trial", kind): _column(of_trials, kind, trials.scenes[trials.pair], trials.person) for kind in KINDS}
+    for column in columns.values() if joint else ():
+        for name, term in ((AGE, "age"), (EXPERIENCE, "position")):
+            if name in column and term in effects:
+                column[name] = replace(column[name], p_value=effects[term].p_value)
+    columns |= {("pair", kind): _column(by_pair, kind, trials.scenes) for kind in KINDS}
     names = list(of_pairs)
     return SingleFeatures([*names[:3], AGE, *names[3:]], columns, of_pairs)
 
 
-def _trial_column(
-    trials: Sample, joint: Joint | None, features: Mapping[str, tuple[Floats, Floats]], kind: str
-) -> Column:
-    groups = trials.scenes[trials.pair], trials.person
-    found = {}
-    for name, (values, time_s) in features.items():
-        known = np.isfinite(values)
-        if known.sum() >= LEAST_VALUES and varies(values[known]) and varies(time_s[known]):
-            x, y = scores(values[known], kind), scores(time_s[known], kind)
-            influences = np.zeros(len(known))
-            influences[known] = influence(x, y)
-            found[name] = float((x * y).mean()), influences, known
-    if not found:
-        return {}
-    best_r, best_influences, _ = max(found.values(), key=lambda each: abs(each[0]))
-    effects = joint.estimates.effects if joint else {}
-    from_model = {name: effects.get(term) for name, term in ((AGE, "age"), (EXPERIENCE, "position"))}
-    column = {}
-    for name, (r, influences, known) in found.items():
-        effect = from_model.get(name)
-        p_value = effect.p_value if effect else clustered_p(r, influences[known], *(each[known] for each in groups))
-        gap = np.sign(best_r) * best_influences - np.sign(r) * influences
-        column[name] = Cell(r, p_value, int(known.sum()), clustered_p(abs(best_r) - abs(r), gap, *groups))
-    return column
+def _column(features: Mapping[str, tuple[Floats, Floats]], kind: str, *groupings: Indices) -> Column:
+    """`features` has each feature's values with the times that they are set against."""
 
+    def scored(name: str, rows: Flags) -> tuple[Floats, Floats]:
+        values, time_s = features[name]
+        return scores(values[rows], kind), scores(time_s[rows], kind)
 
-def _pair_column(difficulty_s: Floats, features: Mapping[str, Floats], kind: str) -> Column:
-    found = {name: result for name, values in features.items() if (result := correlate(values, difficulty_s, kind))}
-    if not found:
-        return {}
-    best = features[max(found, key=lambda name: abs(found[name].r))]
+    known, cells = {name: np.isfinite(values + time_s) for name, (values, time_s) in features.items()}, {}
+    for name, rows in known.items():
+        if rows.sum() >= LEAST_VALUES and all(varies(each[rows]) for each in features[name]):
+            x, y = scored(name, rows)
+            p_value = permutation_p(x, y, *(each[rows] for each in groupings))
+            cells[name] = Cell(float((x * y).mean()), p_value, len(x), np.nan)
 
-    def against_best(values: Floats) -> float:
-        known = np.isfinite(values + best + difficulty_s)
-        if known.sum() < LEAST_VALUES:
+    def against_best(name: str) -> float:
+        best = max(cells, key=lambda each: abs(cells[each].r))
+        if (rows := known[name] & known[best]).sum() < LEAST_VALUES:
             return np.nan
-        x, b, y = (scores(each[known], kind) for each in (values, best, difficulty_s))
-        r, best_r, between = (x * y).mean(), (b * y).mean(), (x * b).mean()
-        return float(williams_p(abs(best_r), abs(r), between * np.sign(r * best_r), known.sum()))
+        p_value = stronger_p(scored(best, rows), scored(name, rows), *(each[rows] for each in groupings))
+        # Any of the others might have come out strongest, and each would have done so in one tail.
+        return float(np.minimum(p_value * max((len(cells) - 1) / 2, 1), 1))
 
-    return {name: Cell(each.r, each.p_value, each.n, against_best(features[name])) for name, each in found.items()}
+    return {name: replace(cell, against_best_p=against_best(name)) for name, cell in cells.items()}

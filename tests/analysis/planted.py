@@ -1,13 +1,16 @@
 """Simulated studies with a known truth, as `Results`, for the analysis's tests and benchmark."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace as changed
+from scipy.special import ndtr, ndtri
 
 from flickerlab.analysis.statistics.findings import Findings
-from flickerlab.analysis.statistics.sample import sample_of
+from flickerlab.analysis.statistics.needs import Missing
+from flickerlab.analysis.statistics.sample import TRIAL, Person, Sample, sample_of
 from flickerlab.controller.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from flickerlab.controller.results import Results
 from flickerlab.controller.scheduling.options import ScheduleSettings
@@ -122,3 +125,94 @@ def store_in(study, results):
         sessions = [changed(session, catalogue=catalogue) for session in results.sessions.values()]
         for record in (*results.participants.values(), *sessions, *results.trials):
             store.insert(record)
+
+
+def sample_with(
+    seed,
+    *,
+    pairs=24,
+    people=30,
+    trials=None,
+    pair_sd=0.31,
+    person_sd=0.21,
+    trial_sd=0.56,
+    median_s=10,
+    hard=0,
+    patients=0,
+    slower=1.65,
+    wrong_rate=0.02,
+    wrong_sd=0.3,
+    tail_df=None,
+    fixed_order=False,
+    twins=False,
+    guessers=0,
+    sleepers=0,
+    absent=0,
+):
+    """A study in which no feature, age or position matters, and its pairs' true log times. Quick enough for thousands.
+
+    The spreads default to those of real flicker trials. The features are skewed, and so are the ages. `twins` gives
+    each scene two pairs with the same features and much the same difficulty. `wrong_sd` is how people differ in wrong
+    clicks, in probits. The first people are the patients, and the last ones guess, sleep through two trials in three,
+    or never respond.
+    """
+    generator, trials = np.random.default_rng([seed, 7]), trials or pairs
+    scene = np.arange(pairs) // (1 + twins)
+    made_up = planted_world(pairs, seed=seed).entries
+    catalogue = [
+        changed(_catalogued(made_up[each]), name=f"pair-{at}", scene=str(each)) for at, each in enumerate(scene)
+    ]
+    shared, own = generator.normal(size=(2, pairs))
+    truth = np.log(median_s) + pair_sd * (0.9 * shared[scene] + 0.436 * own) + 2.5 * (scene < hard)
+    speed = generator.normal(0, person_sd, people) + np.log(slower) * (np.arange(people) < patients)
+    scenes = scene[-1] + 1
+    trials = min(trials, scenes)
+    rows = np.zeros(people * trials, TRIAL)
+    person, position = np.divmod(np.arange(len(rows)), trials)
+    order = np.tile(np.arange(scenes), (people, 1))
+    pair = (order if fixed_order else generator.permuted(order, axis=1))[:, :trials].ravel()
+    pair = pair * (1 + twins) + twins * generator.integers(2, size=len(rows))
+    noise = generator.normal(size=len(rows))
+    if tail_df:
+        noise *= np.sqrt((tail_df - 2) / generator.chisquare(tail_df, len(rows)))
+    time_s = np.exp(np.minimum(truth[pair] + speed[person] + trial_sd * noise, 10))
+    rate = ndtr(ndtri(wrong_rate) + generator.normal(0, wrong_sd, people))
+    rate[people - guessers :] = 0.8
+    wrong = generator.random(len(rows)) < rate[person]
+    away = (person >= people - absent) | ((person >= people - sleepers) & (position % 3 > 0))
+    wrong &= ~away
+    search_s = np.where(away, 60, np.minimum(time_s, 60) * np.where(wrong, generator.uniform(0.1, 1, len(rows)), 1))
+    rows["person"], rows["pair"], rows["position"], rows["site"] = person, pair, position + 1, person % 2
+    rows["wrong_click"], rows["timeout"], rows["found"] = wrong, search_s >= 60, ~wrong & (search_s < 60)
+    rows["search_s"], rows["time_s"], rows["limit_s"] = search_s, np.where(wrong, np.nan, search_s), 60
+    ages = (18 + generator.lognormal(1.5, 1, people)).clip(max=90).round().tolist()
+    persons = [Person(f"P{at + 1:02}", age, "ab"[at % 2]) for at, age in enumerate(ages)]
+    return Sample(rows, [], persons, catalogue, ["a", "b"], 60), truth
+
+
+WIDE = {"pair_sd": 0.8, "person_sd": 0.45, "trial_sd": 0.7, "median_s": 18}  # the simulated world's spreads
+
+
+def null_p_values(seed, basis="raw", **design):
+    """By test, the report's p values for one `sample_with`, to whose features a very skewed one is added."""
+    sample, _ = sample_with(seed, **design)
+    skewed = np.random.default_rng(seed).lognormal(0, 1.5, len(sample.pairs))[sample.scenes]
+    findings, found = Findings(sample, basis, lambda: {"skewed": skewed}), defaultdict(list)
+    rows = {"skewed": "a very skewed feature", "Age": "age", "User experience": "position"}
+    for (level, _), column in findings.single_features.columns.items():
+        for name, cell in column.items():
+            target = "single times" if level == "trial" else "pairs"
+            found[f"Table 1, {target}: {rows.get(name, 'features')}"].append(cell.p_value)
+            found["Table 1: weaker than the strongest"].append(cell.against_best_p)
+    for name, effect in findings.effects.items():
+        term = name.partition("_")[0]
+        found[f"joint model: {term if term in ('age', 'position') else 'features'}"].append(effect.p_value)
+    found["summary: any effect"].append(min(findings.corrected_p.values()))
+    for name, test in (
+        ("fast and slow groups' ages", findings.age_groups),
+        ("modes and mean positions", findings.experience),
+        ("sites' speeds", findings.sites[0].speeds),
+    ):
+        found[name] += [] if isinstance(test, Missing) else [test.p_value]
+    found["two clusters"].append(getattr(findings.clusters, "p_value", 1))
+    return found

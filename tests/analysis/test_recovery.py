@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 from msgspec.structs import replace as changed
 
+from flickerlab.analysis.statistics.basis import Basis
+from flickerlab.analysis.statistics.ceiling import trial_ceiling
+from flickerlab.analysis.statistics.correlation import KINDS, correlate
+from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.modes import Clusters, find_clusters
 from flickerlab.analysis.statistics.needs import Missing, attempt
 from flickerlab.analysis.statistics.prediction import OURS
 from flickerlab.controller.simulation import Observers
-from tests.analysis.planted import findings_of, results_of, shuffled, with_outliers, world_of
+from tests.analysis.planted import findings_of, results_of, sample_with, shuffled, with_outliers, world_of
 
 OBSERVERS = Observers(ages=(18, 65), age_effect=0.8, position_effect=-0.1, participant_sd=0.25, guess_rate=0.06)
 BASES = [("random", "raw"), ("target", "model")]
@@ -25,7 +29,7 @@ def clustered():
 def test_outliers_clusters_age_and_practice_are_found(clustered, policy, basis):
     results = with_outliers(results_of(clustered, policy, trials=25), guessers=["P07"], sleepers=["P22"])
     findings = findings_of(results, basis)
-    assert {"P07", "P22"} <= findings.reasons.keys() and len(findings.reasons) <= 4
+    assert {"P07", "P22"} <= findings.reasons.keys() and len(findings.reasons) == 2
     easy, hard = (np.flatnonzero(each) for each in (findings.clusters.easy, findings.clusters.hard))
     assert hard.max() < 10 <= easy.min() and len(easy) + len(hard) >= 37
     assert bool(findings.by_cluster) == (basis == "model")
@@ -55,8 +59,7 @@ def test_nothing_is_found_in_shuffled_data(clustered):
     assert all(each.t_crit_s is None and isinstance(each.classification, Missing) for each in studies)
     assert sum(min(each.corrected_p.values()) < 0.05 for each in studies) <= 1
     assert sum(each.consistency.median.faster.sum() + each.consistency.median.slower.sum() for each in studies) <= 5
-    chances = [each.screening.chance_p(person) for each in studies for person in each.screening.outliers]
-    assert np.median(chances) > 0.5
+    assert not any(each.reasons for each in studies)
 
 
 def test_modes_that_flip_to_the_time_limit_by_chance_are_not_clusters():
@@ -66,11 +69,12 @@ def test_modes_that_flip_to_the_time_limit_by_chance_are_not_clusters():
     assert "no more than chance" in findings.clusters.needs
 
 
-def test_one_skewed_cluster_is_one_and_two_small_ones_are_two(clustered):
-    sample, generator = findings_of(results_of(clustered, participants=8)).sample, np.random.default_rng(0)
-    skewed = [attempt(find_clusters, generator.lognormal(2, 0.6, 60), sample) for _ in range(10)]
+def test_one_skewed_cluster_is_one_and_two_small_ones_are_two():
+    generator = np.random.default_rng(0)
+    skewed = [attempt(find_clusters, generator.lognormal(2, 0.6, 60), sample_with(0, pairs=60)[0]) for _ in range(10)]
     assert all(isinstance(each, Missing) for each in skewed)
     for easy, hard in ((6, 6), (8, 4), (16, 4), (90, 10)):
+        sample, _ = sample_with(0, pairs=easy + hard)
         found = find_clusters(np.append(generator.normal(10, 3, easy), generator.normal(55, 3, hard)), sample)
         assert isinstance(found, Clusters) and (found.easy.sum(), found.hard.sum()) == (easy, hard)
 
@@ -95,5 +99,24 @@ def test_the_model_does_not_exclude_somebody_for_being_given_hard_pairs(clustere
         trial for trial in results.trials if trial.participant != "P03" or trial.pair in hard or trial.position < 6
     ]
     results = replace(results, trials=[changed(trial, position=1) for trial in unlucky])
-    assert "P03" in findings_of(results, "raw").reasons
-    assert "P03" not in findings_of(results, "model").reasons
+    assert "P03" in findings_of(results, "raw", screening_rule="paper").reasons
+    assert "P03" not in findings_of(results, "model", screening_rule="paper").reasons
+    assert "P03" not in findings_of(results, "raw").reasons
+
+
+def test_a_tail_cut_off_at_the_time_limit_is_no_cluster_but_hard_pairs_are():
+    for seed in range(4):
+        tail = Findings(sample_with(seed, pairs=40, pair_sd=1, median_s=35)[0], "raw")
+        assert (tail.difficulty_s > 55).sum() >= 8 and "cut off" in tail.clusters.needs
+        assert Findings(sample_with(seed, hard=7, median_s=7, people=12)[0], "raw").clusters.hard.sum() == 7
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_ceiling_for_single_times_is_what_the_true_difficulties_get(kind):
+    """Each pair has three trials or so, whose mean is far from the truth."""
+    gaps = []
+    for seed in range(10):
+        sample, truth = sample_with(seed, pairs=100, people=20, trials=15)
+        basis = Basis(sample)
+        gaps.append(trial_ceiling(basis, kind) - correlate(np.exp(truth[basis.trials.pair]), basis.time_s, kind).r)
+    assert abs(np.mean(gaps)) < 0.04

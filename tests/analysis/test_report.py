@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace as changed
 
 from flickerlab.analysis.analyse import analyse, select
+from flickerlab.analysis.export import export
 from flickerlab.analysis.importing import import_trials
 from flickerlab.analysis.report import page
 from flickerlab.calibration.photodiode import Verdict
@@ -208,11 +209,46 @@ def test_a_small_adaptive_study_of_hits_excludes_nobody_and_claims_no_null_resul
         changed(t, outcome="hit", response_time_s=time_s * (12 if t.participant == "P01" else 2))
         for t, time_s in zip(few, times_s, strict=True)
     ]
-    analysis = analyse(study, results=replace(results, trials=hits), splits=2)
+    analysis = analyse(reopen(study, analysis__screening="paper"), results=replace(results, trials=hits), splits=2)
     rates = analysis.findings.screening.non_detections
     assert rates.rate[0] > rates.limit and analysis.excluded == []
     assert "clutter" not in analysis.findings.effects and "The model's use of features" in analysis.needs
     assert any("too little data" in sentence and "age" in sentence for sentence in analysis.summary)
+
+
+def test_a_null_is_judged_over_the_range_tested(study, undrawn):
+    analysis = analyse(study, results=results_of(world_of(50, correlation=0, pair_sd=0.5), participants=20), splits=2)
+    area, whole = analysis.findings.effects["area"], analysis.findings.over_range["area"]
+    fractions = [pair.features.area_fraction for pair in analysis.findings.sample.pairs]
+    assert whole.high == pytest.approx(area.high * np.log2(max(fractions) / min(fractions)))
+    assert max(-area.low, area.high) < np.log(1.5) < max(-whole.low, whole.high)
+    (absent,), (undecided,) = (
+        [each for each in analysis.summary if words in each] for words in ("no eff", "too little")
+    )
+    assert "area" in undecided and "area" not in absent and "position" in absent
+
+
+@pytest.mark.parametrize("policy", ["random", "target"])
+def test_the_export_names_those_whom_the_report_screens_out(study, undrawn, tmp_path, policy):
+    results = with_outliers(planted(study, policy, participants=16), guessers=["P02", "P03"], sleepers=["P09"])
+    results.participants["P03"] = changed(results.participants["P03"], excluded="fell asleep")
+    other = results.sessions["P16"].settings
+    other = changed(other, trial=changed(other.trial, timeout_s=90))
+    results.sessions["P16"] = changed(results.sessions["P16"], settings=other)
+    store_in(study, with_outliers(results, guessers=["P16"]))  # alone in their procedure, so not screened
+
+    def named(path):
+        return sorted({row["participant"] for row in read_table(path).rows if row["screened_out"].lower() == "true"})
+
+    for rule, expected in (("chance", ["P02", "P09"]), ("paper", None), ("none", [])):
+        chosen = reopen(study, analysis__screening=rule)
+        analysis = analyse(chosen, splits=2)
+        assert named(export(chosen, tmp_path / "trials.csv").path) == analysis.excluded
+        assert analysis.excluded == expected if expected is not None else "P02" in analysis.excluded
+        assert ("by two standard deviations" in text_of(analysis)) == (rule == "paper")
+    assert named(export(study, tmp_path / "bids", format="bids").path / "participants.tsv") == ["P02", "P09"]
+    imported = import_trials(study, export(study, tmp_path / "trials.csv").path)
+    assert (imported.added, imported.already_there) == (0, len(results.trials))
 
 
 def test_mistakes_are_explained(study, tmp_path, undrawn):

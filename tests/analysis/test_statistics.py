@@ -21,9 +21,10 @@ from sklearn.tree import DecisionTreeRegressor
 
 from flickerlab.analysis.report.pictures import lucky_hit_chance
 from flickerlab.analysis.statistics import regressors
-from flickerlab.analysis.statistics.correlation import clustered_p, holm, influence, scores, williams_p
+from flickerlab.analysis.statistics.correlation import holm, williams_p
 from flickerlab.analysis.statistics.modes import density, dominant_mode
 from flickerlab.analysis.statistics.prediction import OURS, OURS_WITH_SPEED, predict_split, scene_splits
+from flickerlab.analysis.statistics.resampling import permutation_p, stronger_p
 from flickerlab.analysis.statistics.sample import sample_of
 from flickerlab.model.region import Region
 from tests.analysis.planted import findings_of, results_of, with_outliers, world_of
@@ -73,8 +74,8 @@ def scipy_mode(times_s):
     return grid[stats.gaussian_kde(times_s, "silverman")(grid).argmax()] if np.ptp(times_s) else grid[0]
 
 
-def test_screening_is_the_papers_rule(results, findings):
-    over = set()
+def test_the_papers_screening_rule(results):
+    findings, over = findings_of(results, screening_rule="paper"), set()
     for outcome in ("miss", "timeout"):
         rates = {
             person: np.mean([trial.outcome == outcome for trial in results.trials if trial.participant == person])
@@ -113,13 +114,16 @@ def test_sign_tests_and_welch(findings, timed):
             below[trial.participant] += time_s < mode_s
             above[trial.participant] += time_s > mode_s
     ages = {True: [], False: []}
-    for person, p_value in zip(findings.sample.people, findings.consistency.usual.p_value, strict=True):
+    usual = findings.consistency.usual
+    for person, p_value in zip(findings.sample.people, replace(usual, share=0.5).p_value, strict=True):
         if person.id in below:
             assert p_value == pytest.approx(
                 stats.binomtest(below[person.id], below[person.id] + above[person.id]).pvalue
             )
             ages[bool(below[person.id] > above[person.id])].append(person.age)
-    assert findings.age_groups.p_value == pytest.approx(stats.ttest_ind(*ages.values(), equal_var=False).pvalue)
+    welch = stats.ttest_ind(ages[False], ages[True], equal_var=False)
+    assert findings.age_groups.t == pytest.approx(welch.statistic)
+    assert findings.age_groups.p_value >= welch.pvalue - 1e-9
 
 
 def test_table_1_experience_and_sites(results, findings, timed, features):
@@ -135,7 +139,7 @@ def test_table_1_experience_and_sites(results, findings, timed, features):
             assert columns["trial", kind][name].r == pytest.approx(correlate(values, times_s).statistic)
         for name, values in zip(findings.single_features.features, features.T, strict=False):
             cell = columns["pair", kind][name]
-            assert (cell.r, cell.p_value) == pytest.approx(tuple(correlate(values, modes_s)))
+            assert cell.r == pytest.approx(correlate(values, modes_s).statistic)
     assert findings.experience.r == pytest.approx(stats.pearsonr(features[:, 2] ** 0.5, modes_s).statistic)
     means_s = [
         [np.mean([time_s for trial, time_s in own if results.sessions[trial.session].site == site]) for own in timed]
@@ -173,14 +177,16 @@ def test_splits_differ_and_keep_scenes_whole(findings):
         assert len(set(scenes[tested])) == 9 and set(scenes[tested]).isdisjoint(scenes[~tested])
 
 
-def test_no_model_sees_the_times_of_its_test_scenes(findings):
-    basis, tested = findings.basis, scene_splits(findings.basis, 1)[0]
+@pytest.mark.parametrize("name", ["raw", "model"])
+def test_no_model_sees_the_times_of_its_test_scenes(findings, name):
+    basis = replace(findings, basis_name=name).basis
+    tested = scene_splits(basis, 1)[0]
     trials = basis.sample.trials.copy()
     for column in ("time_s", "search_s"):
         trials[column][tested[trials["pair"]]] /= 3
     altered = basis.of(replace(basis.sample, trials=trials))
     before, after = (predict_split(each, tested, each.sample.searched.observations()) for each in (basis, altered))
-    assert {OURS, OURS_WITH_SPEED} <= before["trial"].keys()
+    assert OURS in before["trial"] and (OURS_WITH_SPEED in before["trial"]) == (name == "raw")
     np.testing.assert_equal(before, after)
 
 
@@ -205,21 +211,28 @@ def test_classification(findings, features):
     assert findings.classification.majority_rate == pytest.approx(1 - hard.mean())
 
 
-def test_tests_of_correlations_hold_their_level():
-    generator, williams, clustered = np.random.default_rng(0), [], []
-    person, scene = np.divmod(np.arange(20 * 30), 30)
+def test_williams_test_holds_its_level():
+    generator, p_values = np.random.default_rng(0), []
     for _ in range(400):
         target, shared, *own = generator.normal(size=(4, 40))
         r = np.corrcoef([target + shared + own[0], target + shared + own[1], target])
-        williams.append(williams_p(r[0, 2], r[1, 2], r[0, 1], 40))
-        feature, difficulty, speed = generator.normal(size=(3, 30))
-        x, y = (
-            scores(feature[scene], "PLCC"),
-            scores(difficulty[scene] + speed[person] + generator.normal(size=600), "PLCC"),
-        )
-        clustered.append(clustered_p((x * y).mean(), influence(x, y), scene, person))
-    assert 0.02 < np.mean(np.array(williams) < 0.05) < 0.09
-    assert 0.02 < np.mean(np.array(clustered) < 0.05) < 0.1
+        p_values.append(williams_p(r[0, 2], r[1, 2], r[0, 1], 40))
+    assert 0.02 < np.mean(np.array(p_values) < 0.05) < 0.09
+
+
+def test_the_permutation_test_is_scipys_where_observations_are_independent():
+    x, noise = np.random.default_rng(0).lognormal(size=(2, 8))
+    exact = stats.pearsonr(x, x + 2 * noise, method=stats.PermutationMethod(n_resamples=np.inf)).pvalue
+    assert permutation_p(x, x + 2 * noise, np.arange(8)) == pytest.approx(exact, abs=0.02)
+
+
+def test_an_effect_within_scenes_is_found_and_a_stronger_feature_is_told_from_a_weaker():
+    generator, scene = np.random.default_rng(0), np.arange(60) // 2
+    large, unrelated = np.arange(60) % 2.0, generator.normal(size=60)
+    time = 3 * large + generator.normal(size=30)[scene] + generator.normal(size=60)
+    assert permutation_p(large, time, scene) < 0.001
+    assert stronger_p((large, time), (unrelated, time), scene) < 0.01
+    assert stronger_p((large, time), (-large, time), scene) == 1
 
 
 def test_holm():
