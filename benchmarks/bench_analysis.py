@@ -17,6 +17,7 @@ from flickerlab.analysis.statistics.basis import Basis
 from flickerlab.analysis.statistics.ceiling import trial_ceiling
 from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.needs import Missing
+from flickerlab.analysis.statistics.observers import SIGN_P
 from flickerlab.analysis.statistics.prediction import OURS_WITH_SPEED
 from flickerlab.controller.creating import create_study
 from flickerlab.controller.simulation import Observers
@@ -207,7 +208,8 @@ def levels() -> str:
         rows.append((name, *cells, verdict(met)))
     return (
         f"The share of p values under {ALPHA}, in {LEVEL_STUDIES} studies of each kind with nothing to find. The "
-        f"target is {ALPHA:.0%}, within what chance passes once in a thousand runs.\n\n{table(('test', *DESIGNS, ''), rows)}"
+        f"target is {ALPHA:.0%}, within what chance passes once in a thousand runs.\n\n"
+        + table(("test", *DESIGNS, ""), rows)
     )
 
 
@@ -228,6 +230,38 @@ def model_comparison() -> str:
     return (
         f"In {SPLIT_STUDIES} wide studies of 16 pairs and 15 people, {missed:.1%} of Table 2's 95% intervals for PLCC "
         f"left out 0, and {differ:.1%} of its differences between correlations had p < {ALPHA}."
+    )
+
+
+def _other_errors(seed: int) -> tuple[float, float]:
+    classified = Findings(sample_with(seed, pairs=40, hard=10, median_s=7, twins=True)[0], "raw").classification
+    signs = Findings(sample_with(seed, pairs=60, person_sd=0)[0], "raw").consistency.usual
+    models = [] if isinstance(classified, Missing) else classified.models
+    return fmean(each.p_value < ALPHA for each in models) if models else math.nan, np.mean(signs.p_value < SIGN_P)
+
+
+def other_tests() -> str:
+    classifiers, signs = np.nanmean(_each(_other_errors, [(seed,) for seed in range(SCREENED_STUDIES)]), axis=0)
+    return (
+        f"In {SCREENED_STUDIES} studies of 20 scenes of 2 pairs, half of them hard, {classifiers:.1%} of the "
+        f"classifiers beat the larger class at p < {ALPHA}. In as many of 60 pairs, whose people are all alike, the "
+        f"sign test against the mode marked {signs:.1%} of them at p < {SIGN_P}."
+    )
+
+
+def _screened_if_adaptive(seed: int) -> list[bool]:
+    people = Observers(participant_sd=0.21, trial_sd=0.56, ages=(18, 80), age_effect=0.5, guess_rate=0.06)
+    world = world_of(30, median_s=20, pair_sd=0.31, observers=people, seed=seed)
+    results = results_of(world, "target", participants=20, trials=10, seed=seed)
+    return [bool(findings_of(results, "model", screening_rule=rule).reasons) for rule in ("chance", "paper")]
+
+
+def adaptive_screening() -> str:
+    default, paper = np.mean(_each(_screened_if_adaptive, [(seed,) for seed in range(SCREENED_STUDIES)]), axis=0)
+    return (
+        "Under the `target` scheduler, with 20 honest people aged 18 to 80 (×1.65 a doubling) who meet 10 of 30 pairs, "
+        f"the default excluded somebody in {default:.1%} of {SCREENED_STUDIES} studies, and the paper's rule in "
+        f"{paper:.1%}."
     )
 
 
@@ -322,8 +356,10 @@ def statistics() -> str:
             "Heavy tails are Student's t with 3 degrees of freedom. Features and ages are skewed.",
             levels(),
             model_comparison(),
+            other_tests(),
             "### Screening",
             screening(),
+            adaptive_screening(),
             "### Noise ceiling",
             ceilings(),
         ]
