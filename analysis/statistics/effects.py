@@ -1,7 +1,5 @@
 """The joint model's effects, set against the design: what is independent in it, and what range it tested."""
 
-import math
-
 import numpy as np
 from msgspec.structs import replace
 from scipy.special import stdtr, stdtrit
@@ -11,23 +9,14 @@ from .sample import Floats, Sample
 
 
 def effects_of(estimates: Estimates, sample: Sample) -> dict[str, Effect]:
-    """The model takes pairs as independent, and position as varying within them. Where not so, intervals widen."""
+    """The model tests position as if it varied within pairs. As far as it does not, the pairs are all the evidence."""
     trials, effects = sample.searched, dict(estimates.effects)
-    seen = np.unique(trials.pair)
-    features = {name: values for name, values in _feature_values(estimates.fit, trials).items() if name in effects}
-    for name, values in features.items():
-        others = np.column_stack([np.ones(len(seen)), *(each for other, each in features.items() if other != name)])
-        own = values - others @ np.linalg.lstsq(others, values)[0]
-        # Kish's design effect, were the pairs of one scene wholly alike in what the features leave unexplained.
-        inflation = float((np.bincount(trials.scenes[seen], own) ** 2).sum() / max(own @ own, 1e-12))
-        if inflation > 1 + 1e-9:
-            df = max(len(seen) / inflation - len(features) - 1, 1)
-            error = effects[name].standard_error * math.sqrt((len(seen) - len(features) - 1) / df)
-            effects[name] = _retested(effects[name], error, df)
     if position := effects.get("position"):
         share = _share_between_pairs(estimates.fit, trials)
-        df = 1 / (share**2 / max(len(seen) - len(features) - 3, 1) + (1 - share) ** 2 / len(trials))
-        effects["position"] = _retested(position, position.standard_error, df)
+        slopes = len(effects.keys() & _feature_values(estimates.fit, trials).keys())
+        between_df = max(len(np.unique(trials.scenes[trials.pair])) - slopes - 3, 1)
+        df = 1 / (share**2 / between_df + (1 - share) ** 2 / len(trials))  # Satterthwaite's
+        effects["position"] = _retested(position, df)
     return effects
 
 
@@ -56,10 +45,11 @@ def _share_between_pairs(fit: Fit, trials: Sample) -> float:
     return float(between / (between + ((position - of_pair) ** 2).sum() / fit.trial_sd**2))
 
 
-def _retested(effect: Effect, error: float, df: float) -> Effect:
+def _retested(effect: Effect, df: float) -> Effect:
     """Never narrower than the model's own."""
-    value, reach = effect.estimate, error * float(stdtrit(df, 0.975))
+    value, error = effect.estimate, effect.standard_error
+    reach = error * float(stdtrit(df, 0.975))
     if reach <= effect.high - value:
         return effect
     p_value = 2 * float(stdtr(df, -abs(value) / error))
-    return replace(effect, low=value - reach, high=value + reach, standard_error=error, p_value=p_value)
+    return replace(effect, low=value - reach, high=value + reach, p_value=p_value)

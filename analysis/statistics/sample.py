@@ -137,7 +137,7 @@ class Sample:
     @cached_property
     def infos(self) -> list[PairInfo]:
         """The pairs for the joint model, which knows them, like the people, by their numbers."""
-        return [replace(pair.info, key=str(number)) for number, pair in enumerate(self.pairs)]
+        return [replace(pair.info, key=str(number), scene=pair.scene) for number, pair in enumerate(self.pairs)]
 
     def observations(self) -> list[Observation]:
         columns = self.trials[["person", "pair", "position", "search_s", "found"]].tolist()
