@@ -14,6 +14,7 @@ from .sample import Floats, Indices, means
 
 MAX_DRAWS, MIN_DRAWS = 9999, 1999
 _MAX_CELLS = 1_000_000  # draws times clusters, while that leaves MIN_DRAWS
+MAX_SHUFFLED = 1000  # clusters; the draws of more would fill memory, and are all but normal
 MIN_CLUSTERS = 5  # for the jackknife
 
 
@@ -27,6 +28,9 @@ def _permutation_p(x: Floats, y: Floats, cluster: Indices) -> float:
     count = int(cluster.max()) + 1
     x_means, y_sums = means(x, cluster, count), np.bincount(cluster, y)
     within = np.bincount(cluster, (x - x_means[cluster]) * y)
+    if count > MAX_SHUFFLED:
+        variance = x_means.var(ddof=1) * (y_sums @ y_sums) + within @ within
+        return float(2 * stats.norm.sf(abs(x @ y) / np.sqrt(max(variance, 1e-24))))
     orders, signs = _draws(count)
     drawn = x_means[orders] @ y_sums + signs @ within
     rounding = 1e-9 * np.sqrt((x @ x) * (y @ y))

@@ -20,7 +20,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from flickerlab.analysis.report.pictures import lucky_hit_chance
-from flickerlab.analysis.statistics import regressors
+from flickerlab.analysis.statistics import regressors, resampling
 from flickerlab.analysis.statistics.correlation import holm, williams_p
 from flickerlab.analysis.statistics.modes import density, dominant_mode
 from flickerlab.analysis.statistics.prediction import OURS, OURS_WITH_SPEED, predict_split, scene_splits
@@ -224,6 +224,14 @@ def test_the_permutation_test_is_scipys_where_observations_are_independent():
     x, noise = np.random.default_rng(0).lognormal(size=(2, 8))
     exact = stats.pearsonr(x, x + 2 * noise, method=stats.PermutationMethod(n_resamples=np.inf)).pvalue
     assert permutation_p(x, x + 2 * noise, np.arange(8)) == pytest.approx(exact, abs=0.02)
+
+
+def test_very_many_clusters_get_the_p_that_shuffling_would_give(monkeypatch):
+    generator, person = np.random.default_rng(1), np.arange(3000) // 3
+    x, y = generator.normal(size=(2, 3000)) + generator.normal(size=(2, 1000))[:, person]
+    shuffled = permutation_p(x, y, person)
+    monkeypatch.setattr(resampling, "MAX_SHUFFLED", 999)
+    assert 0.02 < shuffled < 0.9 and permutation_p(x, y, person) == pytest.approx(shuffled, abs=0.05)
 
 
 def test_an_effect_within_scenes_is_found_and_a_stronger_feature_is_told_from_a_weaker():
