@@ -45,6 +45,7 @@ ALPHA = 0.05
 PLANTED = {"change_magnitude": -0.3, "age": 0.5, "position": -0.08}
 SITES = ("north", "south")
 LEVEL_STUDIES, SCREENED_STUDIES, SPLIT_STUDIES = 300, 200, 60
+FRESH_SEED = 10_000  # screening's floors were chosen on lower ones
 DESIGNS = {
     "24 pairs": {},
     "8 pairs, wide": WIDE | {"pairs": 8},
@@ -276,7 +277,7 @@ def _screened(design: dict, seed: int) -> list[tuple[float, float]]:
 
 def screening() -> str:
     def shares(design: dict) -> np.ndarray:
-        return np.mean(_each(_screened, [(design, seed) for seed in range(SCREENED_STUDIES)]), axis=0).T
+        return np.mean(_each(_screened, [(design, FRESH_SEED + at) for at in range(SCREENED_STUDIES)]), axis=0).T
 
     lost = {name: shares(design)[0] for name, design in HONEST.items()}
     caught = {name: shares(design)[1] for name, design in DISHONEST.items()}
