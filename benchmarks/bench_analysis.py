@@ -45,7 +45,7 @@ ALPHA = 0.05
 PLANTED = {"change_magnitude": -0.3, "age": 0.5, "position": -0.08}
 SITES = ("north", "south")
 LEVEL_STUDIES, SCREENED_STUDIES, SPLIT_STUDIES = 300, 200, 60
-FRESH_SEED = 10_000  # screening's floors were chosen on lower ones
+FRESH_SEED, FRESH_STUDIES = 10_000, 1000  # screening's floors were chosen on lower seeds
 DESIGNS = {
     "24 pairs": {},
     "8 pairs, wide": WIDE | {"pairs": 8},
@@ -277,7 +277,7 @@ def _screened(design: dict, seed: int) -> list[tuple[float, float]]:
 
 def screening() -> str:
     def shares(design: dict) -> np.ndarray:
-        return np.mean(_each(_screened, [(design, FRESH_SEED + at) for at in range(SCREENED_STUDIES)]), axis=0).T
+        return np.mean(_each(_screened, [(design, FRESH_SEED + at) for at in range(FRESH_STUDIES)]), axis=0).T
 
     lost = {name: shares(design)[0] for name, design in HONEST.items()}
     caught = {name: shares(design)[1] for name, design in DISHONEST.items()}
@@ -285,7 +285,7 @@ def screening() -> str:
     others = [(name, *(f"{x:.0%}" for x in each)) for name, each in caught.items()]
     return "\n\n".join(
         [
-            f"The share of {SCREENED_STUDIES} studies of honest people in which somebody was excluded:",
+            f"The share of {FRESH_STUDIES:,} studies of honest people in which somebody was excluded:",
             table(("study", "default", "the paper's rule", f"default ≤ {ALPHA:.0%}"), honest),
             "The share of planted outliers who were excluded:",
             table(("study with", "default", "the paper's rule"), others),
