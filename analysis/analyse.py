@@ -1,11 +1,13 @@
 """From a study's results to its report. See docs/analysis.md."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..controller.results import Results
 from ..controller.study import REPORT_FILE, Study
+from ..controller.withdrawal import Guard, without_withdrawn
 from ..errors import UserError
 from ..progress import Progress, silent
 
@@ -81,7 +83,13 @@ def analyse(
         raise UserError(f"There is no basis {basis!r}; choose from {', '.join(BASES)}.")
     if not 2 <= splits <= 1000:
         raise UserError(f"{splits} splits cannot be run; give 2 to 1000.")
-    chosen = select(study.results()) if results is None else results
+    chosen = select(study.results(progress)) if results is None else results
+    return without_withdrawn(study, chosen, partial(_analyse, study, out, basis, splits, progress))
+
+
+def _analyse(
+    study: Study, out: Path | None, basis: str, splits: int, progress: Progress, chosen: Results, guard: Guard
+) -> Analysis:
     included = chosen.without_excluded()
     if not included.trials:
         why = "Every participant is excluded." if chosen.trials else " ".join(chosen.left_out)
@@ -99,7 +107,7 @@ def analyse(
     prepare(page)
     with threadpool_limits(1):  # the matrices are small, and whole jobs share out the cores
         subject = examine(study, chosen, basis=basis, splits=splits, progress=progress)
-    written = write_report(subject, page, progress)
+    written = write_report(subject, page, guard, progress)
     findings = subject.findings
     return Analysis(
         report=page,

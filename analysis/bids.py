@@ -2,9 +2,11 @@
 
 import json
 import re
+import stat
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -12,6 +14,7 @@ import msgspec
 from ..controller.records import software
 from ..controller.results import Results
 from ..errors import UserError
+from ..files import PRIVATE
 from ..tables.writing import write_table
 from ..words import counted
 from .trial_table import Column, Row, cells_of, columns_for
@@ -33,11 +36,21 @@ def write_bids(out: Path, results: Results, rows: Sequence[Row], name: str) -> N
     with tempfile.TemporaryDirectory(dir=out, prefix=".draft-") as folder:
         draft, old = Path(folder, "new"), Path(folder, "old")
         _write(draft, results, rows, name, earlier)
+        _set_modes(draft, out)
         old.mkdir()
         for path in [each for each in out.iterdir() if OUR_FILES.fullmatch(each.name)]:
             path.rename(old / path.name)
         for path in draft.iterdir():
             path.rename(out / path.name)
+
+
+def _set_modes(draft: Path, out: Path) -> None:
+    """Private, down to the folders that are named after participants, unless the earlier export was shared."""
+    earlier = out / "participants.tsv"
+    mode = stat.S_IMODE(earlier.stat().st_mode) if earlier.exists() else PRIVATE
+    with suppress(OSError):  # FAT has no modes
+        for path in draft.rglob("*"):
+            path.chmod(mode | (mode & 0o444) >> 2 if path.is_dir() else mode)
 
 
 def _earlier_description(out: Path) -> dict[str, object]:

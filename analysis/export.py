@@ -1,13 +1,16 @@
 """Results out, as a table with its column dictionary."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from ..controller.results import Results
 from ..controller.study import PAIRS_FILE, Study
+from ..controller.withdrawal import Guard, without_withdrawn
 from ..errors import UserError
+from ..files import PRIVATE
 from ..stimuli.pairs import read_pairs
 from ..tables.writing import write_table
 from .bids import TASK, write_bids
@@ -25,19 +28,28 @@ class Exported:
 
 def export(study: Study, out: Path | str, *, results: Results | None = None, format: str = "csv") -> Exported:
     """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder, or as BIDS."""
-    out = Path(out)
-    results = _with_present_columns(results or study.results().select(), study)
-    if format.lower() == "bids":
-        write_bids(out, results, _rows(results, study), study.folder.resolve().name)
-        return _exported(out, out / f"{TASK}_beh.json", results)
-    if format.lower() != "csv":
+    if format.lower() not in ("csv", "bids"):
         raise UserError(f"--format {format}: choose csv or bids. For a workbook, end --out with .xlsx.")
+    results = _with_present_columns(results or study.results().select(), study)
+    write = _write_bids if format.lower() == "bids" else _write_table
+    return without_withdrawn(study, results, partial(write, study, Path(out)))
+
+
+def _write_bids(study: Study, out: Path, results: Results, guard: Guard) -> Exported:
+    rows = _rows(results, study)
+    with guard():
+        write_bids(out, results, rows, study.folder.resolve().name)
+    return _exported(out, out / f"{TASK}_beh.json", results)
+
+
+def _write_table(study: Study, out: Path, results: Results, guard: Guard) -> Exported:
     if out.is_dir() or not out.suffix:
         out /= "trials.csv"
     if out.resolve() == (study.folder / PAIRS_FILE).resolve():
         raise UserError(f"{out} is the study's table of pairs; export to another file.")
-    columns = columns_for(results)
-    write_table(out, [each.name for each in columns], cells_of(_rows(results, study), columns))
+    columns, rows = columns_for(results), _rows(results, study)
+    with guard():
+        write_table(out, [each.name for each in columns], cells_of(rows, columns), mode=PRIVATE)
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
     return _exported(out, dictionary, results)

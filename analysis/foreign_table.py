@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from ..controller.participants import check_age, clean_id
+from ..controller.participants import check_age, clean_id, without_zeros
 from ..controller.records import CataloguedPair, FirstImage, Mode, Outcome
 from ..controller.settings import Settings, Venue
 from ..controller.settings_file import make_settings
@@ -87,18 +87,20 @@ def refuse(mistakes: Sequence[str]) -> None:
         raise UserError("\n".join([*mistakes[:ERRORS_SHOWN], *more, "Nothing was imported."]))
 
 
-def without_zeros(name: str) -> str:
-    """A name as a spreadsheet that took it for a number leaves it: 007 and 7.0 are 7."""
-    number = re.fullmatch(r"0*([0-9]+?)(\.0+)?", name)
-    return number[1] if number else name
-
-
 def read_trials(
-    path: Path, reading: Reading, settings: Settings, stimuli: Sequence[Stimulus], catalogue: Sequence[CataloguedPair]
+    path: Path,
+    reading: Reading,
+    settings: Settings,
+    stimuli: Sequence[Stimulus],
+    catalogue: Sequence[CataloguedPair],
+    former: Sequence[CataloguedPair],
 ) -> list[ForeignTrial]:
+    """`former` is the pairs as earlier sessions listed them, whose names and pictures a table may still have."""
     _check(reading)
     table, names = _read(path, reading.columns)
-    reader = _RowReader(reading, settings, names, _pairs_by_name(stimuli, catalogue), table.rows)
+    by_content = {pair.fingerprint: pair for pair in (*former, *reversed(catalogue))}
+    by_name = {folded(pair.name): by_content[pair.fingerprint] for pair in former} | _pairs_by_name(stimuli, catalogue)
+    reader = _RowReader(reading, settings, names, by_name, by_content, table.rows)
     trials, mistakes = [], []
     for row in table.rows:
         try:
@@ -162,9 +164,10 @@ class _RowReader:
         settings: Settings,
         names: Mapping[str, str],
         pairs: Mapping[str, CataloguedPair],
+        by_content: Mapping[str, CataloguedPair],
         rows: Sequence[Row],
     ) -> None:
-        self._reading, self._names, self._pairs = reading, names, pairs
+        self._reading, self._names, self._pairs, self._by_content = reading, names, pairs, by_content
         self._outcomes = {theirs.casefold(): ours for theirs, ours in reading.outcomes.items()}
         in_ms = re.search(r"(?<![a-z])(ms|msec|milliseconds)\W*$", names["response_time_s"].casefold())
         self._seconds = SECONDS_IN[reading.time_unit or ("ms" if in_ms else "s")]
@@ -246,7 +249,10 @@ class _RowReader:
         cell, fingerprint = self._cell(row, "pair"), self._cell(row, "stimulus")
         name = folded(cell)
         pair = self._pairs.get(name) or self._pairs.get(last := re.split(r"[/\\]", name)[-1])
-        if (pair := pair or self._pairs.get(without_zeros(last))) is None:
+        pair = pair or self._pairs.get(without_zeros(last))
+        if pair is None or pair.fingerprint != fingerprint:
+            pair = self._by_content.get(fingerprint, pair)
+        if pair is None:
             raise row.error(f"the study has no pair {cell[:60]!r}; use the names in its pairs.csv.")
         if fingerprint != pair.fingerprint and FINGERPRINT.fullmatch(fingerprint):
             raise row.error(

@@ -1,7 +1,6 @@
 """Results in, from a trial table. An import is whole or nothing, and a second one adds nothing."""
 
 import hashlib
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,16 +9,16 @@ from pathlib import Path
 
 import msgspec
 
-from ..controller.participants import id_at_site, id_key, qualified_id
-from ..controller.records import ParticipantRecord, SessionRecord, TrialRecord, new_id, software
+from ..controller.history import keep_thumbnails
+from ..controller.recorded import RecordedSettings
+from ..controller.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord, new_id, software
 from ..controller.snapshots import snapshot_notes
 from ..controller.store import Store
 from ..controller.study import Study
 from ..errors import UserError
 from ..progress import Progress, silent
-from .foreign_table import OUR_ID, ForeignTrial, Reading, Sitting, read_trials, refuse, without_zeros
-
-SAME_TIME_S = 0.001  # an export rounds
+from .foreign_table import OUR_ID, ForeignTrial, Reading, Sitting, read_trials, refuse
+from .identities import Identities, looks_of, same_trial
 
 
 @dataclass
@@ -36,14 +35,21 @@ def import_trials(
 ) -> Imported:
     stimuli, catalogue = study.stimuli(progress), study.catalogue()
     people: dict[tuple[str, str], list[ForeignTrial]] = defaultdict(list)
-    for trial in read_trials(Path(table), reading or Reading(), study.settings, stimuli, catalogue):
+    with study.store(write=True) as store:
+        study.collect(store)
+        former = store.pairs_with_trials()
+    for trial in read_trials(Path(table), reading or Reading(), study.settings, stimuli, catalogue, former):
         people[trial.sitting.participant.casefold(), trial.sitting.site.casefold()].append(trial)
+    present = {pair.fingerprint for pair in catalogue}
+    removed = {each.pair.fingerprint: each.pair for own in people.values() for each in own}
+    catalogue += [pair for fingerprint, pair in removed.items() if fingerprint not in present]
     with study.store(create=True) as store, store.transaction():
-        importer = _Importer(store, msgspec.json.encode(catalogue), study.space.label, Path(table).name)
+        importer = _Importer(store, catalogue, study.space.label, Path(table).name)
         for trials in progress(people.values(), total=len(people), description="Importing"):
             importer.add(sorted(trials, key=lambda trial: trial.position))
         refuse(importer.mistakes)
-    if importer.counts.added:
+        keep_thumbnails(store, stimuli)
+    if importer.counts.added or importer.excluded:
         importer.counts.notes += snapshot_notes(study)
     return importer.counts
 
@@ -51,28 +57,31 @@ def import_trials(
 class _Importer:
     """Rows that flickerlab exported keep their ids, so that a merge or a withdrawal knows them for the same."""
 
-    def __init__(self, store: Store, catalogue: bytes, colour_table: str, source: str) -> None:
+    def __init__(self, store: Store, catalogue: Sequence[CataloguedPair], colour_table: str, source: str) -> None:
         self.counts = Imported()
         self.mistakes: list[str] = []
+        self.excluded = False  # whether someone who was here already has been excluded
         self._store, self._colour_table, self._source = store, colour_table, source
-        self._catalogue = cache(lambda: store.add_document(catalogue))
-        self._people = {person.uid: person for person in store.select(ParticipantRecord)}
-        self._numbered = {without_zeros(each.id): each for each in self._people.values()}
+        self._catalogue = cache(lambda: store.add_document(msgspec.json.encode(catalogue)))
+        self._scenes = {pair.fingerprint: pair.scene for pair in catalogue}
+        self._identities = Identities(store)
         self._trial_ids = {trial for (trial,) in store.query("SELECT id FROM trials")}
         self._sessions: dict[Sitting, str] = {}
 
     def add(self, trials: Sequence[ForeignTrial]) -> None:
         """One person's trials, in order."""
         try:
-            person = self._identify(trials)
+            person = self._enrol(trials)
         except UserError as error:
             self.mistakes.append(str(trials[0].row.error(str(error))))
             return
         if person is None:
             self.counts.withdrawn += len(trials)
             return
-        stored = self._looks_of(person)
-        by_position, by_scene = dict(stored), {trial.scene: trial for trial in stored.values()}
+        stored = looks_of(self._store, person)
+        by_position = dict(stored)
+        by_scene = {trial.scene: trial for trial in stored.values()}
+        by_scene |= {self._scenes.get(trial.stimulus, trial.scene): trial for trial in stored.values()}
         for foreign in trials:
             try:
                 if self._is_new(person, foreign, by_position, by_scene, stored):
@@ -96,7 +105,7 @@ class _Importer:
         if foreign.fields["outcome"] == "interrupted" and self._store.is_erased("trial", foreign.id):
             return False  # it turned out never to have been shown
         if there := by_position.get(foreign.position):
-            if _same(there, foreign):
+            if same_trial(there, foreign):
                 return False
             where = "in the study" if there.position in stored else "in this table"
             raise UserError(
@@ -128,54 +137,22 @@ class _Importer:
             **foreign.fields,
         )
 
-    def _looks_of(self, person: ParticipantRecord) -> dict[int, TrialRecord]:
-        return {trial.position: trial for trial in self._store.select(TrialRecord, participant=person.uid)}
-
-    def _identify(self, trials: Sequence[ForeignTrial]) -> ParticipantRecord | None:
-        """One id at two sites is two people, the later one called site/id. None for one who has withdrawn."""
-        store, first = self._store, trials[0].sitting
-        name, site = first.participant, first.site
-        if store.is_erased("uid", first.uid):
-            return None
-        if (known := self._people.get(first.uid)) and _bare(known.id) == _bare(name):
-            return known
-        if site and (qualified := store.participant(qualified_id(name, site))):
-            return qualified
-        if (namesake := store.participant(name)) and self._is_theirs(namesake, trials):
-            return namesake
-        twin = self._numbered.get(without_zeros(name))
-        if twin and not namesake and self._is_theirs(twin, trials) and any(self._agreement(twin, trials)):
-            return twin
-        id_erased = store.is_erased("id", id_key(name))
-        if site and (
-            store.is_erased("id at site", id_at_site(name, site)) or store.is_erased("id at no site", id_key(name))
-        ):
-            return None
-        if id_erased and not site:
+    def _enrol(self, trials: Sequence[ForeignTrial]) -> ParticipantRecord | None:
+        """The stored participant whose trials these are, added if new. None for one who has withdrawn."""
+        name, notes = trials[0].sitting.participant, self.counts.notes
+        if (person := self._identities.whose(trials)) is None:
+            notes.append(f"{name} has withdrawn, and is left out. If this is someone else, give them another id.")
             return None
         excluded = next(filter(None, (trial.sitting.excluded for trial in trials)), None)
-        person = ParticipantRecord.new(qualified_id(name, site) if namesake or id_erased else name, excluded=excluded)
-        if first.uid and not known:
-            person = msgspec.structs.replace(person, uid=first.uid)
-        self._people[person.uid] = store.enrol(person)
-        self.counts.new_participants += 1
+        if not self._store.participant(person.id):
+            self.counts.new_participants += 1
+            notes += [f"Their {name} is {person.id} here, as the id is taken."] * (person.id != name)
+            return self._store.enrol(msgspec.structs.replace(person, excluded=excluded))
+        if excluded and not person.excluded:
+            self._store.update(ParticipantRecord, {"excluded": excluded}, uid=person.uid)
+            notes.append(f"{person.id} is now excluded here, as in the table: {excluded}")
+            self.excluded = True
         return person
-
-    def _is_theirs(self, person: ParticipantRecord, trials: Sequence[ForeignTrial]) -> bool:
-        """By site. Where only the table names one, it is someone else if each shared position differs."""
-        site = trials[0].sitting.site.casefold()
-        sites = {
-            each.casefold()
-            for (each,) in self._store.query("SELECT site FROM sessions WHERE participant = ?", person.uid)
-        }
-        if not site or site in sites:
-            return True
-        agreement = self._agreement(person, trials)
-        return "" in sites and (any(agreement) or not agreement)
-
-    def _agreement(self, person: ParticipantRecord, trials: Sequence[ForeignTrial]) -> list[bool]:
-        stored = self._looks_of(person)
-        return [_same(stored[each.position], each) for each in trials if each.position in stored]
 
     def _session(self, person: ParticipantRecord, sitting: Sitting) -> str:
         """The id of the stored session for these rows, which is added if need be."""
@@ -195,7 +172,7 @@ class _Importer:
                     venue=sitting.venue,
                     age=sitting.age,
                     site=sitting.site,
-                    settings=sitting.settings,
+                    settings=RecordedSettings.of(sitting.settings),
                     catalogue=self._catalogue(),
                     colour_table=self._colour_table,
                     software=f"imported by {software()}",
@@ -208,14 +185,3 @@ class _Importer:
         elif sitting.age not in (None, known.age):
             raise UserError(f"{person.id} is {sitting.age:g} here and {known.age:g} earlier in the same session.")
         return session_id
-
-
-def _bare(participant: str) -> str:
-    return without_zeros(participant.casefold().rpartition("/")[2])
-
-
-def _same(stored: TrialRecord, foreign: ForeignTrial) -> bool:
-    """An export made before a late result has the trial as interrupted."""
-    outcome, time_s = foreign.fields["outcome"], foreign.fields["response_time_s"] or 0
-    same_result = stored.outcome == outcome and math.isclose(stored.response_time_s or 0, time_s, abs_tol=SAME_TIME_S)
-    return stored.pair == foreign.pair.name and (same_result or outcome == "interrupted")

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from ..controller.copies import STORE_FILE, opened
 from ..controller.erasing import fits_taught_by, take_marks
+from ..controller.history import keep_thumbnails
 from ..controller.participants import id_key, qualified_id
 from ..controller.records import Event, ParticipantRecord, SessionRecord, TrialRecord
 from ..controller.results import Results
-from ..controller.snapshots import opened, snapshot_notes
+from ..controller.snapshots import snapshot_notes
 from ..controller.store import Store
-from ..controller.study import SETTINGS_FILE, SNAPSHOT_FOLDER, STORE_FILE, Study
+from ..controller.study import SETTINGS_FILE, SNAPSHOT_FOLDER, Study
 from ..controller.withdrawal import clean_up, erase_unless_seated
 from ..errors import UserError
 from .comparing import differences
@@ -37,7 +39,7 @@ class Merged:
 def merge(study: Study, others: Source | Sequence[Source], *, accept_differences: bool = False) -> Merged:
     """Add to `study` the results of other studies' folders, or of their results.sqlite or snapshots."""
     merged = Merged()
-    fingerprints = {each.pair.name: each.fingerprint for each in study.stimuli()}
+    stimuli = study.stimuli()
     sources = [others] if isinstance(others, Study | Path | str) else others
     files = [_store_file(each.folder if isinstance(each, Study) else Path(each), study) for each in sources]
     with study.store(create=True) as store:
@@ -45,15 +47,18 @@ def merge(study: Study, others: Source | Sequence[Source], *, accept_differences
             for path in files:
                 with _collected(path) as other, other.transaction(write=False):
                     # An id without its site means someone else at each site, so those marks stay where they are.
-                    for person in take_marks(store, other, ("uid", "id at site", "code", "trial")):
+                    for person in take_marks(store, other, ("uid", "id at site", "first trials", "code", "trial")):
                         erase_unless_seated(study, store, person)
                         merged.withdrawn += 1
                     merger = _Merger(store, other, _site_after(path, study), merged)
-                    _require_same_stimuli(merger.theirs, fingerprints | store.stimuli_with_data(), path)
+                    known = {each.fingerprint for each in stimuli} | {each for _, each in store.stimuli_with_data()}
+                    _require_same_stimuli(merger.theirs, known, path)
                     merger.add(accept_differences)
+                    store.keep_thumbnails(other.query("SELECT stimulus, picture FROM thumbnails"))
+            keep_thumbnails(store, stimuli)
         if merged.withdrawn:
             merged.notes += clean_up(study, store)
-    if merged.trials or merged.sessions:
+    if merged.trials or merged.sessions or merged.notes:
         merged.notes += snapshot_notes(study)
     return merged
 
@@ -84,9 +89,9 @@ def _site_after(path: Path, study: Study) -> str:
     return path.parent.resolve().name if path.name == STORE_FILE else path.stem
 
 
-def _require_same_stimuli(theirs: Results, fingerprints: dict[str, str], path: Path) -> None:
+def _require_same_stimuli(theirs: Results, fingerprints: set[str], path: Path) -> None:
     real = theirs.where(lambda session: session.mode == "real")
-    if different := sorted({trial.pair for trial in real.trials if fingerprints.get(trial.pair) != trial.stimulus}):
+    if different := sorted({trial.pair for trial in real.trials if trial.stimulus not in fingerprints}):
         more = f" and {len(different) - 8} more" if len(different) > 8 else ""
         raise UserError(
             f"{path} used different stimuli, so nothing was merged: {', '.join(different[:8])}{more} have other "
@@ -199,10 +204,11 @@ class _Merger:
 
 
 def _says_more(theirs: TrialRecord, ours: TrialRecord) -> bool:
-    """Whether their copy of a trial has all that ours has, and its result, its raw facts or its abandonment too."""
+    """Whether their copy of a trial has all that ours has, and also its result, raw facts or visitor's answer."""
 
     def facts(trial: TrialRecord) -> set[str]:
-        held = {"result": trial.outcome != "interrupted", "raw": trial.region, "abandoned": trial.abandoned}
+        held = {"result": trial.outcome != "interrupted", "raw": trial.region}
+        held["present"] = held["result"] and held["raw"] and not trial.abandoned
         return {name for name, there in held.items() if there}
 
     return theirs != ours and facts(theirs) > facts(ours)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ..controller.records import Ending, Event, Mode
+from ..controller.results import Results
 from ..controller.settings import Venue
 from ..controller.study import Study
 from ..controller.withdrawal import find
@@ -28,9 +29,10 @@ class SessionStatus:
 
 def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
     """Every session, or those of the participant with this id or withdrawal code."""
-    results = study.results()
     trials, events = defaultdict(list), defaultdict(list)
     with study.store() as store:
+        study.collect(store)
+        results = Results.read(store)
         if participant is not None:
             uid = find(store, participant).uid
             results = results.where(lambda session: session.participant == uid)

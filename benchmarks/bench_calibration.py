@@ -93,7 +93,7 @@ def accuracy(folder, with_peer):
         "mean (≤ 0.3)",
         "max (≤ 1)",
         "",
-        "26 patches: mean, max",
+        "32 patches: mean, max",
         "colprof: mean, max",
     ]
     return table(header, rows), float(np.median(ours_s)), float(np.median(theirs_s)) if theirs_s else None

@@ -181,11 +181,11 @@ def nemo():
     data = gaze.read_fixations(DATA / "nemo" / "fixations.csv", (1920, 1080))
     later = data.fixations.index > 0
     fixations, age = data.fixations[later], data.age[later]
-    adults = fixations[(age >= 18) & (age <= 35)].saccades(px_per_deg)
+    adults = fixations[(age >= 18) & (age <= 35)]
     rows = []
     for youngest, oldest in ((5, 8), (9, 11), (12, 17), (18, 35), (36, 59)):
         group = fixations[(age >= youngest) & (age <= oldest)]
-        p = "" if youngest == 18 else f"{gaze.compare_saccades(group.saccades(px_per_deg), adults).p_value:.2f}"
+        p = "" if youngest == 18 else f"{gaze.compare_groups(group, adults, px_per_deg=px_per_deg).p_value:.2f}"
         rows.append((f"{youngest}-{oldest}", len(set(group.scanpath)), *describe(group, px_per_deg), p))
     people = []
     for scanpath in np.unique(fixations.scanpath):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..protocol.messages import Flip
 from .profile import Floats
 from .trace import Trace
 
@@ -22,6 +22,14 @@ MAX_IN_WINDOW = 300
 CANDIDATES = 20
 
 Mask = NDArray[np.bool_]
+
+
+class Flip(Protocol):
+    @property
+    def phase(self) -> str: ...
+
+    @property
+    def shown_s(self) -> float: ...
 
 
 @dataclass(frozen=True)

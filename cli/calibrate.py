@@ -67,7 +67,7 @@ def measure(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="The readings. An unfinished file is carried on.")
     ] = None,
-    short: Annotated[bool, typer.Option("--short", help="26 patches instead of 147, as for typed readings.")] = False,
+    short: Annotated[bool, typer.Option("--short", help="32 patches instead of 147, as for typed readings.")] = False,
     install: Annotated[bool, typer.Option(help="Put the profile in force at the station.")] = True,
     command: Command = None,
     argyll: ArgyllOptions = "",

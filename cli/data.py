@@ -42,7 +42,7 @@ def export(
     from ..analysis.export import export
 
     opened = open_study(study, overrides)
-    results = opened.results().select(mode=mode, venue=venue)
+    results = opened.results(track).select(mode=mode, venue=venue)
     exported = export(
         opened, out, results=results if tolerance_deg is None else results.rescored(tolerance_deg), format=form
     )

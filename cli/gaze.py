@@ -146,7 +146,7 @@ def learn(
         ),
     )
     if learning.differences:
-        print("\nKolmogorov-Smirnov tests of amplitude and direction, which take saccades as independent:")
+        print("\nKolmogorov-Smirnov tests of amplitude and direction, by shuffling observers between the groups:")
         rows = (
             (each.first, each.second, f"{each.statistic:.3f}", f"{each.p_value:.2g}") for each in learning.differences
         )

@@ -42,6 +42,9 @@ def run(
     screen: ScreenNumber = None,
     windowed: Annotated[bool, typer.Option("--windowed", help="In a window; for pilots.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about a returning or similar id.")] = False,
+    confirm_age: Annotated[
+        bool, typer.Option("--confirm-age", help="The age is right, though this id had another before.")
+    ] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -58,11 +61,14 @@ def run(
     opened.stimuli(track)
     with Controller(opened, progress=track) as controller:
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
+        mode: Mode = "pilot" if pilot else "real"
+        confirm_age = confirm_age or _confirm_age(controller, participant, age, mode)
         controller.prepare([age])
         with controller.connect(display, screen=screen, windowed=windowed) as station:
             try:
-                mode: Mode = "pilot" if pilot else "real"
-                session = controller.session(station, participant, age=age, mode=mode, answers=answers)
+                session = controller.session(
+                    station, participant, age=age, mode=mode, answers=answers, confirm_age=confirm_age
+                )
             except NotStarted as reason:
                 report({"participant": participant, "ending": None, "trials": 0}, str(reason), as_json=as_json)
                 return
@@ -76,6 +82,22 @@ def _confirm_id(controller: "Controller", participant: str, *, ask: bool) -> Non
         say(doubt[0])
         if ask and not typer.confirm(doubt[1], err=True):
             raise UserError("Nothing was run; start again with the right id.")
+
+
+def _confirm_age(controller: "Controller", participant: str, age: float | None, mode: "Mode") -> bool:
+    """Whether there was a conflict, which the experimenter has settled. --yes does not settle one."""
+    from ..controller.returning import AgeConflict
+
+    try:
+        controller.require_fitting_age(participant, age, mode)
+    except AgeConflict as conflict:
+        if sys.stdin.isatty() and typer.confirm(f"{conflict} {conflict.question}", err=True):
+            return True
+        raise UserError(
+            f"{conflict} Nothing was run. Give someone else another id; if it is the same person and today's age is "
+            "right, add --confirm-age."
+        ) from None
+    return False
 
 
 def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:

@@ -123,7 +123,7 @@ def predict(
     from msgspec.structs import asdict
 
     from ..controller.search_times import search_label
-    from ..files import replacing
+    from ..files import PRIVATE, replacing
 
     if save_model and save_model.exists() and save_model.suffix.lower() != ".json":
         raise UserError(f"--save-model would overwrite {save_model}; give a name that ends in .json.")
@@ -134,7 +134,7 @@ def predict(
     label = search_label(age, opened.path_in("model.gaze_priors", opened.settings.model.gaze_priors))
     say(f"Predictions come from {model.fit.label}." + f" The gaze search is {label}." * any(search_s.values()))
     if save_model:
-        with replacing(save_model) as draft:
+        with replacing(save_model, mode=PRIVATE) as draft:
             draft.write_bytes(model.fit.to_json())
     if as_json:
         about = {"basis": model.fit.label, "gaze_search_basis": label}

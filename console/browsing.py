@@ -1,13 +1,15 @@
 """Stored results as the page lists them. SQLite does the counting, which leaves Python to the running sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from ..controller.records import Event, SessionRecord, TrialRecord
 from ..controller.store import Store
 from ..controller.withdrawal import find
+from ..stimuli.measuring import Stimulus
 from .views import (
     CalibrationView,
     Exposure,
@@ -39,12 +41,12 @@ FROM listed LEFT JOIN trials ON participant = uid GROUP BY uid ORDER BY latest D
 """
 
 _EXPOSURE = """
-SELECT pair, count(*), total(outcome = 'hit'), total(outcome = 'miss'), total(outcome = 'timeout' AND NOT abandoned),
-    avg(position)
+SELECT stimulus, count(*), total(outcome = 'hit'), total(outcome = 'miss'),
+    total(outcome = 'timeout' AND NOT abandoned), avg(position)
 FROM trials WHERE NOT practice AND session IN (
     SELECT sessions.id FROM sessions JOIN participants ON participant = uid
     WHERE mode = ? AND venue = ? AND excluded IS NULL
-) GROUP BY pair
+) GROUP BY stimulus
 """
 
 _HOLDINGS = """
@@ -99,10 +101,11 @@ def participant(store: Store, id_or_code: str) -> ParticipantView:
     return ParticipantView(id=person.id, excluded=person.excluded, sessions=sessions)
 
 
-def exposure(store: Store, pairs: Sequence[str], *, mode: str, venue: str) -> list[Exposure]:
+def exposure(store: Store, stimuli: Mapping[str, Stimulus], *, mode: str, venue: str) -> list[Exposure]:
     """Every look that was started at each pair, but for practice and excluded participants."""
     counted = {each.pair: each for each in _rows(Exposure, store.query(_EXPOSURE, mode, venue))}
-    return [counted.get(pair) or Exposure(pair=pair) for pair in pairs]
+    unseen = Exposure(pair="")
+    return [replace(counted.get(each.fingerprint, unseen), pair=name) for name, each in stimuli.items()]
 
 
 def holdings(store: Store) -> list[Holding]:

@@ -14,7 +14,7 @@ from urllib.parse import urlencode, urlsplit
 import msgspec
 
 from ..errors import UserError
-from ..files import replacing
+from ..files import PRIVATE, replacing
 from . import views
 from .refusals import STATUSES, NotLoggedIn
 
@@ -74,8 +74,12 @@ class Client:
         answers: Mapping[str, str] | None = None,
         pilot: bool = False,
         confirmed: bool = False,
+        confirm_age: bool = False,
     ) -> None:
-        """Begin a session. A returning or similar id raises `NeedsConfirmation`, unless `confirmed`."""
+        """Begin a session. A returning or similar id raises `NeedsConfirmation`, unless `confirmed`.
+
+        So does an age that the id's earlier sessions rule out, unless `confirm_age`.
+        """
         start = views.Start(
             station=station,
             participant=participant,
@@ -83,6 +87,7 @@ class Client:
             answers=dict(answers or {}),
             pilot=pilot,
             confirmed=confirmed,
+            confirm_age=confirm_age,
         )
         self._ask("start", start)
 
@@ -137,14 +142,14 @@ class Client:
     ) -> list[str]:
         """Save an export on this machine. Returns what its reader should know."""
         content, headers = self._ask("export", views.Export(format=format, mode=mode, venue=venue), JOB_TIMEOUT_S)
-        with replacing(Path(out)) as draft:
+        with replacing(Path(out), mode=PRIVATE) as draft:
             draft.write_bytes(content)
         return msgspec.json.decode(headers["Flickerlab-Notes"], type=list[str])
 
     def report(self, out: Path | str, *, mode: str | None = None, venue: str | None = None) -> None:
         """Make the report anew, and save it on this machine."""
         self._ask("report", views.Selection(mode=mode, venue=venue), JOB_TIMEOUT_S)
-        with replacing(Path(out)) as draft:
+        with replacing(Path(out), mode=PRIVATE) as draft:
             draft.write_bytes(self._send("/report.html")[0])
 
     def _states(self, life: str, after: int) -> Iterator[views.State]:

@@ -9,14 +9,15 @@ import msgspec
 from ..controller.lab import Lab, LabStation
 from ..controller.participants import id_key
 from ..controller.records import SessionRecord
+from ..controller.returning import AgeConflict
 from ..controller.stations import known_stations
 from ..controller.store import Store
 from ..controller.study import REPORT_FILE, REPORT_FOLDER
-from ..controller.withdrawal import Withdrawn, clean_up, exclude, find, withdraw
+from ..controller.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
 from . import browsing
 from .jobs import Jobs
-from .refusals import NeedsConfirmation, NotesChanged
+from .refusals import AgeNeedsConfirmation, NeedsConfirmation, NotesChanged
 from .stills import still
 from .views import (
     AtStation,
@@ -29,7 +30,6 @@ from .views import (
     Person,
     QuestionView,
     ResultsView,
-    Selection,
     Start,
     StudyView,
 )
@@ -82,7 +82,12 @@ class Desk:
         if careful and (doubt := self._lab.controller.doubt_about(start.participant)):
             raise NeedsConfirmation(" ".join(doubt))
         mode = "pilot" if start.pilot and self._lab.mode == "real" else self._lab.mode
-        station.start(start.participant, age=start.age, mode=mode, answers=start.answers)
+        try:
+            station.start(
+                start.participant, age=start.age, mode=mode, answers=start.answers, confirm_age=start.confirm_age
+            )
+        except AgeConflict as conflict:
+            raise AgeNeedsConfirmation(f"{conflict} {conflict.question}") from None
         self.watch.started(station.name, start.participant, after=after)
 
     def order(self, order: Order, at: AtStation) -> None:
@@ -103,7 +108,7 @@ class Desk:
     def exposure(self, mode: str | None, venue: str | None) -> list[Exposure]:
         with self._study.store() as store:
             venue = venue or self._lab.controller.venue
-            return browsing.exposure(store, list(self._stimuli), mode=mode or self._lab.mode, venue=venue)
+            return browsing.exposure(store, self._stimuli, mode=mode or self._lab.mode, venue=venue)
 
     def results(self) -> ResultsView:
         with self._study.store() as store:
@@ -111,16 +116,6 @@ class Desk:
         path = self.report_path
         made_at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat() if path.exists() else None
         return ResultsView(holdings=holdings, report_at=made_at)
-
-    def report(self, selection: Selection) -> list[str]:
-        """A withdrawal by another process cannot wait for the report, so the report gives way."""
-        with self._study.store() as store:
-            before = _withdrawals(store)
-            notes = self.jobs.report(selection)
-            if _withdrawals(store) != before:
-                clean_up(self._study, store)
-                raise UserError("Someone withdrew while the report was being made, so it is deleted; make it again.")
-        return notes
 
     def set_notes(self, notes: Notes) -> None:
         store = self._lab.controller.store
@@ -138,12 +133,11 @@ class Desk:
         self.watch.revised()
 
     def withdraw(self, wanted: Person) -> Withdrawn:
-        with self.jobs.held():
-            store = self._lab.controller.store
-            person = find(store, wanted.participant)
-            if store.select(SessionRecord, participant=person.uid, ending=None):
-                raise UserError(f"{person.id} is in a session; stop it first.")
-            withdrawn = withdraw(self._study, wanted.participant)
+        store = self._lab.controller.store
+        person = find(store, wanted.participant)
+        if store.select(SessionRecord, participant=person.uid, ending=None):
+            raise UserError(f"{person.id} is in a session; stop it first.")
+        withdrawn = withdraw(self._study, wanted.participant)
         self.watch.forget(withdrawn.participant)
         self.watch.revised()
         return withdrawn

@@ -4,8 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +19,7 @@ from .views import Export, ExportFormat, Selection
 class Job(Struct, frozen=True, kw_only=True):
     study: str
     settings: Settings
+    rescoring_deg: float | None
     mode: str | None
     venue: str | None
     export: ExportFormat | None  # none for the report
@@ -53,12 +52,6 @@ class Jobs:
             done = self._run(wanted, wanted.format, scratch)
             return Path(done.path).name, Path(done.path).read_bytes(), done.notes
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """A report begun before a withdrawal must not be written after it."""
-        with self._reporting, self._exporting:
-            yield
-
     def close(self) -> None:
         with self._starting:
             self._closed = True
@@ -69,6 +62,7 @@ class Jobs:
         job = Job(
             study=str(self._study.folder),
             settings=self._study.settings,
+            rescoring_deg=self._study.rescoring_deg,
             mode=selection.mode,
             venue=selection.venue,
             export=export,

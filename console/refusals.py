@@ -7,6 +7,10 @@ class NeedsConfirmation(UserError):
     """The id is a returning one, or close to another. Start again with `confirmed` if it is right."""
 
 
+class AgeNeedsConfirmation(NeedsConfirmation):
+    """The id had another age before. Start again with `confirm_age` if this one is right."""
+
+
 class NotesChanged(UserError):
     """Someone else has saved the session's notes since they were read."""
 
@@ -19,4 +23,10 @@ class TooManyTries(UserError):
     pass
 
 
-STATUSES: dict[type[UserError], int] = {NotLoggedIn: 401, NeedsConfirmation: 409, NotesChanged: 412, TooManyTries: 429}
+STATUSES: dict[type[UserError], int] = {
+    NotLoggedIn: 401,
+    AgeNeedsConfirmation: 428,
+    NeedsConfirmation: 409,
+    NotesChanged: 412,
+    TooManyTries: 429,
+}

@@ -141,7 +141,7 @@ def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: thr
         post("/api/withdraw", views.Person, desk.withdraw),
         get("/api/exposure", views.Selection, lambda asked: desk.exposure(asked.mode, asked.venue)),
         get("/api/results", Struct, lambda _: desk.results()),
-        post("/api/report", views.Selection, desk.report),
+        post("/api/report", views.Selection, desk.jobs.report),
         post("/api/export", views.Export, export),
         Route("/report.html", report),
         Route("/report/{name}", report),

@@ -198,6 +198,7 @@ class Start(AtStation, frozen=True, kw_only=True):
     answers: dict[str, str] = {}
     pilot: bool = False
     confirmed: bool = False  # that a returning or similar id is meant
+    confirm_age: bool = False  # that the age is right, though the id had another before
 
 
 class Dismiss(Request, frozen=True, kw_only=True):

@@ -17,7 +17,7 @@ from .jobs import Done, Job
 
 def work(job: Job) -> Done:
     study = Study(job.study)
-    study.settings = job.settings
+    study.settings, study.rescoring_deg = job.settings, job.rescoring_deg
     if job.export is None:
         return Done(notes=analyse(study, results=select(study.results(), mode=job.mode, venue=job.venue)).notes)
     results = study.results().select(mode=job.mode, venue=job.venue)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ..protocol.messages import Abort, Answered, Began, Screen, SolutionShown, Standby, Trial, TrialResult
 from .database import StoreUnavailable
-from .events import Alert, Follower, ScreenShown, SessionEvent
+from .events import Alert, Follower, ScreenShown, SessionEvent, tell
 from .procedure import Dialogue, Page, page
 from .records import Ending, Mode, new_id
 from .settings import Settings
@@ -43,7 +43,6 @@ class Conductor:
         self.station = station
         self.store = store
         self._record = store
-        self._unrecorded: set[str] = set()  # trials that were played off the record
         self.mode = mode
         self.orders = Orders()
         self.followers: list[Follower] = []
@@ -67,8 +66,7 @@ class Conductor:
         self.station.wake()
 
     def tell(self, event: SessionEvent) -> None:
-        for follower in tuple(self.followers):
-            follower(event)
+        tell(self.followers, event)
 
     def take_over(self) -> None:
         """Collect the results that the display has kept, and give it the page for when the controller is away."""
@@ -84,8 +82,12 @@ class Conductor:
             try:
                 yield
             finally:
-                self._unrecorded.update(trial for (trial,) in self.store.query("SELECT id FROM trials"))
                 self.store = self._record
+
+    def expect(self, trial_id: str) -> None:
+        """Have the result of a trial off the record dropped whenever it comes, also after a crash."""
+        if self.store is not self._record:
+            self._record.mark_erased("trial", trial_id)
 
     def converse(self, dialogue: Dialogue[T]) -> T:
         answer: Any = None
@@ -199,9 +201,7 @@ class Conductor:
     def _collect(self, result: TrialResult) -> None:
         """The display lets a result go only after the store has committed it."""
         stores = dict.fromkeys((self.store, self._record))  # a late result may be an earlier visitor's
-        if result.trial_id in self._unrecorded or self.persist(
-            lambda: any(each.finish_trial(result) for each in stores)
-        ):
+        if self.persist(lambda: any(each.finish_trial(result) for each in stores)):
             self.station.acknowledge(result.trial_id)
 
     def _poll(self, timeout_s: float) -> list[Event]:

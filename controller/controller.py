@@ -1,8 +1,9 @@
 """A study's one controller: it holds the store, and opens sessions on stations."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Self
 
 import msgspec
@@ -14,20 +15,22 @@ from ..protocol.messages import MAX_FLASHES_PER_S
 from .conductor import Conductor, SessionOver
 from .events import Alert
 from .fitness import require_fit
-from .history import describe_return, plan_session, refuse_try_out, spent_scenes
+from .history import describe_return, keep_thumbnails, plan_session, refuse_try_out, scenes_seen
 from .intake import check_answers, lab_intake
 from .learner import Learner
 from .local_display import local_station
 from .monitor.colours import SessionColours, colours_for
 from .participants import check_age, near_matches
 from .procedure import Plan
+from .recorded import RecordedSettings, RecordedStation
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
+from .returning import AgeConflict, age_conflict, carried_over
 from .scheduling.policy import Policy
 from .sequence import Sequencer, next_position, scheduler_for
 from .session import Equipment, Session
 from .settings import Venue
 from .shelf import Shelf
-from .snapshots import take_snapshot
+from .snapshots import refuse_forgotten_looks, take_snapshot
 from .station import Station
 from .store import Store
 from .study import JOURNAL_FOLDER, Study
@@ -53,9 +56,10 @@ class Controller:
         self._expecting_more = False
         self._sessions: dict[str, Session] = {}  # each participant's latest, while it may be open
         with ExitStack() as stack:
-            stack.enter_context(study.sole_use())
             self.store = stack.enter_context(study.store(create=True))
+            stack.enter_context(study.sole_use())
             self.store.close_stale_sessions()
+            keep_thumbnails(self.store, study.measure(progress).stimuli)
             self._learner = Learner(study, self.store, venue, progress)
             stack.callback(self._learner.close)
             self._shelf = Shelf()
@@ -125,10 +129,14 @@ class Controller:
         mode: Mode = "real",
         answers: Mapping[str, str] | None = None,
         policy: Policy | None = None,
+        confirm_age: bool = False,
     ) -> Session:
-        """Open a session, ready to `run`. What the intake needs beyond `answers` is asked on the screen first."""
+        """Open a session, ready to `run`. What the intake needs beyond `answers` is asked on the screen first.
+
+        An age that the id's earlier sessions rule out raises `AgeConflict`, unless `confirm_age`.
+        """
         conductor = self.conductor(station, mode)
-        return self.admit(conductor, *self.vet(conductor, participant, age, answers or {}), policy=policy)
+        return self.admit(conductor, *self.vet(conductor, participant, age, answers or {}, confirm_age), policy=policy)
 
     def admit(
         self,
@@ -148,22 +156,31 @@ class Controller:
             raise NotStarted(f"{person.id} did not consent, and nothing is stored.")
         return self.open_session(conductor, person, age=age, intake=intake, policy=policy)
 
+    def require_fitting_age(self, participant: str, age: float | None, mode: Mode) -> None:
+        person = self.store.participant(participant)
+        earlier = self.store.select(SessionRecord, participant=person.uid, mode=mode) if person else []
+        if conflict := age_conflict(participant, age, earlier):
+            raise AgeConflict(conflict)
+
     def vet(
-        self, conductor: Conductor, participant: str, age: float | None, answers: Mapping[str, str]
+        self, conductor: Conductor, participant: str, age: float | None, answers: Mapping[str, str], confirm_age: bool
     ) -> tuple[ParticipantRecord, float | None, dict[str, str]]:
         """Raise whatever would stop a session. Returns the person, with their age and answers from earlier ones."""
         check_age(age)
         self.store.refuse_withdrawn(participant)
+        refuse_forgotten_looks(self.study, self.store, participant)
+        if not confirm_age:
+            self.require_fitting_age(participant, age, conductor.mode)
         person = self.store.participant(participant) or ParticipantRecord.new(participant)
-        known: dict[str, str] = {}
-        for session in reversed(self.store.select(SessionRecord, participant=person.uid)):
-            age, known = age or session.age, session.intake | known
+        earlier = self.store.select(SessionRecord, participant=person.uid, mode=conductor.mode)
+        age, known = carried_over(self.settings.intake, earlier, age)
         known |= check_answers(self.settings.intake, answers, age)
         self._plan(self.store, person, self.require_fit(conductor).catalogue, conductor.mode)
         return person, age, known
 
     def require_fit(self, conductor: Conductor) -> SessionColours:
         """How this station would show the pairs, if it can."""
+        self._require_in_place()
         require_fit(conductor.station.info, self.study.catalogue(), conductor.mode)
         return colours_for(self.study, conductor.station, conductor.mode, self._progress)
 
@@ -193,11 +210,11 @@ class Controller:
                 venue=self.venue,
                 age=age,
                 site=station.info.site,
-                settings=settings,
+                settings=RecordedSettings.of(settings),
                 catalogue=store.add_document(msgspec.json.encode(catalogue)),
                 colour_table=self.study.space.label,
                 software=software(),
-                station=station.info,
+                station=RecordedStation.of(station.info),
                 fit=store.add_document(fit.to_json()),
                 calibration=colours.record,
                 planned_trials=plan.trials,
@@ -205,9 +222,13 @@ class Controller:
                 started_at=now(),
             )
             store.close_stale_sessions(participant=person.uid)
+            earlier = store.select(SessionRecord, participant=person.uid, mode=record.mode)
             store.insert(record)
+            if conflict := age_conflict(person.id, age, earlier):
+                store.log(record.id, f"{conflict} The experimenter confirmed the new age.")
             on_record = store is self.store
             equipment = Equipment(
+                settings,
                 conductor,
                 Sequencer(
                     scheduler_for(record, catalogue, fit, policy),
@@ -219,7 +240,7 @@ class Controller:
                 {each.pair.name: each for each in self.study.stimuli()},
                 self._shelf,
                 colours,
-                afterwards=lambda: self._after(person, conductor, colours, on_record),
+                afterwards=lambda: self._after(record.id, person, conductor, colours, on_record),
             )
             session = self._sessions[person.uid] = Session(record, person, plan, equipment)
         return session
@@ -233,19 +254,31 @@ class Controller:
         earlier = store.select(SessionRecord, participant=person.uid)
         refuse_try_out(person.id, earlier, mode)
         trials = store.select(TrialRecord, participant=person.uid)
-        spent = spent_scenes(store.pairs_seen(trials), catalogue)
+        spent = scenes_seen(self.study, store, trials)
         unseen = len({pair.scene for pair in catalogue} - spent)
         plan = plan_session(self.settings.session, earlier, trials, unseen, mode)
         if not plan.trials:
             raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
         return plan, spent, next_position(trials)
 
-    def _after(self, person: ParticipantRecord, conductor: Conductor, colours: SessionColours, on_record: bool) -> None:
+    def _require_in_place(self) -> None:
+        if self.store.moved:
+            raise UserError(
+                f"{self.study.folder} was moved or renamed while in use. Its record is safe in the moved folder; put "
+                "that back, or start again there."
+            )
+
+    def _after(
+        self, session: str, person: ParticipantRecord, conductor: Conductor, colours: SessionColours, on_record: bool
+    ) -> None:
         def snapshot() -> None:
             try:
+                self._require_in_place()
                 take_snapshot(self.study)
             except UserError as error:
-                conductor.tell(Alert(str(error)))
+                conductor.tell(Alert(text := f"The session has no snapshot. {error}"))
+                with suppress(UserError, sqlite3.IntegrityError):  # they may have withdrawn already
+                    self.store.log(session, text)
 
         self._sessions.pop(person.uid, None)
         if on_record and conductor.mode == "real":

@@ -12,8 +12,9 @@ from ..progress import Progress, silent
 from ..stimuli.importing import Imported, import_pairs
 from ..stimuli.pairs import MAX_PAIRS
 from ..stimuli.pictures import SUFFIXES
+from .copies import STORE_FILE
 from .settings_file import make_settings, standard_key, write_settings
-from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, STORE_FILE, Study, describe_problem, raise_if_fatal
+from .study import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, Study, describe_problem, raise_if_fatal
 
 PATH_SETTINGS = ("model.colour_table", "model.start_from", "model.gaze_priors")
 

@@ -3,8 +3,8 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Struct
 
 from ..errors import UserError
-from ..protocol.messages import StationInfo
+from ..files import PRIVATE
+from .migrations import FORMAT, migrate
+from .recorded import RecordedSettings, RecordedStation
 from .records import Event, ParticipantRecord, SessionRecord, TrialRecord, new_id
-from .settings import Settings
 
 R = TypeVar("R", bound=Struct)
 
-FORMAT = 1
 APPLICATION_ID = 0x464C4B52  # "FLKR"
 BUSY_S = 10  # how long to wait for another connection
 
@@ -29,12 +29,16 @@ TABLES: dict[type[Struct], str] = {
     TrialRecord: "trials",
     Event: "events",
 }
-JSON_COLUMNS: dict[str, Any] = {
-    "settings": Settings,
-    "station": StationInfo,
-    "calibration": dict,
-    "photodiode": dict,
-    "intake": dict,
+JSON_COLUMNS: dict[str, Callable[[str], object]] = {
+    "settings": RecordedSettings.from_json,
+    "station": msgspec.json.Decoder(RecordedStation).decode,
+    "calibration": msgspec.json.decode,
+    "photodiode": msgspec.json.decode,
+    "intake": msgspec.json.decode,
+}
+PASSING_FAULTS = {
+    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL),
+    *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM),
 }
 
 SCHEMA = """
@@ -71,7 +75,8 @@ CREATE INDEX events_of_session ON events (session);
 CREATE VIEW documents_in_use AS
     SELECT catalogue AS id FROM sessions UNION SELECT fit FROM sessions WHERE fit NOT NULL
     UNION SELECT region FROM trials WHERE region NOT NULL;
-CREATE TABLE erased (mark TEXT PRIMARY KEY, kind TEXT NOT NULL) WITHOUT ROWID
+CREATE TABLE erased (mark TEXT PRIMARY KEY, kind TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE thumbnails (stimulus TEXT PRIMARY KEY, picture BLOB NOT NULL)
 """
 
 
@@ -80,25 +85,71 @@ class StoreUnavailable(UserError):
 
 
 class Database:
-    """One connection that threads take turns on. Without a path it lives in memory."""
+    """One connection that threads take turns on. Without a path it lives in memory.
 
-    def __init__(self, path: Path | None) -> None:
+    A file of an earlier format is `outdated`. It is read through an upgraded copy, and left alone until `upgrade`.
+    """
+
+    def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
         self.path = path
+        self.read_only = path is not None and (read_only or is_read_only(path))
         self._lock = threading.RLock()
+        if path and path.exists() and not os.access(path, os.R_OK):
+            raise UserError(f"{path} is private to another account; use that one, or have it share the file.")
+        if path and not path.exists():
+            with suppress(OSError):  # SQLite then says what is wrong
+                path.touch(mode=PRIVATE)  # it gives its log the same mode
         with self._explained(), ExitStack() as unless_sound:
-            self._connection = sqlite3.connect(
-                _uri(path), uri=True, timeout=BUSY_S, isolation_level=None, check_same_thread=False
-            )
+            self._connection = _connect(_uri(path, read_only=self.read_only))
             unless_sound.callback(self.close)
-            for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "cache_size = -32000"):
-                self._connection.execute(f"PRAGMA {pragma}")
+            self._opened = path and path.stat()
             if self._is_blank():
                 self._create()
             if self.value("PRAGMA application_id") != APPLICATION_ID:
                 raise UserError(f"{path} is another program's database, not a flickerlab store; put it elsewhere.")
-            if (version := self.value("PRAGMA user_version")) != FORMAT:
-                raise UserError(f"{path} has format {version} and this flickerlab reads format {FORMAT}; upgrade it.")
+            self.format: int = self.value("PRAGMA user_version")
+            if not 1 <= self.format <= FORMAT:
+                raise UserError(
+                    f"{path} has format {self.format} and this flickerlab reads up to {FORMAT}; upgrade flickerlab."
+                )
+            if self.outdated:
+                with closing(self._connection) as file:
+                    self._connection = _connect(":memory:")
+                    file.backup(self._connection)
+                migrate(self._connection)
+                self.query("PRAGMA query_only = ON")
             unless_sound.pop_all()
+
+    @property
+    def outdated(self) -> bool:
+        return self.format < FORMAT
+
+    @property
+    def moved(self) -> bool:
+        """Whether the path no longer leads to the file that is open."""
+        if not (self.path and self._opened):
+            return False
+        return not (self.path.exists() and os.path.samestat(self._opened, self.path.stat()))
+
+    def upgrade(self) -> None:
+        """Bring the file itself to today's format, wholly or not at all."""
+        with self._lock, self._explained():
+            if self.outdated:
+                self._connection.close()
+                self._connection = _connect(_uri(self.path, read_only=self.read_only))
+                with self.transaction():
+                    migrate(self._connection)
+                self.format = FORMAT
+
+    def copy_to(self, draft: Path) -> None:
+        """Write the file as it is, in its own format, without the pages that are not in use."""
+        with self._explained(), ExitStack() as stack:
+            if self.outdated:
+                file = stack.enter_context(closing(_connect(_uri(self.path, read_only=self.read_only))))
+            else:
+                stack.enter_context(self._lock)
+                file = self._connection
+            file.execute("VACUUM INTO ?", (str(draft),))
 
     def _is_blank(self) -> bool:
         return not self.value("SELECT count(*) FROM sqlite_schema")
@@ -128,7 +179,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                 raise
-            if isinstance(error, sqlite3.OperationalError):
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in PASSING_FAULTS:  # the rest of the code is detail
                 remedy = "check that its disk has room and can be written to"
                 raise StoreUnavailable(f"{self.path} cannot be used ({error}); {remedy}.") from error
             remedy = "put a snapshot in its place with `flickerlab restore`"
@@ -185,7 +236,7 @@ class Database:
         cells = [dict(zip(names, row, strict=True)) for row in rows]
         try:
             for name in JSON_COLUMNS.keys() & names:
-                decode = cache(msgspec.json.Decoder(JSON_COLUMNS[name]).decode)  # sessions mostly repeat them
+                decode = cache(JSON_COLUMNS[name])  # sessions mostly repeat them
                 for row in cells:
                     row[name] = row[name] and decode(row[name])
             return msgspec.convert(cells, list[kind], strict=False)  # type: ignore[valid-type]
@@ -200,17 +251,31 @@ def is_read_only(path: Path) -> bool:
     return path.exists() and not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
 
 
-def _uri(path: Path | None) -> str:
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, uri=True, timeout=BUSY_S, isolation_level=None, check_same_thread=False)
+    with ExitStack() as unless_sound:
+        unless_sound.callback(connection.close)
+        # On macOS only `fullfsync` reaches the disk itself.
+        for pragma in ("synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        connection.execute("PRAGMA cache_size = -32000")
+        unless_sound.pop_all()
+    return connection
+
+
+def _uri(path: Path | None, *, read_only: bool) -> str:
     """To read a write-ahead database SQLite makes files beside it, unless it is told that nothing will change."""
     if path is None:
         return ":memory:"
     uri = path.resolve().as_uri()
-    if not is_read_only(path):
+    if not read_only:
         return uri
     return f"{uri}?mode=ro" if Path(f"{path.resolve()}-wal").exists() else f"{uri}?immutable=1"
 
 
 def _as_json(value: object) -> str | None:
+    if isinstance(value, RecordedSettings):
+        value = value.written
     return None if value is None else msgspec.json.encode(value).decode()
 
 

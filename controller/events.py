@@ -1,11 +1,14 @@
 """What a session tells whoever follows it."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..protocol.messages import Screen
 from ..stimuli.measuring import Stimulus
 from .records import Ending, SessionRecord, TrialRecord
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,3 +50,17 @@ class Alert:
 
 SessionEvent = SessionBegan | SessionEnded | ScreenShown | TrialBegan | TrialEnded | Alert
 Follower = Callable[[SessionEvent], None]
+
+
+def tell(followers: Iterable[Follower], event: SessionEvent) -> None:
+    """A follower's fault is an alert to the others, and never reaches the trial."""
+    followers, failed = tuple(followers), {}
+    for at, follower in enumerate(followers):
+        try:
+            follower(event)
+        except Exception as error:
+            log.exception("A follower failed on %s.", type(event).__name__)
+            failed[at] = error
+    if failed:
+        sound = [follower for at, follower in enumerate(followers) if at not in failed]
+        tell(sound, Alert(f"A follower of the session failed: {next(iter(failed.values()))!r}"))

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from ..errors import UserError
+from ..stimuli.measuring import Stimulus, scenes_like
 from ..words import counted
 from .procedure import Plan
 from .records import CataloguedPair, Mode, SessionRecord, TrialRecord
 from .scheduling.scheduler import Look
 from .settings import SessionSettings
+from .store import Store
+from .study import Study
 
 Search = tuple[float, bool] | None
 
@@ -24,6 +27,27 @@ def spent_scenes(seen: Sequence[CataloguedPair], catalogue: Sequence[CataloguedP
 
     known = set().union(*map(marks, seen))
     return {pair.scene for pair in catalogue if not known.isdisjoint(marks(pair))} if known else set()
+
+
+def keep_thumbnails(store: Store, stimuli: Sequence[Stimulus]) -> None:
+    """Of pairs that have trials but none yet: those of an import, a merge or an earlier release."""
+    wanted = {each for (each,) in store.query("SELECT stimulus FROM trials EXCEPT SELECT stimulus FROM thumbnails")}
+    with store.transaction():
+        store.keep_thumbnails((each.fingerprint, each.thumbnail) for each in stimuli if each.fingerprint in wanted)
+
+
+def scenes_seen(study: Study, store: Store, trials: Sequence[TrialRecord]) -> set[str]:
+    """The study's scenes that these trials have spent, however its pairs have been edited since."""
+    stimuli, catalogue = study.stimuli(), study.catalogue()
+    present = {each.fingerprint for each in stimuli}
+    distinct = {each.fingerprint for each in stimuli if each.pair.distinct}
+    seen = []
+    for pair, scene in store.pairs_seen(trials):
+        # Only distinct_scene parts pairs that were once one scene.
+        seen += [pair, *(each for each in scene if distinct.isdisjoint((each.fingerprint, pair.fingerprint)))]
+    gone = sorted({trial.stimulus for trial in trials} - present)
+    thumbnails = [thumbnail for each in gone if (thumbnail := store.thumbnail(each))]
+    return spent_scenes(seen, catalogue).union(*(scenes_like(thumbnails, stimuli, study.cache) if thumbnails else ()))
 
 
 def looks_of(trials: Sequence[TrialRecord], searches: Mapping[int, Search], spent: set[str]) -> list[Look]:

@@ -17,7 +17,7 @@ from ..progress import Progress, silent
 from ..protocol.messages import StationInfo
 from .conductor import Conductor, SessionOver
 from .controller import Controller
-from .events import Alert, SessionBegan, SessionEvent
+from .events import Alert, SessionBegan, SessionEvent, tell
 from .kiosk import Kiosk
 from .procedure import page
 from .records import Mode, SessionRecord
@@ -43,6 +43,7 @@ class _Request:
     age: float | None
     mode: Mode
     answers: Mapping[str, str]
+    confirm_age: bool
     accepted: Future[None] = field(default_factory=Future)
 
 
@@ -101,6 +102,7 @@ class LabStation:
         age: float | None = None,
         mode: Mode | None = None,
         answers: Mapping[str, str] | None = None,
+        confirm_age: bool = False,
     ) -> None:
         """Begin a session. Returns once nothing can refuse it, and raises `UserError` if something does."""
         if self._lab.kiosk:
@@ -111,7 +113,8 @@ class LabStation:
                     f"{self.name} is {self.state}, and only an idle station can start. {self.problem}".strip()
                 )
             self._busy = True
-            self._requests.put(request := _Request(participant, age, mode or self._lab.mode, answers or {}))
+            request = _Request(participant, age, mode or self._lab.mode, answers or {}, confirm_age)
+            self._requests.put(request)
             conductor.station.wake()
         request.accepted.result()
 
@@ -182,7 +185,7 @@ class LabStation:
     def _run(self, conductor: Conductor, request: _Request) -> None:
         controller, conductor.mode = self._lab.controller, request.mode
         try:
-            vetted = controller.vet(conductor, request.participant, request.age, request.answers)
+            vetted = controller.vet(conductor, request.participant, request.age, request.answers, request.confirm_age)
         except Exception as error:
             self._busy = False
             request.accepted.set_exception(error)
@@ -266,8 +269,7 @@ class Lab:
         self._followers.append(follower)
 
     def tell(self, name: str, event: SessionEvent) -> None:
-        for follower in tuple(self._followers):
-            follower(name, event)
+        tell((partial(follower, name) for follower in self._followers), event)
 
     def _close(self) -> None:
         for station in self.stations.values():

@@ -168,6 +168,8 @@ class LocalStation(Station):
             self._forget_link("The display has stopped.")
         if self._life.process.returncode == 0:  # on purpose, by the quit chord or the close button
             self._failure = "The display was closed."
+        elif not self._state_folder.is_dir():
+            self._failure = f"The display has stopped, and {self._state_folder} has been moved or renamed."
         if self._failure is None and self._failed_starts >= _MAX_FAILED_STARTS:
             last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             self._failure = f"The display keeps failing to start ({last_words or 'it says nothing'}). See {self._log}."

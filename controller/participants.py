@@ -10,6 +10,7 @@ from ..errors import UserError
 
 MAX_ID_LENGTH = 64
 MAX_AGE = 120
+MAX_PADDED_DIGITS = 16
 
 
 def clean_id(typed: str) -> str:
@@ -38,6 +39,26 @@ def id_at_site(participant: str, site: str) -> str:
     """One key for a person, whether or not their id has been qualified by their site."""
     qualified = participant.casefold().startswith(f"{site}/"[: MAX_ID_LENGTH - 9].casefold())
     return (participant if qualified else qualified_id(participant, site)).casefold()
+
+
+def without_zeros(name: str) -> str:
+    """A name as a spreadsheet that took it for a number leaves it: 007 and 7.0 are 7."""
+    number = re.fullmatch(r"0*([0-9]+?)(\.0+)?", name)
+    return number[1] if number else name
+
+
+def spellings(participant: str) -> list[str]:
+    """The id first, then each that a spreadsheet could have made it from, or made from it."""
+    number = without_zeros(participant)
+    if not re.fullmatch("[0-9]+", number):
+        return [participant]
+    padded = (number.zfill(width) for width in range(len(number), MAX_PADDED_DIGITS + 1))
+    return list(dict.fromkeys([participant, number, f"{number}.0", f"{number}.00", *padded]))
+
+
+def bare_id(participant: str) -> str:
+    """Without its site, its case and its zeros."""
+    return without_zeros(participant.casefold().rpartition("/")[2])
 
 
 def check_age(age: float | None) -> None:

@@ -29,14 +29,15 @@ class NextTrial:
 
 
 @dataclass(frozen=True)
-class Abandon:
-    """Nobody was there for this trial."""
+class AskIfPresent:
+    """A page after a visitor's timeout, which counts as a real one only if the page is answered. The reply says so."""
 
+    page: Page
     trial_id: str
 
 
 T = TypeVar("T")
-Procedure = Generator[Page | NextTrial | Abandon, Any, Ending]
+Procedure = Generator[Page | NextTrial | AskIfPresent, Any, Ending]
 Dialogue = Generator[Page, Answered, T]  # pages alone
 
 

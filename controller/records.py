@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal, Self
 
+import msgspec
 from msgspec import Struct
 
 from ..model.difficulty import PairInfo
 from ..model.features import Features
-from ..protocol.messages import StationInfo
 from .participants import clean_id, id_key
-from .settings import Settings, Venue
+from .recorded import RecordedSettings, RecordedStation
+from .settings import Venue
 
 Mode = Literal["real", "pilot", "simulated"]
 Outcome = Literal["hit", "miss", "timeout", "aborted", "interrupted"]
@@ -64,10 +65,17 @@ class CataloguedPair(Struct, frozen=True, kw_only=True):
     search_s: float | None = None  # simulated adults' time to the change, extrapolated from free viewing
     age_search_s: float | None = None  # the same at the participant's age
 
+    @classmethod
+    def list_from_json(cls, text: bytes) -> list[Self]:
+        """A feature that was not measured when the list was stored is NaN."""
+        pairs = msgspec.json.decode(text)
+        unmeasured = dict.fromkeys(Features.__struct_fields__, math.nan)
+        return [msgspec.convert(pair | {"features": unmeasured | pair["features"]}, cls) for pair in pairs]
+
     @property
     def info(self) -> PairInfo:
         extra = {"gaze_search": math.log(self.search_s)} if self.search_s else {}
-        return PairInfo(self.fingerprint, self.features, extra)
+        return PairInfo(self.fingerprint, self.features, extra, self.scene)
 
 
 class SessionRecord(Struct, frozen=True, kw_only=True):
@@ -77,11 +85,11 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     venue: Venue
     age: float | None
     site: str
-    settings: Settings
+    settings: RecordedSettings
     catalogue: str  # the document that lists its pairs
     colour_table: str
     software: str
-    station: StationInfo | None = None  # none for an imported session
+    station: RecordedStation | None = None  # none for an imported session
     fit: str | None = None  # the document of the difficulty model that chose its trials
     calibration: dict[str, Any] | None = None  # the monitor's profile in force, if there was one
     photodiode: dict[str, Any] | None = None  # how a photodiode's trace compared with the flips, if one was given
@@ -132,7 +140,7 @@ class TrialRecord(Score, frozen=True, kw_only=True):
     first_image: FirstImage | None = None
     predicted_s: float | None = None
     selection_probability: float | None = None
-    abandoned: bool = False  # a timeout with nobody there
+    abandoned: bool = False  # a timeout at a kiosk, until somebody proves to be there
     started_at: str | None = None
 
 
@@ -145,6 +153,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     searches: dict[int, tuple[float, bool] | None]  # each earlier position: its time and whether the change was found
     avoid: list[str]
     planned_trials: int
+    spent: list[str] | None = None  # the scenes that earlier sessions had used up; format 1 did not record them
 
 
 class Event(Struct, frozen=True, kw_only=True):

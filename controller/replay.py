@@ -76,10 +76,10 @@ def _replay_session(store: Store, session: SessionRecord, name: str, policy: Pol
     its_own = policy is not None and policy.name == session.settings.schedule.policy
     scheduler = scheduler_for(session, catalogue, fit, policy if its_own else None)
     earlier = [each for each in trials if each.session != session.id and each.position in decided[0][1].searches]
-    spent = spent_scenes(store.pairs_seen(earlier), catalogue)
+    spent = spent_scenes([pair for pair, _ in store.pairs_seen(earlier)], catalogue)
     for trial, decision in decided:
         choice = scheduler.choose(
-            looks_of(trials, decision.searches, spent),
+            looks_of(trials, decision.searches, spent if decision.spent is None else set(decision.spent)),
             position=trial.position,
             exposure=Exposure({keys[pair]: seen for pair, seen in decision.exposure.items()}),
             practice=trial.practice,

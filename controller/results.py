@@ -1,7 +1,7 @@
 """A study's results in memory, and the rules on what may be looked at together."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -24,7 +24,7 @@ class Results:
     participants: dict[str, ParticipantRecord]  # by uid
     sessions: dict[str, SessionRecord]  # by id, oldest first
     trials: list[TrialRecord]
-    pairs: dict[tuple[str, str], CataloguedPair]  # by (fingerprint, name), as the latest session listed them
+    pairs: dict[tuple[str, str], CataloguedPair]  # by (fingerprint, name), as last listed, the latest last
     left_out: tuple[str, ...] = ()  # sentences on what a selection dropped
 
     @classmethod
@@ -32,15 +32,40 @@ class Results:
         with store.transaction(write=False):
             sessions = store.select(SessionRecord)
             latest_last = reversed(dict.fromkeys(session.catalogue for session in reversed(sessions)))
+            pairs: dict[tuple[str, str], CataloguedPair] = {}
+            for pair in (pair for each in latest_last for pair in store.catalogue(each)):
+                pairs.pop((pair.fingerprint, pair.name), None)
+                pairs[pair.fingerprint, pair.name] = pair
             return cls(
                 {participant.uid: participant for participant in store.select(ParticipantRecord)},
                 {session.id: session for session in sessions},
                 store.select(TrialRecord),
-                {(pair.fingerprint, pair.name): pair for each in latest_last for pair in store.catalogue(each)},
+                pairs,
             )
 
     def pair(self, trial: TrialRecord) -> CataloguedPair:
         return self.pairs[trial.stimulus, trial.pair]
+
+    def named_as(self, present: Sequence[CataloguedPair]) -> Self:
+        """A pair is its content. It has the name and scene that the study gives that now, or else gave it last."""
+        by_name = {(pair.fingerprint, pair.name): pair for pair in present}
+        by_content = {pair.fingerprint: pair for pair in self.pairs.values()}
+        by_content |= {pair.fingerprint: pair for pair in reversed(present)}
+        now = {key: by_name.get(key) or by_content[key[0]] for key in self.pairs}
+        here = {pair.fingerprint for pair in present}
+        scenes = {pair.scene: now[key].scene for key, pair in self.pairs.items() if key[0] in here}
+        change, pairs = msgspec.structs.replace, {}
+        for key, pair in self.pairs.items():
+            scene = now[key].scene if key[0] in here else scenes.get(now[key].scene, now[key].scene)
+            pairs[key] = change(pair, name=now[key].name, scene=scene)
+
+        def rename(trial: TrialRecord) -> TrialRecord:
+            pair = pairs[trial.stimulus, trial.pair]
+            same = pair.name == trial.pair and pair.scene == trial.scene
+            return trial if same else change(trial, pair=pair.name, scene=pair.scene)
+
+        renamed = {(pair.fingerprint, pair.name): pair for pair in pairs.values()}
+        return replace(self, trials=list(map(rename, self.trials)), pairs=renamed)
 
     def where(self, keep: Callable[[SessionRecord], bool]) -> Self:
         sessions = {key: session for key, session in self.sessions.items() if keep(session)}
@@ -92,8 +117,8 @@ class Results:
         change = msgspec.structs.replace
 
         def retune(session: SessionRecord) -> SessionRecord:
-            trial = change(session.settings.trial, hit_tolerance_deg=tolerance_deg)
-            return change(session, settings=change(session.settings, trial=trial)) if session.station else session
+            settings = session.settings.with_tolerance(tolerance_deg)
+            return change(session, settings=settings) if session.station else session
 
         def rescore(trial: TrialRecord) -> TrialRecord:
             station = self.sessions[trial.session].station

@@ -7,12 +7,13 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from ..model.region import Region
-from ..protocol.messages import StationInfo, TrialResult
+from ..protocol.messages import StationInfo
 from ..words import counted
+from .recorded import RecordedResult, RecordedStation
 from .records import Outcome, Score, TrialRecord
 
 
-def px_per_deg(station: StationInfo) -> float:
+def px_per_deg(station: RecordedStation | StationInfo) -> float:
     """At the middle of the screen."""
     return station.viewing_distance_cm * math.tan(math.radians(1)) * station.px_per_cm
 
@@ -21,7 +22,7 @@ def judge_click(distance_px: float, *, anticipation: bool, tolerance_px: float) 
     return "hit" if distance_px <= tolerance_px and not anticipation else "miss"
 
 
-def score(result: TrialResult, region: Region, *, station: StationInfo, tolerance_deg: float) -> Score:
+def score(result: RecordedResult, region: Region, *, station: RecordedStation, tolerance_deg: float) -> Score:
     onset_s, second_s = (
         next((flip.shown_s for flip in result.flips if flip.phase == phase), None) for phase in ("first", "second")
     )
@@ -43,7 +44,7 @@ def score(result: TrialResult, region: Region, *, station: StationInfo, toleranc
     )
 
 
-def _timing(result: TrialResult, onset_s: float, *, locked: bool) -> Score:
+def _timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Score:
     """Timing is good if swaps were locked, each whole phase lasted its refreshes and there was no incident."""
     flips = [flip for flip in result.flips if flip.shown_s >= onset_s]
     pictures_s: list[float] = []

@@ -117,6 +117,7 @@ class Sequencer:
                 searches=dict(searches),
                 avoid=sorted(avoid),
                 planned_trials=self.last_position,
+                spent=sorted(self.spent),
             )
             drawn = Drawn(new_id(), next_position(trials), choice, decision)
             if self.counts and not practice:

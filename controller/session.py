@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..errors import UserError
 from ..protocol.messages import Trial, TrialResult
 from ..stimuli.measuring import Stimulus
@@ -17,10 +19,11 @@ from .events import Alert, Follower, SessionBegan, SessionEnded, SessionEvent, T
 from .fitness import require_fit
 from .history import Search
 from .monitor.colours import SessionColours
-from .procedure import Abandon, NextTrial, Page, Plan, Procedure, lab_procedure, page
+from .procedure import AskIfPresent, NextTrial, Page, Plan, Procedure, lab_procedure, page
 from .records import Ending, ParticipantRecord, SessionRecord, TrialRecord, now
 from .scoring import search_time
 from .sequence import Drawn, Sequencer
+from .settings import Settings
 from .shelf import Preloader, Ready, Shelf
 
 # The next trial is committed this long before the solution ends: early enough to follow without a gap, and late
@@ -35,6 +38,7 @@ GOODBYE_S = 5.0
 class Equipment:
     """What the controller lends a session."""
 
+    settings: Settings
     conductor: Conductor
     sequencer: Sequencer
     stimuli: Mapping[str, Stimulus]
@@ -52,7 +56,7 @@ class Session:
         self.plan = plan
         self.ending: Ending | None = None
         self.avoid: Collection[str] = ()  # scenes to use only if there are no others
-        self._settings = record.settings
+        self._settings = equipment.settings
         self._equipment = equipment
         self._conductor = equipment.conductor
         self._store = equipment.conductor.store
@@ -129,8 +133,21 @@ class Session:
                     self._recall()
                 case NextTrial():
                     reply = self._trial(step.practice)
-                case Abandon():
-                    self._conductor.persist(partial(self._store.abandon, step.trial_id))
+                case AskIfPresent():
+                    reply = self._ask_if_present(step)
+
+    def _ask_if_present(self, step: AskIfPresent) -> bool:
+        present = False
+        try:
+            present = self._conductor.ask(step.page).how != "timeout"
+        except SessionOver as over:
+            present = over.ending == "participant_stopped"
+            raise
+        finally:
+            if present:
+                self._conductor.persist(partial(self._store.confirm_presence, step.trial_id))
+        self._recall()
+        return present
 
     def _trial(self, practice: bool) -> TrialRecord | None:
         """Draw and run one trial; one that was never shown is drawn again."""
@@ -145,7 +162,8 @@ class Session:
             try:
                 if (trial := self._attempt(drawn, practice)) is None:
                     continue
-                search = search_time(trial, self._settings.trial.timeout_s)
+                # A visitor's timeout keeps its place in the exposure while they are asked if they are still there.
+                search = search_time(replace(trial, abandoned=False), self._settings.trial.timeout_s)
             finally:
                 sequencer.shared.settle(drawn.trial_id, counts=search is not None)
             self._history.append(trial)
@@ -172,6 +190,8 @@ class Session:
         result = self._play(started, stimulus, ready)
         if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
             raise UserError(f"The display refused to show {started.pair}: {result.detail}")
+        if result and any(incident.kind == "colours_changed" for incident in result.incidents):
+            conductor.tell(Alert(f"The video LUT or the monitor changed during trial {started.position}."))
         if result and result.ending in ("click", "timeout"):
             self._solution_ends_s = time.monotonic() + self._settings.trial.solution_s
         else:
@@ -193,7 +213,9 @@ class Session:
         return False
 
     def _commit(self, drawn: Drawn, practice: bool, stimulus: Stimulus, ready: Ready) -> TrialRecord:
+        self._conductor.expect(drawn.trial_id)
         with self._store.transaction():
+            self._store.keep_thumbnails([(stimulus.fingerprint, stimulus.thumbnail)])
             started = TrialRecord(
                 id=drawn.trial_id,
                 session=self.record.id,
@@ -264,8 +286,12 @@ class Session:
         """Read the participant's trials, whose results may have come late."""
         self._history = self._store.select(TrialRecord, participant=self.record.participant)
         sessions = self._store.select(SessionRecord, participant=self.record.participant)
-        timeouts_s = {session.id: session.settings.trial.timeout_s for session in sessions}
-        self._searches = {trial.position: search_time(trial, timeouts_s[trial.session]) for trial in self._history}
+        # A pilot under this id has spent scenes, but says nothing of the participant's speed.
+        limits_s = {each.id: each.settings.trial.timeout_s for each in sessions if each.mode == self.record.mode}
+        self._searches = {
+            trial.position: search_time(trial, limits_s[trial.session]) if trial.session in limits_s else None
+            for trial in self._history
+        }
 
     def _log(self, event: SessionEvent) -> None:
         if isinstance(event, Alert):

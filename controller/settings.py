@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..calibration.settings import CalibrationSettings
 from ..protocol.messages import MAX_FLASHES_PER_S, Corner, Text, flashes_per_s
+from .recorded import RecordedSettings
 from .scheduling.options import ScheduleSettings
 from .texts import Texts
 
@@ -137,13 +138,7 @@ class Settings(Section, frozen=True, kw_only=True):
 
     @property
     def procedure(self) -> str:
-        """The settings that change what a time or a hit means."""
-        trial, colour = self.trial, self.calibration
-        corrected = f", corrected to gamma {colour.gamma:g}, {colour.luminance_cd_m2:g} cd/m2, {colour.cct_k:g} K"
-        return (
-            f"{trial.image_ms:g}/{trial.blank_ms:g} ms, {trial.timeout_s:g} s, grey {trial.grey}, "
-            f"within {trial.hit_tolerance_deg:g} deg{corrected * colour.correct}"
-        )
+        return RecordedSettings.of(self).procedure
 
     def at(self, venue: Venue) -> Self:
         """The settings that a session at this venue runs under."""

@@ -44,7 +44,8 @@ class Shelf:
         """Start decoding a pair, unless it is at hand. `show` corrects its colours for a monitor."""
         key = stimulus.fingerprint, show
         with self._lock:
-            if key not in self._pairs:
+            known = self._pairs.get(key)
+            if known is None or (known.done() and known.exception()):  # the file may have been put back since
                 # The pool takes work in order, so the first picture is under way before the job that waits for it.
                 original = self._workers.submit(_read, stimulus.pair.original, stimulus.original_digest, show)
                 self._pairs[key] = self._workers.submit(_complete, stimulus, original, show)

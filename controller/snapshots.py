@@ -1,20 +1,24 @@
 """Verified copies of the store, and putting one back."""
 
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import get_args
 
 from ..errors import UserError
-from ..files import replacing
-from .erasing import compact, erase, take_marks
-from .store import Erased, Store
-from .study import SNAPSHOT_FOLDER, STORE_FILE, Study
+from ..files import PRIVATE, replacing
+from ..words import counted
+from .copies import STORE_FILE, opened, verify
+from .erasing import catch_up, take_marks
+from .records import SessionRecord, TrialRecord
+from .store import Store
+from .study import SNAPSHOT_FOLDER, Study
 
 LOCK_FILE = ".snapshots.lock"
+DRAFTS = ".draft-*.sqlite*"
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,13 @@ def snapshots_in(place: Path, store_id: str = "") -> list[Path]:
 
 @contextmanager
 def sole_keeper(study: Study) -> Iterator[None]:
-    """Wait for a copy that is being made, which would otherwise escape a withdrawal."""
+    """Held while a copy, report or export is written, which would otherwise escape a withdrawal."""
     from filelock import FileLock
 
-    with FileLock(study.folder / LOCK_FILE):
+    study.require_in_place()
+    with ExitStack() as stack:
+        if os.access(study.folder, os.W_OK):  # else nobody withdraws from here
+            stack.enter_context(FileLock(study.folder / LOCK_FILE))
         yield
 
 
@@ -51,19 +58,21 @@ def take_snapshot(study: Study) -> list[Path]:
     """
     own, *second = places(study)
     with sole_keeper(study), study.store() as store:
+        _remove_drafts(own)
         earlier = snapshots_in(own, store.id)
         name = f"results-{store.id[:8]}-{max(map(_number, earlier), default=0) + 1:06}-{_stamp()}.sqlite"
         for place in (own, *second):
             try:
-                with replacing(place / name, durable=True) as draft:
+                with replacing(place / name, durable=True, like=store.path) as draft:
                     if place == own:
-                        store.query("VACUUM INTO ?", str(draft))
+                        store.copy_to(draft)
                     else:
                         shutil.copyfile(own / name, draft)
                     verify(draft)
                 for old in earlier[::-1][study.settings.snapshots.keep - 1 :]:
                     (place / old.name).unlink(missing_ok=True)
-                scrub(place, store, own=place == own)
+                if store.query("SELECT 1 FROM erased WHERE kind = 'uid' LIMIT 1"):  # a place may have been out of reach
+                    scrub(place, store, own=place == own)
             except (OSError, UserError) as error:
                 raise UserError(f"No snapshot could be written to {place}: {error}") from error
     return [place / name for place in (own, *second)]
@@ -78,65 +87,78 @@ def snapshot_notes(study: Study) -> list[str]:
     return []
 
 
-def verify(path: Path) -> int:
-    """How many trials a copy holds; raises unless every page and reference in it is sound."""
-    with opened(path) as copy:
-        if copy.value("PRAGMA integrity_check") != "ok" or copy.query("PRAGMA foreign_key_check"):
-            raise UserError(f"{path} is damaged; use another snapshot.")
-        return int(copy.value("SELECT count(*) FROM trials"))
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[Store]:
-    """A store that is there already."""
-    if not (path.is_file() and path.stat().st_size and path.suffix.lower() == ".sqlite"):
-        raise UserError(
-            f"{path} is not a study's {STORE_FILE}, nor a copy of one with a name that ends in .sqlite. "
-            "A table of trials goes in with `flickerlab import`."
-        )
-    with closing(Store(path)) as copy:
-        yield copy
-
-
 def scrub(place: Path, store: Store, *, own: bool) -> list[Path]:
-    """As `sole_keeper`, erase whoever has withdrawn from the copies in a place. Returns those where that failed."""
-    drafts = list(place.glob(".draft-*.sqlite*"))
-    if own:  # left by a crash; elsewhere one may be another study's, under way
-        for draft in drafts:
-            draft.unlink()
-    if not store.query("SELECT 1 FROM erased WHERE kind = 'uid' LIMIT 1"):
-        return []
-    failed = [] if own else drafts
+    """As `sole_keeper`, carry withdrawals and exclusions into a place's copies. Returns those where that failed."""
+    if own:
+        _remove_drafts(place)
+    failed = list(place.glob(DRAFTS))  # in a second place, one may be another study's and under way
     for path in place.glob("*.sqlite") if own else snapshots_in(place, store.id):
         try:
             with opened(path) as copy:
-                _catch_up(copy, store)
+                catch_up(copy, store)
         except UserError:
             failed.append(path)
     return failed
 
 
 def restore(study: Study, snapshot: Path | str | None = None) -> Restored:
-    """Put a snapshot, unasked the newest sound one, in the store's place. The store that was there is set aside."""
+    """Put a snapshot, by default the newest sound one, in the store's place. The store that was there is set aside.
+
+    Withdrawals, exclusions and notes that came after the snapshot are kept, as far as any copy has them.
+    """
     path = study.folder / STORE_FILE
+    study.require_local_disk()
     with study.sole_use(), sole_keeper(study):
         snapshot = Path(snapshot or _newest_sound(study))
         verify(snapshot)
         present_id, present_trials = _contents(path)
-        with replacing(path, durable=True) as draft:
+        with replacing(path, durable=True, like=snapshot) as draft:
             with opened(snapshot) as source:
                 if present_id not in (None, source.id):
                     raise UserError(f"{snapshot} is from another study; to add its trials, use `flickerlab merge`.")
-                source.query("VACUUM INTO ?", str(draft))
+                source.copy_to(draft)
             with opened(draft) as copy:
-                for later in (path, *(each for place in places(study) for each in snapshots_in(place, copy.id))):
+                copy.upgrade()
+                # The last to be read prevails: the second place, then the study's own snapshots, then the store.
+                copies = [each for place in reversed(places(study)) for each in snapshots_in(place, copy.id)]
+                for later in (*copies, path):
                     with suppress(UserError), opened(later) as other:
-                        _catch_up(copy, other)
+                        catch_up(copy, other)
+                        take_marks(copy, other, ["trial"])
+                        _take_notes(copy, other)
                 copy.query("PRAGMA journal_mode = WAL")
             trials = verify(draft)
             forgotten = len(present_trials - _contents(draft)[1]) if present_id else None
             replaced = _set_aside(path, places(study)[0] / f"replaced-{_stamp()}.sqlite")
     return Restored(snapshot, trials, replaced, forgotten)
+
+
+def refuse_forgotten_looks(study: Study, store: Store, participant: str) -> None:
+    """Somebody who sat after the snapshot that was restored would be shown their scenes again."""
+    for path in (study.folder / SNAPSHOT_FOLDER).glob("replaced-*.sqlite"):
+        lost = 0
+        with suppress(UserError), opened(path) as replaced:
+            if person := replaced.participant(participant):
+                run = {each.id for each in replaced.select(SessionRecord, participant=person.uid) if each.station}
+                looks = [each.id for session in run for each in replaced.select(TrialRecord, session=session)]
+                lost = sum(not (store.trial(each) or store.is_erased("trial", each)) for each in looks)
+        if lost:
+            raise UserError(
+                f"{participant} has {counted(lost, 'trial')} that a restore took out of the record, and would see "
+                f"those scenes again. Run `flickerlab merge {study.folder} {path}` first, or if that was someone else, "
+                "use another id."
+            )
+
+
+def _remove_drafts(place: Path) -> None:
+    """Those that a crash has left."""
+    for draft in place.glob(DRAFTS):
+        draft.unlink()
+
+
+def _take_notes(copy: Store, later: Store) -> None:
+    with copy.transaction():
+        copy.repeat("UPDATE sessions SET notes = ? WHERE id = ?", later.query("SELECT notes, id FROM sessions"))
 
 
 def _contents(path: Path) -> tuple[str | None, set[str]]:
@@ -150,20 +172,11 @@ def _set_aside(path: Path, aside: Path) -> Path | None:
     """Copy the store, and take its log away so that it is never applied to another."""
     for suffix in ("", "-wal") if path.exists() else ():
         if (part := Path(f"{path}{suffix}")).exists():
-            with replacing(Path(f"{aside}{suffix}"), durable=True) as draft:
+            with replacing(Path(f"{aside}{suffix}"), durable=True, mode=PRIVATE, like=path) as draft:
                 shutil.copyfile(part, draft)
     for suffix in ("-wal", "-shm"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
     return aside if path.exists() else None
-
-
-def _catch_up(copy: Store, later: Store) -> None:
-    with copy.transaction():
-        gone = take_marks(copy, later, get_args(Erased))
-        for person in gone:
-            erase(copy, person)
-    if gone:
-        compact(copy)
 
 
 def _newest_sound(study: Study) -> Path:

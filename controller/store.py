@@ -6,9 +6,10 @@ own constraints refuse a second look at a scene and a second open session.
 
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import msgspec
 from msgspec.structs import asdict
@@ -18,6 +19,7 @@ from ..model.region import Region
 from ..protocol.messages import SolutionShown, TrialResult
 from .database import Database
 from .participants import id_key
+from .recorded import RecordedResult, RecordedSolution
 from .records import (
     CataloguedPair,
     Decision,
@@ -32,12 +34,13 @@ from .scoring import score
 
 MAX_NOTES = 20_000
 
-Erased = Literal["trial", "uid", "id", "id at site", "id at no site", "code"]
+# "id at no site" is format 1's, which had no "first trials" to tell its bearer from another site's namesake.
+Erased = Literal["trial", "uid", "id", "id at site", "id at no site", "first trials", "code"]
 
 
 class Store(Database):
-    def __init__(self, path: Path | None) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
+        super().__init__(path, read_only=read_only)
         self.id: str = self.value("SELECT id FROM store")
 
     # Documents are what many rows share (fits, regions, lists of pairs), stored once under their hash.
@@ -56,7 +59,15 @@ class Store(Database):
         return bytes(self.value("SELECT body FROM documents WHERE id = ?", document))
 
     def catalogue(self, document: str) -> list[CataloguedPair]:
-        return msgspec.json.decode(self.document(document), type=list[CataloguedPair])
+        return CataloguedPair.list_from_json(self.document(document))
+
+    # A thumbnail lets a scene be recognised after its pair has left the study.
+
+    def keep_thumbnails(self, stimuli: Iterable[tuple[str, bytes]]) -> None:
+        self.repeat("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", stimuli)
+
+    def thumbnail(self, fingerprint: str) -> bytes | None:
+        return cast(bytes | None, self.value("SELECT picture FROM thumbnails WHERE stimulus = ?", fingerprint))
 
     # What was erased leaves a hash of its name, so that it cannot come back.
 
@@ -123,46 +134,56 @@ class Store(Database):
             if not (session.station and trial.region):  # it came by a table, from the study that started it
                 return False
             scored = score(
-                result,
+                RecordedResult.of(result),
                 Region.from_bytes(self.document(trial.region)),
                 station=session.station,
                 tolerance_deg=session.settings.trial.hit_tolerance_deg,
             )
-            self.update(TrialRecord, asdict(scored), id=trial.id)
+            abandoned = session.venue == "kiosk" and scored.outcome == "timeout"
+            self.update(TrialRecord, asdict(scored) | {"abandoned": abandoned}, id=trial.id)
             self.query("UPDATE raw SET result = ? WHERE trial = ?", msgspec.json.encode(result).decode(), trial.id)
             return True
 
-    def abandon(self, trial: str) -> None:
-        self.update(TrialRecord, {"abandoned": True}, id=trial)
+    def confirm_presence(self, trial: str) -> None:
+        """A visitor's timeout stands as abandoned until this, so that no crash or stop leaves it as real."""
+        self.update(TrialRecord, {"abandoned": False}, id=trial)
 
     def add_solution(self, solution: SolutionShown) -> None:
         text = msgspec.json.encode(solution).decode()
         self.query("UPDATE raw SET solution = ? WHERE trial = ?", text, solution.trial_id)
 
-    def stimuli_with_data(self) -> dict[str, str]:
-        """The fingerprint that each pair had when real participants saw it."""
+    def stimuli_with_data(self) -> set[tuple[str, str]]:
+        """The name and fingerprint of each pair that real participants saw."""
         real = "SELECT id FROM sessions WHERE mode = 'real'"
-        return dict(self.query(f"SELECT DISTINCT pair, stimulus FROM trials WHERE session IN ({real})"))
+        return set(self.query(f"SELECT DISTINCT pair, stimulus FROM trials WHERE session IN ({real})"))
 
-    def pairs_seen(self, trials: Sequence[TrialRecord]) -> list[CataloguedPair]:
-        """The pairs of these trials, as they stood then."""
+    def pairs_with_trials(self) -> list[CataloguedPair]:
+        """Under each name that they have had, the latest last."""
+        shown = set(self.query("SELECT DISTINCT stimulus, pair FROM trials"))
+        lists = self.query("SELECT catalogue FROM sessions GROUP BY catalogue ORDER BY max(rowid)")
+        return [pair for (each,) in lists for pair in self.catalogue(each) if (pair.fingerprint, pair.name) in shown]
+
+    def pairs_seen(self, trials: Sequence[TrialRecord]) -> list[tuple[CataloguedPair, list[CataloguedPair]]]:
+        """The pair of each of these trials as it stood then, with all the pairs that then shared its scene."""
         seen = []
         for session in dict.fromkeys(trial.session for trial in trials):
             names = {trial.pair for trial in trials if trial.session == session}
-            catalogue = self.catalogue(self.value("SELECT catalogue FROM sessions WHERE id = ?", session))
-            seen += [pair for pair in catalogue if pair.name in names]
+            scenes = defaultdict(list)
+            for pair in self.catalogue(self.value("SELECT catalogue FROM sessions WHERE id = ?", session)):
+                scenes[pair.scene].append(pair)
+            seen += [(pair, scene) for scene in scenes.values() for pair in scene if pair.name in names]
         return seen
 
     def trial(self, trial: str) -> TrialRecord | None:
         return next(iter(self.select(TrialRecord, id=trial)), None)
 
-    def result(self, trial: str) -> TrialResult | None:
+    def result(self, trial: str) -> RecordedResult | None:
         text = self.value("SELECT result FROM raw WHERE trial = ?", trial)
-        return msgspec.json.decode(text, type=TrialResult) if text else None
+        return msgspec.json.decode(text, type=RecordedResult) if text else None
 
-    def solution(self, trial: str) -> SolutionShown | None:
+    def solution(self, trial: str) -> RecordedSolution | None:
         text = self.value("SELECT solution FROM raw WHERE trial = ?", trial)
-        return msgspec.json.decode(text, type=SolutionShown) if text else None
+        return msgspec.json.decode(text, type=RecordedSolution) if text else None
 
     def decision(self, trial: str) -> Decision | None:
         packed = self.value("SELECT decision FROM raw WHERE trial = ?", trial)

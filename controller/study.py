@@ -14,20 +14,21 @@ from ..progress import Progress, silent
 from ..stimuli.measuring import Measured, Problem, Stimulus, measure_pairs
 from ..stimuli.pairs import read_pairs
 from . import learning
-from .database import is_read_only
+from .copies import STORE_FILE
+from .disks import is_on_network
 from .learning import Model
 from .participants import check_age
 from .records import CataloguedPair
-from .results import Results
+from .results import VENUES, Results
 from .scheduling.policies import find_policy
 from .scheduling.policy import Entry
 from .settings import Venue
 from .settings_file import read_settings, standard_key
 from .store import Store
+from .upgrading import upgrade
 
 SETTINGS_FILE = "study.toml"
 PAIRS_FILE = "pairs.csv"
-STORE_FILE = "results.sqlite"
 REPORT_FILE = "report.html"
 REPORT_FOLDER = "report"
 REPORT_CONTENTS = ".contents"  # in that folder: the files that the report wrote there
@@ -56,7 +57,7 @@ class Study:
         self.settings = read_settings(self.folder / SETTINGS_FILE, overrides or {})
         # A tolerance given for this object alone asks for the recorded clicks to be scored with it too.
         rescoring = "trial.hit_tolerance_deg" in map(standard_key, overrides or ())
-        self._tolerance_deg = self.settings.trial.hit_tolerance_deg if rescoring else None
+        self.rescoring_deg = self.settings.trial.hit_tolerance_deg if rescoring else None
         self._measured: Measured | None = None
 
     def path(self, value: str) -> Path:
@@ -75,16 +76,41 @@ class Study:
     def space(self) -> ColourSpace:
         return load_colour_space(self.path_in("model.colour_table", self.settings.model.colour_table))
 
+    def require_in_place(self) -> None:
+        """Else what is read would seem empty, and what is written would make a new folder of the old name."""
+        if not (self.folder / SETTINGS_FILE).exists():
+            raise UserError(f"{self.folder} was moved, renamed or removed while in use. Put it back, or start again.")
+
+    def require_local_disk(self) -> None:
+        if is_on_network(self.folder / STORE_FILE):
+            raise UserError(
+                f"{self.folder} is on a network folder, where its record can be read but not safely written. Move the "
+                "study to a local disk; snapshots.also_to can keep copies on the network."
+            )
+
     @contextmanager
-    def store(self, *, create: bool = False) -> Iterator[Store]:
-        """The file appears with the first session, so that a study copied before then shares nothing with its copy."""
-        path = self.folder / STORE_FILE
-        if not (path.exists() and path.stat().st_size) and any((self.folder / SNAPSHOT_FOLDER).glob("results-*")):
+    def store(self, *, write: bool = False, create: bool = False) -> Iterator[Store]:
+        """The record. To `write` to one of an earlier format upgrades it first.
+
+        The file appears with `create`, at the first session, so that a study copied before then shares nothing with
+        its copy.
+        """
+        path, snapshots = self.folder / STORE_FILE, self.folder / SNAPSHOT_FOLDER
+        self.require_in_place()
+        if write := write or create:
+            self.require_local_disk()
+        if not (path.exists() and path.stat().st_size) and any(snapshots.glob("results-*")):
             raise UserError(
                 f"{path} is missing or empty, though sessions have been run. Put it back with `flickerlab restore`, "
                 f"or to start afresh, remove the {SNAPSHOT_FOLDER} folder too."
             )
-        with closing(Store(path if create or path.exists() else None)) as store:
+        file = path if create or path.exists() else None
+        with closing(Store(file, read_only=bool(file) and not write and is_on_network(path))) as store:
+            if write and store.outdated:
+                with self.sole_use():  # an earlier release's controller must not go on writing
+                    also_to = self.path(self.settings.snapshots.also_to).glob(f"results-{store.id[:8]}-*")
+                    report = self.folder / REPORT_FILE, *(self.folder / REPORT_FOLDER).glob("*.*")
+                    upgrade(store, snapshots, [*snapshots.glob("*.sqlite*"), *also_to, *report])
             yield store
 
     @contextmanager
@@ -101,17 +127,25 @@ class Study:
                 ) from None
             yield
 
-    def results(self) -> Results:
-        """Everything recorded, of every mode and venue; see `Results.select`."""
+    def results(self, progress: Progress = silent) -> Results:
+        """Everything recorded, of every mode and venue, under the pairs' present names; see `Results.select`."""
         with self.store() as store:
             self.collect(store)
             results = Results.read(store)
-        return results if self._tolerance_deg is None else results.rescored(self._tolerance_deg)
+        if results.trials:
+            results = results.named_as(self._present_pairs(progress))
+        return results if self.rescoring_deg is None else results.rescored(self.rescoring_deg)
+
+    def _present_pairs(self, progress: Progress) -> list[CataloguedPair]:
+        try:
+            return [_catalogued(each) for each in self.measure(progress).stimuli]
+        except UserError:  # the results outlive the pictures and their table
+            return []
 
     def collect(self, store: Store) -> None:
         """Commit what a local display saved after its controller had died, unless a display is running."""
         folder = self.folder / JOURNAL_FOLDER
-        if not folder.is_dir() or is_read_only(self.folder / STORE_FILE):
+        if not folder.is_dir() or store.read_only:
             return
         from filelock import FileLock, Timeout
 
@@ -119,23 +153,31 @@ class Study:
 
         with suppress(Timeout, PermissionError), FileLock(folder / "lock", blocking=False):
             journal = Journal(folder / "journal")
+            if store.outdated:  # only its copy in memory takes them, so the journal keeps them
+                store.query("PRAGMA query_only = OFF")
             for result in journal.held(store.id):
-                if store.finish_trial(result):
+                if store.finish_trial(result) and not store.outdated:
                     journal.acknowledge(result.trial_id, store.id)
             journal.maintain(at_leisure=True)
 
     @property
     def cache(self) -> Path:
+        self.require_in_place()
         return self.folder / CACHE_FOLDER
 
     def measure(self, progress: Progress = silent) -> Measured:
         """The usable pairs, and every problem with any of them. They are measured once for this object."""
         if self._measured is None:
             pairs = read_pairs(self.folder / PAIRS_FILE)
-            stimuli, problems = measure_pairs(pairs, space=self.space, cache=self.cache, progress=progress)
+            stimuli, problems = measure_pairs(
+                pairs, space=self.space, cache=self.cache, grey=self.settings.trial.grey, progress=progress
+            )
             with self.store() as store:
                 shown = store.stimuli_with_data()
-            edited = [each for each in stimuli if shown.get(each.pair.name, each.fingerprint) != each.fingerprint]
+            present = {each.fingerprint for each in stimuli}
+            overwritten = {name for name, fingerprint in shown if fingerprint not in present}
+            has_data = {fingerprint for _, fingerprint in shown}
+            edited = [each for each in stimuli if each.pair.name in overwritten and each.fingerprint not in has_data]
             text = (
                 "Its pictures or mask were edited after data was collected on it; put the old files back, or give the "
                 f"new version a new name in {PAIRS_FILE} and keep its scene."
@@ -155,7 +197,8 @@ class Study:
     def teaching(self, results: Results, venue: Venue | None = None) -> Results:
         """The results that count for fits and exposure: real ones, of this procedure, from people not excluded."""
         chosen = results.select(mode="real", venue=venue).without_excluded()
-        return chosen.where(lambda session: session.procedure == self.settings.at(session.venue).procedure)
+        procedures = {each: self.settings.at(each).procedure for each in VENUES}
+        return chosen.where(lambda session: session.procedure == procedures[session.venue])
 
     def with_gaze(
         self, pairs: Sequence[CataloguedPair], age: float | None = None, progress: Progress = silent

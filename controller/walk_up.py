@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .intake import CONSENTERS, ask_consent, ask_questions, buttons
-from .procedure import Abandon, Dialogue, NextTrial, Page, Plan, Procedure, page
+from .procedure import AskIfPresent, Dialogue, NextTrial, Page, Plan, Procedure, page
 from .records import TrialRecord
 from .settings import Settings
 from .texts import fill
@@ -69,9 +69,8 @@ def visit_procedure(settings: Settings, plan: Plan, code: str | None) -> Procedu
         if (trial := (yield NextTrial())) is None:
             break
         if trial.outcome == "timeout":
-            answer = yield page(title=text.kiosk_still_there, hint=text.kiosk_go_on, timeout_s=kiosk.still_there_s)
-            if answer.how == "timeout":
-                yield Abandon(trial.id)
+            question = page(title=text.kiosk_still_there, hint=text.kiosk_go_on, timeout_s=kiosk.still_there_s)
+            if not (yield AskIfPresent(question, trial.id)):
                 return "abandoned"
     return "completed"
 

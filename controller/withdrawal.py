@@ -1,15 +1,22 @@
 """Leaving a participant out of the results, or erasing them."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
 from ..errors import UserError
 from .erasing import compact, erase
 from .participants import id_key, near_matches
 from .records import ParticipantRecord, SessionRecord
+from .results import Results
 from .snapshots import places, scrub, sole_keeper
 from .store import Store
 from .study import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, Study
+
+T = TypeVar("T")
+Guard = Callable[[], AbstractContextManager[None]]
 
 
 @dataclass(frozen=True)
@@ -42,15 +49,17 @@ def exclude(study: Study, participant: str, reason: str | None) -> str:
     """Keep their trials, but out of fits, exposure and the analysis. No reason takes them back in. Returns the id."""
     if reason is not None and not 0 < len(reason.strip()) <= 1000:
         raise UserError("Give the reason for the exclusion (--reason), in at most 1,000 characters.")
-    with study.store() as store:
+    with study.store(write=True) as store:
         person = find(store, participant)
         store.update(ParticipantRecord, {"excluded": reason and reason.strip()}, uid=person.uid)
+        with sole_keeper(study):
+            _update_snapshots(study, store)
         return person.id
 
 
 def withdraw(study: Study, id_or_code: str) -> Withdrawn:
     """Erase a participant from the store, the display's journal, the snapshots, the stored fits and the report."""
-    with study.store() as store:
+    with study.store(write=True) as store:
         try:
             with store.transaction():
                 person = find(store, id_or_code)
@@ -75,14 +84,13 @@ def erase_unless_seated(study: Study, store: Store, person: ParticipantRecord) -
 
 def clean_up(study: Study, store: Store) -> list[str]:
     """Erase whoever has withdrawn from what was made of the store. Returns what is left to the experimenter."""
-    _delete_report(study)
     study.collect(store)
     exports = sorted(str(path).replace(".columns.", ".") for path in study.folder.glob("*.columns.*"))
     such_as = f", such as {exports[0]}," if exports else ""
     notes = [f"Exports{such_as} and reports or models saved elsewhere are not touched; make them again."]
-    own, *second = places(study)
     with sole_keeper(study):
-        failed = [path for place in (own, *second) for path in scrub(place, store, own=place == own)]
+        _delete_report(study)
+        failed = _update_snapshots(study, store)
         if not compact(store):
             notes.append(
                 f"Another program is reading {store.path}, so traces remain; close it and withdraw them again."
@@ -90,9 +98,43 @@ def clean_up(study: Study, store: Store) -> list[str]:
     notes += [f"They could not be erased from {path}, which is damaged or read-only; delete it." for path in failed]
     return notes + [
         f"{place} is out of reach; its snapshots are cleaned when it gets its next one."
-        for place in second
+        for place in places(study)[1:]
         if not place.is_dir()
     ]
+
+
+class Withdrew(Exception):
+    """Somebody withdrew after the results were read; `results` are the rest."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+
+
+def without_withdrawn(study: Study, results: Results, write: Callable[[Results, Guard], T]) -> T:
+    """Make files of `results`, starting again without anyone who withdraws meanwhile.
+
+    `write` does the slow work first, and touches the disk only inside its guard, which a withdrawal waits for.
+    """
+
+    @contextmanager
+    def guard() -> Iterator[None]:
+        with sole_keeper(study):
+            with study.store() as store:
+                gone = {uid for uid in results.participants if store.is_erased("uid", uid)}
+            if gone:
+                raise Withdrew(results.where(lambda session: session.participant not in gone))
+            yield
+
+    while True:
+        try:
+            return write(results, guard)
+        except Withdrew as withdrew:
+            results = withdrew.results
+
+
+def _update_snapshots(study: Study, store: Store) -> list[Path]:
+    own, *second = places(study)
+    return [path for place in (own, *second) for path in scrub(place, store, own=place == own)]
 
 
 def _delete_report(study: Study) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import zmq
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from ..errors import UserError
 from ..protocol import wire
@@ -42,12 +43,14 @@ log = logging.getLogger(__name__)
 
 def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Connection, lifeline: Connection) -> None:
     """Serve until the window closes. Raises UserError if the display cannot start."""
+    options = replace(options, state_folder=options.state_folder.absolute())
     with contextlib.ExitStack() as stack:
         stack.enter_context(_sole_use(options.state_folder))
         remove_pixel_folders(options.state_folder)
         pictures = PictureStore(folder)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        journal = Journal(options.state_folder / "journal")
+        stack.enter_context(contextlib.chdir(options.state_folder))  # which follows a study that is renamed meanwhile
+        journal = Journal(Path("journal"))
         local = isinstance(access, OneController)
         try:
             listener = Listener(options.address, access.keys(), access.allowed(), local=local)

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from ..errors import UserError
 
+FORMAT = 1  # of a station.toml that names none
 DEFAULT_PORT = 7520
 LOOPBACK = "127.0.0.1"
 
@@ -74,6 +75,8 @@ def load_options(folder: Path | None = None, /, **given: Any) -> DisplayOptions:
     path = (folder or config_folder()) / "station.toml"
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        if stored.pop("format", FORMAT) != FORMAT:
+            raise UserError(f"{path} has a newer format than this flickerlab reads; upgrade flickerlab.")
         settings = msgspec.convert(stored, StationSettings)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         names = ", ".join(StationSettings.__struct_fields__)

@@ -20,7 +20,7 @@ Cell = str | int | float | None
 _PLAIN_TYPES = frozenset({str, int, type(None)})
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]], *, mode: int = 0o666) -> None:
     """Write .csv, .tsv or .xlsx, by the suffix, atomically. None and NaN are empty; booleans are true and false."""
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".xlsx"):
@@ -29,7 +29,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
         [value if type(value) in _PLAIN_TYPES else _plain(value) for value in row] for row in chain([columns], rows)
     )
     try:
-        with replacing(path) as draft:
+        with replacing(path, mode=mode) as draft:
             draft.write_bytes(_workbook(path, lines) if suffix == ".xlsx" else _text(lines, suffix))
     except OSError as error:
         raise UserError(

@@ -10,8 +10,9 @@ from urllib.parse import quote
 
 from ...controller.records import software
 from ...controller.study import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
+from ...controller.withdrawal import Guard
 from ...errors import UserError
-from ...files import replacing
+from ...files import PRIVATE, replacing
 from ...progress import Progress
 from ...tables.writing import write_table
 from ...templates import template
@@ -64,7 +65,7 @@ def prepare(page: Path) -> None:
         folder_of(page).mkdir(parents=True, exist_ok=True)
 
 
-def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
+def write_report(subject: Subject, page: Path, guard: Guard, progress: Progress) -> Written:
     folder, sentences = folder_of(page), list(summary(subject))
     sections = {title: list(section(subject)) for title, section in SECTIONS.items()}
     blocks = [block for each in sections.values() for block in each]
@@ -88,12 +89,12 @@ def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         software=software(),
     )
-    with _explained(page):
+    with guard(), _explained(page):
         _replace_contents(folder, [*tables, *svgs])
         for name, table in tables.items():
             _write_csv(folder / name, table, subject)
         for path, text in (*((folder / name, svg) for name, svg in svgs.items()), (page, html)):
-            with replacing(path) as draft:
+            with replacing(path, mode=PRIVATE) as draft:
                 draft.write_text(text, "utf-8", errors="replace")
     return Written(folder, sentences, {each.part: each.needs for each in blocks if isinstance(each, Needs)})
 
@@ -101,7 +102,8 @@ def write_report(subject: Subject, page: Path, progress: Progress) -> Written:
 def _write_csv(path: Path, table: Table, subject: Subject) -> None:
     """A table that travels without the page still says if its data is not real."""
     name, mark = (["data"], [subject.mode]) if subject.mark else ([], [])
-    write_table(path, [*(column.name for column in table.columns), *name], ([*row, *mark] for row in table.rows))
+    columns = [*(column.name for column in table.columns), *name]
+    write_table(path, columns, ([*row, *mark] for row in table.rows), mode=PRIVATE)
 
 
 def _replace_contents(folder: Path, names: list[str]) -> None:

@@ -209,7 +209,7 @@ def sample_of(results: Results) -> tuple[Sample, Counter[str]]:
     people: dict[str, Person] = {}
     for session in sessions:
         first = people.get(session.participant)
-        if first is None or first.age is None:
+        if first is None or first.age is None or abs((session.age or first.age) - first.age) > 1:  # a correction
             site = first.site if first else session.site
             people[session.participant] = Person(results.participants[session.participant].id, session.age, site)
     shown = {(trial.stimulus, trial.pair) for trial in records}

@@ -11,7 +11,7 @@ export function intakeForm(station, study) {
   const question = h("div");
   const answer = (id, label, choices, unasked = "Ask on the screen") =>
     field(label, h("select", { name: `answer ${id}` }, options([["", unasked], ...choices])));
-  const element = form(line, () => start(false), { class: "stack", input: remember, "aria-label": "New session" },
+  const element = form(line, () => start({}), { class: "stack", input: remember, "aria-label": "New session" },
     h("h3", {}, "New session"),
     h("div", { class: "fields" },
       field("Participant id", h("input", { name: "participant", required: true, autocapitalize: "off", spellcheck: "false" })),
@@ -31,28 +31,29 @@ export function intakeForm(station, study) {
     drafts.set(key, typed());
   }
 
-  async function start(confirmed) {
+  async function start(confirmations) {
     const { participant, age, pilot, ...rest } = typed();
     const answers = Object.entries(rest).filter(([, value]) => value).map(([name, value]) => [name.split(" ")[1], value]);
     put(question);
     try {
       await post("start", {
-        station, participant, confirmed,
+        station, participant, ...confirmations,
         age: age.trim() ? Number(age.replace(",", ".")) : null,
         pilot: Boolean(pilot),
         answers: Object.fromEntries(answers),
       });
     } catch (error) {
-      if (error.status !== 409) throw error;
-      return ask(error.message);
+      const wanted = { 409: "confirmed", 428: "confirm_age" }[error.status];
+      if (!wanted) throw error;
+      return ask(error.message, { ...confirmations, [wanted]: true });
     }
     element.reset();
     drafts.drop(key);
   }
 
-  function ask(text) {
-    const yes = h("button", { type: "button", disabled: true, click: () => attempt(line, () => start(true), yes) }, "Yes, start");
-    const no = h("button", { type: "button", click: () => (put(question), element.participant.select()) }, "No, correct the id");
+  function ask(text, confirmations) {
+    const yes = h("button", { type: "button", disabled: true, click: () => attempt(line, () => start(confirmations), yes) }, "Yes, start");
+    const no = h("button", { type: "button", click: () => (put(question), element.participant.select()) }, "No, correct it");
     put(question, h("div", { class: "notice", role: "alert" }, h("p", {}, text), h("div", { class: "row" }, yes, no)));
     setTimeout(() => (yes.disabled = false), SETTLING_MS);
   }

@@ -14,6 +14,7 @@ from ...errors import UserError
 from ...files import replacing
 from ...protocol.instruments import DiskTried, Failed, Replies, Survey, Surveyed, TryDisk
 from ...protocol.messages import StationInfo
+from ..recorded import RecordedStation
 from ..records import new_id
 from ..station import Station
 from ..study import Study
@@ -34,7 +35,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     at: str
     fit: bool
     findings: list[Finding]
-    station: StationInfo | None = None
+    station: StationInfo | RecordedStation | None = None
     survey: Surveyed | None = None
     session: str | None = None
     photodiode: Verdict | None = None

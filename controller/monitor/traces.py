@@ -18,7 +18,7 @@ def verify_timing(
     study: Study, traces: Sequence[Path], *, session: str | None = None, offset_s: float = 0.0
 ) -> tuple[SessionRecord, Verdict]:
     """`session` is the start of a session's id, or a participant for their latest; by default the study's latest."""
-    with study.store() as store:
+    with study.store(write=True) as store:
         study.collect(store)
         record = _find_session(store, study, session)
         if record.settings.trial.photodiode == "none":

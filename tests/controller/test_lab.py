@@ -2,6 +2,7 @@
 
 import re
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -16,6 +17,7 @@ from flickerlab.errors import UserError
 from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Answered, Screen, Trial
 from tests.controller.stations import eventually
+from tests.records import controller_dies
 from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
 
 VISION = [{"id": "vision", "text": "Is your colour vision normal?", "answers": ["Yes", "No"]}]
@@ -207,3 +209,32 @@ def test_results_that_come_during_another_visit_go_where_they_belong(study):
     visit(study, kept, unkept, last)
     assert study.results().trials[0].response_time_s == 7
     assert unkept.shown(Trial)[0].id in last.acknowledged
+
+
+@pytest.mark.parametrize(("then", "abandoned"), [("crash", True), ("stop", True), ("escape", False)])
+def test_a_timeout_stays_abandoned_until_somebody_shows_that_they_are_there(study, then, abandoned):
+    intake = pressing("30", "30", "participant", "Yes", "no")
+
+    def answer(screen):
+        if screen.title != "Still there?":
+            return intake(screen)
+        if then == "crash":
+            raise SystemExit
+        conductor.order(stop=then == "stop")
+        return [Answered(screen_id=screen.id, how="stopped")] * (then == "escape")
+
+    station = ScriptedStation(answer=answer, otherwise=lambda trial: [result_of(trial, "timeout")])
+    with Controller(study, venue="kiosk") as controller, suppress(SystemExit):
+        conductor = controller.conductor(station)
+        Kiosk(controller, conductor).visit()
+    assert [(trial.outcome, trial.abandoned) for trial in study.results().trials] == [("timeout", abandoned)]
+
+
+def test_the_result_of_a_visit_off_the_record_is_dropped_after_a_crash_too(study):
+    station = ScriptedStation(controller_dies, answer=pressing("30", "30", "play"))
+    with pytest.raises(SystemExit):
+        visit(study, station)
+    station.pending = [result_of(station.shown(Trial)[0])]
+    with Controller(study, venue="kiosk") as controller:
+        controller.conductor(station)
+    assert len(station.acknowledged) == 1 and not study.results().trials

@@ -26,7 +26,7 @@ def whole_record(study):
             "solutions": {each.id: store.solution(each.id) for each in results.trials},
             "decisions": {each.id: store.decision(each.id) for each in results.trials},
         }
-    return msgspec.json.decode(msgspec.json.encode(record))
+    return msgspec.json.decode(msgspec.json.encode(record, enc_hook=lambda settings: settings.written))
 
 
 def released_record(record):
@@ -133,13 +133,12 @@ def test_the_snapshot_restores(v1, expected, record):
 
 
 def test_the_releases_export_imports_as_nothing_new(v1, expected):
-    exported(v1 / "north")  # the table has the result that the journal holds
     (table := v1 / "old.csv").write_text(expected["exports"]["north-real-lab"], "utf-8")
     flickerlab.import_trials(flickerlab.Study(v1 / "north"), table)
     assert_exports(v1 / "north", expected["exports"]["north-real-lab"], venue="lab")
 
 
-@pytest.mark.parametrize(("person", "site"), [("007", "North"), ("L9", "Lima"), ("X9", "")])
+@pytest.mark.parametrize(("person", "site"), [("007", "North"), ("7", "North"), ("L9", "Lima"), ("X9", "")])
 def test_a_withdrawn_id_is_not_imported(v1, person, site):
     before = exported(v1 / "north")
     rows = ["participant,position,pair,outcome,response_time_s", f"{person},1,s02,hit,2.5", "New,1,s02,hit,2.5"]

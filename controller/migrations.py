@@ -1,0 +1,32 @@
+"""The steps from each earlier format of results.sqlite to the next.
+
+A released step never changes. It is plain SQL and imports none of today's types, which describe the latest format only.
+"""
+
+from collections.abc import Callable
+from sqlite3 import Connection
+
+
+def _to_format_2(database: Connection) -> None:
+    database.execute("CREATE TABLE thumbnails (stimulus TEXT PRIMARY KEY, picture BLOB NOT NULL)")
+    # An answer to "Still there?" led at once to the next trial or to the visit's end, so these timeouts had none.
+    database.execute("""
+        UPDATE trials SET abandoned = 1 WHERE outcome = 'timeout'
+        AND position = (SELECT max(position) FROM trials AS later WHERE later.session = trials.session)
+        AND session IN (
+            SELECT id FROM sessions WHERE venue = 'kiosk' AND station NOT NULL
+            AND coalesce(ending, 'interrupted') IN ('stopped', 'interrupted')
+        )
+    """)
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_to_format_2]
+FORMAT = 1 + len(MIGRATIONS)
+
+
+def migrate(database: Connection) -> None:
+    """Within the caller's transaction, so that all of it happens or none."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    for step in MIGRATIONS[version - 1 :]:
+        step(database)
+    database.execute(f"PRAGMA user_version = {FORMAT}")
