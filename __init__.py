@@ -5,34 +5,34 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .analysis.analyse import analyse
-    from .analysis.export import export
-    from .analysis.foreign_table import Reading
-    from .analysis.importing import import_trials
-    from .analysis.merging import merge
+    from .analysis.exchange.export import export
+    from .analysis.exchange.foreign_table import Reading
+    from .analysis.exchange.importing import import_trials
+    from .analysis.exchange.merging import merge
     from .controller.controller import Controller
-    from .controller.creating import create_study
     from .controller.lab import Lab
     from .controller.scheduling.policy import Policy
-    from .controller.snapshots import restore
     from .controller.study import Study
-    from .controller.withdrawal import exclude, withdraw
+    from .controller.study.creating import create_study
+    from .controller.study.snapshots import restore
+    from .controller.study.withdrawal import exclude, withdraw
     from .errors import UserError
 
 _HOMES = {
     "Controller": "controller.controller",
     "Lab": "controller.lab",
     "Policy": "controller.scheduling.policy",
-    "Reading": "analysis.foreign_table",
+    "Reading": "analysis.exchange.foreign_table",
     "Study": "controller.study",
     "UserError": "errors",
     "analyse": "analysis.analyse",
-    "create_study": "controller.creating",
-    "exclude": "controller.withdrawal",
-    "export": "analysis.export",
-    "import_trials": "analysis.importing",
-    "merge": "analysis.merging",
-    "restore": "controller.snapshots",
-    "withdraw": "controller.withdrawal",
+    "create_study": "controller.study.creating",
+    "exclude": "controller.study.withdrawal",
+    "export": "analysis.exchange.export",
+    "import_trials": "analysis.exchange.importing",
+    "merge": "analysis.exchange.merging",
+    "restore": "controller.study.snapshots",
+    "withdraw": "controller.study.withdrawal",
 }
 
 __all__ = [

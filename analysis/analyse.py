@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..controller.results import Results
+from ..controller.storage.results import Results
 from ..controller.study import REPORT_FILE, Study
-from ..controller.withdrawal import Guard, without_withdrawn
+from ..controller.study.withdrawal import Guard, without_withdrawn
 from ..errors import UserError
 from ..progress import Progress, silent
 

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from ..controller.records import Ending, Event, Mode
-from ..controller.results import Results
-from ..controller.settings import Venue
+from ..controller.storage.records import Ending, Event, Mode
+from ..controller.storage.results import Results
 from ..controller.study import Study
-from ..controller.withdrawal import find
+from ..controller.study.settings import Venue
+from ..controller.study.withdrawal import find
 
 
 @dataclass(frozen=True)

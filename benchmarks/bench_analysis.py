@@ -19,9 +19,9 @@ from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.needs import Missing
 from flickerlab.analysis.statistics.observers import SIGN_P
 from flickerlab.analysis.statistics.prediction import OURS_WITH_SPEED
-from flickerlab.controller.creating import create_study
 from flickerlab.controller.simulation import Observers
 from flickerlab.controller.study import Study
+from flickerlab.controller.study.creating import create_study
 from flickerlab.model.difficulty.normal import mean_duration_s
 from tests.analysis.planted import (
     WIDE,

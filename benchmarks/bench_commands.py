@@ -9,7 +9,7 @@ from pathlib import Path
 import flickerlab
 from benchmarks.tools import median_s, table, verdict
 from flickerlab.analysis.status import status
-from flickerlab.controller.snapshots import take_snapshot
+from flickerlab.controller.study.snapshots import take_snapshot
 from tests.studies import COMMAND, make_study, write_trial_table
 
 TITLE = "Commands and their Python calls"

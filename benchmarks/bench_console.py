@@ -15,9 +15,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.tools import median_s, table, verdict
-from flickerlab.analysis.importing import import_trials
+from flickerlab.analysis.exchange.importing import import_trials
 from flickerlab.console.client import Client
-from flickerlab.controller.creating import create_study
+from flickerlab.controller.study.creating import create_study
 from flickerlab.tables.writing import write_table
 from tests.console.labs import until
 from tests.rig.screen import rig

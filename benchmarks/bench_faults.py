@@ -12,8 +12,8 @@ from unittest.mock import patch
 from benchmarks.tools import table, verdict
 from flickerlab.controller.stations import connect_station
 from flickerlab.protocol.messages import TrialResult
-from tests.controller.paired_display import configure_paired, display
-from tests.controller.stations import begin, next_of
+from tests.controller.stations.driving import begin, next_of
+from tests.controller.stations.paired_display import configure_paired, display
 from tests.faults.bad_peers import MISDEEDS, misbehave
 from tests.faults.fault_run import HZ, IN_HAND_S, Lane, draw_faults, fault_run
 from tests.faults.judge import Evidence, judge

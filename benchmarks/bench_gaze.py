@@ -10,7 +10,7 @@ from benchmarks.tools import OUTSIDE_DATA, table, verdict
 from flickerlab.analysis.gaze import api as gaze
 from flickerlab.analysis.gaze.shipping import HELD_OUT, PX_PER_DEG, SIZE, read_osie
 from flickerlab.model.gaze.saliency import saliency_grid
-from flickerlab.stimuli.pictures import read_picture
+from flickerlab.stimuli.reading.pictures import read_picture
 
 TITLE = "Gaze: how well it predicts"
 

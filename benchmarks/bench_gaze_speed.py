@@ -18,11 +18,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.gaze.plain import plain_gbvs, plain_rare, plain_scanpaths
 from benchmarks.tools import table, verdict
 from flickerlab.analysis.gaze import api as gaze
-from flickerlab.controller.search_times import search_times
+from flickerlab.controller.study.search_times import search_times
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.model.gaze.field import Field
 from flickerlab.stimuli.generating import generate_pairs
-from flickerlab.stimuli.measuring import measure_pairs
+from flickerlab.stimuli.reading.measuring import measure_pairs
 
 TITLE = "Gaze: speed"
 

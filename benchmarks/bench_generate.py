@@ -11,11 +11,11 @@ import psutil
 from joblib import cpu_count
 
 from flickerlab.model.colour_space import load_colour_space
-from flickerlab.stimuli.balance import CONFOUNDED_R, balance_of
-from flickerlab.stimuli.colour_step import TOLERANCE
 from flickerlab.stimuli.generating import generate_pairs, pairs_from_scenes
-from flickerlab.stimuli.measuring import measure_pair, measure_pairs
-from flickerlab.stimuli.pairs import Pair
+from flickerlab.stimuli.making.colour_step import TOLERANCE
+from flickerlab.stimuli.reading.balance import CONFOUNDED_R, balance_of
+from flickerlab.stimuli.reading.measuring import measure_pair, measure_pairs
+from flickerlab.stimuli.reading.pairs import Pair
 from flickerlab.stimuli.recolour import Wish, recolour_scene
 
 from .tools import OUTSIDE_DATA, table, verdict

@@ -11,11 +11,11 @@ import numpy as np
 import openpyxl
 
 from flickerlab.model.colour_space import load_colour_space
-from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
-from flickerlab.stimuli.measuring import measure_pairs
-from flickerlab.stimuli.pairs import read_pairs
-from flickerlab.stimuli.pictures import write_picture
-from flickerlab.stimuli.svg import read_svg
+from flickerlab.stimuli.making.cartoon.scenes import SETTINGS, draw_scene
+from flickerlab.stimuli.making.svg import read_svg
+from flickerlab.stimuli.reading.measuring import measure_pairs
+from flickerlab.stimuli.reading.pairs import read_pairs
+from flickerlab.stimuli.reading.pictures import write_picture
 from flickerlab.tables.reading import read_table
 from flickerlab.tables.writing import write_table
 
@@ -31,7 +31,7 @@ MEMORY_MARGIN = 1.1
 _INIT = """
 import sys, time
 from pathlib import Path
-from flickerlab.controller.creating import create_study
+from flickerlab.controller.study.creating import create_study
 create_study(sys.argv[2], source=sys.argv[1])
 print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0], time.process_time())
 """

@@ -13,10 +13,10 @@ import numpy as np
 import zmq
 
 from benchmarks.tools import table, verdict
-from flickerlab.analysis.importing import import_trials
-from flickerlab.controller.creating import create_study
+from flickerlab.analysis.exchange.importing import import_trials
 from flickerlab.controller.lab import Lab
-from flickerlab.controller.station import Station
+from flickerlab.controller.stations.station import Station
+from flickerlab.controller.study.creating import create_study
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import DisplayEnd
 from flickerlab.protocol.instruments import Probe, Recall

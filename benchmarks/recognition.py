@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from flickerlab.stimuli.cache import Cache, open_cache
-from flickerlab.stimuli.groups import first_of_group
-from flickerlab.stimuli.likeness import keypoints_of, look_alikes, looking_like
-from flickerlab.stimuli.pictures import read_picture
-from flickerlab.stimuli.svg import read_svg
+from flickerlab.stimuli.making.svg import read_svg
+from flickerlab.stimuli.reading.groups import first_of_group
+from flickerlab.stimuli.reading.likeness import keypoints_of, look_alikes, looking_like
+from flickerlab.stimuli.reading.pictures import read_picture
 
 from .scene_copies import ARRAYS, array, cartoons, copy_of, shapes, thumbnail_of
 from .tools import OUTSIDE_DATA, table

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
-from flickerlab.stimuli.cartoon.scenes import SETTINGS, draw_scene
-from flickerlab.stimuli.svg import read_svg
-from flickerlab.stimuli.thumbnails import make_thumbnail
+from flickerlab.stimuli.making.cartoon.scenes import SETTINGS, draw_scene
+from flickerlab.stimuli.making.svg import read_svg
+from flickerlab.stimuli.reading.thumbnails import make_thumbnail
 
 ARRAYS = ("coloured discs", "six colours", "grey discs", "bars", "filled places", "ring of six")
 

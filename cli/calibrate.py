@@ -143,7 +143,7 @@ def verify(
 def history(plot: Plot = None, display: Display = None, screen: ScreenNumber = None, as_json: Json = False) -> None:
     """Show the monitor's profile and its drift over all verifications."""
     from ..controller.monitor.calibrating import open_station
-    from ..controller.monitor.dossier import read_dossier
+    from ..controller.monitor.state import read_dossier
 
     with open_station(display, screen=screen) as station:
         dossier = read_dossier(station)
@@ -169,7 +169,7 @@ def pairs(
     """List each pair's change as this monitor really shows it. Exits 1 if one is clipped or rounded away."""
     from ..controller.monitor.calibrating import open_station
     from ..controller.monitor.colours import pairs_as_shown
-    from ..controller.monitor.dossier import read_dossier
+    from ..controller.monitor.state import read_dossier
 
     opened = open_study(study, overrides)
     with open_station(display, screen=screen) as station:
@@ -182,7 +182,7 @@ def pairs(
 @app.command()
 def forget(display: Display = None, screen: ScreenNumber = None) -> None:
     """Take the monitor's profile out of force, as after a change in its menu. Its history stays."""
-    from ..controller.monitor import dossier
+    from ..controller.monitor import state as dossier
     from ..controller.monitor.calibrating import open_station
 
     with open_station(display, screen=screen) as station:

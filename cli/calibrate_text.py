@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..calibration.settings import Target
     from ..calibration.verifying import Verification
     from ..controller.monitor.as_shown import Shown
-    from ..controller.monitor.dossier import Dossier
+    from ..controller.monitor.state import Dossier
 
 ADDITIVE_WITHIN_PERCENT = 3
 POOR_FIT = 1.5  # mean CIEDE2000

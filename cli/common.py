@@ -42,7 +42,7 @@ def size_of(text: str | None, option: str = "--fit") -> tuple[int, int] | None:
 
 
 def settings_of(overrides: Sequence[str] | None) -> dict[str, object]:
-    from ..controller.settings_file import parse_overrides
+    from ..controller.study.settings_file import parse_overrides
 
     return parse_overrides(assignments(overrides))
 

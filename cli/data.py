@@ -39,7 +39,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the trial table with its column dictionary, or a BIDS dataset."""
-    from ..analysis.export import export
+    from ..analysis.exchange.export import export
 
     opened = open_study(study, overrides)
     results = opened.results(track).select(mode=mode, venue=venue)
@@ -72,8 +72,8 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Add the trials of a table. Importing twice adds nothing."""
-    from ..analysis.foreign_table import Reading
-    from ..analysis.importing import import_trials
+    from ..analysis.exchange.foreign_table import Reading
+    from ..analysis.exchange.importing import import_trials
 
     reading = Reading(assignments(column), assignments(outcome), time_unit, first_position, site, mode, policy)
     done = import_trials(open_study(study, overrides), table, reading, track)
@@ -97,7 +97,7 @@ def merge(
     as_json: Json = False,
 ) -> None:
     """Add other sites' results to STUDY."""
-    from ..analysis.merging import merge
+    from ..analysis.exchange.merging import merge
 
     done = merge(open_study(study, overrides), others, accept_differences=accept_differences)
     for note in (
@@ -161,7 +161,7 @@ def exclude(
     as_json: Json = False,
 ) -> None:
     """Keep a participant's trials, but out of the model and the analysis."""
-    from ..controller.withdrawal import exclude
+    from ..controller.study.withdrawal import exclude
 
     name = exclude(open_study(study, overrides), participant, None if undo else reason)
     text = f"{name} is {'included again' if undo else 'excluded'}."
@@ -177,7 +177,7 @@ def withdraw(
 ) -> None:
     """Erase a participant for good."""
     from ..analysis.status import status
-    from ..controller.withdrawal import ErasedAlready, withdraw
+    from ..controller.study.withdrawal import ErasedAlready, withdraw
 
     opened = open_study(study, overrides)
     if sys.stdin.isatty() and not yes:
@@ -200,7 +200,7 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Put a snapshot in the place of results.sqlite."""
-    from ..controller.snapshots import restore
+    from ..controller.study.snapshots import restore
 
     done = restore(open_study(study, overrides), snapshot)
     if done.replaced:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..controller.events import Alert, ScreenShown, SessionEvent, TrialBegan, TrialEnded
-from ..controller.records import TrialRecord
-from ..controller.session import Session
+from ..controller.session.session import Session
+from ..controller.storage.records import TrialRecord
 from .common import console
 
 STYLES = {"hit": "green", "miss": "yellow", "timeout": "yellow", "aborted": "red", "interrupted": "red"}

@@ -12,8 +12,8 @@ from .common import Age, Json, Overrides, StudyFolder, assignments, open_study, 
 
 if TYPE_CHECKING:
     from ..controller.controller import Controller
-    from ..controller.records import Mode
-    from ..controller.session import Session
+    from ..controller.session.session import Session
+    from ..controller.storage.records import Mode
 
 ScreenNumber = Annotated[int | None, typer.Option("--screen", metavar="N", help="Which monitor of this machine.")]
 Pilot = Annotated[bool, typer.Option("--pilot", help="A try-out: marked on screen, and kept from the real data.")]
@@ -50,8 +50,8 @@ def run(
 ) -> None:
     """Run one session."""
     from ..controller.controller import Controller, NotStarted
-    from ..controller.intake import check_answers
-    from ..controller.participants import check_age, clean_id
+    from ..controller.procedures.intake import check_answers
+    from ..controller.storage.participants import check_age, clean_id
     from .live import watching
 
     check_age(age)
@@ -86,7 +86,7 @@ def _confirm_id(controller: "Controller", participant: str, *, ask: bool) -> Non
 
 def _confirm_age(controller: "Controller", participant: str, age: float | None, mode: "Mode") -> bool:
     """Whether there was a conflict, which the experimenter has settled. --yes does not settle one."""
-    from ..controller.returning import AgeConflict
+    from ..controller.session.returning import AgeConflict
 
     try:
         controller.require_fitting_age(participant, age, mode)
@@ -133,8 +133,8 @@ def demo(
 ) -> None:
     """Make a small study, run it and show the results."""
     from ..analysis.analyse import analyse
-    from ..analysis.export import export
-    from ..controller.demo import demo_session
+    from ..analysis.exchange.export import export
+    from ..controller.simulation.demo import demo_session
     from .live import watching
 
     with demo_session(out, settings=settings_of(overrides), tell=say, progress=track) as (study, session):

@@ -45,7 +45,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Make a study. Settings given with --set are written into it."""
-    from ..controller.creating import create_study
+    from ..controller.study.creating import create_study
 
     made = create_study(
         study,
@@ -96,7 +96,7 @@ def features(
     from msgspec.structs import asdict
 
     from ..model.colour_space import load_colour_space
-    from ..stimuli.measuring import measure_pair
+    from ..stimuli.reading.measuring import measure_pair
 
     space = load_colour_space(colour_table)
     region, found = measure_pair(original, changed, space, mask)
@@ -122,7 +122,7 @@ def predict(
     """Predict how long each change takes to find."""
     from msgspec.structs import asdict
 
-    from ..controller.search_times import search_label
+    from ..controller.study.search_times import search_label
     from ..files import PRIVATE, replacing
 
     if save_model and save_model.exists() and save_model.suffix.lower() != ".json":

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from ..controller.records import Event, SessionRecord, TrialRecord
-from ..controller.store import Store
-from ..controller.withdrawal import find
-from ..stimuli.measuring import Stimulus
+from ..controller.storage.records import Event, SessionRecord, TrialRecord
+from ..controller.storage.store import Store
+from ..controller.study.withdrawal import find
+from ..stimuli.reading.measuring import Stimulus
 from .views import (
     CalibrationView,
     Exposure,

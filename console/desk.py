@@ -7,13 +7,13 @@ from functools import lru_cache, partial
 import msgspec
 
 from ..controller.lab import Lab, LabStation
-from ..controller.participants import id_key
-from ..controller.records import SessionRecord
-from ..controller.returning import AgeConflict
+from ..controller.session.returning import AgeConflict
 from ..controller.stations import known_stations
-from ..controller.store import Store
+from ..controller.storage.participants import id_key
+from ..controller.storage.records import SessionRecord
+from ..controller.storage.store import Store
 from ..controller.study import REPORT_FILE, REPORT_FOLDER
-from ..controller.withdrawal import Withdrawn, exclude, find, withdraw
+from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
 from . import browsing
 from .jobs import Jobs

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import msgspec
 from msgspec import Struct
 
-from ..controller.settings import Settings
 from ..controller.study import Study
+from ..controller.study.settings import Settings
 from ..errors import UserError
 from .views import Export, ExportFormat, Selection
 

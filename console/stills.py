@@ -4,8 +4,8 @@ import io
 
 from PIL import Image
 
-from ..stimuli.measuring import Stimulus
-from ..stimuli.pictures import read_picture
+from ..stimuli.reading.measuring import Stimulus
+from ..stimuli.reading.pictures import read_picture
 
 LONG_SIDE_PX = 1280
 

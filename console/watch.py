@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..controller.events import Alert, ScreenShown, SessionBegan, SessionEnded, SessionEvent, TrialBegan, TrialEnded
 from ..controller.lab import Lab, LabStation
-from ..controller.records import TrialRecord, new_id, now
+from ..controller.storage.records import TrialRecord, new_id, now
 from ..protocol.messages import Screen
 from .browsing import session_view, trial_view
 from .views import AlertView, Event, EventKind, PictureView, SessionView, State, StationView

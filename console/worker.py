@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ..analysis.analyse import analyse, select
-from ..analysis.export import export
+from ..analysis.exchange.export import export
 from ..controller.study import Study
 from ..errors import UserError
 from .jobs import Done, Job

@@ -12,28 +12,28 @@ from msgspec.structs import replace
 from ..errors import UserError
 from ..progress import Progress, silent
 from ..protocol.messages import MAX_FLASHES_PER_S
-from .conductor import Conductor, SessionOver
 from .events import Alert
-from .fitness import require_fit
-from .history import describe_return, keep_thumbnails, plan_session, refuse_try_out, scenes_seen
-from .intake import check_answers, lab_intake
-from .learner import Learner
-from .local_display import local_station
 from .monitor.colours import SessionColours, colours_for
-from .participants import check_age, near_matches
-from .procedure import Plan
-from .recorded import RecordedSettings, RecordedStation
-from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
-from .returning import AgeConflict, age_conflict, carried_over
+from .procedures.intake import check_answers, lab_intake
+from .procedures.steps import Plan
 from .scheduling.policy import Policy
-from .sequence import Sequencer, next_position, scheduler_for
-from .session import Equipment, Session
-from .settings import Venue
-from .shelf import Shelf
-from .snapshots import refuse_forgotten_looks, take_snapshot
-from .station import Station
-from .store import Store
+from .scheduling.refits import Learner
+from .scheduling.sequence import Sequencer, next_position, scheduler_for
+from .session.conductor import Conductor, SessionOver
+from .session.history import describe_return, keep_thumbnails, plan_session, refuse_try_out, scenes_seen
+from .session.picture_cache import Shelf
+from .session.readiness import require_fit
+from .session.returning import AgeConflict, age_conflict, carried_over
+from .session.session import Equipment, Session
+from .stations.local import local_station
+from .stations.station import Station
+from .storage.participants import check_age, near_matches
+from .storage.recorded import RecordedSettings, RecordedStation
+from .storage.records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
+from .storage.store import Store
 from .study import JOURNAL_FOLDER, Study
+from .study.settings import Venue
+from .study.snapshots import refuse_forgotten_looks, take_snapshot
 
 
 class NotStarted(UserError):

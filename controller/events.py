@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..protocol.messages import Screen
-from ..stimuli.measuring import Stimulus
-from .records import Ending, SessionRecord, TrialRecord
+from ..stimuli.reading.measuring import Stimulus
+from .storage.records import Ending, SessionRecord, TrialRecord
 
 log = logging.getLogger(__name__)
 

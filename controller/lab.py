@@ -15,16 +15,16 @@ from typing import Literal, Self
 from ..errors import UserError
 from ..progress import Progress, silent
 from ..protocol.messages import StationInfo
-from .conductor import Conductor, SessionOver
 from .controller import Controller
 from .events import Alert, SessionBegan, SessionEvent, tell
-from .kiosk import Kiosk
-from .procedure import page
-from .records import Mode, SessionRecord
-from .settings import Venue
-from .station import Station
+from .procedures.kiosk import attract_page
+from .procedures.steps import page
+from .session.conductor import Conductor, SessionOver
+from .session.visits import Kiosk
+from .stations.station import Station
+from .storage.records import Mode, SessionRecord
 from .study import Study
-from .walk_up import attract_page
+from .study.settings import Venue
 
 LOCAL = "local"
 RETRY_S = 1.0

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from ..errors import UserError
 from ..model.difficulty import Fit
 from ..progress import Progress, silent
-from .history import looks_of, spent_scenes
-from .records import Decision, ParticipantRecord, SessionRecord, TrialRecord
 from .scheduling.policy import Policy
 from .scheduling.scheduler import Choice, Exposure
-from .sequence import scheduler_for
-from .store import Store
+from .scheduling.sequence import scheduler_for
+from .session.history import looks_of, spent_scenes
+from .storage.records import Decision, ParticipantRecord, SessionRecord, TrialRecord
+from .storage.store import Store
 from .study import Study
 
 

@@ -1,4 +1,4 @@
-"""A local display, as controller/local_display.py starts it.
+"""A local display, as controller/stations/local.py starts it.
 
 Its orders and keys are one line of JSON on stdin, where no other user can read them. One more byte there stops it, and
 the end of stdin says that the controller has died. On stdout it tells its address, or why it cannot start.

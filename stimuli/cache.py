@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..errors import UserError
-from .pictures import check_file
+from .reading.pictures import check_file
 
 _FILE_NAME = "measurements-1.sqlite"  # another layout takes another name
 _SETTLED_NS = 2_000_000_000  # the coarsest tick of a file system's clock (FAT)

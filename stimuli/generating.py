@@ -15,15 +15,15 @@ from ..errors import UserError
 from ..model.clutter import edge_density
 from ..model.colour_space import ColourSpace
 from ..progress import Progress, silent
-from .cartoon.scenes import SETTINGS, draw_scene
-from .colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
-from .objects import Scene
-from .objects_svg import SvgScene
-from .pairs import MAX_PAIRS, Pair, write_pairs
-from .pictures import Pixels, read_picture, write_picture
-from .planning import AREAS, Change, Range, Survey, plan_changes
-from .scene_files import SIZE, open_scene, scene_files
-from .svg import read_svg
+from .making.cartoon.scenes import SETTINGS, draw_scene
+from .making.colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
+from .making.objects import Scene
+from .making.objects_svg import SvgScene
+from .making.planning import AREAS, Change, Range, Survey, plan_changes
+from .making.scene_files import SIZE, open_scene, scene_files
+from .making.svg import read_svg
+from .reading.pairs import MAX_PAIRS, Pair, write_pairs
+from .reading.pictures import Pixels, read_picture, write_picture
 
 T = TypeVar("T")
 

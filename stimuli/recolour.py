@@ -15,11 +15,11 @@ from ..model.colour_space import ColourSpace
 from ..model.difficulty import Fit, PairInfo, Prediction, prior
 from ..model.features import Features, compute_features
 from ..model.region import Region
-from .colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
-from .objects import Coverage, Scene, SceneObject
-from .objects_bitmap import coverage_within
-from .pictures import Pixels, read_mask, write_picture
-from .scene_files import open_scene
+from .making.colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
+from .making.objects import Coverage, Scene, SceneObject
+from .making.objects_bitmap import coverage_within
+from .making.scene_files import open_scene
+from .reading.pictures import Pixels, read_mask, write_picture
 
 DEFAULT_MAGNITUDE = 7  # the mean in the change-blindness paper
 DEFAULT_AREA_FRACTION = 0.005

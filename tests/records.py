@@ -4,8 +4,8 @@ import shutil
 
 from msgspec.structs import replace
 
-from flickerlab.analysis.export import export
-from flickerlab.analysis.importing import Reading, import_trials
+from flickerlab.analysis.exchange.export import export
+from flickerlab.analysis.exchange.importing import Reading, import_trials
 from flickerlab.controller.study import Study
 from flickerlab.tables.reading import read_table
 from tests.studies import INFO, ScriptedStation

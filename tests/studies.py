@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from flickerlab.controller.controller import Controller
-from flickerlab.controller.creating import create_study
 from flickerlab.controller.study import Study
+from flickerlab.controller.study.creating import create_study
 from flickerlab.protocol.messages import (
     Abort,
     Answered,

@@ -56,7 +56,7 @@ def test_every_package_is_listed_for_the_wheel():
     [
         ("flickerlab.cli.app", HEAVY | {"numpy", "rich", "msgspec", "zmq"}),
         ("flickerlab.display.main, flickerlab.display.agent", HEAVY | {"numpy"}),
-        ("flickerlab.controller.controller, flickerlab.analysis.export", HEAVY | {"pyglet"}),
+        ("flickerlab.controller.controller, flickerlab.analysis.exchange.export", HEAVY | {"pyglet"}),
     ],
 )
 def test_heavy_libraries_wait_until_they_are_used(modules, unwanted):

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from flickerlab.controller.study import Study
-from tests.controller.paired_display import free_port
+from tests.controller.stations.paired_display import free_port
 from tests.docs.test_manual import DOCS, commands
 from tests.rig.isolation import can_isolate
 from tests.rig.screen import rig

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 
-from flickerlab.stimuli.pictures import read_picture
+from flickerlab.stimuli.reading.pictures import read_picture
 from tests.studies import COMMAND
 
 

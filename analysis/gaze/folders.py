@@ -14,7 +14,7 @@ from ...errors import UserError
 from ...model.gaze.resampling import Floats
 from ...model.gaze.saliency import checked_map
 from ...progress import Progress
-from ...stimuli.pictures import MAX_PIXELS, SUFFIXES, read_picture
+from ...stimuli.reading.pictures import MAX_PIXELS, SUFFIXES, read_picture
 from ...stimuli.threads import MAX_THREADS, in_threads
 
 T = TypeVar("T")

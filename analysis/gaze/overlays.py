@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ...model.gaze.resampling import Floats, Pixels, fitted_shape, resize_map
-from ...stimuli.pictures import write_picture
+from ...stimuli.reading.pictures import write_picture
 
 LONG_SIDE_PX = (640, 1600)
 PATH_COLOURS = ("#56b4e9", "#ffffff", "#7be0a5")  # one for each scanpath drawn; more would hide the picture

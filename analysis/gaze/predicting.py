@@ -20,7 +20,7 @@ from ...model.gaze.resampling import Floats, Pixels
 from ...model.gaze.saliency import enlarged, saliency_grid
 from ...model.gaze.scanpaths import check_request, generate_scanpaths, scanpath_map
 from ...progress import Progress, silent
-from ...stimuli.pictures import read_picture
+from ...stimuli.reading.pictures import read_picture
 from ...tables.writing import write_table
 from .folders import OVERLAY_ENDING, about, find_maps, find_pictures, on_all_cores, picture_key, read_map, size_of
 from .overlays import PATH_COLOURS, write_overlay

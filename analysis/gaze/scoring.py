@@ -17,7 +17,7 @@ from ...model.gaze.resampling import Floats, resize_map
 from ...model.gaze.saliency import saliency_map
 from ...model.gaze.scanpaths import fixation_map
 from ...progress import Progress, silent
-from ...stimuli.pictures import read_picture
+from ...stimuli.reading.pictures import read_picture
 from ...tables.writing import write_table
 from ...words import counted
 from .fixation_table import FixationTable, read_fixations

@@ -21,7 +21,7 @@ from ...model.gaze.field import Field
 from ...model.gaze.fitting import fit_cues, fit_saccades
 from ...model.gaze.priors import Priors
 from ...model.gaze.weights import ADULTS_FILE, WEIGHTS_FILE, Weights
-from ...stimuli.pictures import read_picture
+from ...stimuli.reading.pictures import read_picture
 from .fixation_table import FixationTable, read_fixations
 
 OSIE = "OSIE (Xu, Jiang, Wang, Kankanhalli and Zhao 2014; MIT licence)"

@@ -7,9 +7,9 @@ from statistics import median
 
 import numpy as np
 
-from ...controller.records import SessionRecord, software
+from ...controller.paradigms.scoring import px_per_deg
 from ...controller.scheduling.options import ScheduleSettings
-from ...controller.scoring import px_per_deg
+from ...controller.storage.records import SessionRecord, software
 from ...words import counted
 from ..statistics.needs import Missing
 from ..statistics.screening import STUDY_P

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from ...controller.records import software
+from ...controller.storage.records import software
 from ...controller.study import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
-from ...controller.withdrawal import Guard
+from ...controller.study.withdrawal import Guard
 from ...errors import UserError
 from ...files import PRIVATE, replacing
 from ...progress import Progress

@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from ...controller.results import Results
-from ...controller.scoring import px_per_deg
+from ...controller.paradigms.scoring import px_per_deg
+from ...controller.storage.results import Results
 from ...controller.study import Study
 from ...errors import UserError
 from ...model.clutter import Clutter, measure_clutter
@@ -23,8 +23,8 @@ from ...model.features import FEATURES_VERSION
 from ...model.region import Region
 from ...progress import Progress
 from ...stimuli.cache import open_cache
-from ...stimuli.measuring import Stimulus
-from ...stimuli.pictures import read_picture
+from ...stimuli.reading.measuring import Stimulus
+from ...stimuli.reading.pictures import read_picture
 from ...stimuli.threads import MAX_THREADS
 from ..statistics.sample import Sample
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from ...calibration.photodiode import NOT_VERIFIED
-from ...controller.records import SessionRecord, TrialRecord
-from ...controller.scoring import px_per_deg
+from ...controller.paradigms.scoring import px_per_deg
+from ...controller.storage.records import SessionRecord, TrialRecord
 from ...words import counted
 from .blocks import Blocks, Column, Figure, Heading, Table
 from .drawing import BLUE, ORANGE, panels

@@ -8,14 +8,14 @@ from operator import attrgetter
 
 import numpy as np
 
-from ...controller.records import SessionRecord
-from ...controller.results import Results
-from ...controller.search_times import LABEL
+from ...controller.storage.records import SessionRecord
+from ...controller.storage.results import Results
 from ...controller.study import Study
+from ...controller.study.search_times import LABEL
 from ...errors import UserError
 from ...progress import Progress
 from ...words import counted
-from ..comparing import differences
+from ..exchange.comparing import differences
 from ..statistics.findings import Findings
 from ..statistics.joint import LEAST_PEOPLE
 from ..statistics.sample import Floats, Sample, is_adaptive, sample_of

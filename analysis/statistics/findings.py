@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...controller.settings import ScreeningRule
+from ...controller.study.settings import ScreeningRule
 from ...model.difficulty import Effect, Estimates, Interval
 from ...progress import Progress, silent
 from .basis import Basis

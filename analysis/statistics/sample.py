@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...controller.records import CataloguedPair, TrialRecord
-from ...controller.results import Results
+from ...controller.storage.records import CataloguedPair, TrialRecord
+from ...controller.storage.results import Results
 from ...model.difficulty import Observation, PairInfo
 
 Floats = NDArray[np.float64]

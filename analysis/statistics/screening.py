@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from ...controller.results import Results
-from ...controller.settings import ScreeningRule
+from ...controller.storage.results import Results
+from ...controller.study.settings import ScreeningRule
 from .chance import timeout_p, wrong_click_p
 from .joint import Joint, fit_joint
 from .needs import attempt, given, need_count

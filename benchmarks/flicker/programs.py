@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from flickerlab.controller.local_display import local_station
+from flickerlab.controller.stations.local import local_station
 from flickerlab.display.picture_store import new_pixel_folder
 from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, Trial, TrialResult
 from tests.rig.isolation import isolated

@@ -13,8 +13,8 @@ from ...model.colour_space import ColourSpace, Primaries
 from ...model.features import FEATURES_VERSION, Features, compute_features
 from ...progress import Progress, silent
 from ...stimuli.cache import open_cache
-from ...stimuli.measuring import Stimulus
-from ...stimuli.pictures import read_picture
+from ...stimuli.reading.measuring import Stimulus
+from ...stimuli.reading.pictures import read_picture
 from ...stimuli.threads import in_threads
 
 SHOWN_VERSION = 1  # raise it when correction gives other pixels

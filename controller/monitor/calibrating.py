@@ -19,11 +19,11 @@ from ...errors import UserError
 from ...progress import Progress, silent
 from ...protocol.instruments import Patch, Probed
 from ...protocol.messages import Answered, Screen
-from ..local_display import local_station
-from ..records import new_id
-from ..station import LinkLost, Station
 from ..stations import connect_station
-from .dossier import ask, install, keep, origin_of, probe, read_dossier, refuse_simulated
+from ..stations.local import local_station
+from ..stations.station import LinkLost, Station
+from ..storage.records import new_id
+from .state import ask, install, keep, origin_of, probe, read_dossier, refuse_simulated
 
 if TYPE_CHECKING:
     from ...calibration.fitting import Fitted

@@ -13,12 +13,12 @@ from ...calibration.settings import CalibrationSettings
 from ...errors import UserError
 from ...progress import Progress, silent
 from ...protocol.instruments import LINEAR, UNREADABLE, Probe, Probed
-from ...stimuli.pictures import Pixels
-from ..records import CataloguedPair, Mode, new_id
-from ..station import Station
+from ...stimuli.reading.pictures import Pixels
+from ..stations.station import Station
+from ..storage.records import CataloguedPair, Mode, new_id
 from ..study import Study
 from .as_shown import Shown, Viewing
-from .dossier import LUT_REMEDY, Dossier, read_dossier
+from .state import LUT_REMEDY, Dossier, read_dossier
 
 if TYPE_CHECKING:
     from ...calibration.correction import Correction

@@ -14,14 +14,14 @@ from ...errors import UserError
 from ...files import replacing
 from ...protocol.instruments import DiskTried, Failed, Replies, Survey, Surveyed, TryDisk
 from ...protocol.messages import StationInfo
-from ..recorded import RecordedStation
-from ..records import new_id
-from ..station import Station
+from ..stations.station import Station
+from ..storage.recorded import RecordedStation
+from ..storage.records import new_id
 from ..study import Study
 from . import findings
 from .colours import correction_for
-from .dossier import ask, read_dossier
 from .findings import Finding
+from .state import ask, read_dossier
 from .traces import verify_timing
 
 SURVEY_PATIENCE_S = 60.0

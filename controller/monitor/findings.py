@@ -11,8 +11,8 @@ from ...calibration.photodiode import Verdict
 from ...calibration.settings import CalibrationSettings
 from ...protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
 from ...protocol.messages import StationInfo
-from ..scoring import px_per_deg
-from .dossier import LUT_REMEDY, Dossier
+from ..paradigms.scoring import px_per_deg
+from .state import LUT_REMEDY, Dossier
 
 Status = Literal["ok", "warn", "fail", "unknown"]
 

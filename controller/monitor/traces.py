@@ -9,8 +9,8 @@ from ...calibration.aligning import LoggedTrial
 from ...calibration.photodiode import Verdict, compare
 from ...calibration.trace import read_trace
 from ...errors import UserError
-from ..records import SessionRecord, TrialRecord
-from ..store import Store
+from ..storage.records import SessionRecord, TrialRecord
+from ..storage.store import Store
 from ..study import Study
 
 

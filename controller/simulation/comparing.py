@@ -11,13 +11,13 @@ from ...errors import UserError
 from ...model.difficulty import Fit, refit
 from ...model.difficulty.normal import Floats
 from ...progress import Progress, silent
-from ..learning import infos_at_age
 from ..scheduling.policies import BUILT_IN, find_policy
 from ..scheduling.policy import Entry, Policy
 from ..scheduling.scheduler import Exposure
-from ..sequence import SETTLING_S
-from ..settings import Settings
+from ..scheduling.sequence import SETTLING_S
 from ..study import Study
+from ..study.predicting import infos_at_age
+from ..study.settings import Settings
 from .judging import SpeedTracks, first_reached, pair_error
 from .running import simulate_study
 from .world import MISBEHAVIOUR, believed_world, with_useless_features

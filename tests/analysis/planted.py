@@ -11,12 +11,12 @@ from scipy.special import ndtr, ndtri
 from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.needs import Missing
 from flickerlab.analysis.statistics.sample import TRIAL, Person, Sample, sample_of
-from flickerlab.controller.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
-from flickerlab.controller.results import Results
 from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.scheduling.policy import Entry
-from flickerlab.controller.settings import Settings
 from flickerlab.controller.simulation import Observers, planted_world, simulate_study
+from flickerlab.controller.storage.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
+from flickerlab.controller.storage.results import Results
+from flickerlab.controller.study.settings import Settings
 from tests.studies import INFO
 
 PEOPLE = Observers(ages=(18, 65), guess_rate=0.06)

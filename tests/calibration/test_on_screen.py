@@ -18,14 +18,14 @@ from flickerlab.controller.controller import Controller
 from flickerlab.controller.events import Alert, TrialBegan, TrialEnded
 from flickerlab.controller.monitor.calibrating import install_fit, measure_monitor, open_station, verify_monitor
 from flickerlab.controller.monitor.doctor import examine
-from flickerlab.controller.monitor.dossier import install, probe, read_dossier
+from flickerlab.controller.monitor.state import install, probe, read_dossier
 from flickerlab.controller.stations import connect_station
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import TrialResult
-from flickerlab.stimuli.pictures import read_picture
+from flickerlab.stimuli.reading.pictures import read_picture
 from tests.calibration.monitors import MONITORS, SRGB, Monitor, PixelMeter, profile_of
-from tests.controller.paired_display import configure_paired, display
-from tests.controller.stations import begin, eventually, next_of
+from tests.controller.stations.driving import begin, eventually, next_of
+from tests.controller.stations.paired_display import configure_paired, display
 from tests.rig.screen import rig
 from tests.studies import COMMAND, HEIGHT, WIDTH, flickerlab, make_study
 

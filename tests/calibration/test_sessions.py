@@ -13,11 +13,11 @@ from flickerlab.calibration.patches import verification_patches
 from flickerlab.calibration.profile import Origin
 from flickerlab.calibration.settings import Target
 from flickerlab.calibration.verifying import verify
-from flickerlab.controller.creating import create_study
 from flickerlab.controller.monitor.colours import colours_for, pairs_as_shown
-from flickerlab.controller.monitor.dossier import forget, install, keep, probe
+from flickerlab.controller.monitor.state import forget, install, keep, probe
+from flickerlab.controller.study.creating import create_study
 from flickerlab.errors import UserError
-from flickerlab.stimuli.pictures import read_picture
+from flickerlab.stimuli.reading.pictures import read_picture
 from tests.calibration.monitors import MONITORS, SRGB, Monitor, power, profile_of
 from tests.studies import INFO, ScriptedStation, make_study, reopen, scene, sit, write_pair
 

@@ -11,7 +11,7 @@ from flickerlab.analysis.gaze import folders
 from flickerlab.cli.gaze import app
 from flickerlab.errors import UserError
 from flickerlab.progress import silent
-from flickerlab.stimuli.pictures import write_picture
+from flickerlab.stimuli.reading.pictures import write_picture
 from tests.model.gaze.made_up_gaze import scene, spot
 from tests.studies import flickerlab
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from flickerlab.controller.creating import create_study
+from flickerlab.controller.study.creating import create_study
 from tests.rig.screen import rig
 from tests.studies import CHANGE, flickerlab, make_study, scene, sit, write_pair
 from tests.watching import Watcher, running

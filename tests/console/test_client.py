@@ -11,7 +11,7 @@ from flickerlab.console.jobs import Jobs
 from flickerlab.console.refusals import NeedsConfirmation
 from flickerlab.console.views import State
 from flickerlab.controller.lab import Lab
-from flickerlab.controller.withdrawal import withdraw
+from flickerlab.controller.study.withdrawal import withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Answered, Screen
 from tests.console.labs import click, searching, served, until

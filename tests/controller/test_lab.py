@@ -7,16 +7,16 @@ from contextlib import suppress
 import pytest
 
 from flickerlab.controller.controller import Controller, NotStarted
-from flickerlab.controller.database import StoreUnavailable
 from flickerlab.controller.events import Alert
-from flickerlab.controller.kiosk import Kiosk
 from flickerlab.controller.lab import Lab
-from flickerlab.controller.station import LinkLost, LinkRestored
-from flickerlab.controller.withdrawal import exclude, withdraw
+from flickerlab.controller.session.visits import Kiosk
+from flickerlab.controller.stations.station import LinkLost, LinkRestored
+from flickerlab.controller.storage.database import StoreUnavailable
+from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Answered, Screen, Trial
-from tests.controller.stations import eventually
+from tests.controller.stations.driving import eventually
 from tests.records import controller_dies
 from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
 
@@ -174,7 +174,7 @@ def test_a_full_disk_holds_the_session_and_the_result(study):
 
 
 def test_each_session_gets_a_fit_that_knows_of_the_last_and_of_exclusions(study, monkeypatch):
-    monkeypatch.setattr("flickerlab.controller.learner.PATIENCE_S", 60)
+    monkeypatch.setattr("flickerlab.controller.scheduling.refits.PATIENCE_S", 60)
     with Controller(study) as controller:
         controller.prepare(many=True)
 

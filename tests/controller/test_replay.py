@@ -4,15 +4,15 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from flickerlab.analysis.merging import merge
+from flickerlab.analysis.exchange.merging import merge
 from flickerlab.controller.controller import Controller
-from flickerlab.controller.records import TrialRecord
 from flickerlab.controller.replay import replay
 from flickerlab.controller.scheduling.policies import BUILT_IN
-from flickerlab.controller.station import LinkLost, LinkRestored
+from flickerlab.controller.stations.station import LinkLost, LinkRestored
+from flickerlab.controller.storage.records import TrialRecord
 from flickerlab.controller.study import Study
 from flickerlab.errors import UserError
-from tests.controller.test_policies import Hardest
+from tests.controller.scheduling.test_policies import Hardest
 from tests.studies import INFO, ScriptedStation, flickerlab, make_study, reopen, result_of, sit
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 import pylsl
 
-from flickerlab.controller.local_display import local_station
-from flickerlab.controller.virtual_screen import virtual_screen
+from flickerlab.controller.simulation.virtual_screen import virtual_screen
+from flickerlab.controller.stations.local import local_station
 from flickerlab.protocol.messages import SolutionShown, TrialResult
-from tests.controller.paired_display import configure
-from tests.controller.stations import begin, events_until, eventually
+from tests.controller.stations.driving import begin, events_until, eventually
+from tests.controller.stations.paired_display import configure
 from tests.faults.lab import mount_disk
 from tests.protocol.samples import BLUE
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.tools import table
-from flickerlab.analysis.trial_table import COLUMNS
-from flickerlab.controller.settings import Settings
-from flickerlab.controller.settings_file import describe_setting
+from flickerlab.analysis.exchange.trial_table import COLUMNS
+from flickerlab.controller.study.settings import Settings
+from flickerlab.controller.study.settings_file import describe_setting
 
 DOCS = Path(__file__).parents[2] / "docs"
 

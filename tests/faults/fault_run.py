@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from tests.controller.stations import eventually
+from tests.controller.stations.driving import eventually
 from tests.faults.judge import Evidence, Fault, Row
 from tests.faults.lab import ANYWHERE, REMOTE_ONLY, Lab, mount_disk
 from tests.faults.participant import Participant

@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 
 from flickerlab.controller.study import JOURNAL_FOLDER
-from tests.controller.paired_display import configure, pair_directly
-from tests.controller.stations import eventually, gone
+from tests.controller.stations.driving import eventually, gone
+from tests.controller.stations.paired_display import configure, pair_directly
 from tests.studies import COMMAND
 
 STATION_IP, LAPTOP_IP = "10.99.0.1", "10.99.0.2"

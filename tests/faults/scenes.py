@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flickerlab.controller.creating import create_study
+from flickerlab.controller.study.creating import create_study
 from tests.studies import write_pair
 
 WIDTH, HEIGHT = 160, 120

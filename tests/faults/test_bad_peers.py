@@ -6,15 +6,15 @@ from contextlib import closing
 import msgpack
 import pytest
 
-from flickerlab.controller.station import Station
 from flickerlab.controller.stations import connect_station
+from flickerlab.controller.stations.station import Station
 from flickerlab.errors import UserError
 from flickerlab.protocol import wire
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.messages import TrialResult
 from flickerlab.protocol.sockets import Listener
-from tests.controller.paired_display import configure_paired, display
-from tests.controller.stations import begin, next_of, poll_until
+from tests.controller.stations.driving import begin, next_of, poll_until
+from tests.controller.stations.paired_display import configure_paired, display
 from tests.faults.bad_peers import MISDEEDS, misbehave
 from tests.protocol.samples import BLUE, RED, trial
 from tests.rig.screen import rig

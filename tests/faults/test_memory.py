@@ -11,15 +11,15 @@ from pathlib import Path
 import pytest
 import zmq
 
-from flickerlab.controller.station import Station
 from flickerlab.controller.stations import connect_station, controller_keyring, known_stations
+from flickerlab.controller.stations.station import Station
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import DisplayEnd
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.messages import TrialResult
 from flickerlab.protocol.sockets import Listener
-from tests.controller.paired_display import configure_paired, display
-from tests.controller.stations import begin, eventually, next_of, poll_until, processes
+from tests.controller.stations.driving import begin, eventually, next_of, poll_until, processes
+from tests.controller.stations.paired_display import configure_paired, display
 from tests.protocol.samples import new_id
 from tests.rig.screen import rig
 
@@ -29,7 +29,7 @@ ALLOWED_MB = 25
 
 CONTROLLER = """
 import sys
-from flickerlab.controller.station import Station
+from flickerlab.controller.stations.station import Station
 from flickerlab.protocol.keys import KeyPair
 address, server, public, secret = sys.stdin.readline().split()
 Station.connect(address, server_key=server, keys=KeyPair(public=public, secret=secret), store_id="s", timeout_s=600)

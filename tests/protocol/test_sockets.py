@@ -16,7 +16,7 @@ from flickerlab.protocol.keyring import Keyring, Peer
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.sockets import MAX_CONNECTIONS, Dialler, Listener
 from flickerlab.protocol.wire import MAX_FRAME_BYTES
-from tests.controller.stations import eventually
+from tests.controller.stations.driving import eventually
 
 SERVER, PAIRED, STRANGER = (KeyPair.generate() for _ in range(3))
 

@@ -11,8 +11,8 @@ import flickerlab
 from flickerlab.console.client import Client
 from flickerlab.console.server import serving
 from flickerlab.controller.stations import known_stations
-from tests.controller.paired_display import display, free_port
-from tests.controller.stations import eventually
+from tests.controller.stations.driving import eventually
+from tests.controller.stations.paired_display import display, free_port
 from tests.released.comparing import assert_holds, by_trial, exported, printed
 from tests.rig.screen import rig
 

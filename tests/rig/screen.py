@@ -7,7 +7,7 @@ by row in the few milliseconds after its refresh, so a photodiode near the top s
 import os
 from contextlib import contextmanager, suppress
 
-from flickerlab.controller.virtual_screen import virtual_screen
+from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from tests.rig.building import built
 from tests.rig.photodiode import Photodiode
 

@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from flickerlab.stimuli.cache import open_cache
-from flickerlab.stimuli.groups import first_of_group
-from flickerlab.stimuli.likeness import look_alikes
-from flickerlab.stimuli.pairs import Pair
-from flickerlab.stimuli.pictures import write_picture
-from flickerlab.stimuli.svg import read_svg
-from flickerlab.stimuli.thumbnails import make_thumbnail
+from flickerlab.stimuli.making.svg import read_svg
+from flickerlab.stimuli.reading.groups import first_of_group
+from flickerlab.stimuli.reading.likeness import look_alikes
+from flickerlab.stimuli.reading.pairs import Pair
+from flickerlab.stimuli.reading.pictures import write_picture
+from flickerlab.stimuli.reading.thumbnails import make_thumbnail
 
 BOX = (40, 30, 60, 50)
 

@@ -6,13 +6,13 @@ import pytest
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli import generating
-from flickerlab.stimuli.cartoon.scenes import draw_scene
 from flickerlab.stimuli.generating import generate_pairs, pairs_from_scenes
-from flickerlab.stimuli.measuring import measure_pairs
-from flickerlab.stimuli.objects import SceneObject
-from flickerlab.stimuli.pairs import read_pairs
-from flickerlab.stimuli.pictures import write_picture
-from flickerlab.stimuli.planning import AREAS, Survey, plan_changes
+from flickerlab.stimuli.making.cartoon.scenes import draw_scene
+from flickerlab.stimuli.making.objects import SceneObject
+from flickerlab.stimuli.making.planning import AREAS, Survey, plan_changes
+from flickerlab.stimuli.reading.measuring import measure_pairs
+from flickerlab.stimuli.reading.pairs import read_pairs
+from flickerlab.stimuli.reading.pictures import write_picture
 from tests.stimuli.samples import render_svg
 
 SPACE = load_colour_space()

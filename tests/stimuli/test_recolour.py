@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from flickerlab.cli.recolour import recolour as command
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
-from flickerlab.stimuli.colour_step import recolour
-from flickerlab.stimuli.measuring import measure_pair
-from flickerlab.stimuli.pictures import read_picture, write_picture
+from flickerlab.stimuli.making.colour_step import recolour
+from flickerlab.stimuli.reading.measuring import measure_pair
+from flickerlab.stimuli.reading.pictures import read_picture, write_picture
 from flickerlab.stimuli.recolour import Wish, recolour_scene
 from tests.stimuli.samples import render_svg
 from tests.studies import make_study

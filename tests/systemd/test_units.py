@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from flickerlab.controller.virtual_screen import virtual_screen
+from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.errors import UserError
 from flickerlab.systemd.installing import UNITS, installation
-from tests.controller.paired_display import configure_paired, display
-from tests.controller.stations import eventually, processes
+from tests.controller.stations.driving import eventually, processes
+from tests.controller.stations.paired_display import configure_paired, display
 from tests.studies import flickerlab
 
 SHIPPED = sorted((Path(__file__).parents[2] / "systemd").glob("*.service"))

@@ -9,7 +9,7 @@ from flickerlab.model.gaze import gbvs, rare
 from flickerlab.model.gaze.combined import combined_grid
 from flickerlab.model.gaze.names import Saliency
 from flickerlab.model.gaze.saliency import saliency_grid, saliency_map
-from flickerlab.stimuli.pictures import read_picture
+from flickerlab.stimuli.reading.pictures import read_picture
 from tests.model.gaze.made_up_gaze import scene
 
 

@@ -1,0 +1,194 @@
+"""Results in, from a trial table. An import is whole or nothing, and a second one adds nothing."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from ...controller.session.history import keep_thumbnails
+from ...controller.storage.recorded import RecordedSettings
+from ...controller.storage.records import (
+    CataloguedPair,
+    ParticipantRecord,
+    SessionRecord,
+    TrialRecord,
+    new_id,
+    software,
+)
+from ...controller.storage.store import Store
+from ...controller.study import Study
+from ...controller.study.snapshots import snapshot_notes
+from ...errors import UserError
+from ...progress import Progress, silent
+from .foreign_table import OUR_ID, ForeignTrial, Reading, Sitting, read_trials, refuse
+from .identities import Identities, looks_of, same_trial
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    already_there: int = 0
+    withdrawn: int = 0  # trials of people who have withdrawn, which stay out
+    new_participants: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def import_trials(
+    study: Study, table: Path | str, reading: Reading | None = None, progress: Progress = silent
+) -> Imported:
+    stimuli, catalogue = study.stimuli(progress), study.catalogue()
+    people: dict[tuple[str, str], list[ForeignTrial]] = defaultdict(list)
+    with study.store(write=True) as store:
+        study.collect(store)
+        former = store.pairs_with_trials()
+    for trial in read_trials(Path(table), reading or Reading(), study.settings, stimuli, catalogue, former):
+        people[trial.sitting.participant.casefold(), trial.sitting.site.casefold()].append(trial)
+    present = {pair.fingerprint for pair in catalogue}
+    removed = {each.pair.fingerprint: each.pair for own in people.values() for each in own}
+    catalogue += [pair for fingerprint, pair in removed.items() if fingerprint not in present]
+    with study.store(create=True) as store, store.transaction():
+        importer = _Importer(store, catalogue, study.space.label, Path(table).name)
+        for trials in progress(people.values(), total=len(people), description="Importing"):
+            importer.add(sorted(trials, key=lambda trial: trial.position))
+        refuse(importer.mistakes)
+        keep_thumbnails(store, stimuli)
+    if importer.counts.added or importer.excluded:
+        importer.counts.notes += snapshot_notes(study)
+    return importer.counts
+
+
+class _Importer:
+    """Rows that flickerlab exported keep their ids, so that a merge or a withdrawal knows them for the same."""
+
+    def __init__(self, store: Store, catalogue: Sequence[CataloguedPair], colour_table: str, source: str) -> None:
+        self.counts = Imported()
+        self.mistakes: list[str] = []
+        self.excluded = False  # whether someone who was here already has been excluded
+        self._store, self._colour_table, self._source = store, colour_table, source
+        self._catalogue = cache(lambda: store.add_document(msgspec.json.encode(catalogue)))
+        self._scenes = {pair.fingerprint: pair.scene for pair in catalogue}
+        self._identities = Identities(store)
+        self._trial_ids = {trial for (trial,) in store.query("SELECT id FROM trials")}
+        self._sessions: dict[Sitting, str] = {}
+
+    def add(self, trials: Sequence[ForeignTrial]) -> None:
+        """One person's trials, in order."""
+        try:
+            person = self._enrol(trials)
+        except UserError as error:
+            self.mistakes.append(str(trials[0].row.error(str(error))))
+            return
+        if person is None:
+            self.counts.withdrawn += len(trials)
+            return
+        stored = looks_of(self._store, person)
+        by_position = dict(stored)
+        by_scene = {trial.scene: trial for trial in stored.values()}
+        by_scene |= {self._scenes.get(trial.stimulus, trial.scene): trial for trial in stored.values()}
+        for foreign in trials:
+            try:
+                if self._is_new(person, foreign, by_position, by_scene, stored):
+                    by_position[foreign.position] = by_scene[foreign.pair.scene] = self._record(person, foreign)
+            except UserError as error:
+                self.mistakes.append(str(foreign.row.error(str(error))))
+        new = [trial for position, trial in by_position.items() if position not in stored]
+        self._store.insert(*new)
+        self.counts.added += len(new)
+        self.counts.already_there += len(trials) - len(new)
+
+    def _is_new(
+        self,
+        person: ParticipantRecord,
+        foreign: ForeignTrial,
+        by_position: Mapping[int, TrialRecord],
+        by_scene: Mapping[str, TrialRecord],
+        stored: Mapping[int, TrialRecord],
+    ) -> bool:
+        """Raises if it contradicts another trial."""
+        if foreign.fields["outcome"] == "interrupted" and self._store.is_erased("trial", foreign.id):
+            return False  # it turned out never to have been shown
+        if there := by_position.get(foreign.position):
+            if same_trial(there, foreign):
+                return False
+            where = "in the study" if there.position in stored else "in this table"
+            raise UserError(
+                f"{person.id} has another trial at position {there.position} {where} ({there.pair}, {there.outcome}). "
+                "Positions count through all of a participant's sessions; for another person, give --site or "
+                "another id."
+            )
+        if seen := by_scene.get(foreign.pair.scene):
+            raise UserError(
+                f"{person.id} saw the scene of {foreign.pair.name} at position {seen.position} too ({seen.pair}); "
+                "keep the first look only."
+            )
+        return True
+
+    def _record(self, person: ParticipantRecord, foreign: ForeignTrial) -> TrialRecord:
+        sitting, pair = foreign.sitting, foreign.pair
+        if sitting not in self._sessions:
+            self._sessions[sitting] = self._session(person, sitting)
+        kept = foreign.id and sitting.uid == person.uid and foreign.id not in self._trial_ids
+        self._trial_ids.add(foreign.id)
+        return TrialRecord(
+            id=foreign.id if kept else new_id(),
+            session=self._sessions[sitting],
+            participant=person.uid,
+            position=foreign.position,
+            pair=pair.name,
+            scene=pair.scene,
+            stimulus=pair.fingerprint,
+            **foreign.fields,
+        )
+
+    def _enrol(self, trials: Sequence[ForeignTrial]) -> ParticipantRecord | None:
+        """The stored participant whose trials these are, added if new. None for one who has withdrawn."""
+        name, notes = trials[0].sitting.participant, self.counts.notes
+        if (person := self._identities.whose(trials)) is None:
+            notes.append(f"{name} has withdrawn, and is left out. If this is someone else, give them another id.")
+            return None
+        excluded = next(filter(None, (trial.sitting.excluded for trial in trials)), None)
+        if not self._store.participant(person.id):
+            self.counts.new_participants += 1
+            notes += [f"Their {name} is {person.id} here, as the id is taken."] * (person.id != name)
+            return self._store.enrol(msgspec.structs.replace(person, excluded=excluded))
+        if excluded and not person.excluded:
+            self._store.update(ParticipantRecord, {"excluded": excluded}, uid=person.uid)
+            notes.append(f"{person.id} is now excluded here, as in the table: {excluded}")
+            self.excluded = True
+        return person
+
+    def _session(self, person: ParticipantRecord, sitting: Sitting) -> str:
+        """The id of the stored session for these rows, which is added if need be."""
+        store, facts = self._store, (person.uid, sitting.mode, sitting.venue, sitting.settings.procedure)
+        made_up = hashlib.sha256(repr((sitting.session, sitting.site.casefold(), *facts)).encode()).hexdigest()[:32]
+        kept = [sitting.session] if sitting.uid == person.uid and OUR_ID.fullmatch(sitting.session) else []
+        for session_id in (*kept, made_up):
+            known = next(iter(store.select(SessionRecord, id=session_id)), None)
+            if known is None or (known.participant, known.mode, known.venue, known.procedure) == facts:
+                break
+        if known is None:
+            store.insert(
+                SessionRecord(
+                    id=session_id,
+                    participant=person.uid,
+                    mode=sitting.mode,
+                    venue=sitting.venue,
+                    age=sitting.age,
+                    site=sitting.site,
+                    settings=RecordedSettings.of(sitting.settings),
+                    catalogue=self._catalogue(),
+                    colour_table=self._colour_table,
+                    software=f"imported by {software()}",
+                    notes=f"Imported from {self._source}",
+                    ending="completed",
+                )
+            )
+        elif known.age is None:
+            store.update(SessionRecord, {"age": sitting.age}, id=session_id)
+        elif sitting.age not in (None, known.age):
+            raise UserError(f"{person.id} is {sitting.age:g} here and {known.age:g} earlier in the same session.")
+        return session_id

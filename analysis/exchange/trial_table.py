@@ -1,0 +1,142 @@
+"""The trial table: one row a trial, and what each column means."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
+
+from ...controller.paradigms.scoring import px_per_deg
+from ...controller.storage.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
+from ...controller.storage.results import Results
+
+
+class Row(NamedTuple):
+    participant: ParticipantRecord
+    session: SessionRecord
+    trial: TrialRecord
+    pair: CataloguedPair
+    screened_out: bool
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    meaning: str
+    value: Callable[[Row], object]
+    units: str = ""
+    source: str = "session"  # the field of `Row` that decides it
+
+
+def _column(path: str, meaning: str, units: str = "", *, name: str = "", digits: int | None = None) -> Column:
+    """A column that is an attribute of `Row`; empty where an imported session has no station."""
+    get = attrgetter(path)
+    needs_station = path.startswith("session.station.")
+
+    def value(row: Row) -> object:
+        found = None if needs_station and row.session.station is None else get(row)
+        if isinstance(found, float):
+            found = found if digits is None else round(found, digits)
+            return int(found) if found.is_integer() else found
+        return found
+
+    return Column(name or path.rpartition(".")[2], meaning, value, units, path.partition(".")[0])
+
+
+COLUMNS = (
+    _column("participant.id", "The participant's id", name="participant"),
+    _column("session.age", "The participant's age", "years"),
+    _column("session.site", "The station's site"),
+    _column("session.id", "The session's id", name="session"),
+    _column("trial.position", "Place among all of this participant's trials, practice included, from 1"),
+    _column("trial.pair", "The pair's name"),
+    _column("trial.first_image", "The picture shown first: original or changed"),
+    _column("trial.outcome", "hit, miss, timeout, aborted (stopped or skipped) or interrupted (no result came)"),
+    _column("trial.response_time_s", "From the first picture's onset to the click; empty without one", "s", digits=4),
+    _column("trial.click_x", "The click, from the picture's left edge", "px"),
+    _column("trial.click_y", "The click, from the picture's top edge", "px"),
+    _column("trial.distance_px", "From the click to the nearest changed pixel; 0 on the change", "px", digits=2),
+    _column("trial.predicted_s", "The time predicted for this participant when the pair was drawn", "s", digits=3),
+    _column("trial.selection_probability", "The chance that the schedule gave this pair"),
+    _column("trial.timing_ok", "Swaps were locked, each phase lasted its refreshes and nothing disturbed the window"),
+    _column("trial.timing_notes", "Why timing_ok is false"),
+    _column("trial.spoiled_at_s", "When the window first stalled, was hidden or lost focus", "s", digits=3),
+    _column("trial.practice", "A practice trial"),
+    _column("trial.anticipation", "The click came before the second picture, so it cannot be a hit"),
+    _column("trial.abandoned", "A timeout at a kiosk after which nobody answered"),
+    _column("session.mode", "real, pilot or simulated"),
+    _column("session.venue", "lab or kiosk"),
+    _column("participant.excluded", "The experimenter's reason for excluding the participant; else empty"),
+    Column(
+        "screened_out",
+        "Screening leaves the participant out of the report on this procedure; see analysis.screening",
+        attrgetter("screened_out"),
+    ),
+    _column("trial.scene", "The scene that the pair was made from"),
+    _column("pair.features.change_magnitude", "Mean colour difference over the change, in LAB2000HL", digits=4),
+    _column("pair.features.salience_imbalance", "Share of DCT coefficients whose sign the change flips", digits=6),
+    _column("pair.features.area_px", "Area of the change", "px"),
+    _column("trial.image_ms_shown", "Mean time that a picture really stayed up", "ms", digits=2),
+    _column("trial.blank_ms_shown", "Mean time that a blank really stayed up", "ms", digits=2),
+    _column("session.settings.trial.timeout_s", "The time allowed", "s"),
+    _column("session.procedure", "Picture and blank durations, timeout, grey and hit tolerance; pool equal ones only"),
+    _column("session.settings.schedule.policy", "The policy that ordered the trials"),
+    _column("session.fit", "Hash of the difficulty model that chose the trial"),
+    _column("session.station.name", "The station's name", name="station"),
+    _column("session.station.refresh_hz", "The screen's refresh rate: measured if swaps were locked", "Hz", digits=3),
+    _column("session.station.simulated", "The screen was a virtual one", name="virtual_screen"),
+    Column(
+        "px_per_deg",
+        "Pixels in a degree of visual angle, at the middle of the screen",
+        lambda row: row.session.station and round(px_per_deg(row.session.station), 2),
+    ),
+    _column("trial.started_at", "When the trial was committed, in UTC"),
+    _column("trial.id", "The trial's id", name="trial"),
+    _column("participant.uid", "A random id, the same wherever the participant is merged", name="participant_uid"),
+    _column("trial.stimulus", "Hash of the pair's pixels and mask"),
+)
+
+
+def columns_for(results: Results) -> list[Column]:
+    """The fixed columns, the answers at intake, then the user's own from pairs.csv."""
+    columns = list(COLUMNS)
+
+    def add(name: str, prefix: str, meaning: str, value: Callable[[Row], object], source: str) -> None:
+        while name.casefold() in {column.name.casefold() for column in columns}:
+            name = f"{prefix}_{name}"
+        columns.append(Column(name, meaning, value, source=source))
+
+    def answer(key: str) -> Callable[[Row], object]:
+        return lambda row: row.session.intake.get(key)
+
+    def extra(key: str) -> Callable[[Row], object]:
+        return lambda row: row.pair.extra.get(key)
+
+    for key in dict.fromkeys(key for session in results.sessions.values() for key in session.intake):
+        add(key, "intake", "Recorded at intake", answer(key), "session")
+    for key in dict.fromkeys(key for pair in results.pairs.values() for key in pair.extra):
+        add(key, "pair", "From pairs.csv", extra(key), "pair")
+    return columns
+
+
+def cells_of(rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[tuple[object, ...]]:
+    """What many rows share is worked out once for each session or pair."""
+
+    def cells(column: Column) -> Iterator[object]:
+        if column.source == "trial":
+            return map(column.value, rows)
+        keys, examples = shared[column.source]
+        return map({key: column.value(row) for key, row in examples.items()}.__getitem__, keys)
+
+    shared = {}
+    for source in {column.source for column in columns} - {"trial"}:
+        keys = list(map(id, map(attrgetter(source), rows)))
+        shared[source] = keys, dict(zip(keys, rows, strict=True))
+    return zip(*map(cells, columns), strict=True)
+
+
+def rows_of(results: Results, screened_sessions: Container[str]) -> Iterator[Row]:
+    """By participant, in the order that they enrolled, then by position."""
+    order = {uid: index for index, uid in enumerate(results.participants)}
+    for trial in sorted(results.trials, key=lambda trial: (order[trial.participant], trial.position)):
+        person, session = results.participants[trial.participant], results.sessions[trial.session]
+        yield Row(person, session, trial, results.pair(trial), session.id in screened_sessions)

@@ -1,0 +1,1 @@
+"""What a trial shows, and how its result is scored."""

@@ -1,0 +1,90 @@
+"""From a trial's raw facts to its outcome and timing verdict."""
+
+import math
+from itertools import pairwise
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from ...model.region import Region
+from ...protocol.messages import StationInfo
+from ...words import counted
+from ..storage.recorded import RecordedResult, RecordedStation
+from ..storage.records import Outcome, Score, TrialRecord
+
+
+def px_per_deg(station: RecordedStation | StationInfo) -> float:
+    """At the middle of the screen."""
+    return station.viewing_distance_cm * math.tan(math.radians(1)) * station.px_per_cm
+
+
+def judge_click(distance_px: float, *, anticipation: bool, tolerance_px: float) -> Outcome:
+    return "hit" if distance_px <= tolerance_px and not anticipation else "miss"
+
+
+def score(result: RecordedResult, region: Region, *, station: RecordedStation, tolerance_deg: float) -> Score:
+    onset_s, second_s = (
+        next((flip.shown_s for flip in result.flips if flip.phase == phase), None) for phase in ("first", "second")
+    )
+    if result.ending == "interrupted" or onset_s is None:
+        return Score()
+    timed = _timing(result, onset_s, locked=station.vsync_locked)
+    if (click := result.click) is None:
+        return replace(timed, outcome="timeout" if result.ending == "timeout" else "aborted")
+    distance_px = region.distance_px(click.x, click.y)
+    anticipation = second_s is None or click.time_s < second_s
+    return replace(
+        timed,
+        outcome=judge_click(distance_px, anticipation=anticipation, tolerance_px=tolerance_deg * px_per_deg(station)),
+        response_time_s=click.time_s - onset_s,
+        click_x=click.x,
+        click_y=click.y,
+        distance_px=distance_px,
+        anticipation=anticipation,
+    )
+
+
+def _timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Score:
+    """Timing is good if swaps were locked, each whole phase lasted its refreshes and there was no incident."""
+    flips = [flip for flip in result.flips if flip.shown_s >= onset_s]
+    pictures_s: list[float] = []
+    blanks_s: list[float] = []
+    errors = []
+    for flip, following in pairwise(flips):
+        lasted_s, blank = following.shown_s - flip.shown_s, flip.phase == "blank"
+        (blanks_s if blank else pictures_s).append(lasted_s)
+        planned = result.blank_refreshes if blank else result.image_refreshes
+        if error := round(lasted_s * result.refresh_hz) - planned:
+            errors.append(error)
+    notes = [] if locked else ["swaps not locked to the refresh"]
+    if errors:
+        worst = max(errors, key=abs)
+        unit = "refresh" if abs(worst) == 1 else "refreshes"
+        notes.append(f"{len(errors)} of {counted(len(flips) - 1, 'phase')} mistimed, by up to {worst:+d} {unit}")
+    times_s: dict[str, list[float]] = {}
+    for incident in sorted(result.incidents, key=lambda incident: incident.time_s):
+        times_s.setdefault(incident.kind, []).append(max(0.0, incident.time_s - onset_s))
+    for kind, (first_s, *later) in times_s.items():
+        again = f" and {counted(len(later), 'time')} more" if later else ""
+        notes.append(f"{kind.replace('_', ' ')} at {first_s:.1f} s{again}")
+    return Score(
+        timing_ok=not notes,
+        timing_notes="; ".join(notes),
+        spoiled_at_s=min(map(min, times_s.values()), default=None),
+        image_ms_shown=1000 * fmean(pictures_s) if pictures_s else None,
+        blank_ms_shown=1000 * fmean(blanks_s) if blanks_s else None,
+    )
+
+
+def search_time(trial: TrialRecord, timeout_s: float) -> tuple[float, bool] | None:
+    """How long the participant searched and whether they found the change, or None if the trial says nothing.
+
+    A timeout is censored at the limit, a wrong click at the click, and a disturbed trial at the disturbance. Dropping
+    disturbed trials instead would drop long ones more often than short ones.
+    """
+    if trial.outcome in ("aborted", "interrupted") or trial.anticipation or trial.abandoned:
+        return None
+    time_s = timeout_s if trial.outcome == "timeout" else trial.response_time_s
+    if time_s is not None and trial.spoiled_at_s is not None and trial.spoiled_at_s < time_s:
+        return (trial.spoiled_at_s, False) if trial.spoiled_at_s > 0 else None
+    return (time_s, trial.outcome == "hit") if time_s else None

@@ -1,0 +1,1 @@
+"""What a participant goes through, page by page and trial by trial."""

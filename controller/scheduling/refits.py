@@ -1,0 +1,78 @@
+"""Keeping the fit and the exposure up to date between sessions, so that a new one need not wait for them."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from ...model.difficulty import Fit
+from ...model.features import Features
+from ...progress import Progress
+from ..storage.records import CataloguedPair
+from ..storage.results import Results
+from ..storage.store import Store
+from ..study import Study
+from ..study.predicting import Model
+from ..study.settings import Venue
+from .sequence import SharedExposure
+
+PATIENCE_S = 0.6  # for a refit; past it, a session takes the fit from before the latest sessions ended
+
+
+@dataclass
+class _Lesson:
+    """The fits for one way of showing the pairs."""
+
+    outside_writes: int
+    sessions_ended: int
+    latest: Future[Fit]
+    before: Fit | None = None
+
+
+class Learner:
+    def __init__(self, study: Study, store: Store, venue: Venue, progress: Progress) -> None:
+        self.exposure = SharedExposure()
+        self._study, self._store, self._venue, self._progress = study, store, venue, progress
+        self._sessions_ended = 0
+        self._lessons: dict[tuple[Features, ...], _Lesson] = {}
+        self._lock = threading.Lock()
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="refit")
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def model(self, pairs: Sequence[CataloguedPair], age: float | None) -> Model:
+        lesson = self._lesson(pairs)
+        late = lesson.before and not wait([lesson.latest], PATIENCE_S).done
+        fit = lesson.before if lesson.before and late else lesson.latest.result()
+        if not fit.is_prior:
+            pairs = self._study.with_gaze(pairs, age, self._progress)
+        return Model(fit, list(pairs), age, self._study.settings.trial.timeout_s)
+
+    def session_ended(self, pairs: Sequence[CataloguedPair], *, refit_now: bool) -> None:
+        with self._lock:
+            self._sessions_ended += 1
+        if refit_now:
+            self._lesson(pairs)
+
+    def _lesson(self, pairs: Sequence[CataloguedPair]) -> _Lesson:
+        """Start a refit if anything has happened since the last. No old fit outlives a write by another connection,
+        since that may be an exclusion or a withdrawal."""
+        key = tuple(pair.features for pair in pairs)
+        outside_writes = self._store.value("PRAGMA data_version")
+        with self._lock:
+            old, before = self._lessons.get(key), None
+            if old and old.outside_writes == outside_writes and not (old.latest.done() and old.latest.exception()):
+                if old.sessions_ended == self._sessions_ended or not (old.latest.running() or old.latest.done()):
+                    return old  # it is current, or has yet to read the store
+                before = old.latest.result() if old.latest.done() else old.before
+            latest = self._worker.submit(self._learn, pairs)
+            self._lessons[key] = _Lesson(outside_writes, self._sessions_ended, latest, before)
+            return self._lessons[key]
+
+    def _learn(self, pairs: Sequence[CataloguedPair]) -> Fit:
+        teaching = self.exposure.recount(self._teaching)
+        return self._study.model(teaching=teaching, pairs=pairs, progress=self._progress).fit
+
+    def _teaching(self) -> Results:
+        return self._study.teaching(self._study.results(), self._venue)

@@ -1,0 +1,1 @@
+"""One participant at one station: admission, the session machine and its shell."""

@@ -1,0 +1,95 @@
+"""Pairs decoded and ready to send, a few at a time."""
+
+import math
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import UserError
+from ...protocol.messages import Overlay, Picture
+from ...stimuli.reading.measuring import Stimulus
+from ...stimuli.reading.pictures import Pixels, as_picture, read_picture
+from ..stations.station import Station
+
+KEPT_PAIRS = 4
+GUESS_EVERY_S = 0.25
+
+Correction = Callable[[Pixels], Pixels] | None
+
+
+@dataclass(frozen=True)
+class Ready:
+    original: Picture
+    changed: Picture
+    outline: Picture
+    overlay: Overlay
+    region: bytes
+
+    def load_on(self, station: Station) -> None:
+        for picture in (self.original, self.changed, self.outline):
+            station.load(picture)
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._pairs: OrderedDict[tuple[str, object], Future[Ready]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._workers = ThreadPoolExecutor(2, thread_name_prefix="decode")
+
+    def fetch(self, stimulus: Stimulus, show: Correction = None) -> Future[Ready]:
+        """Start decoding a pair, unless it is at hand. `show` corrects its colours for a monitor."""
+        key = stimulus.fingerprint, show
+        with self._lock:
+            known = self._pairs.get(key)
+            if known is None or (known.done() and known.exception()):  # the file may have been put back since
+                # The pool takes work in order, so the first picture is under way before the job that waits for it.
+                original = self._workers.submit(_read, stimulus.pair.original, stimulus.original_digest, show)
+                self._pairs[key] = self._workers.submit(_complete, stimulus, original, show)
+            self._pairs.move_to_end(key)
+            if len(self._pairs) > KEPT_PAIRS:
+                self._pairs.popitem(last=False)
+            return self._pairs[key]
+
+    def close(self) -> None:
+        self._workers.shutdown(cancel_futures=True)
+        self._pairs.clear()
+
+
+class Preloader:
+    """Sends the likely next pair during a search. `likely` fetches it, given how long the search will be."""
+
+    def __init__(self, station: Station, likely: Callable[[float], Future[Ready] | None]) -> None:
+        self._station, self._likely = station, likely
+        self._onset_s = self._due_s = math.inf
+        self._decoding: Future[Ready] | None = None
+
+    def start(self) -> None:
+        self._onset_s = self._due_s = time.monotonic()
+
+    def step(self) -> None:
+        if self._decoding and self._decoding.done():
+            if not self._decoding.exception():  # it will be raised if that pair is really drawn
+                self._decoding.result().load_on(self._station)
+            self._decoding = None
+        if not self._decoding and time.monotonic() >= self._due_s:
+            self._due_s = time.monotonic() + GUESS_EVERY_S
+            self._decoding = self._likely(self._due_s - self._onset_s)
+
+
+def _read(path: Path, digest: str, show: Correction) -> Picture:
+    picture = as_picture(pixels := read_picture(path))
+    if picture.digest != digest:
+        raise UserError(f"{path} was edited after the study was checked; put it back, or start again.")
+    return as_picture(show(pixels)) if show else picture
+
+
+def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -> Ready:
+    changed = _read(stimulus.pair.changed, stimulus.changed_digest, show)
+    region = stimulus.region
+    ring, x, y = region.outline()
+    outline = as_picture(ring)
+    return Ready(original.result(), changed, outline, Overlay(digest=outline.digest, x=x, y=y), region.to_bytes())

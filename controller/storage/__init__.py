@@ -1,0 +1,1 @@
+"""results.sqlite: its records, its formats, and erasing from it."""

@@ -1,0 +1,94 @@
+"""What a study's results teach the difficulty model, and what it then predicts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ...model.difficulty import Fit, PairInfo, Prediction, prior, refit
+from ...model.difficulty.fit import LARGEST_FILE_BYTES
+from ...progress import Progress
+from ..storage.records import CataloguedPair
+from ..storage.results import Results
+
+if TYPE_CHECKING:
+    from . import Study
+
+# Searches are simulated for one geometry, so that a pair has one value at every station: 24 inches, 1920 px, 50 cm.
+GAZE_PX_PER_DEG = 32.3
+
+
+@dataclass(frozen=True)
+class Model:
+    fit: Fit
+    pairs: list[CataloguedPair]
+    age: float | None
+    timeout_s: float
+
+    def predictions(self) -> dict[str, Prediction]:
+        predicted = self.fit.predict(infos_at_age(self.pairs), age=self.age, timeout_s=self.timeout_s)
+        return {pair.name: each for pair, each in zip(self.pairs, predicted, strict=True)}
+
+
+def starting_fit(study: "Study") -> Fit:
+    path = study.path_in("model.start_from", study.settings.model.start_from)
+    if path is None:
+        return prior()
+    with path.open("rb") as file:
+        return Fit.from_json(file.read(LARGEST_FILE_BYTES + 1), source=str(path))
+
+
+def as_last_shown(pairs: Sequence[CataloguedPair], teaching: Results) -> list[CataloguedPair]:
+    """With the features of the measured monitor, if the latest session had one."""
+    latest = next(reversed(teaching.sessions.values()), None)
+    if latest is None or latest.calibration is None:
+        return list(pairs)
+    return [replace(pair, features=teaching.pairs.get((pair.fingerprint, pair.name), pair).features) for pair in pairs]
+
+
+def with_gaze(
+    study: "Study", pairs: Sequence[CataloguedPair], age: float | None, progress: Progress
+) -> list[CataloguedPair]:
+    """With the simulated search times of adults and of this age, where the study still has the pictures."""
+    model, trial = study.settings.model, study.settings.trial
+    if not model.gaze_search:
+        return list(pairs)
+    from .search_times import search_times
+
+    wanted = {pair.fingerprint for pair in pairs}
+    stimuli = [each for each in study.measure(progress).stimuli if each.fingerprint in wanted]
+    adults, own = (
+        search_times(
+            stimuli,
+            age=each,
+            px_per_deg=GAZE_PX_PER_DEG,
+            image_ms=trial.image_ms,
+            blank_ms=trial.blank_ms,
+            cache=study.cache,
+            progress=progress,
+            priors=study.path_in("model.gaze_priors", model.gaze_priors),
+        )
+        for each in (None, age)
+    )
+    return [
+        replace(each, search_s=adults.get(each.fingerprint), age_search_s=own.get(each.fingerprint)) for each in pairs
+    ]
+
+
+def infos_at_age(pairs: Sequence[CataloguedPair]) -> list[PairInfo]:
+    """Age reorders the pairs' search times. How much slower it is on average is the age term's to learn."""
+    ratios = [math.log(pair.age_search_s / pair.search_s) for pair in pairs if pair.search_s and pair.age_search_s]
+    slower = math.exp(fmean(ratios)) if ratios else 1
+    return [(replace(pair, search_s=pair.age_search_s / slower) if pair.age_search_s else pair).info for pair in pairs]
+
+
+def learn(start: Fit, teaching: Results, pairs: Sequence[CataloguedPair]) -> Fit:
+    """`start`, taught by every finished session. `pairs` takes precedence over how those sessions listed them."""
+    finished = teaching.where(lambda session: session.ending is not None)
+    if not (observations := finished.observations()):
+        return start
+    infos = {pair.fingerprint: pair.info for pair in (*finished.pairs.values(), *pairs)}
+    return refit(list(infos.values()), observations, start=start)

@@ -1,0 +1,171 @@
+"""A study's settings. The descriptions become the comments of study.toml and the errors about it."""
+
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from ...calibration.settings import CalibrationSettings
+from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Text, flashes_per_s
+from ..scheduling.options import ScheduleSettings
+from ..storage.recorded import RecordedSettings
+from .texts import Texts
+
+Count = Annotated[int, Meta(ge=1, le=100_000)]
+Venue = Literal["lab", "kiosk"]
+ScreeningRule = Literal["chance", "paper", "none"]
+BUILT_IN_ANSWERS = ("consent", "seen_before")
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class TrialSettings(Section, frozen=True, kw_only=True):
+    """One trial. Durations are rounded to whole refreshes of the screen."""
+
+    image_ms: Annotated[float, Meta(ge=10, le=60_000, description="How long each picture stays up")] = 800
+    blank_ms: Annotated[float, Meta(ge=5, le=60_000, description="The grey blank between pictures")] = 80
+    timeout_s: Annotated[float, Meta(gt=0, le=3600, description="The time allowed for the one click")] = 60
+    solution_s: Annotated[float, Meta(ge=0, le=600, description="How long the change is outlined afterwards")] = 2
+    hit_tolerance_deg: Annotated[
+        float, Meta(ge=0, le=20, description="How far from the changed region a click still hits")
+    ] = 1
+    grey: Annotated[int, Meta(ge=0, le=255, description="The level of the blank and the margins")] = 128
+    photodiode: Annotated[Corner, Meta(description="The corner for a photodiode's patch")] = "none"
+    allow_fast_flicker: Annotated[
+        bool, Meta(description="Allow more than three flashes a second, which can cause seizures; sessions record it")
+    ] = False
+
+    @property
+    def fast(self) -> bool:
+        return flashes_per_s(self.image_ms, self.blank_ms) > MAX_FLASHES_PER_S
+
+
+class SessionSettings(Section, frozen=True, kw_only=True):
+    """One participant's sitting."""
+
+    block: Annotated[Count, Meta(description="Trials between breaks")] = 5
+    practice: Annotated[
+        int, Meta(ge=0, le=100, description="Practice trials, on easy pairs; they spend their scenes like any other")
+    ] = 0
+    trials: Annotated[Count | Literal["all"], Meta(description="Trials in a session, practice aside")] = "all"
+    max_minutes: Annotated[float, Meta(gt=0, le=1440, description="No trial starts later than this")] = 45
+
+
+class ModelSettings(Section, frozen=True, kw_only=True):
+    """Colour and difficulty. Paths are relative to the study's folder."""
+
+    colour_table: Annotated[
+        str, Meta(description="The authors' LAB2000HL.mat; empty for the built-in, derived table")
+    ] = ""
+    start_from: Annotated[
+        str, Meta(description="A difficulty model saved from another study; empty for the documented prior")
+    ] = ""
+    gaze_search: Annotated[
+        bool, Meta(description="Offer the model a simulated gaze search as a feature, weighted as far as the data go")
+    ] = True
+    gaze_priors: Annotated[str, Meta(description="Viewing biases from `gaze learn`; empty for the shipped ones")] = ""
+
+
+class Question(Section, frozen=True, kw_only=True):
+    id: Annotated[str, Meta(pattern=r"^[A-Za-z]\w{0,39}$")]
+    text: Text
+    answers: Annotated[
+        tuple[Annotated[str, Meta(min_length=1, max_length=200)], ...], Meta(min_length=2, max_length=12)
+    ]
+
+
+class IntakeSettings(Section, frozen=True, kw_only=True):
+    """Asked on the screen before a first session, unless the experimenter has entered the answers."""
+
+    consent: Annotated[
+        Text, Meta(description="What participants agree to; if empty, only a kiosk asks, with text.kiosk_consent")
+    ] = ""
+    consent_age: Annotated[int, Meta(ge=0, le=30, description="Below this age a guardian consents")] = 16
+    questions: Annotated[
+        tuple[Question, ...],
+        Meta(
+            max_length=20,
+            description='Such as [{ id = "colour_vision", text = "Is your colour vision normal?", answers = ["Yes", '
+            '"No", "Not sure"] }]',
+        ),
+    ] = ()
+
+
+class KioskSettings(Section, frozen=True, kw_only=True):
+    """Walk-up visitors, under `serve --kiosk`."""
+
+    trials: Annotated[Count, Meta(description="Trials in a visit")] = 5
+    input: Annotated[Literal["mouse", "touch"], Meta(description="What visitors point with")] = "mouse"
+    touch_tolerance_deg: Annotated[
+        float, Meta(ge=0, le=20, description="Takes the place of trial.hit_tolerance_deg for touch")
+    ] = 2
+    idle_s: Annotated[float, Meta(ge=1, le=3600, description="A page left alone this long ends the visit")] = 60
+    still_there_s: Annotated[float, Meta(ge=1, le=600, description="The wait for an answer after a timeout")] = 15
+    avoid_minutes: Annotated[
+        float, Meta(ge=0, le=1440, description="Scenes shown this recently, which the queue may have watched, wait")
+    ] = 15
+
+
+class SnapshotSettings(Section, frozen=True, kw_only=True):
+    """Each session ends with a verified copy of results.sqlite in the study's snapshots folder."""
+
+    also_to: Annotated[str, Meta(description="A second folder for them, best on another disk")] = ""
+    keep: Annotated[int, Meta(ge=1, le=1000, description="How many to keep in each place")] = 5
+
+
+class AnalysisSettings(Section, frozen=True, kw_only=True):
+    """The report, and the export's `screened_out` column. A change applies to all sessions, past ones too."""
+
+    screening: Annotated[
+        ScreeningRule,
+        Meta(description="Whom to leave out for wrong clicks or timeouts: those beyond chance, over 2 SDs, or nobody"),
+    ] = "chance"
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    trial: TrialSettings = field(default_factory=TrialSettings)
+    session: SessionSettings = field(default_factory=SessionSettings)
+    schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    calibration: CalibrationSettings = field(default_factory=CalibrationSettings)
+    intake: IntakeSettings = field(default_factory=IntakeSettings)
+    kiosk: KioskSettings = field(default_factory=KioskSettings)
+    snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
+    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
+    text: Texts = field(default_factory=Texts)
+
+    @property
+    def procedure(self) -> str:
+        return RecordedSettings.of(self).procedure
+
+    def at(self, venue: Venue) -> Self:
+        """The settings that a session at this venue runs under."""
+        if venue == "lab":
+            return self
+        touch = self.kiosk.input == "touch"
+        return replace(
+            self,
+            trial=replace(self.trial, hit_tolerance_deg=self.kiosk.touch_tolerance_deg) if touch else self.trial,
+            session=replace(self.session, trials=self.kiosk.trials, practice=0),
+        )
+
+    def conflicts(self) -> list[str]:
+        """What is wrong with settings that are each valid alone."""
+        trial, found = self.trial, []
+        if trial.fast and not trial.allow_fast_flicker:
+            found.append(
+                f"trial.image_ms and trial.blank_ms give {flashes_per_s(trial.image_ms, trial.blank_ms):.1f} flashes a "
+                f"second, and more than {MAX_FLASHES_PER_S} can cause seizures; lengthen them, or set "
+                "trial.allow_fast_flicker = true, which each session records."
+            )
+        if trial.timeout_s * 1000 <= trial.image_ms + trial.blank_ms:
+            found.append(
+                f"trial.timeout_s ({trial.timeout_s:g} s) ends before the second picture appears; make it longer than "
+                "trial.image_ms and trial.blank_ms together."
+            )
+        ids = [*BUILT_IN_ANSWERS, *(question.id.lower() for question in self.intake.questions)]
+        if taken := sorted({each for each in ids if ids.count(each) > 1}):
+            found.append(f"intake.questions: the id {taken[0]} is taken; give each question an id of its own.")
+        return found

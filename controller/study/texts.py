@@ -1,0 +1,78 @@
+"""Every word that a participant reads. A study changes them under [text], in any language."""
+
+import re
+
+from msgspec import Struct
+
+from ...protocol.messages import Text
+
+
+class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the participant reads. Names in braces, such as {timeout_s}, are filled in."""
+
+    instructions_title: Text = "Spot the difference"
+    instructions: Text = (
+        "Two versions of a picture will take turns on the screen. They differ in one place.\n\n"
+        "Click on the difference as soon as you see it. You have one click for each picture, and up to {timeout_s} "
+        "seconds. The answer is then outlined, whether you found it or not.\n\n"
+        "You can rest after every {block} pictures, and stop at any time by pressing Escape."
+    )
+    flicker_warning: Text = (
+        "The pictures flicker. Do not take part if you have epilepsy or if flashing light makes you unwell."
+    )
+    go_on: Text = "Press Space or click to go on"
+    practice_title: Text = "Practice"
+    practice: Text = "The first pictures are for practice, and do not count."
+    practice_over_title: Text = "That was the practice"
+    practice_over: Text = "The pictures count from here on."
+    break_title: Text = "Take a break"
+    break_body: Text = "You have done {done} of {total}.\n\nRest for as long as you like, or press Escape to stop."
+    paused_title: Text = "Paused"
+    paused: Text = "Please wait. The session will go on shortly."
+    ready_title: Text = "Ready to go on"
+    ready: Text = "The next picture appears when you are ready."
+    goodbye_title: Text = "Thank you"
+    goodbye: Text = "That is the end of the session."
+    waiting_title: Text = "Welcome"
+    waiting: Text = "The experimenter will start your session."
+    consent_title: Text = "Taking part"
+    guardian_title: Text = "For a parent or guardian"
+    agree: Text = "I agree"
+    guardian_agrees: Text = "I am the parent or guardian, and I agree"
+    decline: Text = "No, thank you"
+    kiosk_attract_title: Text = "Can you spot the difference?"
+    kiosk_attract: Text = "Big changes can hide in plain sight. Find out how quickly you see them."
+    kiosk_start: Text = "Touch or click to start"
+    kiosk_go_on: Text = "Touch or click to go on"
+    kiosk_age: Text = "How old are you?"
+    kiosk_back: Text = "Back"
+    kiosk_consent: Text = (
+        "This game is also a study of how people notice changes. If you agree, we keep your age, your answers, and "
+        "when and where you click, but not your name. You get a code with which you can have it all erased."
+    )
+    kiosk_play_only: Text = "Play, but keep nothing"
+    kiosk_seen_before: Text = "Have you played or watched this before?"
+    kiosk_seen_no: Text = "No"
+    kiosk_seen_watched: Text = "I have watched"
+    kiosk_seen_played: Text = "I have played"
+    kiosk_instructions: Text = (
+        "Two versions of a picture will take turns. They differ in one place.\n\n"
+        "Touch or click the difference as soon as you see it. You have one try at each picture."
+    )
+    kiosk_still_there: Text = "Still there?"
+    kiosk_result_title: Text = "You found {done} of {total}"
+    kiosk_result: Text = "Your best time: {best_s} s"
+    kiosk_code: Text = "To have your results erased, give the staff this code: {code}"
+    kiosk_nothing_kept: Text = "Nothing about you has been kept."
+    pilot_banner: Text = "PILOT: not part of the study's data"
+    simulated_banner: Text = "SIMULATED: not part of the study's data"
+
+
+def fill(text: str, **values: float | str) -> str:
+    """Fill in the {names} that are given, and leave any other brace as the study wrote it."""
+
+    def value(match: re.Match[str]) -> str:
+        found = values.get(match[1], match[0])
+        return found if isinstance(found, str) else f"{found:g}"
+
+    return re.sub(r"\{(\w+)\}", value, text)

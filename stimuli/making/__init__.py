@@ -1,0 +1,1 @@
+"""Making pairs: finding objects, changing them, and drawing cartoons."""

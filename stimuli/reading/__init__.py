@@ -1,0 +1,1 @@
+"""Bringing in a lab's pairs: pairing, measuring and checking them."""
