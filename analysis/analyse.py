@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..controller.storage.results import Results
-from ..controller.study import REPORT_FILE, Study
+from ..controller.study import Study
+from ..controller.study.folder import REPORT_FILE
 from ..controller.study.withdrawal import Guard, without_withdrawn
 from ..errors import UserError
 from ..progress import Progress, silent

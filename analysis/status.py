@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from ..controller.storage.records import Ending, Event, Mode
-from ..controller.storage.results import Results
+from ..controller.storage.records import Ending, Event, Mode, Venue
 from ..controller.study import Study
-from ..controller.study.settings import Venue
+from ..controller.study.record import read_results
 from ..controller.study.withdrawal import find
 
 
@@ -31,8 +30,7 @@ def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
     """Every session, or those of the participant with this id or withdrawal code."""
     trials, events = defaultdict(list), defaultdict(list)
     with study.store() as store:
-        study.collect(store)
-        results = Results.read(store)
+        results = read_results(study, store)
         if participant is not None:
             uid = find(store, participant).uid
             results = results.where(lambda session: session.participant == uid)

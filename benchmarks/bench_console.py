@@ -19,9 +19,9 @@ from flickerlab.analysis.exchange.importing import import_trials
 from flickerlab.console.client import Client
 from flickerlab.controller.study.creating import create_study
 from flickerlab.tables.writing import write_table
-from tests.console.labs import until
 from tests.rig.screen import rig
 from tests.studies import COMMAND, write_pair
+from tests.waiting import until
 
 TITLE = "Web console"
 

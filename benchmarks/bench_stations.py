@@ -40,7 +40,7 @@ class SimulatedStation(Examined):
         self.listener = Listener("tcp://127.0.0.1:0", keys, {controller_key})
         self.answers_s, self.gaps_s = [], []
         self._end, self._later = DisplayEnd(), later
-        self._tenancy = self._route = self._trial = self._solution_ends_s = None
+        self._lease = self._route = self._trial = self._solution_ends_s = None
         self._sent_s = {}
 
     def turn(self):
@@ -50,8 +50,8 @@ class SimulatedStation(Examined):
             outcome = self._end.receive(wire.decode_packet(arrival.frame), arrival.key, time.monotonic())
             if isinstance(outcome, wire.Welcome):
                 self.listener.send(self._route, wire.encode_packet(outcome))
-            if self._end.tenancy not in (None, self._tenancy):
-                self._tenancy = self._end.tenancy
+            if self._end.lease not in (None, self._lease):
+                self._lease = self._end.lease
                 self._report(wire.Ready(info=INFO, running=None))
             if isinstance(outcome, bytes):
                 self._obey(wire.decode_to_display(outcome))
@@ -62,7 +62,7 @@ class SimulatedStation(Examined):
             self.listener.send(self._route, wire.encode_packet(packet))
 
     def _report(self, message):
-        self._tenancy.link.send(wire.encode(message))
+        self._lease.link.send(wire.encode(message))
         self._flush()
 
     def _obey(self, message):

@@ -13,7 +13,7 @@ from .trace import Trace
 
 LAG_RANGE_S = (-0.02, 0.25)
 MATCH_WITHIN_S = 0.04
-FEWEST_EDGES = 4
+MIN_EDGES = 4
 MAX_CLOCK_DRIFT = 0.005  # of a microcontroller's ceramic resonator
 WINDOW_S = 120.0  # long enough to hold several trials, whose gaps make it unlike any other stretch
 LONGEST_TRACE_S = 86_400
@@ -67,7 +67,7 @@ class Alignment:
         reach_s, away_s = WINDOW_S / 4, np.abs(log.times_s - anchor_s)
         while reach_s < max(2 * away_s.max(), WINDOW_S):
             reach_s *= 2
-            if (trusted := self.found & (away_s < reach_s)).sum() >= FEWEST_EDGES:
+            if (trusted := self.found & (away_s < reach_s)).sum() >= MIN_EDGES:
                 self.foreseen_s = self.foreseen_s + self._trend(trusted)
                 self._match()
         lags_s = self.foreseen_s - log.times_s
@@ -83,7 +83,7 @@ class Alignment:
     def believable(self, trace: Trace) -> bool:
         """Any one trial looks like any other. So without the clock, the trace must span the log or several trials."""
         found, covered = self.found.sum(), self.covered(trace)
-        if found < max(FEWEST_EDGES, covered.sum() / 2):
+        if found < max(MIN_EDGES, covered.sum() / 2):
             return False
         several = len(set(self._log.positions[self.found].tolist())) > 1
         return bool(self.same_clock or covered.mean() > 0.9 or (several and found > 0.8 * len(self.seen_s)))

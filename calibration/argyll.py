@@ -22,7 +22,7 @@ from .profile import Triple
 from .reading_files import read_readings
 
 BATCH = 10
-PATIENCE_S = 120.0  # between two patches, which leaves time to answer an instrument's prompt
+TIMEOUT_S = 120.0  # between two patches, which leaves time to answer an instrument's prompt
 _LOOK_EVERY_S = 0.005
 _STDERR = 2
 
@@ -43,11 +43,11 @@ class ArgyllMeter:
     colour = True
     slow = False
 
-    def __init__(self, options: Sequence[str] = (), *, fake: bool = False, patience_s: float = PATIENCE_S) -> None:
+    def __init__(self, options: Sequence[str] = (), *, fake: bool = False, timeout_s: float = TIMEOUT_S) -> None:
         if (program := shutil.which("dispread")) is None:
             raise UserError("ArgyllCMS's dispread is not installed. On Debian, run `sudo apt install argyll`.")
         self.name, self.simulated = "argyll-fake" if fake else "argyll", fake
-        self._patience_s = patience_s
+        self._timeout_s = timeout_s
         callout = (subprocess.list2cmdline if os.name == "nt" else shlex.join)([sys.executable, "-IS", "show.py"])
         # It runs in a folder of its own, where a relative path to a correction file would lead nowhere.
         options = [str(Path(word).resolve()) if Path(word).is_file() else word for word in options]
@@ -81,9 +81,9 @@ class ArgyllMeter:
                         screen.show((red, green, blue))
                         wanted.unlink()
                         heard_s = time.monotonic()
-                    elif time.monotonic() - heard_s > self._patience_s:
+                    elif time.monotonic() - heard_s > self._timeout_s:
                         raise UserError(
-                            f"dispread has done nothing for {self._patience_s:g} s. Plug the meter in again, and "
+                            f"dispread has done nothing for {self._timeout_s:g} s. Plug the meter in again, and "
                             "unplug other serial devices, on which it can hang."
                         )
                     time.sleep(_LOOK_EVERY_S)

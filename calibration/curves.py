@@ -164,7 +164,7 @@ class Regression:
         at, jacobian = solution.parameters, self._jacobian(solution.parameters, self._weights)
         misses = ((self._values - self.predict(solution)) * self._weights).ravel()
         normal, pull = jacobian.T @ jacobian, jacobian.T @ misses
-        freedom = max(int(self._read.sum()) - self._linear - 1, 1)
+        df = max(int(self._read.sum()) - self._linear - 1, 1)
 
         def cost(bends: tuple[float, float]) -> float:
             prior = self._prior(bends)
@@ -173,6 +173,6 @@ class Regression:
             step = np.linalg.solve(precision, pull - stiffness @ at)
             squares = np.sum((misses - jacobian @ step) ** 2) + np.sum((prior @ (at + step)) ** 2)
             volume = 2 * _SPLINES * (np.log(bends[0]) + self._channels * np.log(bends[1]))
-            return float(freedom * np.log(squares + 1e-6) + np.linalg.slogdet(precision)[1] + volume)
+            return float(df * np.log(squares + 1e-6) + np.linalg.slogdet(precision)[1] + volume)
 
         return min(product(BENDS.tolist(), BENDS.tolist()), key=cost)

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from ..errors import UserError
-from .aligning import FEWEST_EDGES, MATCH_WITHIN_S, Alignment, Log, LoggedTrial, Mask, alignments
+from .aligning import MATCH_WITHIN_S, MIN_EDGES, Alignment, Log, LoggedTrial, Mask, alignments
 from .profile import Floats, Versioned
 from .trace import Trace
 
@@ -46,13 +46,13 @@ def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.
     """`offset_s`, added to the trace's times, puts them on the station's clock."""
     trace = Trace(trace.times_s + offset_s, trace.levels)
     log = Log([trial for trial in trials if len(trial.flips) > 1])
-    if len(log.times_s) < FEWEST_EDGES:
+    if len(log.times_s) < MIN_EDGES:
         raise UserError("The session has too few logged flips to compare. Choose one that was run at a station.")
     options = []
     for inverted in (False, True):  # some circuits give less for more light
         brightness = trace.brightness(inverted=inverted)
         seen_s, rising = trace.edges(brightness)
-        if len(seen_s) >= FEWEST_EDGES:
+        if len(seen_s) >= MIN_EDGES:
             options += [(each, brightness) for each in alignments(log, seen_s, rising) if each.believable(trace)]
     if options:
         # A flicker repeats itself, so another alignment must be plainly better to beat the station's own clock.

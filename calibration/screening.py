@@ -13,7 +13,7 @@ WHITE_CD_M2 = (5, 10_000)
 NOISE_OF_WHITE = 0.002  # by how much a dark reading may be off, and so below zero
 LOCUS_MARGIN_XY = 0.02
 DARKER_BY = 0.15
-FEWEST_LEVELS = 3
+MIN_LEVELS = 3
 MIN_CONTRAST = 5
 # A misreading is far off in each of these senses, and far worse than the other readings.
 MISREAD_SHARE = 0.15
@@ -95,11 +95,11 @@ def _require_coverage(readings: Readings) -> None:
     black, white = readings.luminance_of(BLACK), readings.white_cd_m2
     levels = readings.rgb.round()
     between = min(len(set(channel.tolist()) - {0, 255}) for channel in levels.T)
-    if black is None or white is None or between < FEWEST_LEVELS:
+    if black is None or white is None or between < MIN_LEVELS:
         lack = "black" if black is None else "white" if white is None else "enough levels"
         raise UserError(
             f"{readings.source} lacks {lack}. A fit needs black (0, 0, 0), white (255, 255, 255) and at least "
-            f"{FEWEST_LEVELS} levels of each channel between them."
+            f"{MIN_LEVELS} levels of each channel between them."
         )
     if white <= MIN_CONTRAST * black:
         raise UserError(

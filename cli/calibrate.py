@@ -143,18 +143,18 @@ def verify(
 def history(plot: Plot = None, display: Display = None, screen: ScreenNumber = None, as_json: Json = False) -> None:
     """Show the monitor's profile and its drift over all verifications."""
     from ..controller.monitor.calibrating import open_station
-    from ..controller.monitor.state import read_dossier
+    from ..controller.monitor.state import read_monitor_state
 
     with open_station(display, screen=screen) as station:
-        dossier = read_dossier(station)
+        monitor = read_monitor_state(station)
     if as_json:
-        print_json({"monitor": dossier.probed.monitor_name, "profile": dossier.profile, "history": dossier.history})
+        print_json({"monitor": monitor.probed.monitor_name, "profile": monitor.profile, "history": monitor.history})
     else:
-        print_history(dossier)
-    if plot and dossier.history:
+        print_history(monitor)
+    if plot and monitor.history:
         from ..calibration.plots import plot_history
 
-        plot_history(dossier.history, plot)
+        plot_history(monitor.history, plot)
         say(f"Plot: {plot}")
 
 
@@ -169,12 +169,12 @@ def pairs(
     """List each pair's change as this monitor really shows it. Exits 1 if one is clipped or rounded away."""
     from ..controller.monitor.calibrating import open_station
     from ..controller.monitor.colours import pairs_as_shown
-    from ..controller.monitor.state import read_dossier
+    from ..controller.monitor.state import read_monitor_state
 
     opened = open_study(study, overrides)
     with open_station(display, screen=screen) as station:
-        dossier = read_dossier(station)
-    shown = pairs_as_shown(opened, dossier.require_profile(), track)
+        monitor = read_monitor_state(station)
+    shown = pairs_as_shown(opened, monitor.require_profile(), track)
     print_pairs(shown, corrected=opened.settings.calibration.correct, as_json=as_json)
     raise typer.Exit(any(each.lost for each in shown.values()))
 
@@ -182,11 +182,11 @@ def pairs(
 @app.command()
 def forget(display: Display = None, screen: ScreenNumber = None) -> None:
     """Take the monitor's profile out of force, as after a change in its menu. Its history stays."""
-    from ..controller.monitor import state as dossier
+    from ..controller.monitor import state as monitor
     from ..controller.monitor.calibrating import open_station
 
     with open_station(display, screen=screen) as station:
-        print(f"No profile is in force for {dossier.forget(station)}.")
+        print(f"No profile is in force for {monitor.forget(station)}.")
 
 
 def doctor(

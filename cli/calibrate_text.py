@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..calibration.settings import Target
     from ..calibration.verifying import Verification
     from ..controller.monitor.as_shown import Shown
-    from ..controller.monitor.state import Dossier
+    from ..controller.monitor.state import MonitorState
 
 ADDITIVE_WITHIN_PERCENT = 3
 POOR_FIT = 1.5  # mean CIEDE2000
@@ -94,14 +94,14 @@ def describe_verification(verification: "Verification") -> str:
     return "\n".join([*_aligned(rows), "", "Failed.", *(f"  {each}" for each in verification.failures), remedy])
 
 
-def print_history(dossier: "Dossier") -> None:
-    profile, monitor = dossier.profile, dossier.probed.monitor_name
+def print_history(monitor: "MonitorState") -> None:
+    profile, name = monitor.profile, monitor.probed.monitor_name
     print(
-        f"Profile {profile.id} of {monitor}, fitted on {profile.fitted_at[:10]}."
+        f"Profile {profile.id} of {name}, fitted on {profile.fitted_at[:10]}."
         if profile
-        else f"There is no profile of {monitor}."
+        else f"There is no profile of {name}."
     )
-    if not dossier.history:
+    if not monitor.history:
         print("It has never been verified.")
         return
     print_table(
@@ -117,7 +117,7 @@ def print_history(dossier: "Dossier") -> None:
                 f"{each.errors.mean:.2f}",
                 "passed" if each.passed else "FAILED",
             )
-            for each in dossier.history
+            for each in monitor.history
         ),
     )
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -48,9 +49,16 @@ def settings_of(overrides: Sequence[str] | None) -> dict[str, object]:
 
 
 def open_study(folder: Path, overrides: Sequence[str] | None) -> "Study":
+    """Every command also takes in what a local display saved after its controller had died."""
     from ..controller.study import Study
+    from ..controller.study.folder import JOURNAL_FOLDER
+    from ..controller.study.record import collect
 
-    return Study(folder, settings_of(overrides))
+    study = Study(folder, settings_of(overrides))
+    if (folder / JOURNAL_FOLDER).is_dir():
+        with suppress(UserError), study.store() as store:  # the command itself reports a damaged record, or mends it
+            collect(study, store)
+    return study
 
 
 def console(*, stderr: bool = False) -> "Console":

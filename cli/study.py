@@ -66,7 +66,7 @@ def init(
 
 def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
     """Check the settings and every pair, and write a contact sheet."""
-    from ..controller.study import describe_problem
+    from ..controller.study.pairs import describe_problem
 
     checked = open_study(study, overrides).check(track)
     for problem in checked.problems:
@@ -122,6 +122,7 @@ def predict(
     """Predict how long each change takes to find."""
     from msgspec.structs import asdict
 
+    from ..controller.study.predicting import with_gaze
     from ..controller.study.search_times import search_label
     from ..files import PRIVATE, replacing
 
@@ -130,7 +131,7 @@ def predict(
     opened = open_study(study, overrides)
     model = opened.model(age, progress=track)
     predicted = model.predictions()
-    search_s = {pair.name: pair.age_search_s for pair in opened.with_gaze(model.pairs, age, track)}
+    search_s = {pair.name: pair.age_search_s for pair in with_gaze(opened, opened.stimuli(), model.pairs, age, track)}
     label = search_label(age, opened.path_in("model.gaze_priors", opened.settings.model.gaze_priors))
     say(f"Predictions come from {model.fit.label}." + f" The gaze search is {label}." * any(search_s.values()))
     if save_model:

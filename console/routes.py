@@ -1,4 +1,4 @@
-"""The HTTP API: each route decodes a request, asks the desk, and encodes the answer."""
+"""The HTTP API: each route decodes a request, asks the service, and encodes the answer."""
 
 import asyncio
 import json
@@ -22,9 +22,9 @@ from starlette.types import ASGIApp
 from ..errors import UserError
 from . import views
 from .access import Access
-from .desk import Desk
 from .guard import Guard, cookie_name, login_of
 from .refusals import STATUSES
+from .service import ConsoleService
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
     return JSONResponse({"error": str(error)}, status)
 
 
-def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: threading.Event) -> ASGIApp:
+def make_app(service: ConsoleService, access: Access, *, names: Collection[str], closing: threading.Event) -> ASGIApp:
     get, post = partial(_route, "GET"), partial(_route, "POST")
 
     async def log_in(request: Request) -> Response:
@@ -99,23 +99,23 @@ def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: thr
     async def state(request: Request) -> Response:
         since = await _asked(request, _Since)
         give_up_s = time.monotonic() + since.wait_s
-        while desk.watch.latest == since.after and time.monotonic() < give_up_s and not closing.is_set():
+        while service.watch.latest == since.after and time.monotonic() < give_up_s and not closing.is_set():
             await asyncio.sleep(LOOK_EVERY_S)
-        return _json(desk.watch.state(since.after))
+        return _json(service.watch.state(since.after))
 
     def still(wanted: _Still) -> Response:
-        return Response(desk.still(wanted.pair, wanted.image == "changed"), media_type="image/jpeg")
+        return Response(service.still(wanted.pair, wanted.image == "changed"), media_type="image/jpeg")
 
     def report(request: Request) -> Response:
-        path = desk.report_path
+        path = service.report_path
         if name := request.path_params.get("name"):
-            path = next((each for each in desk.report_folder.glob("*") if each.name == name), desk.report_folder)
+            path = next((each for each in service.report_folder.glob("*") if each.name == name), service.report_folder)
         if not path.is_file():
             return JSONResponse({"error": "There is no such report; make one under Results."}, 404)
         return FileResponse(path, headers={"Content-Security-Policy": REPORT_POLICY})
 
     def export(wanted: views.Export) -> Response:
-        name, content, notes = desk.jobs.export(wanted)
+        name, content, notes = service.jobs.export(wanted)
         headers = {"Content-Disposition": f'attachment; filename="{name}"', "Flickerlab-Notes": json.dumps(notes)}
         return Response(content, headers=headers, media_type="application/octet-stream")
 
@@ -125,23 +125,23 @@ def make_app(desk: Desk, access: Access, *, names: Collection[str], closing: thr
         Route("/api/login", log_in, methods=["POST"]),
         Route("/api/logout", log_out, methods=["POST"]),
         Route("/api/state", state),
-        get("/api/study", Struct, lambda _: desk.study()),
+        get("/api/study", Struct, lambda _: service.study()),
         get("/api/still", _Still, still),
-        post("/api/connect", views.AtStation, desk.connect),
-        post("/api/start", views.Start, desk.start),
+        post("/api/connect", views.AtStation, service.connect),
+        post("/api/start", views.Start, service.start),
         *(
-            post(f"/api/{each}", views.AtStation, partial(desk.order, each), quick=True)
+            post(f"/api/{each}", views.AtStation, partial(service.order, each), quick=True)
             for each in get_args(views.Order)
         ),
-        post("/api/dismiss", views.Dismiss, lambda alert: desk.watch.dismiss(alert.number), quick=True),
-        get("/api/participants", _Search, lambda asked: desk.participants(asked.search)),
-        get("/api/participant", views.Person, desk.participant),
-        post("/api/notes", views.Notes, desk.set_notes),
-        post("/api/exclude", views.Exclude, desk.exclude),
-        post("/api/withdraw", views.Person, desk.withdraw),
-        get("/api/exposure", views.Selection, lambda asked: desk.exposure(asked.mode, asked.venue)),
-        get("/api/results", Struct, lambda _: desk.results()),
-        post("/api/report", views.Selection, desk.jobs.report),
+        post("/api/dismiss", views.Dismiss, lambda alert: service.watch.dismiss(alert.number), quick=True),
+        get("/api/participants", _Search, lambda asked: service.participants(asked.search)),
+        get("/api/participant", views.Person, service.participant),
+        post("/api/notes", views.Notes, service.set_notes),
+        post("/api/exclude", views.Exclude, service.exclude),
+        post("/api/withdraw", views.Person, service.withdraw),
+        get("/api/exposure", views.Selection, lambda asked: service.exposure(asked.mode, asked.venue)),
+        get("/api/results", Struct, lambda _: service.results()),
+        post("/api/report", views.Selection, service.jobs.report),
         post("/api/export", views.Export, export),
         Route("/report.html", report),
         Route("/report/{name}", report),

@@ -15,8 +15,8 @@ from ..controller.lab import Lab
 from ..display.options import config_folder
 from ..errors import UserError
 from .access import Access, load_token
-from .desk import Desk
 from .routes import make_app
+from .service import ConsoleService
 from .views import LOOPBACK_NAMES
 
 if TYPE_CHECKING:
@@ -64,9 +64,9 @@ def serving(
             from .certificates import given, self_signed
 
             secured = given(certificate, key) if certificate else self_signed(token_file.with_name("tls.pem"), known)
-        desk = Desk(lab)
+        service = ConsoleService(lab)
         known += secured.names if secured and certificate else ()
-        with lab, _answering(listener, desk, access, known, secured):
+        with lab, _answering(listener, service, access, known, secured):
             url = f"{'https' if secured else 'http'}://{f'[{shown}]' if ':' in shown else shown}:{port}/"
             yield Console(url, token_file, secured.fingerprint if secured else None, access)
 
@@ -85,11 +85,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def _answering(
-    listener: socket.socket, desk: Desk, access: Access, names: Sequence[str], tls: "Tls | None"
+    listener: socket.socket, service: ConsoleService, access: Access, names: Sequence[str], tls: "Tls | None"
 ) -> Iterator[None]:
     closing = threading.Event()
     config = uvicorn.Config(
-        make_app(desk, access, names=names, closing=closing),
+        make_app(service, access, names=names, closing=closing),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -104,7 +104,7 @@ def _answering(
     server = uvicorn.Server(config)
     threads = (
         threading.Thread(target=server.run, args=([listener],), name="console", daemon=True),
-        threading.Thread(target=desk.heed_withdrawals, args=(closing,), name="withdrawals", daemon=True),
+        threading.Thread(target=service.heed_withdrawals, args=(closing,), name="withdrawals", daemon=True),
     )
     for thread in threads:
         thread.start()
@@ -112,7 +112,7 @@ def _answering(
         yield
     finally:
         closing.set()
-        desk.jobs.close()
+        service.jobs.close()
         server.should_exit = True
         for thread in threads:
             thread.join()

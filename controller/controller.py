@@ -17,22 +17,33 @@ from .monitor.colours import SessionColours, colours_for
 from .procedures.intake import check_answers, lab_intake
 from .procedures.steps import Plan
 from .scheduling.policy import Policy
-from .scheduling.refits import Learner
+from .scheduling.refits import Refitter
 from .scheduling.sequence import Sequencer, next_position, scheduler_for
 from .session.conductor import Conductor, SessionOver
 from .session.history import describe_return, keep_thumbnails, plan_session, refuse_try_out, scenes_seen
-from .session.picture_cache import Shelf
-from .session.readiness import require_fit
+from .session.picture_cache import PictureCache
+from .session.readiness import require_ready
 from .session.returning import AgeConflict, age_conflict, carried_over
 from .session.session import Equipment, Session
 from .stations.local import local_station
 from .stations.station import Station
 from .storage.participants import check_age, near_matches
 from .storage.recorded import RecordedSettings, RecordedStation
-from .storage.records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, new_id, now, software
+from .storage.records import (
+    CataloguedPair,
+    Mode,
+    ParticipantRecord,
+    SessionRecord,
+    TrialRecord,
+    Venue,
+    new_id,
+    now,
+    software,
+)
 from .storage.store import Store
-from .study import JOURNAL_FOLDER, Study
-from .study.settings import Venue
+from .study import Study
+from .study.folder import JOURNAL_FOLDER
+from .study.record import collect, controller_lock
 from .study.snapshots import refuse_forgotten_looks, take_snapshot
 
 
@@ -57,13 +68,14 @@ class Controller:
         self._sessions: dict[str, Session] = {}  # each participant's latest, while it may be open
         with ExitStack() as stack:
             self.store = stack.enter_context(study.store(create=True))
-            stack.enter_context(study.sole_use())
+            stack.enter_context(controller_lock(study))
             self.store.close_stale_sessions()
+            collect(study, self.store)
             keep_thumbnails(self.store, study.measure(progress).stimuli)
-            self._learner = Learner(study, self.store, venue, progress)
-            stack.callback(self._learner.close)
-            self._shelf = Shelf()
-            stack.callback(self._shelf.close)
+            self._refitter = Refitter(study, self.store, venue, progress)
+            stack.callback(self._refitter.close)
+            self._pictures = PictureCache()
+            stack.callback(self._pictures.close)
             self._snapshots = stack.enter_context(ThreadPoolExecutor(1, thread_name_prefix="snapshot"))
             self._resources = stack.pop_all()
 
@@ -77,7 +89,7 @@ class Controller:
         """Do now what is slow the first time. With `many` sessions to come, refit as each ends rather than begins."""
         self._expecting_more = many
         for age in ages:
-            self._learner.model(self.study.catalogue(), age)
+            self._refitter.model(self.study.catalogue(), age)
 
     def connect(
         self,
@@ -175,13 +187,13 @@ class Controller:
         earlier = self.store.select(SessionRecord, participant=person.uid, mode=conductor.mode)
         age, known = carried_over(self.settings.intake, earlier, age)
         known |= check_answers(self.settings.intake, answers, age)
-        self._plan(self.store, person, self.require_fit(conductor).catalogue, conductor.mode)
+        self._plan(self.store, person, self.require_ready(conductor).catalogue, conductor.mode)
         return person, age, known
 
-    def require_fit(self, conductor: Conductor) -> SessionColours:
+    def require_ready(self, conductor: Conductor) -> SessionColours:
         """How this station would show the pairs, if it can."""
         self._require_in_place()
-        require_fit(conductor.station.info, self.study.catalogue(), conductor.mode)
+        require_ready(conductor.station.info, self.study.catalogue(), conductor.mode)
         return colours_for(self.study, conductor.station, conductor.mode, self._progress)
 
     def open_session(
@@ -197,8 +209,8 @@ class Controller:
         store, station, settings = conductor.store, conductor.station, self.settings
         if policy:
             settings = replace(settings, schedule=replace(settings.schedule, policy=policy.name))
-        colours = self.require_fit(conductor)
-        model = self._learner.model(colours.catalogue, age)
+        colours = self.require_ready(conductor)
+        model = self._refitter.model(colours.catalogue, age)
         fit, catalogue = model.fit, model.pairs
         with store.transaction():
             person = store.enrol(person)
@@ -232,13 +244,13 @@ class Controller:
                 conductor,
                 Sequencer(
                     scheduler_for(record, catalogue, fit, policy),
-                    self._learner.exposure,
+                    self._refitter.exposure,
                     spent,
                     last_position=first_position - 1 + plan.practice + plan.trials,
                     counts=on_record and conductor.mode == "real" and person.excluded is None,
                 ),
                 {each.pair.name: each for each in self.study.stimuli()},
-                self._shelf,
+                self._pictures,
                 colours,
                 afterwards=lambda: self._after(record.id, person, conductor, colours, on_record),
             )
@@ -282,6 +294,6 @@ class Controller:
 
         self._sessions.pop(person.uid, None)
         if on_record and conductor.mode == "real":
-            self._learner.session_ended(colours.catalogue, refit_now=self._expecting_more)
+            self._refitter.session_ended(colours.catalogue, refit_now=self._expecting_more)
         if on_record:
             self._snapshots.submit(snapshot)

@@ -22,9 +22,8 @@ from .procedures.steps import page
 from .session.conductor import Conductor, SessionOver
 from .session.visits import Kiosk
 from .stations.station import Station
-from .storage.records import Mode, SessionRecord
+from .storage.records import Mode, SessionRecord, Venue
 from .study import Study
-from .study.settings import Venue
 
 LOCAL = "local"
 RETRY_S = 1.0
@@ -158,7 +157,7 @@ class LabStation:
         conductor.followers.append(self._hear)
         kiosk = Kiosk(self._lab.controller, conductor) if self._lab.kiosk else None
         if kiosk:  # before the last problem is forgotten, so that one which lasts is reported once
-            self._lab.controller.require_fit(conductor)
+            self._lab.controller.require_ready(conductor)
         self._conductor, self.problem = conductor, ""
         settings = self._lab.controller.settings
         waiting = page(title=settings.text.waiting_title, body=settings.text.waiting, answerable=False)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from .agent_access import OneController, announce
-from .agent_launch import ORPHANED, STOP
+from .handoff import ORPHANED, STOP
 from .main import serve
 from .options import load_options
 

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Container
 
 from ..protocol import wire
-from ..protocol.ends import DisplayEnd, Tenancy
+from ..protocol.ends import DisplayEnd, Lease
 from ..protocol.instruments import FileRequest, Keep, Patch, Recall, Survey, TryDisk
 from ..protocol.link import LOST_AFTER_S, MAX_BACKLOG_SEGMENTS
 from ..protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
@@ -44,7 +44,7 @@ class Agent:
         self._pages, self._idle, self._escape_quits = pages, idle, escape_quits
         self._answer = answer
         self._end = DisplayEnd()
-        self._tenancy: Tenancy | None = None
+        self._lease: Lease | None = None
         self._route = b""
         self._stage: Stage | None = None  # once the window is open
         self._early_hello: Arrival | None = None  # answered then
@@ -67,7 +67,7 @@ class Agent:
             return True
         self._leave_if_deaf()
         outcome = self._end.receive(packet, arrival.key, now)
-        if self._follow_tenancy() and self._tenancy:
+        if self._follow_lease() and self._lease:
             self._greet(now)
         if isinstance(outcome, wire.Welcome | wire.Refused):
             self._send(arrival.route, wire.encode_packet(outcome))
@@ -105,9 +105,9 @@ class Agent:
 
     def keep_only(self, keys: Container[str]) -> None:
         """Leave a controller whose key is not among these."""
-        if self._tenancy and self._tenancy.key not in keys:
-            self._end.tenancy = None
-            self._follow_tenancy()
+        if self._lease and self._lease.key not in keys:
+            self._end.lease = None
+            self._follow_lease()
 
     def end(self, *, abort: bool) -> None:
         """Take no more trials, and close the window after the running one, or cut that short."""
@@ -124,7 +124,7 @@ class Agent:
         self._transmit(now, well)  # first, so that the controller works on a result while a page is typeset
         if self._stage is None:
             return
-        self._journal.maintain(at_leisure=self._stage.at_leisure or self._tenancy is None)
+        self._journal.maintain(at_leisure=self._stage.at_leisure or self._lease is None)
         if self.ending:
             self._stage.clear()
             self._stage.confirm_saved()
@@ -132,57 +132,57 @@ class Agent:
                 self._told_to_quit = True
                 self._tell(Quit())
         elif well:
-            if self._tenancy is None:
+            if self._lease is None:
                 self._stage.advance(self._idle)
             else:
-                self._stage.advance(self._standby if self._tenancy.link.silent(now) else None)
+                self._stage.advance(self._standby if self._lease.link.silent(now) else None)
         self._transmit(now, well)
 
     def _leave_if_deaf(self) -> None:
         """Replies must not pile up for a controller that asks, but confirms none. Results are in the journal."""
-        link = self._tenancy.link if self._tenancy else None
+        link = self._lease.link if self._lease else None
         if link and (link.backlog > MAX_BACKLOG_SEGMENTS or link.backlog_bytes > wire.MAX_WAITING_BYTES):
             log.warning("The controller does not take what it is sent.")
-            self._end.tenancy = None
-            self._follow_tenancy()
+            self._end.lease = None
+            self._follow_lease()
 
     def _transmit(self, now: float, well: bool) -> None:
         for packet in self._end.outgoing(now, well=well):
             self._send(self._route, wire.encode_packet(packet))
 
-    def _follow_tenancy(self) -> bool:
+    def _follow_lease(self) -> bool:
         """Whether it has changed."""
-        tenancy = self._end.tenancy
-        if tenancy is self._tenancy or self._stage is None:
+        lease = self._end.lease
+        if lease is self._lease or self._stage is None:
             return False
-        self._tenancy, self._standby = None, _PAUSED
+        self._lease, self._standby = None, _PAUSED
         self._stage.clear()
         self._pictures.forget_all()
-        self._tenancy = tenancy
-        if tenancy is None:
+        self._lease = lease
+        if lease is None:
             log.info("The controller has left.")
         else:
-            log.info("Obeying the controller on %r.", tenancy.hello.name)
+            log.info("Obeying the controller on %r.", lease.hello.name)
         return True
 
     def _greet(self, now: float) -> None:
         """An unlocked screen is measured again first: the machine may only have been busy, or the monitor off."""
         stage = self._stage
-        if stage is None or self._tenancy is None or self._measured_s is None:
+        if stage is None or self._lease is None or self._measured_s is None:
             return
         if not stage.info.vsync_locked and not stage.in_trial and now - self._measured_s > _FRESH_S:
             self._measured_s = None
             stage.lend_screen()
             self._tell(Measure())
             return
-        store = self._tenancy.hello.store
+        store = self._lease.hello.store
         for result in self._journal.held(store):
             self._report(result, None)
         self._report(wire.Ready(info=stage.info, running=stage.running(store)), None)
 
     def _obey(self, message: wire.ToDisplay) -> None:
-        assert self._tenancy and self._stage  # a link needs both
-        store = self._tenancy.hello.store
+        assert self._lease and self._stage  # a link needs both
+        store = self._lease.hello.store
         match message:
             case wire.Load():
                 self._pictures.load(message.picture)
@@ -207,5 +207,5 @@ class Agent:
                 self._tell(message)
 
     def _report(self, message: Message, store: str | None) -> None:
-        if self._tenancy and store in (None, self._tenancy.hello.store):
-            self._tenancy.link.send(wire.encode(message))
+        if self._lease and store in (None, self._lease.hello.store):
+            self._lease.link.send(wire.encode(message))

@@ -15,10 +15,6 @@ from ..errors import UserError
 from .agent_access import Access
 from .options import DisplayOptions
 
-# What the window process says on the lifeline. The agent's only word on it is why it could not start.
-STOP = b"stop"
-ORPHANED = b"orphaned"
-
 _NICENESS = 5
 
 

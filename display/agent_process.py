@@ -22,8 +22,7 @@ from ..protocol.sockets import Listener
 from . import station_files
 from .agent import Agent
 from .agent_access import Access, OneController
-from .agent_launch import ORPHANED
-from .handoff import Alive, Opened
+from .handoff import ORPHANED, Alive, Opened
 from .journal import Journal
 from .markers import MarkerOutlet
 from .notify import notify
@@ -45,7 +44,7 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
     """Serve until the window closes. Raises UserError if the display cannot start."""
     options = replace(options, state_folder=options.state_folder.absolute())
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_sole_use(options.state_folder))
+        stack.enter_context(_locked(options.state_folder))
         remove_pixel_folders(options.state_folder)
         pictures = PictureStore(folder)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
@@ -101,7 +100,7 @@ def _idle_page(options: DisplayOptions) -> Screen:
 
 
 @contextlib.contextmanager
-def _sole_use(state_folder: Path) -> Iterator[None]:
+def _locked(state_folder: Path) -> Iterator[None]:
     """Lock the folder. The `takeover` file asks a display that has lost its controller for good to make way."""
     state_folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     lock, request = FileLock(state_folder / "lock"), state_folder / "takeover"

@@ -26,7 +26,7 @@ OPENING_GREY = 128
 UPLOAD_SLACK_S = 0.1
 LINGER_S = 0.25  # an answered page stays this long, so that no grey flashes between two pages
 ESCAPE_MEMORY_S = 1.0  # an Escape between two trials stops the second
-SAVE_PATIENCE_S = 5.0  # when told to quit at once
+SAVE_TIMEOUT_S = 5.0  # when told to quit at once
 AT_ONCE = -inf
 
 
@@ -158,7 +158,7 @@ class Director:
             case Notice():
                 self._stop("stopped" if event.what == "closed" else "aborted")
                 self._quitting = True
-                self._give_up_s = min(self._give_up_s, self._clock() + SAVE_PATIENCE_S)
+                self._give_up_s = min(self._give_up_s, self._clock() + SAVE_TIMEOUT_S)
         self._retire_trial()
 
     def step(self, read_s: float) -> float:

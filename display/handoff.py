@@ -15,6 +15,10 @@ from typing import Literal
 from ..protocol.messages import Screen, StationInfo, Trial
 from .colour_path import ColourPath
 
+# What the window process says on a second pipe, the lifeline. The agent's only word on it is why it could not start.
+STOP = b"stop"
+ORPHANED = b"orphaned"
+
 
 @dataclass(frozen=True)
 class Pixels:

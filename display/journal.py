@@ -79,10 +79,13 @@ _decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
 
 
 class Journal:
-    """Only one process may have a journal open. Opening it turns the trials left running into `interrupted`."""
+    """Only one process may have a journal open. Opening it turns the trials left running into `interrupted`.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    Others may open it `read_only`, to see what it holds.
+    """
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self._path, self._read_only = path, read_only
         self._running: dict[str, Started] = {}
         self._held: dict[str, Finished] = {}
         self._settled: set[str] = set()
@@ -93,6 +96,8 @@ class Journal:
         self._damaged_path = path.with_suffix(".damaged")
         if path.exists():
             self._read()
+        if read_only:
+            return
         for started in list(self._running.values()):
             detail = "The display stopped with this trial in hand."
             result = TrialResult(trial_id=started.trial_id, ending="interrupted", detail=detail)
@@ -178,7 +183,7 @@ class Journal:
                 self._unknown.append(body)
         if self._unknown:
             log.error("%s keeps %d records that only another flickerlab can read.", self._path, len(self._unknown))
-        if damaged:
+        if damaged and not self._read_only:
             log.warning("%d damaged records were set aside, for a week, in %s.", len(damaged), self._damaged_path)
             with contextlib.suppress(OSError), replacing(self._damaged_path, mode=0o600) as draft:
                 draft.write_bytes(b"\n".join(damaged))

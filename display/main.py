@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from ..errors import UserError
 from .agent_access import Access, PairedControllers
-from .agent_launch import STOP, launch_agent
+from .agent_launch import launch_agent
+from .handoff import STOP
 from .options import DisplayOptions, config_folder
 from .picture_store import new_pixel_folder
 

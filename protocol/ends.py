@@ -28,7 +28,7 @@ OTHER_STORE_WAIT_S = 10.0
 
 
 @dataclass(frozen=True)
-class Tenancy:
+class Lease:
     """The controller that a display obeys."""
 
     hello: Hello
@@ -39,7 +39,7 @@ class Tenancy:
 
 class DisplayEnd:
     def __init__(self) -> None:
-        self.tenancy: Tenancy | None = None
+        self.lease: Lease | None = None
 
     def receive(self, packet: Packet, key: str, now: float) -> bytes | Welcome | Refused | None:
         """A whole message from the controller, or the answer for whoever sent this packet under `key`."""
@@ -47,22 +47,22 @@ class DisplayEnd:
             return self._admit(packet, key, now)
         if not isinstance(packet, Beat | Leave):
             return Refused(reason="malformed", text=f"only a display sends {type(packet).__name__}")
-        if self.tenancy is None or (packet.link, key) != (self.tenancy.link_id, self.tenancy.key):
+        if self.lease is None or (packet.link, key) != (self.lease.link_id, self.lease.key):
             return Refused(reason="stale", text="it has restarted, or left this controller", link=packet.link)
         if isinstance(packet, Leave):
-            self.tenancy = None
+            self.lease = None
             return None
         try:
-            return self.tenancy.link.receive(packet, now)
+            return self.lease.link.receive(packet, now)
         except PeerError as error:
-            self.tenancy = None
+            self.lease = None
             return Refused(reason="malformed", text=str(error), link=packet.link)
 
     def outgoing(self, now: float, *, well: bool) -> list[Beat]:
-        return self.tenancy.link.outgoing(self.tenancy.link_id, now, well=well) if self.tenancy else []
+        return self.lease.link.outgoing(self.lease.link_id, now, well=well) if self.lease else []
 
     def _admit(self, hello: Hello, key: str, now: float) -> Welcome | Refused | None:
-        if held := self.tenancy:
+        if held := self.lease:
             if (hello.controller, key) != (held.hello.controller, held.key):
                 wait_s = SAME_STORE_WAIT_S if hello.store == held.hello.store else OTHER_STORE_WAIT_S
                 if now - held.link.heard_s < wait_s:
@@ -72,8 +72,8 @@ class DisplayEnd:
             elif hello.attempt == held.hello.attempt:
                 return Welcome(controller=hello.controller, attempt=hello.attempt, link=held.link_id)
         link = Link(now=now, max_message_bytes=MAX_TO_DISPLAY_BYTES)
-        self.tenancy = Tenancy(hello, key, uuid.uuid4().hex, link)
-        return Welcome(controller=hello.controller, attempt=hello.attempt, link=self.tenancy.link_id)
+        self.lease = Lease(hello, key, uuid.uuid4().hex, link)
+        return Welcome(controller=hello.controller, attempt=hello.attempt, link=self.lease.link_id)
 
 
 class ControllerEnd:

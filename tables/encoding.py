@@ -22,7 +22,7 @@ ENCODINGS = (
 )
 
 _CLEAR_LEAD = 1.5  # of the detector's confidence in one reading over another
-_LEAST_CONFIDENCE = 0.01  # under this, as in a table of numbers, its order is chance
+_MIN_CONFIDENCE = 0.01  # under this, as in a table of numbers, its order is chance
 # Other text is rarely misread as these Western characters alone. The exceptions are Czech ří and řá, and Slavic -ić.
 _BEYOND_WESTERN = re.compile(r"[^\x00-\x7fàáâäåæçéëíîóôöøšúüžßÄÅÆÇÉÖØŠÜŽ°²µ×€–—‘’“”…\xa0]|ø[áí]|iæ\b")
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\s,;|]{0,20}")
@@ -34,7 +34,7 @@ def decoded(path: Path, data: bytes) -> str:
 
     guesses = chardet.detect_all(data, ignore_threshold=True, max_bytes=len(data) or 1, include_encodings=ENCODINGS)
     top = guesses[0]["confidence"]
-    close = (each for each in guesses if top < _LEAST_CONFIDENCE or _CLEAR_LEAD * each["confidence"] > top)
+    close = (each for each in guesses if top < _MIN_CONFIDENCE or _CLEAR_LEAD * each["confidence"] > top)
     try:
         readings = list(dict.fromkeys(data.decode(each["encoding"] or "") for each in close))
     except (UnicodeDecodeError, LookupError):

@@ -1,4 +1,6 @@
+import os
 import random
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# A shell's background job ignores Ctrl-C, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 OUTSIDE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Continuous integration has all the data, programs and namespaces, so a skip there hides a fault."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure where CI is set. {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(scope="session")

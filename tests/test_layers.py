@@ -1,6 +1,7 @@
 """Each folder imports only those below it, and start-up stays light."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 import tomllib
@@ -25,16 +26,31 @@ LAYERS = [
 HEAVY = {"scipy", "sklearn", "colour", "matplotlib", "skimage"}
 
 
+def imports_of(path):
+    """All that a file names in the project, also within functions and for type checking alone."""
+    package = ".".join(("flickerlab", *path.relative_to(ROOT).parent.parts))
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{name.name}" for name in node.names if module.startswith("flickerlab"))
+
+
 def folders_imported_by(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        package = ".".join(("flickerlab", *path.relative_to(ROOT).parent.parts))
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                module = resolve_name("." * node.level + (node.module or ""), package)
-                for name in node.names:
-                    top, second, *_ = f"{module}.{name.name}".split(".")
-                    if top == "flickerlab" and second in LAYERS:
-                        yield second
+    imported = {name.split(".")[1] for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)}
+    return imported & set(LAYERS)
+
+
+def test_no_modules_import_each_other():
+    files = {
+        ".".join(("flickerlab", *path.relative_to(ROOT).with_suffix("").parts)).removesuffix(".__init__"): path
+        for folder in LAYERS
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    graph = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports_of(path)}
+        for module, path in files.items()
+    }
+    assert set(files) <= set(graphlib.TopologicalSorter(graph).static_order())
 
 
 @pytest.mark.parametrize("folder", LAYERS)

@@ -85,7 +85,8 @@ def two_machines():
         call(*on_station, ip, *f"link add name station type veth peer name laptop netns {laptop}".split())
         for there, device, address in (on_station, "station", STATION_IP), (on_laptop, "laptop", LAPTOP_IP):
             call(*there, ip, "address", "add", f"{address}/24", "dev", device)
-            call(*there, ip, "link", "set", device, "up")
+            for each in (device, "lo"):
+                call(*there, ip, "link", "set", each, "up")
         yield STATION_IP, on_station, on_laptop
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from ...controller.storage.results import Results
-from ...controller.study import PAIRS_FILE, Study
+from ...controller.study import Study
+from ...controller.study.folder import PAIRS_FILE
 from ...controller.study.withdrawal import Guard, without_withdrawn
 from ...errors import UserError
 from ...files import PRIVATE

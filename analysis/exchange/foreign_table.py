@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar, get_args
 from msgspec.structs import replace
 
 from ...controller.storage.participants import check_age, clean_id, without_zeros
-from ...controller.storage.records import CataloguedPair, FirstImage, Mode, Outcome
-from ...controller.study.settings import Settings, Venue
+from ...controller.storage.records import CataloguedPair, FirstImage, Mode, Outcome, Venue
+from ...controller.study.settings import Settings
 from ...controller.study.settings_file import make_settings
 from ...errors import UserError
 from ...stimuli.reading.measuring import Stimulus
@@ -49,11 +49,11 @@ class Reading:
 
     columns: Mapping[str, str] = field(default_factory=dict)
     outcomes: Mapping[str, str] = field(default_factory=dict)
-    time_unit: str | None = None  # "s" or "ms"; unasked, what the column's name says
+    time_unit: str | None = None  # "s" or "ms"; by default what the column's name says
     first_position: int = 1
     site: str = ""
     mode: str = "real"
-    policy: str | None = None  # that ordered the trials; unasked, adaptive only if the table shows it
+    policy: str | None = None  # that ordered the trials; by default adaptive only if the table shows it
 
 
 @dataclass(frozen=True, eq=False)

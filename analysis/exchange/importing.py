@@ -21,6 +21,7 @@ from ...controller.storage.records import (
 )
 from ...controller.storage.store import Store
 from ...controller.study import Study
+from ...controller.study.record import collect
 from ...controller.study.snapshots import snapshot_notes
 from ...errors import UserError
 from ...progress import Progress, silent
@@ -43,7 +44,7 @@ def import_trials(
     stimuli, catalogue = study.stimuli(progress), study.catalogue()
     people: dict[tuple[str, str], list[ForeignTrial]] = defaultdict(list)
     with study.store(write=True) as store:
-        study.collect(store)
+        collect(study, store)
         former = store.pairs_with_trials()
     for trial in read_trials(Path(table), reading or Reading(), study.settings, stimuli, catalogue, former):
         people[trial.sitting.participant.casefold(), trial.sitting.site.casefold()].append(trial)

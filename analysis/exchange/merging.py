@@ -17,9 +17,11 @@ from ...controller.storage.participants import id_key, qualified_id
 from ...controller.storage.records import Event, ParticipantRecord, SessionRecord, TrialRecord
 from ...controller.storage.results import Results
 from ...controller.storage.store import Store
-from ...controller.study import SETTINGS_FILE, SNAPSHOT_FOLDER, Study
+from ...controller.study import Study
+from ...controller.study.folder import SETTINGS_FILE, SNAPSHOT_FOLDER
+from ...controller.study.record import collect
 from ...controller.study.snapshots import snapshot_notes
-from ...controller.study.withdrawal import clean_up, erase_unless_seated
+from ...controller.study.withdrawal import clean_up, erase_if_idle
 from ...errors import UserError
 from .comparing import differences
 
@@ -48,7 +50,7 @@ def merge(study: Study, others: Source | Sequence[Source], *, accept_differences
                 with _collected(path) as other, other.transaction(write=False):
                     # An id without its site means someone else at each site, so those marks stay where they are.
                     for person in take_marks(store, other, ("uid", "id at site", "first trials", "code", "trial")):
-                        erase_unless_seated(study, store, person)
+                        erase_if_idle(study, store, person)
                         merged.withdrawn += 1
                     merger = _Merger(store, other, _site_after(path, study), merged)
                     known = {each.fingerprint for each in stimuli} | {each for _, each in store.stimuli_with_data()}
@@ -76,7 +78,7 @@ def _store_file(other: Path, study: Study) -> Path:
 def _collected(path: Path) -> Iterator[Store]:
     with opened(path) as store:
         if path.name == STORE_FILE and path.with_name(SETTINGS_FILE).exists():
-            Study(path.parent).collect(store)
+            collect(Study(path.parent), store)
         yield store
 
 

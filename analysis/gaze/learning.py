@@ -7,7 +7,7 @@ from pathlib import Path
 from ...errors import UserError
 from ...files import replacing
 from ...model.gaze.ages import AgeGroup
-from ...model.gaze.biases import FEWEST_IN_CELL, learn_biases
+from ...model.gaze.biases import MIN_IN_CELL, learn_biases
 from ...model.gaze.distributions import compare_groups
 from ...model.gaze.fixations import check_px_per_deg
 from ...model.gaze.priors import Priors
@@ -15,7 +15,7 @@ from .fixation_table import FixationTable
 from .groups import age_groups
 from .plots import plot_biases
 
-MOST_GROUPS = 12
+MAX_GROUPS = 12
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ def learn_priors(
     """Learn each age group that has enough saccades, and test every two for a difference."""
     check_px_per_deg(px_per_deg)
     members, notes = age_groups(table, groups)
-    if len(members) > MOST_GROUPS:
-        raise UserError(f"There are {len(members)} age groups, over the limit of {MOST_GROUPS}. Give wider ranges.")
+    if len(members) > MAX_GROUPS:
+        raise UserError(f"There are {len(members)} age groups, over the limit of {MAX_GROUPS}. Give wider ranges.")
     source = f"learned from {table.path.name}"
     if table.simulated_with:
         source += f", which holds simulated scanpaths with the biases of {', '.join(table.simulated_with)}"
@@ -94,7 +94,7 @@ def learn_priors(
         kept[group.name] = fixations
         if sparse := biases.cell_bandwidths.count(None):
             notes.append(
-                f"The group {group.name} has under {FEWEST_IN_CELL} saccades in {sparse} of the 9 cells; "
+                f"The group {group.name} has under {MIN_IN_CELL} saccades in {sparse} of the 9 cells; "
                 "those use the whole picture's distribution."
             )
     if not learned:

@@ -17,7 +17,7 @@ from .subject import Subject
 from .words import listed
 
 FEW_PEOPLE = 4
-MOST_NAMED = 10
+MAX_NAMED = 10
 
 
 def trials_section(subject: Subject) -> Blocks:
@@ -132,7 +132,7 @@ def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> Non
     if limited := screening.rule == "paper":
         axes.axvline(across.limit, color=GREY, linestyle="--")
         axes.axhline(up.limit, color=GREY, linestyle="--")
-    if out.sum() <= MOST_NAMED:
+    if out.sum() <= MAX_NAMED:
         places = defaultdict(list)  # with few trials each, participants share a place
         for person in screening.outliers:
             places[round(across.rate[person], 2), round(up.rate[person], 2)].append(label(sample.people[person].id, 16))

@@ -12,7 +12,7 @@ from ..statistics.classification import FEATURES, FOLDS, TREE
 from ..statistics.correlation import KINDS
 from ..statistics.needs import Missing
 from ..statistics.prediction import MEASURES, OURS, OURS_WITH_SPEED, Prediction
-from ..statistics.regressors import EQUATION_5, SVR_MOST_ROWS
+from ..statistics.regressors import EQUATION_5, SVR_MAX_ROWS
 from ..statistics.single_features import EXPERIENCE, LEVELS, SAME_P, SingleFeatures
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
 from .drawing import BLUE, GREY, ORANGE, log_scale, panels
@@ -162,7 +162,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
     caption = (
         f"The paper's Table 2: means over {splits} random 70/30 splits of the scenes, with correlations averaged as "
         f"Fisher's z. Bold values are not significantly worse than their column's best (p < {SAME_P}). SVR trains on "
-        f"at most {SVR_MOST_ROWS} rows."
+        f"at most {SVR_MAX_ROWS} rows."
     )
     if OURS_WITH_SPEED in models:
         caption += " Knowing the participant means using their speed on the training scenes; that row is no rival."

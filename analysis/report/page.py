@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ...controller.storage.records import software
-from ...controller.study import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
+from ...controller.study.folder import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, SETTINGS_FILE
 from ...controller.study.withdrawal import Guard
 from ...errors import UserError
 from ...files import PRIVATE, replacing
@@ -28,7 +28,7 @@ from .quality_section import quality_section
 from .subject import Subject
 from .summary import headline, summary
 
-MOST_ROWS_SHOWN = 1000
+MAX_ROWS_SHOWN = 1000
 SECTIONS = {
     "Trials": trials_section,
     "Screening": screening_section,
@@ -84,7 +84,7 @@ def write_report(subject: Subject, page: Path, guard: Guard, progress: Progress)
         kind=lambda block: type(block).__name__,
         embedded=lambda name: "data:image/svg+xml;base64," + base64.b64encode(svgs[f"{name}.svg"].encode()).decode(),
         folder=quote(folder.name),
-        most_rows=MOST_ROWS_SHOWN,
+        most_rows=MAX_ROWS_SHOWN,
         paper=PAPER,
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         software=software(),

@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...words import counted
 from ..statistics.joint import Joint
-from ..statistics.modes import LEAST_FOR_NORMALITY, LEAST_PAIRS, Clusters, density
+from ..statistics.modes import MIN_FOR_NORMALITY, MIN_PAIRS, Clusters, density
 from ..statistics.needs import Missing
-from ..statistics.sample import LEAST_TIMES
+from ..statistics.sample import MIN_TIMES
 from ..statistics.survival import Curve
 from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, panels
@@ -44,7 +44,7 @@ def pairs_section(subject: Subject) -> Blocks:
     if isinstance(findings.basis, Missing):
         yield Needs("Under adaptive order, a pair's difficulty", findings.basis.needs)
     elif not known:
-        yield Needs("A pair's difficulty", f"at least {LEAST_TIMES} detection times for it")
+        yield Needs("A pair's difficulty", f"at least {MIN_TIMES} detection times for it")
     elif subject.modelled:
         yield (
             "A pair's difficulty is the joint model's median time for the typical participant at the typical "
@@ -68,7 +68,7 @@ def pairs_section(subject: Subject) -> Blocks:
             f"The {subject.difficulty}s form two clusters, parted by a density minimum at {clusters.t_crit_s:.1f} s: "
             f"{clusters.easy.sum()} easy pairs and {clusters.hard.sum()} hard ones."
         )
-    if known >= LEAST_PAIRS and np.nanstd(findings.difficulty_s) > 0:
+    if known >= MIN_PAIRS and np.nanstd(findings.difficulty_s) > 0:
         caption = f"The density of the pairs' {subject.difficulty}s; each tick is a pair."
         yield Figure("clusters", "Easy and hard pairs", caption, partial(_draw_clusters, subject), 2.5)
     yield _pair_table(subject)
@@ -78,7 +78,7 @@ def pairs_section(subject: Subject) -> Blocks:
 def _normality(subject: Subject) -> Blocks:
     tested = [each for each in subject.findings.distributions if np.isfinite(each.kolmogorov_p)]
     if not tested:
-        yield Needs("A pair's normality test", f"at least {LEAST_FOR_NORMALITY} detection times for it")
+        yield Needs("A pair's normality test", f"at least {MIN_FOR_NORMALITY} detection times for it")
         return
     kolmogorov = np.mean([each.kolmogorov_p >= NORMAL_P for each in tested])
     shapiro = np.mean([each.shapiro_p >= NORMAL_P for each in tested])

@@ -12,7 +12,7 @@ from ...model.difficulty import Estimates
 from ...words import counted
 from ..statistics.basis import Basis
 from ..statistics.correlation import Correlation
-from ..statistics.joint import LEAST_FOR_FEATURES, Joint
+from ..statistics.joint import MIN_FOR_FEATURES, Joint
 from ..statistics.needs import Missing
 from ..statistics.observers import SIGN_P, Agreement, Consistency, Welch
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
@@ -218,8 +218,8 @@ def joint_section(subject: Subject) -> Blocks:
         "the trial's position, and noise. Timeouts and wrong clicks are censored and the priors are neutral. Every "
         "effect is adjusted for all the others, and so for the order of the trials."
     )
-    if (pairs := len(estimates.fit.pairs)) < LEAST_FOR_FEATURES:
-        yield Needs("The model's use of features", f"at least {LEAST_FOR_FEATURES} pairs; the data has {pairs}")
+    if (pairs := len(estimates.fit.pairs)) < MIN_FOR_FEATURES:
+        yield Needs("The model's use of features", f"at least {MIN_FOR_FEATURES} pairs; the data has {pairs}")
     if subject.findings.by_cluster:
         yield (
             "The pairs fall into two clusters, which the model's normal curve does not describe. Age and position "

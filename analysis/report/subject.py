@@ -11,13 +11,14 @@ import numpy as np
 from ...controller.storage.records import SessionRecord
 from ...controller.storage.results import Results
 from ...controller.study import Study
+from ...controller.study.predicting import with_gaze
 from ...controller.study.search_times import LABEL
 from ...errors import UserError
 from ...progress import Progress
 from ...words import counted
 from ..exchange.comparing import differences
 from ..statistics.findings import Findings
-from ..statistics.joint import LEAST_PEOPLE
+from ..statistics.joint import MIN_PEOPLE
 from ..statistics.sample import Floats, Sample, is_adaptive, sample_of
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture, measuring_pictures
@@ -135,8 +136,10 @@ def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress:
 
 def _with_gaze(study: Study, sample: Sample, progress: Progress) -> Sample:
     """Sessions record the simulated search only once it has a weight, and imported ones never do."""
+    if len(sample.people) < MIN_PEOPLE:
+        return sample
     try:
-        fresh = study.with_gaze(sample.pairs, progress=progress) if len(sample.people) >= LEAST_PEOPLE else sample.pairs
+        fresh = with_gaze(study, study.measure(progress).stimuli, sample.pairs, None, progress)
     except UserError:  # the pictures have gone, and what was recorded stands
         return sample
     return replace(sample, pairs=[new if new.search_s else old for new, old in zip(fresh, sample.pairs, strict=True)])

@@ -7,8 +7,8 @@ import numpy as np
 from ...words import counted
 from ..statistics.ceiling import Ceiling
 from ..statistics.classification import Classification
-from ..statistics.joint import LEAST_FOR_FEATURES
-from ..statistics.modes import LEAST_PAIRS, Clusters
+from ..statistics.joint import MIN_FOR_FEATURES
+from ..statistics.modes import MIN_PAIRS, Clusters
 from ..statistics.needs import Missing
 from ..statistics.prediction import OURS, Prediction
 from ..statistics.regressors import EQUATION_5
@@ -59,7 +59,7 @@ def summary(subject: Subject) -> Iterator[str]:
         text = f"The pairs' {subject.difficulty}s run from {span(known, '.1f')} s"
         if isinstance(clusters := findings.clusters, Clusters):
             text += f": {clusters.easy.sum()} easy and {clusters.hard.sum()} hard, parted at {clusters.t_crit_s:.1f} s"
-        elif len(known) >= LEAST_PAIRS:
+        elif len(known) >= MIN_PAIRS:
             text += ", with no clear sign of two clusters"
         yield text + "."
     yield from _effects(subject)
@@ -99,7 +99,7 @@ def _models(subject: Subject) -> Iterator[str]:
     if isinstance(findings.single_features, SingleFeatures):
         cells = findings.single_features.columns["pair", "SROCC"]
         for name, cell in sorted(cells.items(), key=lambda item: -abs(item[1].r))[:1]:
-            if cell.n >= LEAST_FOR_FEATURES and (corrected := cell.p_value * len(cells)) < 0.05:
+            if cell.n >= MIN_FOR_FEATURES and (corrected := cell.p_value * len(cells)) < 0.05:
                 yield (
                     f"Taken alone, {name.lower()} goes best with the pairs' {subject.difficulty}s (Spearman "
                     f"{number(cell.r)}, {p_is(corrected)} after correcting for the {len(cells)} features)."

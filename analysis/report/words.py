@@ -48,7 +48,7 @@ def correlation(result: Correlation | None, symbol: str = "r") -> str:
 
 
 def welch_test(test: Welch) -> str:
-    return f"Welch's t({test.freedom:.1f}) = {number(test.t)}, {p_is(test.p_value)}"
+    return f"Welch's t({test.df:.1f}) = {number(test.t)}, {p_is(test.p_value)}"
 
 
 def site_name(site: str) -> str:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...progress import Progress, silent
 from .basis import Basis
-from .correlation import KINDS, LEAST_VALUES, correlate, fisher_mean, scores
+from .correlation import KINDS, MIN_VALUES, correlate, fisher_mean, scores
 from .needs import attempt, need, need_count
 
 HALVINGS = 20
-LEAST_PEOPLE = 6
+MIN_PEOPLE = 6
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def trial_ceiling(basis: Basis, kind: str) -> float:
 def noise_ceiling(basis: Basis, progress: Progress = silent) -> Ceiling:
     sample, generator = basis.sample, np.random.default_rng(0)
     people = np.unique(sample.person)
-    need_count(len(people), LEAST_PEOPLE, "participants")
+    need_count(len(people), MIN_PEOPLE, "participants")
     found: dict[str, list[float]] = {kind: [] for kind in KINDS}
     for _ in progress(range(HALVINGS), total=HALVINGS, description="Finding the noise ceiling"):
         half = np.isin(sample.person, generator.permutation(people)[::2])
@@ -55,7 +55,7 @@ def noise_ceiling(basis: Basis, progress: Progress = silent) -> Ceiling:
             for kind in KINDS:
                 if result := correlate(one.difficulty_s, other.difficulty_s, kind):
                     found[kind].append(result.r)
-    need(all(found.values()), f"at least {LEAST_VALUES} pairs that each half of the participants met three times")
+    need(all(found.values()), f"at least {MIN_VALUES} pairs that each half of the participants met three times")
 
     trial = {kind: trial_ceiling(basis, kind) for kind in KINDS}
     return Ceiling({kind: fisher_mean(np.array(values)) for kind, values in found.items()}, trial)

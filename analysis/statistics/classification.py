@@ -13,7 +13,7 @@ from .modes import Clusters
 from .needs import need, need_count
 
 FOLDS = 10
-LEAST_IN_CLASS = 6  # scenes: QDA fits a covariance of three features to each class, less a fold
+MIN_IN_CLASS = 6  # scenes: QDA fits a covariance of three features to each class, less a fold
 FEATURES = ("change magnitude", "salience imbalance", "user experience")
 TREE = "Four-node tree"
 
@@ -58,7 +58,7 @@ def classify(basis: Basis, clusters: Clusters) -> Classification:
     hard = clusters.hard[known]
     scenes, features = basis.sample.scenes[known], basis.pair_features[known]
     sizes = [len(np.unique(scenes[each])) for each in (hard, ~hard)]
-    need_count(min(sizes), LEAST_IN_CLASS, "scenes in the smaller cluster")
+    need_count(min(sizes), MIN_IN_CLASS, "scenes in the smaller cluster")
     need_count(max(sizes), FOLDS, "scenes in the larger cluster")
     used = np.ptp(features, axis=0) > 0
     need(used.any(), "pairs that differ in their features")

@@ -7,7 +7,7 @@ from scipy import stats
 
 from .sample import Floats
 
-LEAST_VALUES = 5
+MIN_VALUES = 5
 KINDS = ("PLCC", "SROCC")
 
 
@@ -36,7 +36,7 @@ def correlate(x: Floats, y: Floats, kind: str) -> Correlation | None:
     """Of independent observations, leaving out any with a NaN. None if too few remain, or either is constant."""
     known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]
-    if len(x) < LEAST_VALUES or not (varies(x) and varies(y)):
+    if len(x) < MIN_VALUES or not (varies(x) and varies(y)):
         return None
     result = (stats.spearmanr if kind == "SROCC" else stats.pearsonr)(x, y)
     return Correlation(float(result.statistic), float(result.pvalue), len(x))

@@ -10,10 +10,10 @@ from scipy.special import ndtr
 from ...model.difficulty import Estimates, Interval, PairInfo, estimate
 from ...model.difficulty.normal import beyond
 from .needs import need_count
-from .sample import LEAST_TIMES, Flags, Floats, Indices, Sample
+from .sample import MIN_TIMES, Flags, Floats, Indices, Sample
 
-LEAST_PEOPLE, LEAST_PAIRS, LEAST_HITS = 3, 3, 15
-LEAST_FOR_FEATURES = 15  # pairs; there are six slopes and the level to fit
+MIN_PEOPLE, MIN_PAIRS, MIN_HITS = 3, 3, 15
+MIN_FOR_FEATURES = 15  # pairs; there are six slopes and the level to fit
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Joint:
     @property
     def difficulty_s(self) -> Floats:
         """NaN for a pair met so rarely that its estimate is mostly the other pairs' average."""
-        met = np.bincount(self.sample.pair, minlength=len(self.pairs)) >= LEAST_TIMES
+        met = np.bincount(self.sample.pair, minlength=len(self.pairs)) >= MIN_TIMES
         return np.where(met, np.minimum(np.exp(self.pairs[:, 0]), self.sample.timeout_s), np.nan)
 
     def position_effects(self, positions: Indices) -> Floats:
@@ -85,14 +85,14 @@ def fit_by_cluster(sample: Sample, hard: Flags) -> Joint:
 
 def fit_with_features(sample: Sample) -> Estimates:
     """With too few pairs to tell the features apart, none is used."""
-    enough = len(np.unique(sample.searched.pair)) >= LEAST_FOR_FEATURES
+    enough = len(np.unique(sample.searched.pair)) >= MIN_FOR_FEATURES
     return _fit(sample.searched, sample.infos, features=None if enough else ())
 
 
 def _fit(sample: Sample, infos: list[PairInfo], features: tuple[str, ...] | None) -> Estimates:
-    need_count(sample.people_present, LEAST_PEOPLE, "participants")
-    need_count(len(np.unique(sample.pair)), LEAST_PAIRS, "pairs")
-    need_count(int(sample.found.sum()), LEAST_HITS, "hits")
+    need_count(sample.people_present, MIN_PEOPLE, "participants")
+    need_count(len(np.unique(sample.pair)), MIN_PAIRS, "pairs")
+    need_count(int(sample.found.sum()), MIN_HITS, "hits")
     return estimate(infos, sample.observations(), features=features)
 
 

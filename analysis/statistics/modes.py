@@ -8,10 +8,10 @@ from scipy import stats
 from .correlation import scores
 from .joint import Joint
 from .needs import need, need_count
-from .sample import LEAST_TIMES, Flags, Floats, Indices, Sample
+from .sample import MIN_TIMES, Flags, Floats, Indices, Sample
 
-LEAST_FOR_NORMALITY = 5
-LEAST_PAIRS, LEAST_IN_CLUSTER = 8, 3
+MIN_FOR_NORMALITY = 5
+MIN_PAIRS, MIN_IN_CLUSTER = 8, 3
 VALLEY_P, DIFFER_P = 0.05, 0.01
 NORMAL_P = 0.025  # stricter than VALLEY_P, since pairs that nobody found get much the same estimate
 _DRAWS = 399
@@ -26,7 +26,7 @@ def density(values: Floats, at: Floats) -> Floats:
 
 def dominant_mode(times_s: Floats) -> float:
     """NaN for too few times."""
-    if len(times_s) < LEAST_TIMES:
+    if len(times_s) < MIN_TIMES:
         return np.nan
     low, high = times_s.min(), times_s.max()
     for points in (129, 65):
@@ -60,7 +60,7 @@ def _describe(times_s: Floats) -> Distribution:
     mean_s = float(times_s.mean()) if len(times_s) else np.nan
     sd_s = float(times_s.std(ddof=1)) if len(times_s) > 1 else np.nan
     kolmogorov_p = shapiro_p = np.nan
-    if len(times_s) >= LEAST_FOR_NORMALITY and np.ptp(times_s) > 0:
+    if len(times_s) >= MIN_FOR_NORMALITY and np.ptp(times_s) > 0:
         kolmogorov_p = float(stats.kstest((times_s - mean_s) / sd_s, "norm").pvalue)
         if len(times_s) <= 5000:  # beyond which scipy's p value is not known to hold
             shapiro_p = float(stats.shapiro(times_s).pvalue)
@@ -82,12 +82,12 @@ def find_clusters(difficulty_s: Floats, sample: Sample, joint: Joint | None = No
     must first differ at all, and the valley must then be deeper than chance.
     """
     values = difficulty_s[np.isfinite(difficulty_s)]
-    need_count(len(values), LEAST_PAIRS, f"pairs with {LEAST_TIMES} or more detection times")
+    need_count(len(values), MIN_PAIRS, f"pairs with {MIN_TIMES} or more detection times")
     one = "two clusters of pairs, and these form one"
     need(np.ptp(values) > 0 and _pairs_differ(sample, joint), f"{one}: they differ no more than chance would have it")
     t_crit_s, excess = _valley(values, 1025)
     hard = int((values >= t_crit_s).sum())
-    need(excess > 0 and min(hard, len(values) - hard) >= LEAST_IN_CLUSTER, f"{one}: their density has one real peak")
+    need(excess > 0 and min(hard, len(values) - hard) >= MIN_IN_CLUSTER, f"{one}: their density has one real peak")
     # As in Hartigan's dip test, the even spread is the single cluster that is hardest to tell from two.
     draws = _by_scene(np.random.default_rng(0).random((_DRAWS, len(values))), sample.scenes[np.isfinite(difficulty_s)])
     p_value = (1 + sum(_valley(draw, 65)[1] >= excess for draw in draws)) / (1 + _DRAWS)
@@ -107,7 +107,7 @@ def beyond_one_normal(log_times: Floats, scenes: Indices) -> bool:
 def _by_scene(draws: Floats, scenes: Indices) -> Floats:
     """Pairs of one scene are taken to share a value, unless there are too few scenes for that to leave a test."""
     distinct, scene = np.unique(scenes, return_inverse=True)
-    return draws[:, scene] if len(distinct) >= LEAST_PAIRS else draws
+    return draws[:, scene] if len(distinct) >= MIN_PAIRS else draws
 
 
 def _pairs_differ(sample: Sample, joint: Joint | None) -> bool:

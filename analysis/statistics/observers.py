@@ -8,14 +8,14 @@ import numpy as np
 from scipy import stats
 
 from .basis import Basis
-from .correlation import LEAST_VALUES, Correlation, correlate, varies
+from .correlation import MIN_VALUES, Correlation, correlate, varies
 from .needs import Missing, attempt, given, need, need_count
 from .resampling import permutation_p
 from .sample import Flags, Floats, Sample, grouped
 
 SIGN_P = 0.01
-LEAST_COMPARISONS = 8  # with fewer, no sign test reaches SIGN_P
-LEAST_IN_GROUP = 3
+MIN_COMPARISONS = 8  # with fewer, no sign test reaches SIGN_P
+MIN_IN_GROUP = 3
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def consistency(basis: Basis) -> Consistency:
     usual, median = (signs(each, against_others=True) for each in references_s[:2])
     result = Consistency(usual, median, *map(signs, references_s[2:]))
     most = int((result.usual.below + result.usual.above).max(initial=0))
-    need_count(most, LEAST_COMPARISONS, "trials by one participant, on pairs that two or more others also met")
+    need_count(most, MIN_COMPARISONS, "trials by one participant, on pairs that two or more others also met")
     return result
 
 
@@ -102,7 +102,7 @@ class Welch:
     first: Floats
     second: Floats
     t: float
-    freedom: float
+    df: float
     p_value: float
     low: float  # of the first mean less the second
     high: float
@@ -111,7 +111,7 @@ class Welch:
 def welch(first: Floats, second: Floats, what: str) -> Welch:
     first, second = first[np.isfinite(first)], second[np.isfinite(second)]
     sizes = f"{len(first)} and {len(second)}"
-    need(min(len(first), len(second)) >= LEAST_IN_GROUP, f"at least {LEAST_IN_GROUP} {what}; the data has {sizes}")
+    need(min(len(first), len(second)) >= MIN_IN_GROUP, f"at least {MIN_IN_GROUP} {what}; the data has {sizes}")
     need(varies(first) or varies(second), f"{what}, who are not all alike")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Precision loss")  # one group may be all of one age
@@ -138,7 +138,7 @@ def experience_of_pairs(basis: Basis) -> Correlation:
     need(not basis.joint, "an order that did not follow the answers; here a pair's position is due to its difficulty")
     position = np.sqrt(basis.pair_features[:, 2])
     result = correlate(position, basis.difficulty_s, "PLCC")
-    need(result, f"at least {LEAST_VALUES} pairs with a mode, shown at different positions")
+    need(result, f"at least {MIN_VALUES} pairs with a mode, shown at different positions")
     assert result
     known = np.isfinite(position + basis.difficulty_s)
     return replace(
@@ -155,9 +155,9 @@ def by_site(basis: Basis) -> dict[str, Basis]:
     usable = {
         name: part
         for name, part in parts.items()
-        if isinstance(part, Basis) and np.isfinite(part.difficulty_s).sum() >= LEAST_VALUES
+        if isinstance(part, Basis) and np.isfinite(part.difficulty_s).sum() >= MIN_VALUES
     }
-    need_count(len(usable), 2, f"sites that each have three or more participants on {LEAST_VALUES} pairs")
+    need_count(len(usable), 2, f"sites that each have three or more participants on {MIN_VALUES} pairs")
     return usable
 
 

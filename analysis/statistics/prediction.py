@@ -18,7 +18,7 @@ from .regressors import equation_5_coefficients, regressions
 from .sample import Flags, Floats, Sample
 
 SPLITS, TEST_SHARE = 100, 0.3
-LEAST_SCENES = 15  # which leaves five to test on
+MIN_SCENES = 15  # which leaves five to test on
 OURS, OURS_WITH_SPEED = "Joint model", "Joint model, knowing the participant"
 MEASURES = (*KINDS, "RMSE")
 
@@ -110,7 +110,7 @@ class Prediction:
 def scene_splits(basis: Basis, count: int = SPLITS) -> list[Flags]:
     """For each of `count` different splits, which pairs are tested."""
     scenes = np.unique(basis.sample.scenes[np.isfinite(basis.difficulty_s)])
-    need_count(len(scenes), LEAST_SCENES, "scenes whose difficulty is known, from three or more participants")
+    need_count(len(scenes), MIN_SCENES, "scenes whose difficulty is known, from three or more participants")
     generator, size = np.random.default_rng(0), int(np.ceil(TEST_SHARE * len(scenes)))
     chosen: dict[tuple[int, ...], None] = {}
     while len(chosen) < count:
@@ -201,7 +201,7 @@ def across_sites(sites: dict[str, Basis], basis: Basis) -> list[Transfer]:
         others = [other for other in sites if other != name]
         away = basis.of(sample.where(np.isin(sample.site, [sample.sites.index(other) for other in others])))
         train, test = np.isfinite(home.difficulty_s), np.isfinite(away.difficulty_s)
-        need_count(int(min(train.sum(), test.sum())), LEAST_SCENES, "pairs of known difficulty at each site")
+        need_count(int(min(train.sum(), test.sum())), MIN_SCENES, "pairs of known difficulty at each site")
         predicted = regressions(home.pair_features[train], home.difficulty_s[train], away.pair_features[test])
         ours = estimate(sample.infos, home.sample.searched.observations(), start=prior())
         predicted[OURS] = _ours_for_pairs(ours, home, train, away)[test]

@@ -8,7 +8,7 @@ from scipy.optimize import leastsq
 from .sample import Floats
 
 EQUATION_5, SVR, NETWORK, TREE = "Equation 5", "SVR", "Two-neuron network", "Five-split tree"
-SVR_MOST_ROWS = 600  # its time grows with the square of the rows, and it is fitted a hundred times
+SVR_MAX_ROWS = 600  # its time grows with the square of the rows, and it is fitted a hundred times
 _EVIDENCE_ROUNDS, _STEPS_A_ROUND = 5, 8
 
 Regressor = Callable[[Floats, Floats, Floats], Floats]
@@ -43,7 +43,7 @@ def _standardised(regressor: Regressor) -> Regressor:
 def svr(features: Floats, target: Floats, new: Floats) -> Floats:
     from sklearn import svm
 
-    rows = np.sort(np.random.default_rng(0).permutation(len(target))[:SVR_MOST_ROWS])
+    rows = np.sort(np.random.default_rng(0).permutation(len(target))[:SVR_MAX_ROWS])
     distinct, back = np.unique(new, axis=0, return_inverse=True)
     return np.asarray(svm.SVR().fit(features[rows], target[rows]).predict(distinct)[back])
 

@@ -16,8 +16,8 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-LEAST_TIMES = 3  # for a pair to have a difficulty
-MOST_SITES = 6  # that are compared
+MIN_TIMES = 3  # for a pair to have a difficulty
+MAX_SITES = 6  # that are compared
 
 TRIAL = np.dtype(
     [
@@ -152,7 +152,7 @@ class Sample:
 
     def largest_sites(self) -> list[int]:
         counts = Counter(self.site.tolist())
-        return sorted(site for site, _ in counts.most_common(MOST_SITES))
+        return sorted(site for site, _ in counts.most_common(MAX_SITES))
 
     def by_pair(self, values: Floats) -> list[Floats]:
         return grouped(values, self.pair, len(self.pairs))

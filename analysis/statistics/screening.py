@@ -14,7 +14,7 @@ from .sample import Flags, Floats, Sample, is_adaptive, sample_of
 
 SDS = 2
 STUDY_P = 0.05  # of excluding anybody from a study of honest participants
-LEAST_PEOPLE = 6  # among fewer, nobody can be two SDs above the mean, and little is known of what is usual
+MIN_PEOPLE = 6  # among fewer, nobody can be two SDs above the mean, and little is known of what is usual
 _ROUNDING = 1e-9
 
 
@@ -83,7 +83,7 @@ def screen(sample: Sample, rule: ScreeningRule, *, modelled: bool) -> Screening:
 
     The test against chance allows for the pairs met in any case.
     """
-    need_count(len(sample.people), LEAST_PEOPLE, "participants")
+    need_count(len(sample.people), MIN_PEOPLE, "participants")
     adjusted = modelled and rule == "paper"
     fitted = attempt(fit_joint, sample) if adjusted or sample.timeout.any() else None
     joint = given(fitted) if adjusted else None

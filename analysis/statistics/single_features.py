@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.difficulty import Effect
 from .basis import Basis
-from .correlation import KINDS, LEAST_VALUES, scores, varies
+from .correlation import KINDS, MIN_VALUES, scores, varies
 from .joint import Joint
 from .needs import need_count
 from .resampling import permutation_p, stronger_p
@@ -45,7 +45,7 @@ def single_features(
     longer independent, so on that basis those two are tested by their `effects`.
     """
     trials, joint = basis.trials, context or basis.joint
-    need_count(len(np.unique(trials.pair)), LEAST_VALUES, "pairs with a detection time")
+    need_count(len(np.unique(trials.pair)), MIN_VALUES, "pairs with a detection time")
     need_count(trials.people_present, 3, "participants")
     magnitude, imbalance, experience = basis.pair_features.T
     of_pairs = {"Change magnitude": magnitude, "Salience imbalance": imbalance, EXPERIENCE: experience, **further}
@@ -78,14 +78,14 @@ def _column(features: Mapping[str, tuple[Floats, Floats]], kind: str, *groupings
 
     known, cells = {name: np.isfinite(values + time_s) for name, (values, time_s) in features.items()}, {}
     for name, rows in known.items():
-        if rows.sum() >= LEAST_VALUES and all(varies(each[rows]) for each in features[name]):
+        if rows.sum() >= MIN_VALUES and all(varies(each[rows]) for each in features[name]):
             x, y = scored(name, rows)
             p_value = permutation_p(x, y, *(each[rows] for each in groupings))
             cells[name] = Cell(float((x * y).mean()), p_value, len(x), np.nan)
 
     def against_best(name: str) -> float:
         best = max(cells, key=lambda each: abs(cells[each].r))
-        if (rows := known[name] & known[best]).sum() < LEAST_VALUES:
+        if (rows := known[name] & known[best]).sum() < MIN_VALUES:
             return np.nan
         p_value = stronger_p(scored(best, rows), scored(name, rows), *(each[rows] for each in groupings))
         # Any of the others might have come out strongest, and each would have done so in one tail.

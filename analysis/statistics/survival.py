@@ -10,7 +10,7 @@ from .needs import Missing, need_count
 from .sample import Floats, Sample
 
 POINTS = 241
-LEAST_IN_GROUP = 20  # trials
+MIN_IN_GROUP = 20  # trials
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,6 @@ def survival_curves(
         groupings["Site"] = {trials.sites[site]: trials.site == site for site in trials.largest_sites()}
     curves = {"All": {"All trials": survival_curve(trials)}}
     for name, groups in groupings.items():
-        if len(large := {label: each for label, each in groups.items() if each.sum() >= LEAST_IN_GROUP}) > 1:
+        if len(large := {label: each for label, each in groups.items() if each.sum() >= MIN_IN_GROUP}) > 1:
             curves[name] = {label: survival_curve(trials.where(each)) for label, each in large.items()}
     return curves

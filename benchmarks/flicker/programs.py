@@ -21,7 +21,7 @@ from .plan import BODY, GREY, HEIGHT, TITLE, WIDTH
 ROOT = Path(__file__).resolve().parents[2]
 VENV = ROOT / ".venv-psychopy"
 REQUIREMENTS = Path(__file__).with_name("psychopy-requirements.txt")
-PATIENCE_S = 30
+TIMEOUT_S = 30
 
 
 class Flickerlab:
@@ -49,7 +49,7 @@ class Flickerlab:
             outline=Overlay(digest=self.outline.digest, x=800, y=400),
             image_ms=job.image_ms,
             blank_ms=job.blank_ms,
-            timeout_s=PATIENCE_S / 2 if job.click_after_s else job.image_ms / 1000,
+            timeout_s=TIMEOUT_S / 2 if job.click_after_s else job.image_ms / 1000,
             solution_s=job.solution_s,
             grey=GREY,
             allow_fast_flicker=True,
@@ -63,7 +63,7 @@ class Flickerlab:
         return onset_s, result.click.time_s if result.click else math.nan
 
     def _wait_for(self, kind):
-        deadline_s = time.monotonic() + PATIENCE_S
+        deadline_s = time.monotonic() + TIMEOUT_S
         while time.monotonic() < deadline_s:
             for report in self.station.poll(1.0):
                 if isinstance(report, kind):

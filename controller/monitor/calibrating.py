@@ -23,7 +23,7 @@ from ..stations import connect_station
 from ..stations.local import local_station
 from ..stations.station import LinkLost, Station
 from ..storage.records import new_id
-from .state import ask, install, keep, origin_of, probe, read_dossier, refuse_simulated
+from .state import ask, install, keep, origin_of, probe, read_monitor_state, refuse_simulated
 
 if TYPE_CHECKING:
     from ...calibration.fitting import Fitted
@@ -135,14 +135,14 @@ def verify_monitor(
     station: Station, meter: Meter, *, guided: bool = False, progress: Progress = silent
 ) -> Verification:
     """Check the monitor against its profile, and add the outcome to the station's history."""
-    dossier = read_dossier(station)
-    profile = dossier.require_profile()
+    monitor = read_monitor_state(station)
+    profile = monitor.require_profile()
     refuse_simulated(station, meter.simulated)
     colour = meter.colour and profile.summary.primaries_xy is not None
     readings = _take(station, meter, verification_patches(colour=colour, short=meter.slow), None, guided, progress)
     with attended(station):
         verification = verify(profile, readings)
-    keep(station, dossier.probed, "verification", verification)
+    keep(station, monitor.probed, "verification", verification)
     return verification
 
 

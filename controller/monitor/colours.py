@@ -18,14 +18,14 @@ from ..stations.station import Station
 from ..storage.records import CataloguedPair, Mode, new_id
 from ..study import Study
 from .as_shown import Shown, Viewing
-from .state import LUT_REMEDY, Dossier, read_dossier
+from .state import LUT_REMEDY, MonitorState, read_monitor_state
 
 if TYPE_CHECKING:
     from ...calibration.correction import Correction
 
 T = TypeVar("T")
 
-PROBE_PATIENCE_S = 2.0
+PROBE_TIMEOUT_S = 2.0
 CLOCK_SLACK_DAYS = 1.0  # the pass may have been dated by another controller
 
 
@@ -40,7 +40,7 @@ class SessionColours:
 
     def disturbance(self, station: Station) -> str | None:
         """Why the next trial would not have the colours that the session began with, if it would not."""
-        now = station.ask(Probe(id=new_id()), PROBE_PATIENCE_S)
+        now = station.ask(Probe(id=new_id()), PROBE_TIMEOUT_S)
         if not isinstance(now, Probed):
             return "The display did not say whether its video LUT is unchanged."
         if now.monitor != self.probed.monitor:
@@ -52,9 +52,9 @@ class SessionColours:
 
 def colours_for(study: Study, station: Station, mode: Mode, progress: Progress = silent) -> SessionColours:
     """Raises UserError if the station falls short of the study's demands. Of a pilot, that is only a warning."""
-    settings, dossier = study.settings.calibration, read_dossier(station)
-    profile = None if dossier.lut_problem else dossier.profile
-    catalogue, warnings, faults = study.catalogue(), _warnings(dossier, settings), _faults(dossier, settings)
+    settings, monitor = study.settings.calibration, read_monitor_state(station)
+    profile = None if monitor.lut_problem else monitor.profile
+    catalogue, warnings, faults = study.catalogue(), _warnings(monitor, settings), _faults(monitor, settings)
     correction = None
     if profile and settings.correct:
         try:
@@ -64,7 +64,7 @@ def colours_for(study: Study, station: Station, mode: Mode, progress: Progress =
     if mode == "real" and faults:
         raise UserError("\n".join(faults))
     if profile is None:
-        return SessionColours(dossier.probed, catalogue, faults + warnings)
+        return SessionColours(monitor.probed, catalogue, faults + warnings)
 
     viewing = Viewing(profile.response, settings.target, correct=correction is not None)
     shown = viewing.measure(study.stimuli(), study.space, study.cache, _attended(station, progress))
@@ -76,10 +76,10 @@ def colours_for(study: Study, station: Station, mode: Mode, progress: Progress =
         red, green, blue = correction(np.full(3, study.settings.trial.grey, np.uint8)).tolist()
         backdrop = red, green, blue
     return SessionColours(
-        dossier.probed,
+        monitor.probed,
         [msgspec.structs.replace(pair, features=each.features) for pair, each in zip(catalogue, shown, strict=True)],
         faults + warnings + lost,
-        _record(dossier, profile, settings, corrected=correction is not None),
+        _record(monitor, profile, settings, corrected=correction is not None),
         correction,
         backdrop,
     )
@@ -113,18 +113,18 @@ def correction_for(profile: Profile, settings: CalibrationSettings) -> "Correcti
     return correction
 
 
-def _faults(dossier: Dossier, settings: CalibrationSettings) -> list[str]:
-    if dossier.lut_problem:
-        return [dossier.lut_problem]
+def _faults(monitor: MonitorState, settings: CalibrationSettings) -> list[str]:
+    if monitor.lut_problem:
+        return [monitor.lut_problem]
     demands = [f"calibration.{name}" for name in ("correct", "verify_within_days") if getattr(settings, name)]
     if demands:
         try:
-            dossier.require_profile()
+            monitor.require_profile()
         except UserError as error:
             return [f"The study sets {' and '.join(demands)}. {error}"]
     if not settings.verify_within_days:
         return []
-    if (last := dossier.last_verification) is None:
+    if (last := monitor.last_verification) is None:
         state = "has not been verified since it was measured"
     elif not last.passed:
         state = f"failed its last verification, on {last.at[:10]}"
@@ -134,18 +134,18 @@ def _faults(dossier: Dossier, settings: CalibrationSettings) -> list[str]:
         return []
     return [
         f"The study needs a pass within {settings.verify_within_days:g} days (calibration.verify_within_days), and "
-        f"{dossier.probed.monitor_name} {state}. Run `flickerlab calibrate verify`."
+        f"{monitor.probed.monitor_name} {state}. Run `flickerlab calibrate verify`."
     ]
 
 
-def _warnings(dossier: Dossier, settings: CalibrationSettings) -> list[str]:
-    probed, last = dossier.probed, dossier.last_verification
-    if dossier.profile is None:
+def _warnings(monitor: MonitorState, settings: CalibrationSettings) -> list[str]:
+    probed, last = monitor.probed, monitor.last_verification
+    if monitor.profile is None:
         found = [] if probed.lut in (LINEAR, UNREADABLE) else [f"{probed.lut_detail} Is night light on?"]
-        if dossier.other_profiles:
+        if monitor.other_profiles:
             found.append(f"The station has a profile, but not of {probed.monitor_name}, so none is in force.")
         return found
-    found = [] if settings.correct else [f"Off target. {miss}" for miss in dossier.profile.summary.misses(settings)]
+    found = [] if settings.correct else [f"Off target. {miss}" for miss in monitor.profile.summary.misses(settings)]
     if last and not last.passed and not settings.verify_within_days:
         found.append(f"The monitor failed its last verification, on {last.at[:10]}. {last.failures[0]}")
     return found
@@ -158,12 +158,14 @@ def _describe_loss(name: str, shown: Shown) -> str:
     )
 
 
-def _record(dossier: Dossier, profile: Profile, settings: CalibrationSettings, *, corrected: bool) -> dict[str, Any]:
+def _record(
+    monitor: MonitorState, profile: Profile, settings: CalibrationSettings, *, corrected: bool
+) -> dict[str, Any]:
     """The first fields are for reports. `profile` and `target` give every pixel and feature again."""
-    summary, last = profile.summary, dossier.last_verification
+    summary, last = profile.summary, monitor.last_verification
     record = {
         "profile_id": profile.id,
-        "monitor": dossier.probed.monitor_name,
+        "monitor": monitor.probed.monitor_name,
         "gamma": summary.gamma,
         "luminance_cd_m2": summary.luminance_cd_m2,
         "cct_k": summary.cct_k,
@@ -185,6 +187,6 @@ def _attended(station: Station, progress: Progress) -> Progress:
     def attended(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
         for item in progress(items, total=total, description=description):
             yield item
-            station.ask(Probe(id=new_id()), PROBE_PATIENCE_S)
+            station.ask(Probe(id=new_id()), PROBE_TIMEOUT_S)
 
     return attended

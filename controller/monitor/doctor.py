@@ -21,10 +21,10 @@ from ..study import Study
 from . import findings
 from .colours import correction_for
 from .findings import Finding
-from .state import ask, read_dossier
+from .state import ask, read_monitor_state
 from .traces import verify_timing
 
-SURVEY_PATIENCE_S = 60.0
+SURVEY_TIMEOUT_S = 60.0
 LISTED_FAULTS = 10
 _INDENT = 27
 
@@ -81,20 +81,20 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
 
 def examine(station: Station, study: Study | None = None) -> Diagnosis:
     """Takes the station's screen for a few seconds. With a study, its demands and its disk are checked too."""
-    survey = ask(station, Survey(id=new_id()), Surveyed, SURVEY_PATIENCE_S)
-    dossier, now = read_dossier(station), datetime.now(UTC)
+    survey = ask(station, Survey(id=new_id()), Surveyed, SURVEY_TIMEOUT_S)
+    monitor, now = read_monitor_state(station), datetime.now(UTC)
     found = [
         *findings.judge_timing(survey),
         *findings.judge_desktop(survey.desktop, station.info),
         findings.judge_pixels(survey),
-        findings.judge_lut(dossier),
-        findings.judge_profile(dossier, study.settings.calibration if study else CalibrationSettings(), now),
+        findings.judge_lut(monitor),
+        findings.judge_profile(monitor, study.settings.calibration if study else CalibrationSettings(), now),
         findings.judge_clicks(survey),
         findings.judge_geometry(station.info),
-        _judge_disk("disk", station.ask(TryDisk(id=new_id()), SURVEY_PATIENCE_S)),
+        _judge_disk("disk", station.ask(TryDisk(id=new_id()), SURVEY_TIMEOUT_S)),
     ]
-    if study and study.settings.calibration.correct and dossier.profile:
-        found.append(_judge_correction(dossier.profile, study.settings.calibration))
+    if study and study.settings.calibration.correct and monitor.profile:
+        found.append(_judge_correction(monitor.profile, study.settings.calibration))
     if study:
         found.append(_judge_disk("study's disk", station_files.answer(TryDisk(id=new_id()), study.folder)))
     remedy = "Record the patch during a session, then run `flickerlab doctor STUDY --photodiode TRACE.csv`."

@@ -12,7 +12,7 @@ from ...calibration.settings import CalibrationSettings
 from ...protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
 from ...protocol.messages import StationInfo
 from ..paradigms.scoring import px_per_deg
-from .state import LUT_REMEDY, Dossier
+from .state import LUT_REMEDY, MonitorState
 
 Status = Literal["ok", "warn", "fail", "unknown"]
 
@@ -183,26 +183,26 @@ def judge_disk(check: str, disk: DiskTried) -> Finding:
     return _judged(check, found, good=sync_ms <= SYNC_MS, remedy=remedy, otherwise="warn")
 
 
-def judge_lut(dossier: Dossier) -> Finding:
-    probed = dossier.probed
-    if dossier.lut_problem:
+def judge_lut(monitor: MonitorState) -> Finding:
+    probed = monitor.probed
+    if monitor.lut_problem:
         found = f"{probed.lut_detail} The monitor was measured with another."
         return Finding("video LUT", "fail", found, f"{LUT_REMEDY} Or measure again.")
     if probed.lut == UNREADABLE:
         remedy = "Switch off night light yourself, since a change would go unnoticed."
         return Finding("video LUT", "unknown", probed.lut_detail, remedy)
-    if dossier.profile:
+    if monitor.profile:
         return Finding("video LUT", "ok", f"{probed.lut_detail} The monitor was measured with it.")
     return _judged("video LUT", probed.lut_detail, good=probed.lut == LINEAR, remedy=LUT_REMEDY, otherwise="warn")
 
 
-def judge_profile(dossier: Dossier, settings: CalibrationSettings, now: datetime) -> Finding:
-    check, last = "calibration", dossier.last_verification
+def judge_profile(monitor: MonitorState, settings: CalibrationSettings, now: datetime) -> Finding:
+    check, last = "calibration", monitor.last_verification
     demanded: Status = "fail" if settings.verify_within_days else "warn"
-    if dossier.profile is None:
-        found = f"There is no profile of {dossier.probed.monitor_name}."
+    if monitor.profile is None:
+        found = f"There is no profile of {monitor.probed.monitor_name}."
         return Finding(check, "fail" if settings.correct else demanded, found, "Run `flickerlab calibrate measure`.")
-    summary = dossier.profile.summary
+    summary = monitor.profile.summary
     found = f"Gamma {summary.gamma:.2f}, {summary.luminance_cd_m2:.1f} cd/m²"
     found += f", {summary.cct_k:.0f} K" if summary.cct_k else ""
     found += f"; {'passed' if last.passed else 'failed'} on {last.at[:10]}." if last else "; never verified."

@@ -12,7 +12,7 @@ from ...protocol.instruments import UNREADABLE, Failed, Keep, Probe, Probed, Rec
 from ..stations.station import Station
 from ..storage.records import new_id
 
-PATIENCE_S = 10.0
+TIMEOUT_S = 10.0
 LUT_REMEDY = (
     "Switch off night light, redshift and the desktop's colour profile, or put back the LUT that was in force "
     "(`xrandr --output NAME --gamma 1:1:1` makes it linear)."
@@ -21,7 +21,7 @@ LUT_REMEDY = (
 R = TypeVar("R", bound=Replies)
 
 
-def ask(station: Station, request: Requests, kind: type[R], timeout_s: float = PATIENCE_S) -> R:
+def ask(station: Station, request: Requests, kind: type[R], timeout_s: float = TIMEOUT_S) -> R:
     station.wait_ready()
     reply: Any = station.ask(request, timeout_s)
     if isinstance(reply, kind):
@@ -39,7 +39,7 @@ def origin_of(probed: Probed, *, meter: str, simulated: bool) -> Origin:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class MonitorState:
     probed: Probed
     profile: Profile | None
     history: list[Verification]  # oldest first, of this and earlier profiles
@@ -71,10 +71,10 @@ class Dossier:
         return self.profile
 
 
-def read_dossier(station: Station) -> Dossier:
+def read_monitor_state(station: Station) -> MonitorState:
     probed = probe(station)
     kept = ask(station, Recall(id=new_id(), monitor=probed.monitor), Recalled)
-    return Dossier(
+    return MonitorState(
         probed,
         decode(kept.profile, Profile, probed.monitor_name) if kept.profile else None,
         [decode(each, Verification, probed.monitor_name) for each in kept.verifications],

@@ -12,6 +12,7 @@ from ...errors import UserError
 from ..storage.records import SessionRecord, TrialRecord
 from ..storage.store import Store
 from ..study import Study
+from ..study.record import collect
 
 
 def verify_timing(
@@ -19,7 +20,7 @@ def verify_timing(
 ) -> tuple[SessionRecord, Verdict]:
     """`session` is the start of a session's id, or a participant for their latest; by default the study's latest."""
     with study.store(write=True) as store:
-        study.collect(store)
+        collect(study, store)
         record = _find_session(store, study, session)
         if record.settings.trial.photodiode == "none":
             raise UserError(

@@ -8,19 +8,18 @@ from dataclasses import dataclass
 from ...model.difficulty import Fit
 from ...model.features import Features
 from ...progress import Progress
-from ..storage.records import CataloguedPair
+from ..storage.records import CataloguedPair, Venue
 from ..storage.results import Results
 from ..storage.store import Store
 from ..study import Study
-from ..study.predicting import Model
-from ..study.settings import Venue
+from ..study.predicting import Model, training_data, with_gaze
 from .sequence import SharedExposure
 
-PATIENCE_S = 0.6  # for a refit; past it, a session takes the fit from before the latest sessions ended
+TIMEOUT_S = 0.6  # for a refit; past it, a session takes the fit from before the latest sessions ended
 
 
 @dataclass
-class _Lesson:
+class _CachedFit:
     """The fits for one way of showing the pairs."""
 
     outside_writes: int
@@ -29,12 +28,12 @@ class _Lesson:
     before: Fit | None = None
 
 
-class Learner:
+class Refitter:
     def __init__(self, study: Study, store: Store, venue: Venue, progress: Progress) -> None:
         self.exposure = SharedExposure()
         self._study, self._store, self._venue, self._progress = study, store, venue, progress
         self._sessions_ended = 0
-        self._lessons: dict[tuple[Features, ...], _Lesson] = {}
+        self._fits: dict[tuple[Features, ...], _CachedFit] = {}
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="refit")
 
@@ -42,37 +41,37 @@ class Learner:
         self._worker.shutdown(cancel_futures=True)
 
     def model(self, pairs: Sequence[CataloguedPair], age: float | None) -> Model:
-        lesson = self._lesson(pairs)
-        late = lesson.before and not wait([lesson.latest], PATIENCE_S).done
-        fit = lesson.before if lesson.before and late else lesson.latest.result()
+        cached = self._cached_fit(pairs)
+        late = cached.before and not wait([cached.latest], TIMEOUT_S).done
+        fit = cached.before if cached.before and late else cached.latest.result()
         if not fit.is_prior:
-            pairs = self._study.with_gaze(pairs, age, self._progress)
+            pairs = with_gaze(self._study, self._study.stimuli(), pairs, age, self._progress)
         return Model(fit, list(pairs), age, self._study.settings.trial.timeout_s)
 
     def session_ended(self, pairs: Sequence[CataloguedPair], *, refit_now: bool) -> None:
         with self._lock:
             self._sessions_ended += 1
         if refit_now:
-            self._lesson(pairs)
+            self._cached_fit(pairs)
 
-    def _lesson(self, pairs: Sequence[CataloguedPair]) -> _Lesson:
+    def _cached_fit(self, pairs: Sequence[CataloguedPair]) -> _CachedFit:
         """Start a refit if anything has happened since the last. No old fit outlives a write by another connection,
         since that may be an exclusion or a withdrawal."""
         key = tuple(pair.features for pair in pairs)
         outside_writes = self._store.value("PRAGMA data_version")
         with self._lock:
-            old, before = self._lessons.get(key), None
+            old, before = self._fits.get(key), None
             if old and old.outside_writes == outside_writes and not (old.latest.done() and old.latest.exception()):
                 if old.sessions_ended == self._sessions_ended or not (old.latest.running() or old.latest.done()):
                     return old  # it is current, or has yet to read the store
                 before = old.latest.result() if old.latest.done() else old.before
             latest = self._worker.submit(self._learn, pairs)
-            self._lessons[key] = _Lesson(outside_writes, self._sessions_ended, latest, before)
-            return self._lessons[key]
+            self._fits[key] = _CachedFit(outside_writes, self._sessions_ended, latest, before)
+            return self._fits[key]
 
     def _learn(self, pairs: Sequence[CataloguedPair]) -> Fit:
-        teaching = self.exposure.recount(self._teaching)
-        return self._study.model(teaching=teaching, pairs=pairs, progress=self._progress).fit
+        training = self.exposure.recount(self._training)
+        return self._study.model(training=training, pairs=pairs, progress=self._progress).fit
 
-    def _teaching(self) -> Results:
-        return self._study.teaching(self._study.results(), self._venue)
+    def _training(self) -> Results:
+        return training_data(self._study.settings, self._study.results(), self._venue)

@@ -34,7 +34,7 @@ class Ready:
             station.load(picture)
 
 
-class Shelf:
+class PictureCache:
     def __init__(self) -> None:
         self._pairs: OrderedDict[tuple[str, object], Future[Ready]] = OrderedDict()
         self._lock = threading.Lock()

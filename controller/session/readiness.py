@@ -7,7 +7,7 @@ from ...protocol.messages import StationInfo
 from ..storage.records import CataloguedPair, Mode
 
 
-def require_fit(station: StationInfo, pairs: Sequence[CataloguedPair], mode: Mode) -> None:
+def require_ready(station: StationInfo, pairs: Sequence[CataloguedPair], mode: Mode) -> None:
     reasons = []
     if large := [pair for pair in pairs if pair.width > station.width_px or pair.height > station.height_px]:
         named = ", ".join(f"{pair.name} ({pair.width}×{pair.height})" for pair in large[:5])

@@ -23,8 +23,8 @@ from ..storage.records import Ending, ParticipantRecord, SessionRecord, TrialRec
 from ..study.settings import Settings
 from .conductor import Conductor, SessionOver
 from .history import Search
-from .picture_cache import Preloader, Ready, Shelf
-from .readiness import require_fit
+from .picture_cache import PictureCache, Preloader, Ready
+from .readiness import require_ready
 
 # The next trial is committed this long before the solution ends: early enough to follow without a gap, and late
 # enough that a crash or a pause during the solution seldom finds a look already spent.
@@ -42,7 +42,7 @@ class Equipment:
     conductor: Conductor
     sequencer: Sequencer
     stimuli: Mapping[str, Stimulus]
-    shelf: Shelf
+    pictures: PictureCache
     colours: SessionColours
     afterwards: Callable[[], None]
 
@@ -191,7 +191,7 @@ class Session:
         if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
             raise UserError(f"The display refused to show {started.pair}: {result.detail}")
         if result and any(incident.kind == "colours_changed" for incident in result.incidents):
-            conductor.tell(Alert(f"The video LUT or the monitor changed during trial {started.position}."))
+            conductor.tell(Alert(f"The monitor or its video LUT has changed during trial {started.position}."))
         if result and result.ending in ("click", "timeout"):
             self._solution_ends_s = time.monotonic() + self._settings.trial.solution_s
         else:
@@ -199,12 +199,12 @@ class Session:
         return self._store.trial(started.id)
 
     def _fetch(self, pair: str) -> Future[Ready]:
-        return self._equipment.shelf.fetch(self._equipment.stimuli[pair], self._equipment.colours.show)
+        return self._equipment.pictures.fetch(self._equipment.stimuli[pair], self._equipment.colours.show)
 
     def _still_fit(self) -> bool:
         """If the station's colours have changed, hold the session until they are back."""
         station, colours = self._conductor.station, self._equipment.colours
-        require_fit(station.info, colours.catalogue, self.record.mode)
+        require_ready(station.info, colours.catalogue, self.record.mode)
         if not (disturbance := colours.disturbance(station)):
             return True
         if station.linked:

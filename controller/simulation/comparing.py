@@ -16,17 +16,17 @@ from ..scheduling.policy import Entry, Policy
 from ..scheduling.scheduler import Exposure
 from ..scheduling.sequence import SETTLING_S
 from ..study import Study
-from ..study.predicting import infos_at_age
+from ..study.predicting import infos_at_age, training_data
 from ..study.settings import Settings
 from .judging import SpeedTracks, first_reached, pair_error
 from .running import simulate_study
 from .world import MISBEHAVIOUR, believed_world, with_useless_features
 
 AS_ASSUMED, USELESS_FEATURES = "as assumed", "useless features"
-MOST_PARTICIPANTS, MOST_REPEATS = 5000, 200
+MAX_PARTICIPANTS, MAX_REPEATS = 5000, 200
 ENOUGH_TRIALS = 2500  # a policy's study is repeated until about so many have been run
 ALONE_BELOW_TRIALS = 10_000  # starting other processes would take longer than the work
-MOST_REFITS = 15
+MAX_REFITS = 15
 FURTHEST_GUESS = 10  # times the participants simulated
 
 
@@ -98,10 +98,10 @@ def compare_policies(
     """
     from joblib import Parallel, delayed
 
-    if not 1 <= participants <= MOST_PARTICIPANTS:
-        raise UserError(f"--participants {participants}: simulate from 1 to {MOST_PARTICIPANTS:,} participants.")
-    if repeats is not None and not 1 <= repeats <= MOST_REPEATS:
-        raise UserError(f"--repeats {repeats}: ask for 1 to {MOST_REPEATS} repeats.")
+    if not 1 <= participants <= MAX_PARTICIPANTS:
+        raise UserError(f"--participants {participants}: simulate from 1 to {MAX_PARTICIPANTS:,} participants.")
+    if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
+        raise UserError(f"--repeats {repeats}: ask for 1 to {MAX_REPEATS} repeats.")
     if not 0.01 <= pair_error <= 2:
         raise UserError(f"--pair-error {pair_error:g}: give an error in log time from 0.01 to 2; 0.2 is about 20%.")
     settings = study.settings
@@ -109,10 +109,10 @@ def compare_policies(
         usual = [settings.schedule.policy, *(name for name in BUILT_IN if name != "fixed" or settings.schedule.order)]
         policies = {name: find_policy(name) for name in policies or usual}
 
-    teaching, exposure = study.teaching(study.results()), Exposure()
-    for observation in teaching.observations():
+    training, exposure = training_data(study.settings, study.results()), Exposure()
+    for observation in training.observations():
         exposure.add(observation.pair, observation.position)
-    model = study.model(age, teaching=teaching, progress=progress)
+    model = study.model(age, training=training, progress=progress)
     entries = [Entry(p.name, p.scene, info) for p, info in zip(model.pairs, infos_at_age(model.pairs), strict=True)]
     setting = _Setting(entries, model.fit, exposure, settings, participants, math.ceil(age) if age else None)
 
@@ -141,7 +141,7 @@ def compare_policies(
 
 def _run(setting: _Setting, policy: Policy, kind: str, repeat: int) -> _Run:
     settings, fit = setting.settings, setting.fit
-    seed = settings.schedule.seed * MOST_REPEATS + repeat
+    seed = settings.schedule.seed * MAX_REPEATS + repeat
     world = believed_world(setting.entries, fit, age=setting.age, seed=seed)
     world = replace(
         with_useless_features(world, fit, seed=seed) if kind == USELESS_FEATURES else world,
@@ -159,7 +159,7 @@ def _run(setting: _Setting, policy: Policy, kind: str, repeat: int) -> _Run:
         settings=settings.schedule,
         start=fit,
         exposure=setting.exposure,
-        refit_every=math.ceil(setting.participants / MOST_REFITS),
+        refit_every=math.ceil(setting.participants / MAX_REFITS),
         seed=seed,
     )
     observations, done = study.observations, np.cumsum([0, *(len(session.trials) for session in study.sessions)])

@@ -10,7 +10,7 @@ from ...model.difficulty.normal import Floats
 from .running import SimulatedStudy
 from .world import World
 
-FEWEST_TO_STEADY = 30
+MIN_TO_STEADY = 30
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class SpeedTracks:
         """
         squares = self.error**2
         mean = squares.mean(axis=0)
-        if len(squares) >= FEWEST_TO_STEADY:
+        if len(squares) >= MIN_TO_STEADY:
             luck = self.luck.transpose(1, 0, 2)
             slopes = np.linalg.pinv(luck - luck.mean(axis=1, keepdims=True)) @ squares.T[..., None]
             steadied = mean - (slopes[..., 0] * luck.mean(axis=1)).sum(axis=1)

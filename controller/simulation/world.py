@@ -29,14 +29,14 @@ class Observers:
     position_effect: float = 0  # log time per doubling of position
     quit_after: tuple[int, int] | None = None  # a number of trials, drawn evenly from this range
     quit_after_timeout: float = 0  # the chance of leaving after each timeout
-    tail_freedom: float | None = None  # noise from Student's t with these degrees of freedom (over 2), same SD
+    tail_df: float | None = None  # noise from Student's t with these degrees of freedom (over 2), same SD
     fatigue_per_hour: float = 0  # log time per hour spent so far
     guess_rate: float = 0  # the share of trials with a blind click at a random moment, unless found before
 
 
 # Each is a change to `Observers`.
 MISBEHAVIOUR: dict[str, dict[str, Any]] = {
-    "heavy tails": {"tail_freedom": 3},
+    "heavy tails": {"tail_df": 3},
     "fatigue": {"fatigue_per_hour": 0.7},
     "guessing": {"guess_rate": 0.2},
     "quitting": {"quit_after_timeout": 0.2},
@@ -70,8 +70,8 @@ class Person:
         if self.age is not None:
             self.speed += kind.age_effect * float(terms.age_terms(self.age)[0])
         self.patience = int(generator.integers(*kind.quit_after, endpoint=True)) if kind.quit_after else count
-        if kind.tail_freedom:
-            self.noise *= np.sqrt((kind.tail_freedom - 2) / generator.chisquare(kind.tail_freedom, count))
+        if kind.tail_df:
+            self.noise *= np.sqrt((kind.tail_df - 2) / generator.chisquare(kind.tail_df, count))
 
     def look(self, pair: int, position: int, elapsed_s: float) -> tuple[float, Outcome, bool]:
         """How long the trial lasts, how it ends, and whether the participant then leaves."""

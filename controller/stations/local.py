@@ -131,7 +131,7 @@ class LocalStation(Station):
         keys = {"public": display.public, "secret": display.secret, "controller": self._keys.public}
         self._life = _Life({**self._orders, "keys": keys}, self._env, self._log, self._nudge)
         self._failed_starts += 1  # until it greets us
-        self._patience_s, self._turned_s = START_TIMEOUT_S, time.monotonic()
+        self._timeout_s, self._turned_s = START_TIMEOUT_S, time.monotonic()
 
     def _turn(self) -> None:
         super()._turn()
@@ -139,10 +139,10 @@ class LocalStation(Station):
             return
         now = time.monotonic()
         if self._greeting is None and not self._lost:
-            self._failed_starts, self._patience_s = 0, FROZEN_AFTER_S
-        self._patience_s -= min(now - self._turned_s, 1)  # time in which this process stood still does not count
+            self._failed_starts, self._timeout_s = 0, FROZEN_AFTER_S
+        self._timeout_s -= min(now - self._turned_s, 1)  # time in which this process stood still does not count
         self._turned_s = now
-        if self._patience_s < 0:
+        if self._timeout_s < 0:
             self._life.kill()
         while not self._life.news.empty():
             match self._life.news.get():

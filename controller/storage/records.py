@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from ...model.difficulty import PairInfo
 from ...model.features import Features
-from ..study.settings import Venue
 from .participants import clean_id, id_key
 from .recorded import RecordedSettings, RecordedStation
 
 Mode = Literal["real", "pilot", "simulated"]
+Venue = Literal["lab", "kiosk"]
 Outcome = Literal["hit", "miss", "timeout", "aborted", "interrupted"]
 FirstImage = Literal["original", "changed"]
 Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "abandoned", "interrupted"]

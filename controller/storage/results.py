@@ -9,10 +9,10 @@ import msgspec
 
 from ...errors import UserError
 from ...model.difficulty import Observation
+from ...protocol.messages import TrialResult
 from ...words import counted
 from ..paradigms.scoring import judge_click, px_per_deg, search_time
-from ..study.settings import Venue
-from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord
+from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from .store import Store
 
 MODES: tuple[Mode, ...] = ("real", "pilot", "simulated")
@@ -28,8 +28,16 @@ class Results:
     left_out: tuple[str, ...] = ()  # sentences on what a selection dropped
 
     @classmethod
-    def read(cls, store: Store) -> Self:
+    def read(cls, store: Store, undelivered: Sequence[TrialResult] = ()) -> Self:
+        """As they will be once the store has taken in the `undelivered` results."""
         with store.transaction(write=False):
+            trials = {trial.id: trial for trial in store.select(TrialRecord)}
+            for result in undelivered:
+                if (trial := trials.get(result.trial_id)) and trial.outcome == "interrupted":
+                    if result.ending == "unshown":
+                        del trials[trial.id]
+                    else:
+                        trials[trial.id] = store.scored(trial, result) or trial
             sessions = store.select(SessionRecord)
             latest_last = reversed(dict.fromkeys(session.catalogue for session in reversed(sessions)))
             pairs: dict[tuple[str, str], CataloguedPair] = {}
@@ -39,7 +47,7 @@ class Results:
             return cls(
                 {participant.uid: participant for participant in store.select(ParticipantRecord)},
                 {session.id: session for session in sessions},
-                store.select(TrialRecord),
+                list(trials.values()),
                 pairs,
             )
 
@@ -80,11 +88,11 @@ class Results:
         )
 
     def select(self, *, mode: str | None = None, venue: str | None = None) -> Self:
-        """One mode, and one venue or "all". Unasked, the first of each with trials: real before pilot, lab first."""
+        """One mode, and one venue or "all". By default the first of each with trials: real before pilot, lab first."""
         return self._one("mode", MODES, mode and mode.lower())._one("venue", (*VENUES, "all"), venue and venue.lower())
 
     def one_procedure(self, procedure: str | None = None) -> Self:
-        """The sessions of one procedure; unasked, the one with the most trials."""
+        """The sessions of one procedure; by default the one with the most trials."""
         if not (counts := self._trials_by("procedure")):
             return self
         return self._one("procedure", tuple(name for name, _ in counts.most_common()), procedure)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ...errors import UserError
 from ...model.region import Region
@@ -27,12 +27,14 @@ from .records import (
     Ending,
     Event,
     ParticipantRecord,
+    Score,
     SessionRecord,
     TrialRecord,
     now,
 )
 
 MAX_NOTES = 20_000
+_SCORED = (*Score.__struct_fields__, "abandoned")
 
 # "id at no site" is format 1's, which had no "first trials" to tell its bearer from another site's namesake.
 Erased = Literal["trial", "uid", "id", "id at site", "id at no site", "first trials", "code"]
@@ -130,19 +132,24 @@ class Store(Database):
                 self.mark_erased("trial", trial.id)
                 self.log(trial.session, f"{trial.pair} was started but never shown, so its scene is not spent")
                 return True
-            (session,) = self.select(SessionRecord, id=trial.session)
-            if not (session.station and trial.region):  # it came by a table, from the study that started it
+            if (scored := self.scored(trial, result)) is None:
                 return False
-            scored = score(
-                RecordedResult.of(result),
-                Region.from_bytes(self.document(trial.region)),
-                station=session.station,
-                tolerance_deg=session.settings.trial.hit_tolerance_deg,
-            )
-            abandoned = session.venue == "kiosk" and scored.outcome == "timeout"
-            self.update(TrialRecord, asdict(scored) | {"abandoned": abandoned}, id=trial.id)
+            self.update(TrialRecord, {name: getattr(scored, name) for name in _SCORED}, id=trial.id)
             self.query("UPDATE raw SET result = ? WHERE trial = ?", msgspec.json.encode(result).decode(), trial.id)
             return True
+
+    def scored(self, trial: TrialRecord, result: TrialResult) -> TrialRecord | None:
+        """The trial with its result. None if it came by a table, from the study that started it."""
+        (session,) = self.select(SessionRecord, id=trial.session)
+        if not (session.station and trial.region):
+            return None
+        scored = score(
+            RecordedResult.of(result),
+            Region.from_bytes(self.document(trial.region)),
+            station=session.station,
+            tolerance_deg=session.settings.trial.hit_tolerance_deg,
+        )
+        return replace(trial, **asdict(scored), abandoned=session.venue == "kiosk" and scored.outcome == "timeout")
 
     def confirm_presence(self, trial: str) -> None:
         """A visitor's timeout stands as abandoned until this, so that no crash or stop leaves it as real."""

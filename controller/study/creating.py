@@ -13,7 +13,9 @@ from ...stimuli.reading.importing import Imported, import_pairs
 from ...stimuli.reading.pairs import MAX_PAIRS
 from ...stimuli.reading.pictures import SUFFIXES
 from ..storage.copies import STORE_FILE
-from . import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE, Study, describe_problem, raise_if_fatal
+from . import Study
+from .folder import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE
+from .pairs import describe_problem, raise_if_fatal
 from .settings_file import make_settings, standard_key, write_settings
 
 PATH_SETTINGS = ("model.colour_table", "model.start_from", "model.gaze_priors")

@@ -1,21 +1,22 @@
-"""What a study's results teach the difficulty model, and what it then predicts."""
+"""What a study's results make of the difficulty model, and what it then predicts."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ...model.difficulty import Fit, PairInfo, Prediction, prior, refit
-from ...model.difficulty.fit import LARGEST_FILE_BYTES
+from ...model.difficulty.fit import MAX_FILE_BYTES
 from ...progress import Progress
-from ..storage.records import CataloguedPair
-from ..storage.results import Results
-
-if TYPE_CHECKING:
-    from . import Study
+from ...stimuli.reading.measuring import Stimulus
+from ..storage.participants import check_age
+from ..storage.records import CataloguedPair, Venue
+from ..storage.results import VENUES, Results
+from .folder import StudyFolder
+from .pairs import catalogued
+from .settings import Settings
 
 # Searches are simulated for one geometry, so that a pair has one value at every station: 24 inches, 1920 px, 50 cm.
 GAZE_PX_PER_DEG = 32.3
@@ -33,24 +34,53 @@ class Model:
         return {pair.name: each for pair, each in zip(self.pairs, predicted, strict=True)}
 
 
-def starting_fit(study: "Study") -> Fit:
+def training_data(settings: Settings, results: Results, venue: Venue | None = None) -> Results:
+    """The results that count for fits and exposure: real ones, of this procedure, from people not excluded."""
+    chosen = results.select(mode="real", venue=venue).without_excluded()
+    procedures = {each: settings.at(each).procedure for each in VENUES}
+    return chosen.where(lambda session: session.procedure == procedures[session.venue])
+
+
+def fit_model(
+    study: StudyFolder,
+    stimuli: Sequence[Stimulus],
+    training: Results,
+    pairs: Sequence[CataloguedPair] | None,
+    age: float | None,
+    progress: Progress,
+) -> Model:
+    """`pairs` is the stimuli as a monitor shows them; by default, as the latest session's did."""
+    check_age(age)
+    start = starting_fit(study)
+    if pairs is None:
+        pairs = as_last_shown(list(map(catalogued, stimuli)), training)
+    if training.trials or not start.is_prior:  # the prior gives the simulated search no weight
+        pairs = with_gaze(study, stimuli, pairs, age, progress)
+    return Model(learn(start, training, pairs), list(pairs), age, study.settings.trial.timeout_s)
+
+
+def starting_fit(study: StudyFolder) -> Fit:
     path = study.path_in("model.start_from", study.settings.model.start_from)
     if path is None:
         return prior()
     with path.open("rb") as file:
-        return Fit.from_json(file.read(LARGEST_FILE_BYTES + 1), source=str(path))
+        return Fit.from_json(file.read(MAX_FILE_BYTES + 1), source=str(path))
 
 
-def as_last_shown(pairs: Sequence[CataloguedPair], teaching: Results) -> list[CataloguedPair]:
+def as_last_shown(pairs: Sequence[CataloguedPair], training: Results) -> list[CataloguedPair]:
     """With the features of the measured monitor, if the latest session had one."""
-    latest = next(reversed(teaching.sessions.values()), None)
+    latest = next(reversed(training.sessions.values()), None)
     if latest is None or latest.calibration is None:
         return list(pairs)
-    return [replace(pair, features=teaching.pairs.get((pair.fingerprint, pair.name), pair).features) for pair in pairs]
+    return [replace(pair, features=training.pairs.get((pair.fingerprint, pair.name), pair).features) for pair in pairs]
 
 
 def with_gaze(
-    study: "Study", pairs: Sequence[CataloguedPair], age: float | None, progress: Progress
+    study: StudyFolder,
+    stimuli: Sequence[Stimulus],
+    pairs: Sequence[CataloguedPair],
+    age: float | None,
+    progress: Progress,
 ) -> list[CataloguedPair]:
     """With the simulated search times of adults and of this age, where the study still has the pictures."""
     model, trial = study.settings.model, study.settings.trial
@@ -59,7 +89,7 @@ def with_gaze(
     from .search_times import search_times
 
     wanted = {pair.fingerprint for pair in pairs}
-    stimuli = [each for each in study.measure(progress).stimuli if each.fingerprint in wanted]
+    stimuli = [each for each in stimuli if each.fingerprint in wanted]
     adults, own = (
         search_times(
             stimuli,
@@ -85,9 +115,9 @@ def infos_at_age(pairs: Sequence[CataloguedPair]) -> list[PairInfo]:
     return [(replace(pair, search_s=pair.age_search_s / slower) if pair.age_search_s else pair).info for pair in pairs]
 
 
-def learn(start: Fit, teaching: Results, pairs: Sequence[CataloguedPair]) -> Fit:
+def learn(start: Fit, training: Results, pairs: Sequence[CataloguedPair]) -> Fit:
     """`start`, taught by every finished session. `pairs` takes precedence over how those sessions listed them."""
-    finished = teaching.where(lambda session: session.ending is not None)
+    finished = training.where(lambda session: session.ending is not None)
     if not (observations := finished.observations()):
         return start
     infos = {pair.fingerprint: pair.info for pair in (*finished.pairs.values(), *pairs)}

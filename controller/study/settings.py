@@ -9,10 +9,10 @@ from ...calibration.settings import CalibrationSettings
 from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Text, flashes_per_s
 from ..scheduling.options import ScheduleSettings
 from ..storage.recorded import RecordedSettings
+from ..storage.records import Venue
 from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
-Venue = Literal["lab", "kiosk"]
 ScreeningRule = Literal["chance", "paper", "none"]
 BUILT_IN_ANSWERS = ("consent", "seen_before")
 

@@ -1,9 +1,7 @@
 """Verified copies of the store, and putting one back."""
 
-import os
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,9 +13,10 @@ from ..storage.copies import STORE_FILE, opened, verify
 from ..storage.erasing import catch_up, take_marks
 from ..storage.records import SessionRecord, TrialRecord
 from ..storage.store import Store
-from . import SNAPSHOT_FOLDER, Study
+from . import Study
+from .folder import SNAPSHOT_FOLDER
+from .record import controller_lock, copy_lock, require_local_disk
 
-LOCK_FILE = ".snapshots.lock"
 DRAFTS = ".draft-*.sqlite*"
 
 
@@ -39,25 +38,13 @@ def snapshots_in(place: Path, store_id: str = "") -> list[Path]:
     return sorted(place.glob(f"results-{store_id[:8] or '*'}-{'[0-9]' * 6}-*.sqlite"), key=_number)
 
 
-@contextmanager
-def sole_keeper(study: Study) -> Iterator[None]:
-    """Held while a copy, report or export is written, which would otherwise escape a withdrawal."""
-    from filelock import FileLock
-
-    study.require_in_place()
-    with ExitStack() as stack:
-        if os.access(study.folder, os.W_OK):  # else nobody withdraws from here
-            stack.enter_context(FileLock(study.folder / LOCK_FILE))
-        yield
-
-
 def take_snapshot(study: Study) -> list[Path]:
     """Copy the store to each place, check each copy, and only then let older ones go.
 
     Copies of a study may share the second place, so only what is dropped from the study's own is dropped from there.
     """
     own, *second = places(study)
-    with sole_keeper(study), study.store() as store:
+    with copy_lock(study), study.store() as store:
         _remove_drafts(own)
         earlier = snapshots_in(own, store.id)
         name = f"results-{store.id[:8]}-{max(map(_number, earlier), default=0) + 1:06}-{_stamp()}.sqlite"
@@ -88,7 +75,7 @@ def snapshot_notes(study: Study) -> list[str]:
 
 
 def scrub(place: Path, store: Store, *, own: bool) -> list[Path]:
-    """As `sole_keeper`, carry withdrawals and exclusions into a place's copies. Returns those where that failed."""
+    """As `copy_lock`, carry withdrawals and exclusions into a place's copies. Returns those where that failed."""
     if own:
         _remove_drafts(place)
     failed = list(place.glob(DRAFTS))  # in a second place, one may be another study's and under way
@@ -107,8 +94,8 @@ def restore(study: Study, snapshot: Path | str | None = None) -> Restored:
     Withdrawals, exclusions and notes that came after the snapshot are kept, as far as any copy has them.
     """
     path = study.folder / STORE_FILE
-    study.require_local_disk()
-    with study.sole_use(), sole_keeper(study):
+    require_local_disk(study)
+    with controller_lock(study), copy_lock(study):
         snapshot = Path(snapshot or _newest_sound(study))
         verify(snapshot)
         present_id, present_trials = _contents(path)

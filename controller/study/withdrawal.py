@@ -12,8 +12,10 @@ from ..storage.participants import id_key, near_matches
 from ..storage.records import ParticipantRecord, SessionRecord
 from ..storage.results import Results
 from ..storage.store import Store
-from . import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER, Study
-from .snapshots import places, scrub, sole_keeper
+from . import Study
+from .folder import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER
+from .record import collect, controller_lock, copy_lock
+from .snapshots import places, scrub
 
 T = TypeVar("T")
 Guard = Callable[[], AbstractContextManager[None]]
@@ -52,7 +54,7 @@ def exclude(study: Study, participant: str, reason: str | None) -> str:
     with study.store(write=True) as store:
         person = find(store, participant)
         store.update(ParticipantRecord, {"excluded": reason and reason.strip()}, uid=person.uid)
-        with sole_keeper(study):
+        with copy_lock(study):
             _update_snapshots(study, store)
         return person.id
 
@@ -63,17 +65,17 @@ def withdraw(study: Study, id_or_code: str) -> Withdrawn:
         try:
             with store.transaction():
                 person = find(store, id_or_code)
-                trials = erase_unless_seated(study, store, person)
+                trials = erase_if_idle(study, store, person)
         except ErasedAlready as again:  # the first time may have been cut short
             raise ErasedAlready("\n".join([str(again), *clean_up(study, store)])) from None
         return Withdrawn(person.id, trials, clean_up(study, store))
 
 
-def erase_unless_seated(study: Study, store: Store, person: ParticipantRecord) -> int:
+def erase_if_idle(study: Study, store: Store, person: ParticipantRecord) -> int:
     """Within a transaction, so that no session of theirs begins meanwhile. Returns how many trials they had."""
     if store.select(SessionRecord, participant=person.uid, ending=None):
         try:
-            with study.sole_use():
+            with controller_lock(study):
                 store.close_stale_sessions()
         except UserError:
             raise UserError(
@@ -84,11 +86,11 @@ def erase_unless_seated(study: Study, store: Store, person: ParticipantRecord) -
 
 def clean_up(study: Study, store: Store) -> list[str]:
     """Erase whoever has withdrawn from what was made of the store. Returns what is left to the experimenter."""
-    study.collect(store)
+    collect(study, store)
     exports = sorted(str(path).replace(".columns.", ".") for path in study.folder.glob("*.columns.*"))
     such_as = f", such as {exports[0]}," if exports else ""
     notes = [f"Exports{such_as} and reports or models saved elsewhere are not touched; make them again."]
-    with sole_keeper(study):
+    with copy_lock(study):
         _delete_report(study)
         failed = _update_snapshots(study, store)
         if not compact(store):
@@ -118,7 +120,7 @@ def without_withdrawn(study: Study, results: Results, write: Callable[[Results, 
 
     @contextmanager
     def guard() -> Iterator[None]:
-        with sole_keeper(study):
+        with copy_lock(study):
             with study.store() as store:
                 gone = {uid for uid in results.participants if store.is_erased("uid", uid)}
             if gone:

@@ -77,23 +77,23 @@ class Estimates:
             if np.ptp(learned.pair_rows[:, column]) > 1e-9 and (self._features is None or name in self._features)
         }
         effects = {}
-        if (freedom := len(learned.pair_keys) - len(varied) - 1) > 0:
+        if (df := len(learned.pair_keys) - len(varied) - 1) > 0:
             scenes = self._scenes()
             errors = np.zeros(len(varied))
             if 1 < (count := scenes.max() + 1) < len(scenes):
-                freedom, errors = min(freedom, count - 1), self._errors_by_scene(scenes, list(varied.values()))
+                df, errors = min(df, count - 1), self._errors_by_scene(scenes, list(varied.values()))
             for (name, column), error in zip(varied.items(), errors.tolist(), strict=True):
-                effects[name] = self._effect(axes[column], freedom, units[name], min_error=error)
+                effects[name] = self._effect(axes[column], df, units[name], min_error=error)
         ages = learned.age_rows[learned.has_age][:, terms.AGE]
         distinct = min(len(np.unique(ages[:, 0])), 3)
-        if distinct > 1 and (freedom := len(ages) - distinct) > 0:
-            effects["age"] = self._effect(_trend(ages) @ axes[terms.AGE], freedom, "doubling")
+        if distinct > 1 and (df := len(ages) - distinct) > 0:
+            effects["age"] = self._effect(_trend(ages) @ axes[terms.AGE], df, "doubling")
             if distinct > 2:
-                effects["age_curve"] = self._effect(axes[terms.AGE][1], freedom, terms.CONTEXT_TERMS[1].unit)
+                effects["age_curve"] = self._effect(axes[terms.AGE][1], df, terms.CONTEXT_TERMS[1].unit)
         positions = learned.problem.rows[:, terms.POSITION]
-        freedom = len(positions) - len(learned.pair_keys) - len(learned.participants) - 1
-        if np.ptp(positions[:, 0]) > 0 and freedom > 0:
-            effects["position"] = self._effect(_trend(positions) @ axes[terms.POSITION], freedom, "doubling")
+        df = len(positions) - len(learned.pair_keys) - len(learned.participants) - 1
+        if np.ptp(positions[:, 0]) > 0 and df > 0:
+            effects["position"] = self._effect(_trend(positions) @ axes[terms.POSITION], df, "doubling")
         return effects
 
     @cached_property
@@ -189,13 +189,13 @@ class Estimates:
         shifts = np.linalg.solve(whole - precisions, pulls[:, :, None])[:, 1:, 0]
         return np.asarray(np.sqrt((shifts**2).sum(axis=0) * (count - 1) / count))
 
-    def _effect(self, contrast: Floats, freedom: int, unit: str, min_error: float = 0) -> Effect:
+    def _effect(self, contrast: Floats, df: int, unit: str, min_error: float = 0) -> Effect:
         from scipy.special import stdtr, stdtrit
 
         value = float(contrast @ self._posterior.mean)
         error = max(math.sqrt(contrast @ self._posterior.covariance @ contrast), min_error)
-        reach = error * float(stdtrit(freedom, (1 + self.confidence) / 2))
-        return Effect(value, value - reach, value + reach, error, 2 * float(stdtr(freedom, -abs(value) / error)), unit)
+        reach = error * float(stdtrit(df, (1 + self.confidence) / 2))
+        return Effect(value, value - reach, value + reach, error, 2 * float(stdtr(df, -abs(value) / error)), unit)
 
     def _interval(self, mean: float, variance: float) -> Interval:
         reach = self._z * math.sqrt(variance)

@@ -24,7 +24,7 @@ from .terms import PairInfo
 
 FIT_VERSION = 1
 HARD_SHARE = 0.6  # of the timeout: the paper's classes part at 36 s of 60
-LARGEST_FILE_BYTES = 50_000_000
+MAX_FILE_BYTES = 50_000_000
 # Fits without `term_names` have these, whatever `terms.TERMS` has become since.
 _FIRST_TERMS = (
     *("level", "age", "age_curve", "position", "position_drift"),
@@ -108,8 +108,8 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     @classmethod
     def from_json(cls, data: bytes | str, *, source: str = "The fit") -> "Fit":
         """Read what `to_json` wrote. `source` names the file in errors."""
-        if len(data) > LARGEST_FILE_BYTES:
-            raise UserError(f"{source} is over {LARGEST_FILE_BYTES // 10**6} MB, too large to be a fitted model.")
+        if len(data) > MAX_FILE_BYTES:
+            raise UserError(f"{source} is over {MAX_FILE_BYTES // 10**6} MB, too large to be a fitted model.")
         try:
             version = msgspec.json.decode(data, type=_Header).version
             if version > FIT_VERSION:

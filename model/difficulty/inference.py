@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .normal import Floats, beyond
 
-MOST_ROUNDS = 300
+MAX_ROUNDS = 300
 TOLERANCE = 2e-4  # in log time
 DAMPING = 0.2  # all stand-ins move at once, and would overshoot where most trials are censored
 
@@ -64,7 +64,7 @@ def solve(problem: Problem) -> Posterior:
     pull = weight * problem.log_time
     damping = DAMPING * ~problem.found
     before = np.full(len(weight) + 3, np.inf)
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         pair_variance = np.where(free, variances[0], problem.pair_variance)
         mean, covariance, pairs, people, fitted, doubt = system.solve(weight, pull, pair_variance, variances[1])
         rest = np.maximum(1 - weight * doubt, 1e-9)

@@ -17,7 +17,7 @@ from .terms import Observation, PairInfo
 NEUTRAL_SD = 3.0  # a twentyfold change of time per unit
 NEUTRAL_SD_WEIGHT, PRIOR_SD_WEIGHT = 0.01, 5.0
 NEW_STUDY_SD = 0.25  # how far another study's people and procedure may shift all times
-MOST_MARKS = 64
+MAX_MARKS = 64
 
 
 def refit(pairs: Sequence[PairInfo], observations: Iterable[Observation], *, start: Fit) -> Fit:
@@ -134,7 +134,7 @@ def learn(
                 keys, (pair_mean + offset).tolist(), pair_variance.tolist(), counts, strict=True
             )
         },
-        trial_marks=tuple(sorted(marks.union(start.trial_marks))[:MOST_MARKS]),
+        trial_marks=tuple(sorted(marks.union(start.trial_marks))[:MAX_MARKS]),
     )
     return Learned(fit, problem, posterior, keys, pair_rows, people, age_rows, has_age)
 

@@ -21,8 +21,8 @@ LONGEST_DEG = AMPLITUDE_BINS * AMPLITUDE_STEP_DEG
 AMPLITUDES_DEG = (np.arange(AMPLITUDE_BINS) + 0.5) * AMPLITUDE_STEP_DEG
 DIRECTIONS_DEG = np.arange(DIRECTION_BINS) * DIRECTION_STEP_DEG
 CELLS = GRID * GRID
-FEWEST_SACCADES = 200
-FEWEST_IN_CELL = 50
+MIN_SACCADES = 200
+MIN_IN_CELL = 50
 DURATION_QUANTILES = 50
 LONGEST_FIXATION_MS = 60_000
 
@@ -107,9 +107,9 @@ def learn_biases(fixations: Fixations, *, px_per_deg: float, group: AgeGroup, so
     if np.count_nonzero(~usable) > len(usable) / 20:
         raise UserError(f"Many saccades of {group.name} are over {LONGEST_DEG:g}° long. Check the pixels a degree.")
     amplitude, direction, cell = amplitude[usable], direction[usable], cell[usable]
-    if len(cell) < FEWEST_SACCADES:
+    if len(cell) < MIN_SACCADES:
         raise UserError(
-            f"The group {group.name} has {len(cell)} saccades, and needs {FEWEST_SACCADES}. "
+            f"The group {group.name} has {len(cell)} saccades, and needs {MIN_SACCADES}. "
             "Add data, or join it to another group."
         )
     counts = np.zeros(_TABLES, "<u4")
@@ -126,7 +126,7 @@ def learn_biases(fixations: Fixations, *, px_per_deg: float, group: AgeGroup, so
         durations_ms=np.quantile(durations, levels).tolist() if len(durations) >= DURATION_QUANTILES else [],
         bandwidths=diffusion_bandwidths(amplitude, direction),
         cell_bandwidths=[
-            diffusion_bandwidths(amplitude[here], direction[here]) if here.sum() >= FEWEST_IN_CELL else None
+            diffusion_bandwidths(amplitude[here], direction[here]) if here.sum() >= MIN_IN_CELL else None
             for here in cell == np.arange(CELLS)[:, None]
         ],
         packed_counts=zlib.compress(counts.tobytes(), 9),

@@ -12,7 +12,7 @@ CUES = (
     *("gbvs", "rare2012", "skin", "contrast", "corners", "corners_around", "edges", "diagonals"),
     *("across_squared", "down_squared", "down"),
 )
-LARGEST_Z = 5  # one object on a plain ground would otherwise get all of the map
+MAX_Z = 5  # one object on a plain ground would otherwise get all of the map
 
 
 def combined_grid(pixels: Pixels) -> Floats:
@@ -49,7 +49,7 @@ def cues(pixels: Pixels) -> Floats:
     maps = np.array([*_root(strengths - FLAT), corners, blur(corners, 5), np.sqrt(oriented), diagonals])
     scores = (maps - maps.mean(axis=(1, 2), keepdims=True)) / (maps.std(axis=(1, 2), keepdims=True) + FLAT)
     y, x = np.meshgrid(*((2 * np.arange(size) + 1) / size - 1 for size in shape), indexing="ij")
-    return np.array([*np.clip(scores, -LARGEST_Z, LARGEST_Z), x * x, y * y, y], np.float32)
+    return np.array([*np.clip(scores, -MAX_Z, MAX_Z), x * x, y * y, y], np.float32)
 
 
 def _root(values: Floats) -> Floats:

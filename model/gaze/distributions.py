@@ -8,7 +8,7 @@ from ...errors import UserError
 from .fixations import Fixations, Saccades, direction_bin
 from .resampling import Floats, Integers
 
-FEWEST_SACCADES = 20
+MIN_SACCADES = 20
 KS_SAMPLE = 5000  # as in the paper
 KS_GRID = 32  # quantiles of amplitude, and of direction, at which quadrants meet
 SHUFFLES = 1999
@@ -122,5 +122,5 @@ def _correlation(sample: Floats) -> float:
 
 
 def _check_sizes(*sizes: int) -> None:
-    if min(sizes) < FEWEST_SACCADES:
-        raise UserError(f"One set has {min(sizes)} saccades, and a comparison needs {FEWEST_SACCADES}. Add data.")
+    if min(sizes) < MIN_SACCADES:
+        raise UserError(f"One set has {min(sizes)} saccades, and a comparison needs {MIN_SACCADES}. Add data.")

@@ -13,7 +13,7 @@ from .scanpaths import fixated_pixels
 
 EPSILON = float(np.finfo(float).eps)
 EMD_CELL_PX = 32
-EMD_MOST_CELLS = 40  # on the long side; the cost grows with its sixth power
+EMD_MAX_CELLS = 40  # on the long side; the cost grows with its sixth power
 _BLOCK = 16_384  # pixels; temporaries of this size stay in the processor's cache
 
 
@@ -84,7 +84,7 @@ class Comparison:
         from ot import emd2
 
         natural = -(-self._shape[0] // EMD_CELL_PX), -(-self._shape[1] // EMD_CELL_PX)
-        shape = fitted_shape(natural, min(max(natural), EMD_MOST_CELLS))
+        shape = fitted_shape(natural, min(max(natural), EMD_MAX_CELLS))
         model, human = (each.shares(slice(None)).reshape(self._shape) for each in (self._model, self._human))
         if as_mit:
             human = np.pad(human, [(0, -side % EMD_CELL_PX) for side in self._shape], mode="symmetric")

@@ -15,7 +15,7 @@ from .children import approximate_biases
 from .weights import ADULTS_FILE
 
 FORMAT_VERSION = 1
-LARGEST_FILE_BYTES = 20_000_000
+MAX_FILE_BYTES = 20_000_000
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -36,9 +36,9 @@ class Priors(_Versioned, frozen=True):
     def read(cls, path: Path) -> "Priors":
         try:
             with path.open("rb") as file:
-                stored = file.read(LARGEST_FILE_BYTES + 1)
-            if len(stored) > LARGEST_FILE_BYTES:
-                raise ValueError(f"it is over {LARGEST_FILE_BYTES // 10**6} MB")
+                stored = file.read(MAX_FILE_BYTES + 1)
+            if len(stored) > MAX_FILE_BYTES:
+                raise ValueError(f"it is over {MAX_FILE_BYTES // 10**6} MB")
             if msgspec.json.decode(stored, type=_Versioned).gaze_priors_version > FORMAT_VERSION:
                 raise UserError(f"{path} was written by a newer flickerlab. Upgrade, or learn the priors again.")
             priors = msgspec.json.decode(stored, type=cls)

@@ -13,7 +13,7 @@ from .rare import WORKING_SIDE, rare_grid
 from .resampling import Floats, Pixels, Shape, resize_map, shrink
 
 SMALLEST_SIDE_PX = 16
-LARGEST_VALUE = 1e30  # maps are resized in single precision
+MAX_VALUE = 1e30  # maps are resized in single precision
 
 _MODELS: dict[Saliency, Callable[[Pixels], Floats]] = {
     Saliency.COMBINED: combined_grid,
@@ -53,6 +53,6 @@ def checked_map(values: ArrayLike) -> Floats:
     array = np.asarray(values)
     if array.ndim != 2 or array.size == 0 or array.dtype.kind not in "biuf":
         raise UserError(f"The map is a {array.dtype} array of shape {array.shape}. Give rows × columns of numbers.")
-    if not (float(array.min()) >= -LARGEST_VALUE and float(array.max()) <= LARGEST_VALUE):
-        raise UserError(f"The map holds NaN or infinity, or values beyond ±{LARGEST_VALUE:g}. Replace those.")
+    if not (float(array.min()) >= -MAX_VALUE and float(array.max()) <= MAX_VALUE):
+        raise UserError(f"The map holds NaN or infinity, or values beyond ±{MAX_VALUE:g}. Replace those.")
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)

@@ -17,9 +17,9 @@ from .priors import viewing_biases
 from .resampling import Floats, Integers, gaussians
 from .weights import shipped_weights
 
-MOST_SCANPATHS = 10_000
-MOST_FIXATIONS = 1_000
-MOST_CANDIDATES = 100
+MAX_SCANPATHS = 10_000
+MAX_FIXATIONS = 1_000
+MAX_CANDIDATES = 100
 OBSERVERS_AT_ONCE = 32  # their maps stay in the processor's cache
 
 
@@ -61,9 +61,9 @@ def generate_scanpaths(
 
 def check_request(model: Saccadic, count: int, fixations: int, candidates: int | None) -> None:
     for name, value, least, most in (
-        ("scanpaths", count, 1, MOST_SCANPATHS),
-        ("fixations", fixations, 2, MOST_FIXATIONS),
-        ("candidates", candidates, 1, MOST_CANDIDATES),
+        ("scanpaths", count, 1, MAX_SCANPATHS),
+        ("fixations", fixations, 2, MAX_FIXATIONS),
+        ("candidates", candidates, 1, MAX_CANDIDATES),
     ):
         if value is not None and not least <= value <= most:
             raise UserError(f"The number of {name} is {value}. Choose from {least} to {most}.")

@@ -67,4 +67,4 @@ def test_its_complaints_are_passed_on(dispread, options, words):
 def test_a_hang_is_cut_short(dispread):
     screen = dispread("exec sleep 60")
     with pytest.raises(UserError, match="done nothing"):
-        next(ArgyllMeter(patience_s=0.1).read(PATCHES, screen))
+        next(ArgyllMeter(timeout_s=0.1).read(PATCHES, screen))

@@ -18,16 +18,17 @@ from flickerlab.controller.controller import Controller
 from flickerlab.controller.events import Alert, TrialBegan, TrialEnded
 from flickerlab.controller.monitor.calibrating import install_fit, measure_monitor, open_station, verify_monitor
 from flickerlab.controller.monitor.doctor import examine
-from flickerlab.controller.monitor.state import install, probe, read_dossier
+from flickerlab.controller.monitor.state import install, probe, read_monitor_state
 from flickerlab.controller.stations import connect_station
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import TrialResult
 from flickerlab.stimuli.reading.pictures import read_picture
 from tests.calibration.monitors import MONITORS, SRGB, Monitor, PixelMeter, profile_of
-from tests.controller.stations.driving import begin, eventually, next_of
+from tests.controller.stations.driving import begin, next_of
 from tests.controller.stations.paired_display import configure_paired, display
 from tests.rig.screen import rig
 from tests.studies import COMMAND, HEIGHT, WIDTH, flickerlab, make_study
+from tests.waiting import until
 
 BRIGHT = MONITORS["gamma 2.4, bright and blue"]
 SIZE = {"width": 400, "height": 300}
@@ -72,7 +73,7 @@ def test_a_lut_changed_in_or_just_before_a_trial_is_in_its_result_whatever_becom
         with screen.photodiode(200, 150) as photodiode:  # no controller is there
             set_lut(screen, 0.8)
             changed_s = time.monotonic()
-            eventually(lambda: sum(change.time_s > changed_s for change in photodiode) > 2)
+            until(lambda: sum(change.time_s > changed_s for change in photodiode) > 2)
             set_lut(screen)
         screen.click(200, 150)
         with connect() as station:
@@ -122,7 +123,7 @@ def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profil
         return measure_monitor(station, meter, path, short=True)
 
     with display(environment(screen)):
-        eventually(lambda: screen.pixel(1, 1) != (0, 0, 0))
+        until(lambda: screen.pixel(1, 1) != (0, 0, 0))
         with open_station("bench") as station:
             cover(screen, 0, 0)  # a terminal beside the patch
             mishaps = (
@@ -145,10 +146,10 @@ def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profil
             profile = install_fit(station, readings).profile
             assert verify_monitor(station, PixelMeter(screen, BRIGHT)).passed
             assert not verify_monitor(station, CommandMeter("echo 150", "Y", settle_s=0)).passed
-        eventually(lambda: screen.pixel(145, 95) == (128, 128, 128))  # the last patch goes with its controller
+        until(lambda: screen.pixel(145, 95) == (128, 128, 128))  # the last patch goes with its controller
         with open_station("bench") as station:
-            dossier = read_dossier(station)
-            assert dossier.profile == profile and [each.passed for each in dossier.history] == [True, False]
+            monitor = read_monitor_state(station)
+            assert monitor.profile == profile and [each.passed for each in monitor.history] == [True, False]
 
 
 def test_a_patch_waits_for_a_slow_typist(screen, tmp_path, monkeypatch):
@@ -184,7 +185,7 @@ def test_a_corrected_session_waits_for_its_lut_and_is_verified_by_photodiode(scr
         return [event for event in events if isinstance(event, kind)]
 
     def pressing_until(condition):
-        return eventually(lambda: condition() or not screen.press("space"))
+        return until(lambda: condition() or not screen.press("space"))
 
     def picture():
         shot = screen.screenshot()[top : top + HEIGHT, left : left + WIDTH][[3, 90], ::9]
@@ -206,8 +207,8 @@ def test_a_corrected_session_waits_for_its_lut_and_is_verified_by_photodiode(scr
         try:
             (began,) = pressing_until(lambda: told(TrialBegan))
             set_lut(screen, 0.7)
-            margin, shot = screen.pixel(390, 290), eventually(picture)[0]
-            assert "LUT has changed" in eventually(lambda: told(Alert))[0].text
+            margin, shot = screen.pixel(390, 290), until(picture)[0]
+            assert "LUT has changed" in until(lambda: told(Alert))[0].text
             time.sleep(0.3)
             assert len(session.trials()) == 1
             set_lut(screen)

@@ -24,6 +24,6 @@ def asking(study):
 
 
 @pytest.fixture
-def desk(study, request):
+def service(study, request):
     with served(reopen(study, **getattr(request, "param", {}))) as running:
         yield running

@@ -1,6 +1,5 @@
 """A console over scripted stations."""
 
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,16 +8,7 @@ from flickerlab.console.server import Console, serving
 from flickerlab.controller.lab import Lab
 from flickerlab.protocol.messages import Trial
 from tests.studies import ScriptedStation, result_of
-
-PATIENCE_S = 60
-
-
-def until(condition):
-    give_up_s = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < give_up_s, "it never happened"
-        time.sleep(0.005)
-    return value
+from tests.waiting import until
 
 
 def searching(**options):

@@ -7,22 +7,22 @@ import pytest
 
 from flickerlab.console import watch
 from flickerlab.console.client import Unreachable
-from flickerlab.console.jobs import Jobs
 from flickerlab.console.refusals import NeedsConfirmation
 from flickerlab.console.views import State
 from flickerlab.controller.lab import Lab
-from flickerlab.controller.study.withdrawal import withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Answered, Screen
-from tests.console.labs import click, searching, served, until
-from tests.studies import ScriptedStation, flickerlab, reopen, result_of
+from flickerlab.tables.reading import read_table
+from tests.console.labs import click, searching, served
+from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, sit
+from tests.waiting import until
 
 
-@pytest.mark.parametrize("desk", [{"session__trials": 4}], indirect=True)
-def test_a_session_is_started_paused_skipped_stopped_and_followed(desk):
-    client, station = desk.client, desk.add("a", searching())
+@pytest.mark.parametrize("service", [{"session__trials": 4}], indirect=True)
+def test_a_session_is_started_paused_skipped_stopped_and_followed(service):
+    client, station = service.client, service.add("a", searching())
     client.start("a", "P1", age=30)
-    desk.in_trial("a", 1)
+    service.in_trial("a", 1)
     client.pause("a")
     assert client.station("a").state == "paused" and not client.station("a").picture.solved
     click(station, after_s=3)
@@ -30,51 +30,51 @@ def test_a_session_is_started_paused_skipped_stopped_and_followed(desk):
     with pytest.raises(UserError, match="nothing to skip"):
         client.skip("a")
     client.resume("a")
-    desk.in_trial("a", 2)
+    service.in_trial("a", 2)
     client.skip("a")
-    desk.in_trial("a", 3)
+    service.in_trial("a", 3)
     client.stop("a")
 
     events = list(client.follow("a"))
     ended = [event.trial for event in events if event.kind == "trial_ended"]
     assert [(trial.outcome, trial.response_time_s) for trial in ended] == [("hit", 3), *[("aborted", None)] * 2]
     assert [event.text for event in events if event.kind == "session_ended"] == ["stopped"]
-    assert [trial.id for trial in desk.lab.study.results().trials] == [trial.id for trial in ended]
+    assert [trial.id for trial in service.lab.study.results().trials] == [trial.id for trial in ended]
     assert client.participant("p1").sessions[0].trials == ended
     with pytest.raises(UserError, match="no session"):
         client.stop("a")
 
 
-def test_following_keeps_to_one_session_of_one_station(desk):
-    desk.add("a", ScriptedStation())
-    desk.add("b", ScriptedStation())
-    everything = desk.client.events()
-    desk.sit("a", "Ann")
-    desk.client.start("b", "Bob")
-    events = desk.sit("a", "Cy")
+def test_following_keeps_to_one_session_of_one_station(service):
+    service.add("a", ScriptedStation())
+    service.add("b", ScriptedStation())
+    everything = service.client.events()
+    service.sit("a", "Ann")
+    service.client.start("b", "Bob")
+    events = service.sit("a", "Cy")
     assert [event.participant for event in events if event.kind == "trial_ended"] == ["Cy"] * 3
     began = (event.participant for event in everything if event.kind == "session_began")
     assert {next(began) for _ in range(3)} == {"Ann", "Bob", "Cy"}
 
 
-def test_a_follower_is_told_of_events_that_it_missed(desk, monkeypatch):
+def test_a_follower_is_told_of_events_that_it_missed(service, monkeypatch):
     monkeypatch.setattr(watch, "KEPT_EVENTS", 4)
-    desk.add("a", ScriptedStation())
-    desk.client.start("a", "P1")
-    until(lambda: desk.client.station("a").state == "idle")
+    service.add("a", ScriptedStation())
+    service.client.start("a", "P1")
+    until(lambda: service.client.station("a").state == "idle")
     with pytest.raises(UserError, match="missed"):
-        list(desk.client.follow("a"))
+        list(service.client.follow("a"))
 
 
-def test_a_returning_or_similar_id_is_confirmed_first(desk):
-    desk.add("a", ScriptedStation())
-    desk.sit("a", "P7")
+def test_a_returning_or_similar_id_is_confirmed_first(service):
+    service.add("a", ScriptedStation())
+    service.sit("a", "P7")
     for typed, words in (("p7", "returning after 3 trials"), ("P-007", "close to P7")):
         with pytest.raises(NeedsConfirmation, match=words):
-            desk.client.start("a", typed)
-    assert len(desk.lab.study.results().sessions) == 1
-    desk.sit("a", "p7", confirmed=True)
-    assert [len(session.trials) for session in desk.client.participant("P7").sessions] == [3, 3]
+            service.client.start("a", typed)
+    assert len(service.lab.study.results().sessions) == 1
+    service.sit("a", "p7", confirmed=True)
+    assert [len(session.trials) for session in service.client.participant("P7").sessions] == [3, 3]
 
 
 def test_what_is_not_entered_is_asked_on_the_screen(asking):
@@ -82,34 +82,34 @@ def test_what_is_not_entered_is_asked_on_the_screen(asking):
         how, value = ("button", screen.buttons[-1].value) if screen.buttons else ("continued", "")
         return [Answered(screen_id=screen.id, how=how, value=value)]
 
-    with served(asking) as desk:
-        desk.add("a", ScriptedStation(answer=last_button))
+    with served(asking) as service:
+        service.add("a", ScriptedStation(answer=last_button))
         with pytest.raises(UserError, match="guardian"):
-            desk.client.start("a", "Kid", age=9, answers={"consent": "participant"})
-        desk.sit("a", "Kid", age=9, answers={"consent": "guardian"})
-        assert desk.client.participant("Kid").sessions[0].intake == {"consent": "guardian", "colour_vision": "No"}
-        assert any("did not consent" in event.text for event in desk.sit("a", "Shy"))
+            service.client.start("a", "Kid", age=9, answers={"consent": "participant"})
+        service.sit("a", "Kid", age=9, answers={"consent": "guardian"})
+        assert service.client.participant("Kid").sessions[0].intake == {"consent": "guardian", "colour_vision": "No"}
+        assert any("did not consent" in event.text for event in service.sit("a", "Shy"))
         assert len(asking.results().participants) == 1
 
 
-def test_exposure_and_exports_keep_pilots_apart(desk, tmp_path):
-    desk.add("a", ScriptedStation(lambda trial: [result_of(trial, at=(0, 0))]))
-    desk.sit("a", "=Ann")
-    desk.sit("a", "Try", pilot=True)
-    exposure = desk.client.exposure()
+def test_exposure_and_exports_keep_pilots_apart(service, tmp_path):
+    service.add("a", ScriptedStation(lambda trial: [result_of(trial, at=(0, 0))]))
+    service.sit("a", "=Ann")
+    service.sit("a", "Try", pilot=True)
+    exposure = service.client.exposure()
     assert (
         len(exposure),
         *(sum(getattr(each, name) for each in exposure) for name in ("shown", "hits", "misses")),
     ) == (6, 3, 2, 1)
 
-    notes = desk.client.export(tmp_path / "trials.csv")
+    notes = service.client.export(tmp_path / "trials.csv")
     rows = list(csv.DictReader((tmp_path / "trials.csv").read_text("utf-8-sig").splitlines()))
     assert {row["pair"] for row in rows} == {each.pair for each in exposure if each.shown} and len(rows) == 3
     assert any("pilot" in note for note in notes)
-    desk.client.export(tmp_path / "bids.zip", format="bids", mode="pilot")
+    service.client.export(tmp_path / "bids.zip", format="bids", mode="pilot")
     assert "dataset_description.json" in zipfile.ZipFile(tmp_path / "bids.zip").namelist()
     with pytest.raises(UserError, match="no such trials"):
-        desk.client.export(tmp_path / "none.csv", mode="simulated")
+        service.client.export(tmp_path / "none.csv", mode="simulated")
 
 
 def test_a_visitor_who_keeps_nothing_leaves_no_result_in_the_events(study):
@@ -124,49 +124,54 @@ def test_a_visitor_who_keeps_nothing_leaves_no_result_in_the_events(study):
         station.report(Answered(screen_id=station.shown(Screen)[-1].id, how="continued"))
 
     study = reopen(study, kiosk__trials=2)
-    with served(study, Lab(study, [], kiosk=True)) as desk:
-        station = desk.add("a", ScriptedStation(answer=play_only))
+    with served(study, Lab(study, [], kiosk=True)) as service:
+        station = service.add("a", ScriptedStation(answer=play_only))
         with pytest.raises(UserError, match="kiosk"):
-            desk.client.start("a", "P1")
+            service.client.start("a", "P1")
         for title in (study.settings.text.kiosk_attract_title, "Spot the difference", "You found 2 of 2"):
             go_on_from(title)
-        events = list(desk.client.follow("a"))
+        events = list(service.client.follow("a"))
         assert [event.trial for event in events if event.kind == "trial_ended"] == [None, None]
         assert not any("found" in event.text for event in events)
 
 
-def test_a_withdrawal_at_a_terminal_reaches_the_consoles_memory(desk):
+def test_a_withdrawal_at_a_terminal_reaches_the_consoles_memory(service):
     def remembered():
-        return {event.participant for event in desk.client._get("state", State, after=0).events} - {""}
+        return {event.participant for event in service.client._get("state", State, after=0).events} - {""}
 
-    desk.add("a", ScriptedStation())
-    desk.sit("a", "Ann")
-    desk.sit("a", "Bob")
+    service.add("a", ScriptedStation())
+    service.sit("a", "Ann")
+    service.sit("a", "Bob")
     assert remembered() == {"Ann", "Bob"}
-    flickerlab("withdraw", desk.lab.study.folder, "bob", "--yes")
+    flickerlab("withdraw", service.lab.study.folder, "bob", "--yes")
     until(lambda: remembered() == {"Ann"})
-    assert desk.client.station("a").session is None
+    assert service.client.station("a").session is None
 
 
-def test_a_report_that_a_withdrawal_overtook_is_deleted(desk, tmp_path, monkeypatch):
-    def overtaken(jobs, selection):
-        withdraw(desk.lab.study, "Ann")
-        report.write_text("Ann")
-        return []
+def test_a_tolerance_given_to_serve_rescores_its_report_and_export(tmp_path):
+    study = make_study(tmp_path, 3, trial__solution_s=0)
+    sit(study, station=ScriptedStation(otherwise=lambda trial: [result_of(trial, at=(50, 50))]))
+    with served(reopen(study, trial__hit_tolerance_deg=2)) as service:
+        service.client.export(tmp_path / "trials.csv")
+        service.client.report(tmp_path / "copy.html")
+    assert {row["outcome"] for row in read_table(tmp_path / "trials.csv").rows} == {"hit"}
+    assert "within 2° of" in (tmp_path / "copy.html").read_text("utf-8")
 
-    report = desk.lab.study.folder / "report.html"
-    desk.add("a", ScriptedStation())
-    desk.sit("a", "Ann")
-    monkeypatch.setattr(Jobs, "report", overtaken)
-    with pytest.raises(UserError, match="withdrew"):
-        desk.client.report(tmp_path / "copy.html")
-    assert not report.exists()
+
+def test_an_age_that_does_not_fit_is_put_to_the_experimenter_whatever_else_is_confirmed(service):
+    service.add("a", ScriptedStation(lambda trial: [result_of(trial, "stopped")]))
+    service.sit("a", "C1", age=30)
+    service.client.wait_until_idle("a")
+    with pytest.raises(NeedsConfirmation, match="9 years old, but was 30"):
+        service.client.start("a", "C1", age=9, confirmed=True)
+    service.sit("a", "C1", age=9, confirmed=True, confirm_age=True)
+    assert [each.age for each in service.lab.study.results().sessions.values()] == [30, 9]
 
 
 def test_the_client_outlives_a_restart(study):
-    with served(study) as desk:
-        port = int(desk.console.url.rstrip("/").rpartition(":")[2])
+    with served(study) as service:
+        port = int(service.console.url.rstrip("/").rpartition(":")[2])
     with pytest.raises(Unreachable):
-        desk.client.state()
+        service.client.state()
     with served(study, port=port):
-        assert desk.client.state().stations == []
+        assert service.client.state().stations == []

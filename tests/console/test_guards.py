@@ -24,8 +24,8 @@ GETS = ["/api/state", "/api/study", "/api/still?pair=s00", "/api/participants", 
 POSTS = ["start", "pause", "resume", "skip", "stop", "connect", "notes", "exclude", "withdraw", "report", "export"]
 
 
-def ask(desk, path, body=None, **headers):
-    connection = http.client.HTTPConnection(urlsplit(desk.console.url).netloc, timeout=30)
+def ask(service, path, body=None, **headers):
+    connection = http.client.HTTPConnection(urlsplit(service.console.url).netloc, timeout=30)
     headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): value for name, value in headers.items()}
     content = json.dumps(body) if isinstance(body, dict) else body
     connection.request("GET" if body is None else "POST", path, content, headers)
@@ -35,26 +35,30 @@ def ask(desk, path, body=None, **headers):
     return response
 
 
-def log_in(desk):
-    return ask(desk, "/api/login", {"token": desk.token}).headers["Set-Cookie"].partition(";")[0]
+def log_in(service):
+    return ask(service, "/api/login", {"token": service.token}).headers["Set-Cookie"].partition(";")[0]
 
 
-def test_nothing_of_the_study_is_served_without_a_login(desk):
-    cookie = log_in(desk)
-    assert {ask(desk, path, Cookie=cookie).status for path in GETS} == {200}
-    assert desk.token not in cookie
-    assert ask(desk, "/api/logout", {}, Cookie=cookie).status == 200
+def test_nothing_of_the_study_is_served_without_a_login(service):
+    cookie = log_in(service)
+    assert {ask(service, path, Cookie=cookie).status for path in GETS} == {200}
+    assert service.token not in cookie
+    assert ask(service, "/api/logout", {}, Cookie=cookie).status == 200
     for headers in ({}, {"Cookie": cookie}):
-        assert {ask(desk, path, **headers).status for path in (*GETS, "/report.html", "/report/pairs.csv")} == {401}
-        assert {ask(desk, f"/api/{name}", {}, **headers).status for name in POSTS} == {401}
-    assert "default-src 'none'" in ask(desk, "/").headers["Content-Security-Policy"]
-    flags = ask(desk, "/api/login", {"token": desk.token}).headers["Set-Cookie"].lower()
+        assert {ask(service, path, **headers).status for path in (*GETS, "/report.html", "/report/pairs.csv")} == {401}
+        assert {ask(service, f"/api/{name}", {}, **headers).status for name in POSTS} == {401}
+    assert "default-src 'none'" in ask(service, "/").headers["Content-Security-Policy"]
+    flags = ask(service, "/api/login", {"token": service.token}).headers["Set-Cookie"].lower()
     assert "httponly" in flags and "samesite=strict" in flags
 
 
 def test_other_hosts_and_origins_are_refused(study):
-    with served(study, names=["Lab.example"]) as desk:
-        station, cookie, start = desk.add("a", ScriptedStation()), log_in(desk), {"station": "a", "participant": "P1"}
+    with served(study, names=["Lab.example"]) as service:
+        station, cookie, start = (
+            service.add("a", ScriptedStation()),
+            log_in(service),
+            {"station": "a", "participant": "P1"},
+        )
         for headers, status in (
             ({"Host": "other.example"}, 421),
             ({"Host": "localhost.other.example"}, 421),
@@ -64,15 +68,15 @@ def test_other_hosts_and_origins_are_refused(study):
             ({"Sec_Fetch_Site": "same-site"}, 403),
             ({"Content_Type": "text/plain"}, 415),
         ):
-            assert ask(desk, "/api/start", start, Cookie=cookie, **headers).status == status
+            assert ask(service, "/api/start", start, Cookie=cookie, **headers).status == status
         assert "trial" not in station.titles and not study.results().sessions
         own = {"Host": "lab.example:99", "Origin": "http://lab.example:99"}
-        assert ask(desk, "/api/start", start, Cookie=cookie, **own).status == 200
+        assert ask(service, "/api/start", start, Cookie=cookie, **own).status == 200
 
 
-def test_bad_requests_get_a_reason_and_change_nothing(desk):
-    desk.add("a", ScriptedStation())
-    cookie, start = log_in(desk), {"station": "a", "participant": "P1"}
+def test_bad_requests_get_a_reason_and_change_nothing(service):
+    service.add("a", ScriptedStation())
+    cookie, start = log_in(service), {"station": "a", "participant": "P1"}
     for path, body, words in (
         ("/api/start", b"{", "not understood"),
         ("/api/start", b'{"station": "\xff"}', "not understood"),
@@ -89,13 +93,13 @@ def test_bad_requests_get_a_reason_and_change_nothing(desk):
         ("/api/still?pair=../study.toml", None, "no pair"),
         ("/api/state?wait_s=nan", None, "not understood"),
     ):
-        response = ask(desk, path, body, Cookie=cookie)
+        response = ask(service, path, body, Cookie=cookie)
         assert response.status == 400 and words in json.loads(response.content)["error"], body
-    assert ask(desk, "/api/login", b"", Content_Length=str(MAX_BODY_BYTES + 1)).status == 413
-    assert {ask(desk, path, Cookie=cookie).status for path in ("/report/..%2Fstudy.toml", "/static/../desk.py")} == {
-        404
-    }
-    assert desk.client.station("a").state == "idle" and not desk.lab.study.results().sessions
+    assert ask(service, "/api/login", b"", Content_Length=str(MAX_BODY_BYTES + 1)).status == 413
+    assert {
+        ask(service, path, Cookie=cookie).status for path in ("/report/..%2Fstudy.toml", "/static/../service.py")
+    } == {404}
+    assert service.client.station("a").state == "idle" and not service.lab.study.results().sessions
 
 
 def test_wrong_tokens_are_slowed_and_links_and_logins_run_out():
@@ -130,9 +134,9 @@ def test_the_token_is_kept_for_its_owner_alone(tmp_path):
 
 def test_the_client_sends_the_token_to_the_pinned_certificate_alone(study, tmp_path):
     own = certificates.self_signed(tmp_path / "own.pem", ["lab.example"])
-    with served(study, certificate=tmp_path / "own.pem") as desk:
-        url = desk.console.url
-        assert url.startswith("https://") and desk.console.fingerprint == own.fingerprint
+    with served(study, certificate=tmp_path / "own.pem") as service:
+        url = service.console.url
+        assert url.startswith("https://") and service.console.fingerprint == own.fingerprint
         for address, pin, words in (
             (url, "00" * 32, "another certificate"),
             (url, "", "another certificate"),
@@ -140,7 +144,7 @@ def test_the_client_sends_the_token_to_the_pinned_certificate_alone(study, tmp_p
             (url.replace("https", "http"), own.fingerprint, "unprotected"),
         ):
             with pytest.raises(UserError, match=words):
-                Client(address, desk.token, fingerprint=pin)
+                Client(address, service.token, fingerprint=pin)
         with pytest.raises(NotLoggedIn):
             Client(url, "wrong", fingerprint=own.fingerprint)
 

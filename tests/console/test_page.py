@@ -12,8 +12,9 @@ from flickerlab.controller.stations.station import LinkLost
 from flickerlab.protocol.messages import Incident
 from tests.calibration.monitors import Monitor, power, profile_of
 from tests.console.browser import chromium, chromium_path
-from tests.console.labs import PATIENCE_S, click, searching, served, until
+from tests.console.labs import click, searching, served
 from tests.studies import ScriptedStation
+from tests.waiting import TIMEOUT_S, until
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")
 
@@ -22,7 +23,7 @@ MARKUP = "<i>Ann</i> & 'co'"
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=1000 * PATIENCE_S)
+    expect.set_options(timeout=1000 * TIMEOUT_S)
     with chromium() as app:
         yield app
 
@@ -30,7 +31,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(1000 * PATIENCE_S)
+        context.set_default_timeout(1000 * TIMEOUT_S)
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None)
@@ -48,12 +49,12 @@ def log_in(page, token):
 
 
 def test_a_session_is_run_from_the_page(asking, page):
-    with served(asking) as desk:
-        station = desk.add("booth", searching())
-        page.goto(desk.console.link())
+    with served(asking) as service:
+        station = service.add("booth", searching())
+        page.goto(service.console.link())
         card = page.get_by_role("article")
         expect(card).to_contain_text("100.0 Hz")
-        assert page.url == desk.console.url and page.evaluate("document.cookie") == ""
+        assert page.url == service.console.url and page.evaluate("document.cookie") == ""
 
         page.get_by_label("Participant id").fill(MARKUP)
         page.get_by_label("Age in years").fill("24,5")
@@ -61,9 +62,9 @@ def test_a_session_is_run_from_the_page(asking, page):
         page.get_by_label("<b>normal</b>").select_option("No")
         page.reload()
         press(page, "Start session")
-        pair = desk.in_trial("booth", 1).trial.pair
+        pair = service.in_trial("booth", 1).trial.pair
         expect(card.get_by_role("img", name=f"{pair}, with the change outlined")).to_be_visible()
-        with Image.open(io.BytesIO(page.request.get(f"{desk.console.url}api/still?pair={pair}").body())) as still:
+        with Image.open(io.BytesIO(page.request.get(f"{service.console.url}api/still?pair={pair}").body())) as still:
             plain = next(each.pair.original for each in asking.stimuli() if each.pair.name == pair)
             difference = np.abs(np.asarray(still, int) - np.asarray(Image.open(plain))).max(axis=2)
         assert difference[30:80, 50:105].max() > 100 and difference[95:].max() < 40
@@ -80,7 +81,7 @@ def test_a_session_is_run_from_the_page(asking, page):
         expect(page.get_by_label("Alerts")).not_to_contain_text("focus lost")
         press(page, "Resume")
         press(page, "Skip trial")
-        desk.in_trial("booth", 3)
+        service.in_trial("booth", 3)
         station.linked = False
         station.report(LinkLost(reason="The cable is out."))
         expect(card).to_contain_text("Link lost")
@@ -88,7 +89,7 @@ def test_a_session_is_run_from_the_page(asking, page):
         station.linked = True
         press(page, "Stop session")
         expect(card).to_contain_text(f"Last session: {MARKUP}")
-        (session,) = desk.client.participant(MARKUP).sessions
+        (session,) = service.client.participant(MARKUP).sessions
         assert (session.age, session.intake) == (24.5, {"consent": "participant", "colour_vision": "No"})
         assert [trial.outcome for trial in session.trials] == ["hit", "aborted", "aborted"]
 
@@ -96,7 +97,7 @@ def test_a_session_is_run_from_the_page(asking, page):
         press(page, "Start session")
         expect(card).to_contain_text("Is this the same person?")
         press(page, "Yes, start")
-        desk.in_trial("booth", 4)
+        service.in_trial("booth", 4)
         assert page.locator("main i, label b").count() == 0
         for width in (820, 390):
             page.set_viewport_size({"width": width, "height": 1100})
@@ -105,18 +106,18 @@ def test_a_session_is_run_from_the_page(asking, page):
 
 def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
     def stored():
-        return desk.client.participant("P1").sessions[0].notes
+        return service.client.participant("P1").sessions[0].notes
 
-    with served(study) as desk:
+    with served(study) as service:
         install(station := searching(), profile_of(Monitor(power(2.8))))
-        desk.add("booth", station)
-        desk.client.start("booth", "P1")
-        page.goto(desk.console.url)
+        service.add("booth", station)
+        service.client.start("booth", "P1")
+        page.goto(service.console.url)
         log_in(page, "wrong")
         expect(page.get_by_text("That is not the token")).to_be_visible()
-        log_in(page, desk.token)
+        log_in(page, service.token)
         page.get_by_label("Notes on").press_sequentially("wears ")
-        desk.in_trial("booth", 1)
+        service.in_trial("booth", 1)
         click(station)
         expect(page.get_by_role("article")).to_contain_text("1 of 3")
         expect(page.get_by_role("article")).to_contain_text("γ 2.8")
@@ -124,27 +125,27 @@ def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
         until(lambda: stored() == "wears glasses")
         expect(page.get_by_text("Saved", exact=True)).to_be_visible()
 
-        desk.client.set_notes(desk.client.station("booth").session.id, "from a script")
+        service.client.set_notes(service.client.station("booth").session.id, "from a script")
         page.keyboard.type(" tired")
         press(page, "Keep both versions")
         until(lambda: stored() == "from a script\ntired")
         expect(page.get_by_text("Saved", exact=True)).to_be_visible()
-        port = int(desk.console.url.rstrip("/").rpartition(":")[2])
+        port = int(service.console.url.rstrip("/").rpartition(":")[2])
     expect(page.get_by_text("what you see is out of date")).to_be_visible()
     page.get_by_label("Notes on").fill("typed while it was down")
-    with served(study, port=port) as desk:
-        log_in(page, desk.token)
+    with served(study, port=port) as service:
+        log_in(page, service.token)
         until(lambda: stored() == "typed while it was down")
 
 
-def test_participants_are_excluded_and_withdrawn(desk, page):
+def test_participants_are_excluded_and_withdrawn(service, page):
     def shown():
-        return sum(each.shown for each in desk.client.exposure())
+        return sum(each.shown for each in service.client.exposure())
 
-    desk.add("booth", ScriptedStation())
+    service.add("booth", ScriptedStation())
     for name in ("Bob", MARKUP):
-        desk.sit("booth", name)
-    page.goto(desk.console.link())
+        service.sit("booth", name)
+    page.goto(service.console.link())
     page.get_by_role("link", name="Pairs").click()
     expect(page.get_by_label("Pairs", exact=True).get_by_role("row")).to_have_count(7)
     page.get_by_role("link", name="Participants").click()
@@ -166,14 +167,14 @@ def test_participants_are_excluded_and_withdrawn(desk, page):
     page.get_by_label("to confirm").fill(MARKUP)
     press(page, "Erase for good")
     expect(page.get_by_text("is erased, with 3 trials")).to_be_visible()
-    assert [each.id for each in desk.lab.study.results().participants.values()] == ["Bob"]
-    assert "Ann" not in page.request.get(f"{desk.console.url}api/state?after=0").text()
+    assert [each.id for each in service.lab.study.results().participants.values()] == ["Bob"]
+    assert "Ann" not in page.request.get(f"{service.console.url}api/state?after=0").text()
 
 
-def test_the_report_opens_with_its_tables_and_runs_no_script(desk, page):
-    desk.add("booth", ScriptedStation())
-    desk.sit("booth", "Ann")
-    page.goto(desk.console.link())
+def test_the_report_opens_with_its_tables_and_runs_no_script(service, page):
+    service.add("booth", ScriptedStation())
+    service.sit("booth", "Ann")
+    page.goto(service.console.link())
     page.get_by_role("link", name="Results").click()
     with page.expect_download() as download:
         press(page, "Trial table (CSV)")
@@ -181,7 +182,7 @@ def test_the_report_opens_with_its_tables_and_runs_no_script(desk, page):
     press(page, "Make the report")
     link = page.get_by_role("link", name="Open the report")
     expect(link).to_be_visible()
-    with (desk.lab.study.folder / "report.html").open("a") as file:
+    with (service.lab.study.folder / "report.html").open("a") as file:
         file.write("<script>document.title = 'ran'</script>")
     with page.context.expect_page() as opened:
         link.click()
@@ -192,5 +193,5 @@ def test_the_report_opens_with_its_tables_and_runs_no_script(desk, page):
         report.locator("a[href$='.csv']:visible").first.click()
     assert (
         download.value.path().read_bytes()
-        == (desk.lab.study.folder / "report" / download.value.suggested_filename).read_bytes()
+        == (service.lab.study.folder / "report" / download.value.suggested_filename).read_bytes()
     )

@@ -11,9 +11,9 @@ import pytest
 
 from flickerlab.console.client import Client
 from flickerlab.errors import UserError
-from tests.console.labs import until
 from tests.rig.screen import rig
 from tests.studies import COMMAND
+from tests.waiting import until
 
 
 @contextmanager

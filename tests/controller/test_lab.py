@@ -16,9 +16,9 @@ from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Answered, Screen, Trial
-from tests.controller.stations.driving import eventually
 from tests.records import controller_dies
 from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
+from tests.waiting import until
 
 VISION = [{"id": "vision", "text": "Is your colour vision normal?", "answers": ["Yes", "No"]}]
 
@@ -122,10 +122,10 @@ def test_stations_share_one_schedule(study):
 
     with Lab(study, []) as lab:
         stations = [lab.add(name, lambda: ScriptedStation(otherwise=in_step)) for name in "abcd"]
-        eventually(lambda: all(station.state == "idle" for station in stations))
+        until(lambda: all(station.state == "idle" for station in stations))
         for station in stations:
             station.start(f"P{station.name}", answers={"vision": "Yes"})
-        eventually(lambda: all(station.state == "idle" for station in stations))
+        until(lambda: all(station.state == "idle" for station in stations))
     with study.store() as store:
         decisions = [store.decision(trial.id) for trial in study.results().trials]
     # Each choice knew of all before it, those under way on other stations included.
@@ -135,9 +135,9 @@ def test_stations_share_one_schedule(study):
 def test_a_lab_refuses_what_cannot_start_and_stops_its_sessions_when_it_closes(study):
     with Lab(study, []) as lab:
         one, two = (lab.add(name, lambda: ScriptedStation(otherwise=lambda trial: [])) for name in "ab")
-        eventually(lambda: one.state == two.state == "idle")
+        until(lambda: one.state == two.state == "idle")
         one.start("P1", answers={"vision": "Yes"})
-        eventually(lambda: lab.controller.trials_of("P1"))
+        until(lambda: lab.controller.trials_of("P1"))
         with pytest.raises(UserError, match="only an idle station"):
             one.start("P2")
         with pytest.raises(UserError, match="in a session already"):
@@ -174,7 +174,7 @@ def test_a_full_disk_holds_the_session_and_the_result(study):
 
 
 def test_each_session_gets_a_fit_that_knows_of_the_last_and_of_exclusions(study, monkeypatch):
-    monkeypatch.setattr("flickerlab.controller.scheduling.refits.PATIENCE_S", 60)
+    monkeypatch.setattr("flickerlab.controller.scheduling.refits.TIMEOUT_S", 60)
     with Controller(study) as controller:
         controller.prepare(many=True)
 

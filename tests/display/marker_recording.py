@@ -11,10 +11,11 @@ import pylsl
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.controller.stations.local import local_station
 from flickerlab.protocol.messages import SolutionShown, TrialResult
-from tests.controller.stations.driving import begin, events_until, eventually
+from tests.controller.stations.driving import begin, events_until
 from tests.controller.stations.paired_display import configure
 from tests.faults.lab import mount_disk
 from tests.protocol.samples import BLUE
+from tests.waiting import until
 
 mount_disk("/tmp/.X11-unix")  # this X server cannot see which numbers those outside have taken
 configure(0, "lsl = true")
@@ -24,7 +25,7 @@ with virtual_screen(320, 240) as monitor, local_station(Path(sys.argv[1]), store
     inlet = pylsl.StreamInlet(stream)
     inlet.open_stream(30)
     begin(station, solution_s=0.3)
-    eventually(lambda: monitor.pixel(160, 120) == BLUE)
+    until(lambda: monitor.pixel(160, 120) == BLUE)
     monitor.click(160, 120)
     reports = [
         report for report in events_until(station, SolutionShown) if isinstance(report, TrialResult | SolutionShown)

@@ -13,8 +13,9 @@ from Xlib.protocol.event import ClientMessage
 
 from flickerlab.display.handoff import Measure, Measured, Saved, Target
 from flickerlab.protocol.messages import Abort, Answered, Overlay, SolutionShown, TrialResult
-from tests.display.window_driver import PATIENCE_S, flat, open_window, start, until
+from tests.display.window_driver import TIMEOUT_S, flat, open_window, start
 from tests.rig.screen import rig
+from tests.waiting import until
 
 WIDTH, HEIGHT = 800, 600
 CENTRE = (WIDTH // 2, HEIGHT // 2)
@@ -214,7 +215,7 @@ def test_sigterm_aborts_the_trial_and_quits_once_it_is_saved(window):
     assert window.expect(TrialResult).ending == "aborted"
     assert window.next(0.3) is None and window.process.poll() is None
     window.pipe.send(Saved(began.trial_id))
-    assert window.process.wait(PATIENCE_S) == 0
+    assert window.process.wait(TIMEOUT_S) == 0
 
 
 def test_a_window_fits_the_screen_and_closing_it_stops_the_trial(screen, tmp_path):
@@ -233,7 +234,7 @@ def test_a_window_fits_the_screen_and_closing_it_stops_the_trial(screen, tmp_pat
         ours.send_event(ClientMessage(window=ours, client_type=atom("WM_PROTOCOLS"), data=data))
         screen.server.sync()
         assert window.finish().ending == "stopped"
-        assert window.process.wait(PATIENCE_S) == 0
+        assert window.process.wait(TIMEOUT_S) == 0
 
 
 def test_a_kiosk_holds_the_input_stays_awake_and_yields_only_to_the_held_chord(screen, tmp_path):
@@ -250,13 +251,13 @@ def test_a_kiosk_holds_the_input_stays_awake_and_yields_only_to_the_held_chord(s
         assert (result.click.x, result.click.y) == (100, 50)
         assert {incident.kind for incident in result.incidents} <= {"stall"}
         hold(screen, X.KeyPress, "Control_L", "Alt_L", "q")
-        assert window.process.wait(PATIENCE_S) == 0
+        assert window.process.wait(TIMEOUT_S) == 0
 
 
 def test_the_window_ends_with_its_pipe(window):
     window.begin()
     window.pipe.close()
-    assert window.process.wait(PATIENCE_S) == 0
+    assert window.process.wait(TIMEOUT_S) == 0
 
 
 @pytest.mark.parametrize(
@@ -264,5 +265,5 @@ def test_the_window_ends_with_its_pipe(window):
 )
 def test_a_missing_screen_is_explained(screen, options, has_screen, message):
     env = {name: value for name, value in screen.env.items() if has_screen or name != "DISPLAY"}
-    _, errors = start(env, 1, options, stderr=subprocess.PIPE, text=True).communicate(timeout=PATIENCE_S)
+    _, errors = start(env, 1, options, stderr=subprocess.PIPE, text=True).communicate(timeout=TIMEOUT_S)
     assert "UserError" in errors.splitlines()[-1] and message in errors.splitlines()[-1]

@@ -13,7 +13,7 @@ import numpy as np
 from flickerlab.display.handoff import Alive, Opened, Pixels, Play, Saved, Show
 from flickerlab.protocol.messages import Began, Button, Overlay, Screen, SolutionShown, Trial, TrialResult
 
-PATIENCE_S = 20
+TIMEOUT_S = 20
 PROGRAM = """
 import sys
 from multiprocessing.connection import Connection
@@ -38,13 +38,6 @@ def make_screen(targets=(), **changes):
 
 def flat(level, width=200, height=100, channels=3):
     return np.full((height, width, channels), level, np.uint8)
-
-
-def until(condition):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline_s, "it never happened"
-        time.sleep(0.005)
 
 
 class Window:
@@ -89,7 +82,7 @@ class Window:
         return None
 
     def expect(self, kind):
-        message = self.next(PATIENCE_S)
+        message = self.next(TIMEOUT_S)
         assert isinstance(message, kind), message
         return message
 

@@ -13,16 +13,16 @@ from pathlib import Path
 
 import msgspec
 
-from tests.controller.stations.driving import eventually
 from tests.faults.judge import Evidence, Fault, Row
 from tests.faults.lab import ANYWHERE, REMOTE_ONLY, Lab, mount_disk
 from tests.faults.participant import Participant
 from tests.faults.scenes import Spot, make_study
 from tests.rig.isolation import isolated
 from tests.rig.screen import rig
+from tests.waiting import until
 
 HZ = 60
-PATIENCE_S = 60
+TIMEOUT_S = 60
 IN_HAND_S = 0.4  # a trial that begins this soon after a fault may have been at the display already, and proves nothing
 
 
@@ -80,7 +80,7 @@ def _run_lane(home, lane, spot):
 
         def supervise_until(condition):
             try:
-                return eventually(lambda: lab.supervise() or condition(), PATIENCE_S)
+                return until(lambda: lab.supervise() or condition(), TIMEOUT_S)
             except AssertionError:
                 sys.exit(f"No trial began. The log ends:\n{lab.log.read_text()[-3000:]}")
 
@@ -106,7 +106,7 @@ def _run_lane(home, lane, spot):
                 faults.append(Fault(kind, recovery_s=next_onset_s(ended_s + IN_HAND_S) - ended_s))
         let_finish(max(lane.trials, finished() + 2))
         lab.controller.terminate()
-        lab.controller.wait(PATIENCE_S)
+        lab.controller.wait(TIMEOUT_S)
         participant.leaving.set()
         participant.join()
     with closing(sqlite3.connect(lab.study / "results.sqlite")) as store:

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import psutil
 
-from flickerlab.controller.study import JOURNAL_FOLDER
-from tests.controller.stations.driving import eventually, gone
+from flickerlab.controller.study.folder import JOURNAL_FOLDER
+from tests.controller.stations.driving import gone
 from tests.controller.stations.paired_display import configure, pair_directly
 from tests.studies import COMMAND
+from tests.waiting import until
 
 STATION_IP, LAPTOP_IP = "10.99.0.1", "10.99.0.2"
 ANYWHERE = [
@@ -129,14 +130,14 @@ class Lab:
                     process = next(each for each in process.children() if "flickerlab.display" in each.cmdline())
                 return process.children()[0] if victim == "agent" else process
 
-        return eventually(found)
+        return until(found)
 
     def _kill(self, *victims):
         processes = [self._find(victim) for victim in victims]
         for harm in (psutil.Process.suspend, psutil.Process.kill):  # so that none reacts to another's death
             for process in processes:
                 harm(process)
-        eventually(lambda: all(map(gone, processes)))
+        until(lambda: all(map(gone, processes)))
 
     def _run_command(self, study):
         display = ["--display", "bench"] if self._remote else []

@@ -79,11 +79,11 @@ counts = st.integers(0, 3)
 def test_any_counters_on_a_live_link(packets):
     end = DisplayEnd()
     link_id = end.receive(HELLO, "key", 0).link
-    end.tenancy.link.send(b"report")
+    end.lease.link.send(b"report")
     for serial, echo, received, index, last in packets:
         fields = {"serial": serial, "echo": echo, "received": received, "index": index, "last": last}
         outcome = end.receive(wire.Segment(link=link_id, well=True, data=b"x", **fields), "key", 0)
-        assert outcome in (None, b"x") or end.tenancy is None
+        assert outcome in (None, b"x") or end.lease is None
         for packet in end.outgoing(0, well=True):
             assert wire.decode_packet(wire.encode_packet(packet)) == packet
 

@@ -18,10 +18,11 @@ from flickerlab.protocol.ends import DisplayEnd
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.messages import TrialResult
 from flickerlab.protocol.sockets import Listener
-from tests.controller.stations.driving import begin, eventually, next_of, poll_until, processes
+from tests.controller.stations.driving import begin, next_of, poll_until, processes
 from tests.controller.stations.paired_display import configure_paired, display
 from tests.protocol.samples import new_id
 from tests.rig.screen import rig
+from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of resident memory from /proc")
 
@@ -127,11 +128,11 @@ def test_a_controller_does_not_collect_an_endless_greeting(monkeypatch, caplog):
                 if isinstance(outcome, wire.Welcome):
                     listener.send(arrival.route, wire.encode_packet(outcome))
                 for _ in range(10):
-                    end.tenancy.link.send(result)
+                    end.lease.link.send(result)
                 for packet in end.outgoing(time.monotonic(), well=True):
                     listener.send(arrival.route, wire.encode_packet(packet))
             assert len(station._greeting) <= 100
-            return end.tenancy and end.tenancy.hello.attempt > 1
+            return end.lease and end.lease.hello.attempt > 1
 
-        eventually(begun_again)
+        until(begun_again)
     assert "sends without end" in caplog.text

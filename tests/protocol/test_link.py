@@ -71,10 +71,10 @@ def test_messages_arrive_once_and_in_order_both_ways(network, down_sizes, up_siz
     for message in down:
         network.controller.link.send(message)
         network.run(0.1)
-    network.until(lambda: network.display.tenancy)
+    network.until(lambda: network.display.lease)
     for message in up:
-        network.display.tenancy.link.send(message)
-    network.until(lambda: not network.controller.link.backlog and not network.display.tenancy.link.backlog)
+        network.display.lease.link.send(message)
+    network.until(lambda: not network.controller.link.backlog and not network.display.lease.link.backlog)
     network.run(2)
     assert (network.at_display, network.at_controller) == (down, up)
     assert network.controller.attempt == 1
@@ -115,7 +115,7 @@ def test_a_cut_is_noticed_and_loses_nothing():
     network.loss = 1
     network.controller.link.send(b"during the cut")
     network.run(LOST_AFTER_S + BEAT_S)
-    assert network.controller.link.silent(network.now) and network.display.tenancy.link.silent(network.now)
+    assert network.controller.link.silent(network.now) and network.display.lease.link.silent(network.now)
     network.run(60)
     network.loss = 0
     network.run(3 * BEAT_S)
@@ -129,7 +129,7 @@ def test_a_cut_in_one_direction_is_noticed_at_both_ends():
     link, post = network.controller.link, network.post
     network.post = lambda to, packet: to == "controller" and post(to, packet)
     network.run(LOST_AFTER_S + 3 * BEAT_S)
-    assert network.display.tenancy.link.silent(network.now)
+    assert network.display.lease.link.silent(network.now)
     assert link.unheard(network.now) and not link.silent(network.now)
     network.post = post
     network.run(3 * BEAT_S)
@@ -162,7 +162,7 @@ def test_a_link_belongs_to_one_key():
     network = Network()
     network.run(1)
     refusal = network.display.receive(wire.Leave(link=network.controller.link_id), "another key", network.now)
-    assert isinstance(refusal, Refused) and network.display.tenancy
+    assert isinstance(refusal, Refused) and network.display.lease
 
 
 def test_a_peer_that_breaks_the_rules_is_refused():

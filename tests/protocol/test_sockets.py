@@ -16,7 +16,7 @@ from flickerlab.protocol.keyring import Keyring, Peer
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.sockets import MAX_CONNECTIONS, Dialler, Listener
 from flickerlab.protocol.wire import MAX_FRAME_BYTES
-from tests.controller.stations.driving import eventually
+from tests.waiting import until
 
 SERVER, PAIRED, STRANGER = (KeyPair.generate() for _ in range(3))
 
@@ -145,7 +145,7 @@ def test_last_words_arrive_however_late_they_are_read_and_nothing_is_left_behind
         heard.extend(arrival.frame for arrival in listener.receive())
         return not any(thread.name == "relay" for thread in set(threading.enumerate()) - before)
 
-    eventually(all_gone)
+    until(all_gone)
     assert heard == [b"hello", b"goodbye"]
 
 

@@ -11,10 +11,10 @@ import flickerlab
 from flickerlab.console.client import Client
 from flickerlab.console.server import serving
 from flickerlab.controller.stations import known_stations
-from tests.controller.stations.driving import eventually
 from tests.controller.stations.paired_display import display, free_port
 from tests.released.comparing import assert_holds, by_trial, exported, printed
 from tests.rig.screen import rig
+from tests.waiting import until
 
 
 def home_of(folder):
@@ -77,7 +77,7 @@ def test_the_keys_connect_and_the_station_has_its_result_and_its_profile(v1, exp
     # A study may demand a recent verification, which counts only if the profile has kept its id.
     study = flickerlab.Study(v1 / "north", {"calibration.verify_within_days": 3650})
     with rig(width=640, height=480) as screen, display(screen.env | home_of(v1 / "station")):
-        with flickerlab.Controller(study) as controller, eventually(lambda: connected(controller), 90) as station:
+        with flickerlab.Controller(study) as controller, until(lambda: connected(controller), 90) as station:
             assert (station.info.name, station.info.site, station.info.viewing_distance_cm) == ("booth", "North", 60)
             session = controller.session(
                 station, "Try2", mode="pilot", answers={"consent": "participant", "glasses": "No"}

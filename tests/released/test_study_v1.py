@@ -1,5 +1,6 @@
 """A study that release 0.1.0 wrote, used with today's code. README.md says what it holds."""
 
+import os
 import shutil
 
 import msgspec
@@ -7,6 +8,7 @@ import pytest
 
 import flickerlab
 from flickerlab.controller.replay import replay
+from flickerlab.controller.study.record import collect
 from tests.released.comparing import assert_exports, assert_holds, by_trial, exported, printed
 from tests.studies import ScriptedStation
 
@@ -17,6 +19,7 @@ def whole_record(study):
     """The one place that goes beyond the documented names. Adapt it when they move, and keep every value in it."""
     results = study.results()
     with study.store() as store:
+        collect(study, store)
         record = {
             "participants": {each.uid: each for each in results.participants.values()},
             "sessions": results.sessions,
@@ -74,7 +77,7 @@ def test_a_study_that_cannot_be_written_to_is_read_and_left_as_it_is(v1, expecte
     record = v1 / "south" / "results.sqlite"
     before = record.read_bytes()
     record.chmod(0o444)
-    monkeypatch.setattr("os.access", lambda path, *_, **__: "south" not in str(path))  # root may write anywhere
+    monkeypatch.setattr("os.access", lambda path, mode, **_: mode == os.R_OK or "south" not in str(path))
     assert_exports(v1 / "south", expected["exports"]["south"])
     assert record.read_bytes() == before
 

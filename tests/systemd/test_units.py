@@ -11,9 +11,10 @@ import pytest
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.errors import UserError
 from flickerlab.systemd.installing import UNITS, installation
-from tests.controller.stations.driving import eventually, processes
+from tests.controller.stations.driving import processes
 from tests.controller.stations.paired_display import configure_paired, display
 from tests.studies import flickerlab
+from tests.waiting import until
 
 SHIPPED = sorted((Path(__file__).parents[2] / "systemd").glob("*.service"))
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
@@ -76,7 +77,7 @@ def test_the_watchdog_is_fed_only_while_both_processes_turn(frozen):
         env = os.environ | {"DISPLAY": monitor.env["DISPLAY"], "NOTIFY_SOCKET": address}
         with display(env, "--kiosk") as running:
             assert [manager.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
-            eventually(lambda: monitor.screenshot().std())  # the agent has set its page, and piles up no more beats
+            until(lambda: monitor.screenshot().std())  # the agent has set its page, and piles up no more beats
             victim = processes(running.pid)[frozen]
             victim.suspend()
             try:
@@ -92,4 +93,4 @@ def test_the_watchdog_is_fed_only_while_both_processes_turn(frozen):
             monitor.press("Escape")  # which a participant must not be able to leave by
             assert [manager.recv(99) for _ in range(3)] == [b"WATCHDOG=1"] * 3
             running.terminate()
-            assert eventually(lambda: running.poll() is not None) and running.returncode == 0
+            assert until(lambda: running.poll() is not None) and running.returncode == 0

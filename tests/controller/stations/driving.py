@@ -6,6 +6,7 @@ import psutil
 
 from flickerlab.protocol.messages import Began
 from tests.protocol.samples import PICTURES, trial
+from tests.waiting import until
 
 
 def events_until(station, kind, timeout_s=30):
@@ -30,16 +31,8 @@ def begin(station, **changes):
     return played
 
 
-def eventually(condition, timeout_s=30):
-    deadline_s = time.monotonic() + timeout_s
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline_s, "it never came true"
-        time.sleep(0.02)
-    return outcome
-
-
 def poll_until(station, condition):
-    eventually(lambda: (station.poll(0.02), condition())[1], 60)
+    until(lambda: (station.poll(0.02), condition())[1], 60)
 
 
 def processes(pid):

@@ -16,8 +16,9 @@ from flickerlab.display.picture_store import new_pixel_folder
 from flickerlab.errors import UserError
 from flickerlab.protocol.instruments import Recall, Recalled, TryDisk
 from flickerlab.protocol.messages import Picture, TrialResult
-from tests.controller.stations.driving import begin, events_until, eventually, gone, next_of, processes
+from tests.controller.stations.driving import begin, events_until, gone, next_of, processes
 from tests.protocol.samples import OUTLINE, RED, new_id, screen, trial
+from tests.waiting import until
 
 
 @pytest.fixture(scope="module")
@@ -116,14 +117,14 @@ def test_an_orphan_finishes_its_trial_or_makes_way(monitor, tmp_path, death, end
         orphans = processes(int(controller.stdout.readline())).values()
         os.killpg(controller.pid, death)  # as a terminal sends Ctrl-C
     if ending == "click":
-        eventually(lambda: monitor.pixel(320, 240) != RED)
-        eventually(lambda: monitor.pixel(320, 240) == RED)
+        until(lambda: monitor.pixel(320, 240) != RED)
+        until(lambda: monitor.pixel(320, 240) == RED)
         monitor.click(320, 240)
-        eventually(lambda: all(map(gone, orphans)))
+        until(lambda: all(map(gone, orphans)))
     with local_station(tmp_path, store_id="store", env=monitor.env) as successor:
         successor.wait_ready()
         assert [result.ending for result in successor.pending] == [ending]
-        eventually(lambda: all(map(gone, orphans)))
+        until(lambda: all(map(gone, orphans)))
 
 
 @pytest.mark.parametrize(("screen_number", "words"), [(None, "no screen answers"), (7, "There is no screen 7")])

@@ -19,9 +19,10 @@ from flickerlab.controller.stations_pairing import add_station, pair_controller,
 from flickerlab.display.options import config_folder, load_options
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import TrialResult
-from tests.controller.stations.driving import begin, eventually, next_of, poll_until, processes
+from tests.controller.stations.driving import begin, next_of, poll_until, processes
 from tests.controller.stations.paired_display import configure, configure_paired, display, free_port
 from tests.studies import COMMAND, flickerlab
+from tests.waiting import until
 
 
 @pytest.fixture(scope="module")
@@ -110,5 +111,5 @@ def test_escape_closes_an_idle_display(monitor):
     configure_paired()
     with display(environment(monitor)) as running:
         connect_station("bench", store_id="store", timeout_s=30).close()
-        eventually(lambda: monitor.press("Escape") and running.poll() is not None)
+        until(lambda: monitor.press("Escape") and running.poll() is not None)
         assert running.returncode == 0

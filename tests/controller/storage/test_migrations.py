@@ -18,6 +18,7 @@ from flickerlab.controller.storage import migrations
 from flickerlab.controller.storage.recorded import RecordedSchedule
 from flickerlab.controller.storage.store import Store
 from flickerlab.controller.study import Study
+from flickerlab.controller.study.record import controller_lock
 from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from tests.records import HEADER, copy_of, holding, imported, rows
@@ -85,7 +86,7 @@ def test_a_migration_that_fails_changes_nothing(old, monkeypatch):
 
 def test_nothing_is_upgraded_without_a_snapshot_or_under_a_running_controller(old):
     before = dump(path := old.folder / "results.sqlite")
-    with old.sole_use(), pytest.raises(UserError, match="controller running"):
+    with controller_lock(old), pytest.raises(UserError, match="controller running"):
         exclude(old, "P01", "asleep")
     shutil.rmtree(old.folder / "snapshots")
     (old.folder / "snapshots").touch()

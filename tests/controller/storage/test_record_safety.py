@@ -50,7 +50,8 @@ def test_all_that_names_a_participant_is_private(study, tmp_path):
     analyse(study, splits=2)
     for name, form in {"out.csv": "csv", "out.xlsx": "csv", "bids": "bids"}.items():
         export(study, tmp_path / name, format=form)
-    files = [tmp_path / "out.xlsx", *holding(b"Zebedee", tmp_path)]
+    files = [tmp_path / "out.xlsx", study.folder / "report.html", *study.folder.glob("report/*.*v*")]
+    files += [*holding(b"Zebedee", tmp_path)]
     assert {"report.html", "out.csv", "participants.tsv"} <= {path.name for path in files}
     assert modes(files) == {0o600}
 

@@ -12,7 +12,7 @@ from ..controller.stations import known_stations
 from ..controller.storage.participants import id_key
 from ..controller.storage.records import SessionRecord
 from ..controller.storage.store import Store
-from ..controller.study import REPORT_FILE, REPORT_FOLDER
+from ..controller.study.folder import REPORT_FILE, REPORT_FOLDER
 from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
 from . import browsing
@@ -39,7 +39,7 @@ KEPT_STILLS = 64
 HEED_EVERY_S = 0.5
 
 
-class Desk:
+class ConsoleService:
     """Reads go through connections of their own, so that they never hold up a trial's commit."""
 
     def __init__(self, lab: Lab) -> None:
