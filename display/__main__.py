@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from ..errors import UserError
-from .agent_access import OneController, announce
+from .agent.access import OneController, announce
 from .handoff import ORPHANED, STOP
 from .main import serve
 from .options import load_options

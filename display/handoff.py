@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..protocol.messages import Screen, StationInfo, Trial
-from .colour_path import ColourPath
+from .window.colour_path import ColourPath
 
 # What the window process says on a second pipe, the lifeline. The agent's only word on it is why it could not start.
 STOP = b"stop"

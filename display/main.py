@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 
 from ..errors import UserError
-from .agent_access import Access, PairedControllers
-from .agent_launch import launch_agent
+from .agent.access import Access, PairedControllers
+from .agent.launch import launch_agent
+from .agent.picture_store import new_pixel_folder
 from .handoff import STOP
 from .options import DisplayOptions, config_folder
-from .picture_store import new_pixel_folder
 
 
 def serve(options: DisplayOptions, access: Access | None = None, *, watch: Callable[[], bytes] | None = None) -> None:
@@ -32,7 +32,7 @@ def serve(options: DisplayOptions, access: Access | None = None, *, watch: Calla
     if watch:
         threading.Thread(target=lambda: say(watch()), daemon=True).start()
     try:
-        from .window import run_window
+        from .window.loop import run_window
 
         with contextlib.suppress(EOFError, ConnectionError):  # the agent has gone, and says why below
             run_window(options, pipe)

@@ -71,7 +71,7 @@ def test_every_package_is_listed_for_the_wheel():
     ("modules", "unwanted"),
     [
         ("flickerlab.cli.app", HEAVY | {"numpy", "rich", "msgspec", "zmq"}),
-        ("flickerlab.display.main, flickerlab.display.agent", HEAVY | {"numpy"}),
+        ("flickerlab.display.main, flickerlab.display.agent.commands", HEAVY | {"numpy"}),
         ("flickerlab.controller.controller, flickerlab.analysis.exchange.export", HEAVY | {"pyglet"}),
     ],
 )

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from flickerlab.controller.stations.local import local_station
-from flickerlab.display.picture_store import new_pixel_folder
+from flickerlab.display.agent.picture_store import new_pixel_folder
 from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, Trial, TrialResult
 from tests.rig.isolation import isolated
 

@@ -9,7 +9,7 @@ import msgspec
 from ...calibration.photodiode import NOT_VERIFIED, Verdict
 from ...calibration.profile import Profile
 from ...calibration.settings import CalibrationSettings
-from ...display import station_files
+from ...display.agent import station_files
 from ...errors import UserError
 from ...files import replacing
 from ...protocol.instruments import DiskTried, Failed, Replies, Survey, Surveyed, TryDisk

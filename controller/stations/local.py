@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ...display.picture_store import remove_pixel_folders
+from ...display.agent.picture_store import remove_pixel_folders
 from ...errors import UserError
 from ...protocol.keys import KeyPair
 from .station import Station

@@ -78,7 +78,7 @@ def read_results(study: StudyFolder, store: Store) -> Results:
     """With what a local display saved after its controller had died. Nothing is written."""
     held = []
     if (path := study.folder / JOURNAL_FOLDER / "journal").parent.is_dir() and os.access(path, os.R_OK):
-        from ...display.journal import Journal
+        from ...display.agent.journal import Journal
 
         held = Journal(path, read_only=True).held(store.id)
     return Results.read(store, held)
@@ -91,7 +91,7 @@ def collect(study: StudyFolder, store: Store) -> None:
         return
     from filelock import FileLock, Timeout
 
-    from ...display.journal import Journal
+    from ...display.agent.journal import Journal
 
     with suppress(Timeout, PermissionError), FileLock(folder / "lock", blocking=False):
         journal = Journal(folder / "journal")

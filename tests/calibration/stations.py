@@ -1,6 +1,6 @@
 """A station's side of calibration, without a window."""
 
-from flickerlab.display import station_files
+from flickerlab.display.agent import station_files
 from flickerlab.protocol.instruments import LINEAR, Patch, Probe, Probed
 
 

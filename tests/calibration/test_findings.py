@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from flickerlab.controller.monitor import findings
-from flickerlab.display.colour_path import EDID_HEADER, describe_lut, describe_monitor
+from flickerlab.display.window.colour_path import EDID_HEADER, describe_lut, describe_monitor
 from flickerlab.protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
 from tests.studies import INFO
 

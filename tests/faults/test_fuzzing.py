@@ -9,7 +9,7 @@ import msgpack
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flickerlab.display.journal import Journal
+from flickerlab.display.agent.journal import Journal
 from flickerlab.errors import UserError
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import DisplayEnd

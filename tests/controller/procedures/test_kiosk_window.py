@@ -5,7 +5,7 @@ import time
 
 from flickerlab.controller.events import ScreenShown, TrialBegan
 from flickerlab.controller.lab import Lab
-from flickerlab.display.screens import render_screen
+from flickerlab.display.pages.drawing import render_screen
 from tests.rig.screen import rig
 from tests.studies import CHANGE, HEIGHT, WIDTH, make_study
 

@@ -12,7 +12,7 @@ import pytest
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.controller.stations.local import local_station
 from flickerlab.controller.stations.station import MAX_CACHED, LinkLost, LinkRestored
-from flickerlab.display.picture_store import new_pixel_folder
+from flickerlab.display.agent.picture_store import new_pixel_folder
 from flickerlab.errors import UserError
 from flickerlab.protocol.instruments import Recall, Recalled, TryDisk
 from flickerlab.protocol.messages import Picture, TrialResult

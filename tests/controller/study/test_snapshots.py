@@ -11,7 +11,7 @@ from flickerlab.controller.controller import Controller
 from flickerlab.controller.study import snapshots
 from flickerlab.controller.study.snapshots import restore, snapshots_in, take_snapshot
 from flickerlab.controller.study.withdrawal import withdraw
-from flickerlab.display.journal import Journal
+from flickerlab.display.agent.journal import Journal
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Trial
 from tests.records import at, controller_dies, copy_of, holding, rows

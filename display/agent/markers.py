@@ -1,0 +1,66 @@
+"""Trial and phase markers over Lab Streaming Layer, stamped with the flips' own times.
+
+The first picture's marker goes out at once. The others follow when the search or the solution ends, so that nothing is
+sent between flips. A recording places each by its stamp, whenever it arrives.
+"""
+
+import json
+import time
+from typing import NamedTuple
+
+from ...errors import UserError
+from ...protocol.messages import Began, SolutionShown, TrialResult
+
+
+class Marker(NamedTuple):
+    time_s: float
+    event: str
+    details: dict[str, object] = {}  # noqa: RUF012
+
+
+def markers_of(report: Began | TrialResult | SolutionShown) -> list[Marker]:
+    """In the order of their times."""
+    match report:
+        case Began():
+            return [Marker(report.onset_s, "trial_start"), Marker(report.onset_s, "first")]
+        case SolutionShown():
+            phases = [Marker(flip.shown_s, f"solution_{flip.phase}") for flip in report.flips]
+            return [*phases, Marker(report.ended_s, "solution_end")]
+    if report.ending == "unshown":
+        return []
+    markers = [Marker(flip.shown_s, flip.phase) for flip in report.flips[2:]]  # after the opening blank and `Began`
+    if click := report.click:
+        markers.append(Marker(click.time_s, "click", {"x": click.x, "y": click.y}))
+    markers.append(Marker(report.ended_s, "trial_end", {"ending": report.ending}))
+    return sorted(markers, key=lambda marker: marker.time_s)
+
+
+class MarkerOutlet:
+    """A stream of type `Markers`, with one JSON string a sample."""
+
+    def __init__(self, station: str) -> None:
+        try:
+            import pylsl
+        except (ImportError, RuntimeError) as error:  # the latter if liblsl is missing
+            raise UserError(
+                "station.toml has lsl = true, but pylsl cannot be loaded. Install flickerlab's `lsl` extra."
+            ) from error
+        name = f"flickerlab {station}"
+        # With a source id, a recorder finds the stream again after the display has restarted.
+        info = pylsl.StreamInfo(name, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_string, source_id=name)
+        self._outlet = pylsl.StreamOutlet(info)
+        self._lsl_clock = pylsl.local_clock
+
+    def mark(self, message: object) -> None:
+        """Takes anything that the window says."""
+        if isinstance(message, Began | TrialResult | SolutionShown):
+            offset_s = self._offset_s()
+            for marker in markers_of(message):
+                text = json.dumps({"event": marker.event, "trial": message.trial_id, **marker.details})
+                self._outlet.push_sample([text], marker.time_s + offset_s)
+
+    def _offset_s(self) -> float:
+        """From our clock to LSL's, by the quickest of a few readings, since any one may be interrupted."""
+        readings = [(time.monotonic(), self._lsl_clock(), time.monotonic()) for _ in range(3)]
+        before_s, lsl_s, after_s = min(readings, key=lambda reading: reading[2] - reading[0])
+        return float(lsl_s - (before_s + after_s) / 2)

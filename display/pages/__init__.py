@@ -1,0 +1,1 @@
+"""The pages process: typesetting the participant's still screens."""

@@ -1,0 +1,1 @@
+"""The window process: drawing, flipping and input, with no threads, sockets or disk writes."""

@@ -1,0 +1,132 @@
+"""Draws frames with OpenGL 3.3, one picture pixel to one screen pixel. Needs a current context."""
+
+import ctypes
+import mmap
+from functools import cached_property
+
+from pyglet import gl
+from pyglet.graphics.shader import Shader, ShaderProgram
+
+from ..handoff import Pixels
+from .frames import Fill, Frame, Placed, Shade, Size, Texture
+
+# One triangle that covers the viewport, with the texture's first row at the top.
+VERTEX_SHADER = """#version 330 core
+out vec2 place;
+void main() {
+    place = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0;
+    gl_Position = vec4(place.x * 2.0 - 1.0, 1.0 - place.y * 2.0, 0.0, 1.0);
+}"""
+FRAGMENT_SHADER = """#version 330 core
+in vec2 place;
+out vec4 colour;
+uniform sampler2D overlay;
+void main() { colour = texture(overlay, place); }"""
+
+
+class Canvas:
+    def __init__(self) -> None:
+        # Either of these would change pixel values on their way to the screen.
+        gl.glDisable(gl.GL_DITHER)
+        gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
+        gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)  # rows of odd width are not padded
+        gl.glBlendFuncSeparate(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ZERO, gl.GL_ONE)
+        self._source, vertices = gl.GLuint(), gl.GLuint()
+        gl.glGenFramebuffers(1, self._source)
+        gl.glGenVertexArrays(1, vertices)
+        gl.glBindVertexArray(vertices)
+        self._spare: list[Texture] = []
+
+    def warm_up(self, window: Size) -> None:
+        """Drivers compile each way of drawing at its first use, which must not fall in a trial."""
+        texture = self.upload(bytes(16 * 16 * 4), 16, 16, gl.GL_RGBA)
+        self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, blended=True))), window)
+        self.release(texture)
+
+    def load(self, pixels: Pixels) -> Texture:
+        size = pixels.width * pixels.height * len(pixels.mode)
+        if pixels.path.stat().st_size != size:
+            raise OSError(f"{pixels.path} does not hold {pixels.width}×{pixels.height} {pixels.mode} pixels")
+        # Mapped, because a copy would cost time and then stay in the heap.
+        with pixels.path.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY) as memory:
+            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            return self.upload(address, pixels.width, pixels.height, gl.GL_RGB if pixels.mode == "RGB" else gl.GL_RGBA)
+
+    def release(self, texture: Texture) -> None:
+        self._spare.append(texture)
+
+    def draw(self, frame: Frame, window: Size) -> None:
+        _clear(frame.grey)
+        for layer in frame.layers:
+            if isinstance(layer, Fill):
+                _fill(layer.level, layer.x, window[1] - layer.y - layer.height, layer.width, layer.height)
+            elif layer.blended:
+                self._blend(layer.texture, layer.x, window[1] - layer.y)
+            else:
+                self._copy(layer.texture, layer.x, window[1] - layer.y)
+        gl.glFinish()  # now, so that the swap has nothing left to wait for
+
+    def wait_for_swap(self) -> None:
+        """Most drivers queue a swap and return. Drawing to the back buffer cannot finish until it has happened."""
+        _fill(0, 0, 0, 1, 1)
+        gl.glFinish()
+
+    def read(self, placed: Placed, window: Size) -> bytes:
+        """The RGB pixels just drawn at this place, top row first."""
+        width, height = placed.texture.width, placed.texture.height
+        rows = (gl.GLubyte * (3 * width) * height)()
+        gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
+        gl.glReadPixels(placed.x, window[1] - placed.y - height, width, height, gl.GL_RGB, gl.GL_UNSIGNED_BYTE, rows)
+        return b"".join(map(bytes, reversed(rows)))
+
+    def upload(self, data: bytes | int, width: int, height: int, layout: int = gl.GL_RGB) -> Texture:
+        # Refilling a texture of the same size takes a third of the time, and keeps memory flat.
+        spare = min(self._spare, key=lambda old: abs(old.width * old.height - width * height), default=None)
+        number = gl.GLuint(spare.number if spare else 0)
+        if spare:
+            self._spare.remove(spare)
+        else:
+            gl.glGenTextures(1, number)
+        texture = Texture(number.value, width, height)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, number)
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+        gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, width, height, 0, layout, gl.GL_UNSIGNED_BYTE, data)
+        if error := gl.glGetError():  # the texture would still hold an earlier picture
+            self.release(texture)
+            raise OSError(f"OpenGL refused {width}×{height} pixels with error {error:#x}")
+        return texture
+
+    def _copy(self, texture: Texture, left: int, top: int) -> None:
+        width, height = texture.width, texture.height
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._source)
+        gl.glFramebufferTexture2D(gl.GL_READ_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, texture.number, 0)
+        gl.glBlitFramebuffer(
+            0, 0, width, height, left, top, left + width, top - height, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST
+        )
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
+
+    def _blend(self, texture: Texture, left: int, top: int) -> None:
+        self._program.use()
+        gl.glBindTexture(gl.GL_TEXTURE_2D, texture.number)
+        gl.glViewport(left, top - texture.height, texture.width, texture.height)
+        gl.glEnable(gl.GL_BLEND)
+        gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
+        gl.glDisable(gl.GL_BLEND)
+
+    @cached_property
+    def _program(self) -> ShaderProgram:
+        return ShaderProgram(Shader(VERTEX_SHADER, "vertex"), Shader(FRAGMENT_SHADER, "fragment"))
+
+
+def _clear(level: Shade) -> None:
+    red, green, blue = (level, level, level) if isinstance(level, int) else level
+    gl.glClearColor(red / 255, green / 255, blue / 255, 1)
+    gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+
+
+def _fill(level: Shade, left: int, bottom: int, width: int, height: int) -> None:
+    gl.glEnable(gl.GL_SCISSOR_TEST)
+    gl.glScissor(left, bottom, width, height)
+    _clear(level)
+    gl.glDisable(gl.GL_SCISSOR_TEST)

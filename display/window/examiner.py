@@ -1,0 +1,140 @@
+"""Answers the requests that calibrate or examine the station, in the window process."""
+
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal
+
+from ...protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
+from .cadence import Cadence, fit_period, measure_cadence, sleep_until
+from .colour_path import ColourPath, describe_lut, describe_monitor
+from .director import OPENING_GREY, Director
+from .frames import Fill, Frame, Placed
+from .inputs import Press
+
+if TYPE_CHECKING:
+    from .surface import Surface
+
+PATCH_SHARE = 0.4  # of the window's shorter side
+BAR_PX, BAR_LEVEL = 6, 200
+TIMED_S = 1.5
+MAX_TIMED_SWAPS = 500
+CLICKS = 10
+CLICK_UNREAD_S = 0.015  # a click stamped only when it is read is then plainly late
+PATTERN_PX = (257, 64)  # an odd width, which shows up padded rows
+COMPOSITING_S = 0.1
+
+
+def read_colour_path(station: str, surface: "Surface") -> ColourPath:
+    lut, _ = describe_lut(surface.lut(), surface.colour_matrix())
+    return ColourPath(describe_monitor(station, *surface.identity())[0], lut)
+
+
+class Examiner:
+    """`beat` tells the agent that the window is alive, and may be called as often as is handy."""
+
+    def __init__(self, station: str, surface: "Surface", director: Director, beat: Callable[[], None]) -> None:
+        self._station, self._surface, self._director, self._beat = station, surface, director, beat
+        self._patch: tuple[Patch, Placed] | None = None
+
+    def answer(self, request: Probe | Patch | Survey) -> Replies:
+        if not isinstance(request, Probe) and self._director.busy:
+            return Failed(id=request.id, text="A trial is running at the station. Try again when it is over.")
+        if isinstance(request, Survey):
+            return self._survey(request)
+        if isinstance(request, Patch):
+            width, height = self._surface.size
+            side = round(min(width, height) * PATCH_SHARE)
+            bar = Fill(BAR_LEVEL, 0, height - BAR_PX, round(width * request.progress), BAR_PX)
+            self._patch = request, self._put_up(bytes(request.rgb) * side * side, side, side, bar)
+        monitor, monitor_name = describe_monitor(self._station, *self._surface.identity())
+        lut, lut_detail = describe_lut(self._surface.lut(), self._surface.colour_matrix())
+        return Probed(
+            id=request.id,
+            monitor=monitor,
+            monitor_name=monitor_name,
+            lut=lut,
+            lut_detail=lut_detail,
+            patch=request.id if isinstance(request, Patch) else self._patch_in_view(),
+            pressed=self._director.pressed,
+        )
+
+    def measure_cadence(self) -> Cadence:
+        self._director.hold()
+        self._surface.draw(Frame(OPENING_GREY))  # the other buffer too, since timing swaps them without drawing
+        return measure_cadence(self._flip, sleep_until, self._surface.monitor().mode_hz)
+
+    def _patch_in_view(self) -> str | None:
+        """By its pixels, since a terminal may lie over the rest of the window."""
+        if not (self._patch and self._director.holding):
+            return None
+        patch, placed = self._patch
+        intact = self._surface.read_back(placed) == bytes(patch.rgb) * placed.texture.width * placed.texture.height
+        return patch.id if intact else None
+
+    def _put_up(self, rgb: bytes, width: int, height: int, *more: Fill) -> Placed:
+        texture, window = self._surface.upload(rgb, width, height), self._surface.size
+        placed = Placed(texture, (window[0] - width) // 2, (window[1] - height) // 2)
+        self._director.hold(placed, *more)
+        return placed
+
+    def _survey(self, request: Survey) -> Surveyed:
+        surface, self._patch = self._surface, None
+        errors = self._read_back()
+        cadence = self.measure_cadence()
+        times_s = [self._flip()]
+        while times_s[-1] - times_s[0] < TIMED_S and len(times_s) <= MAX_TIMED_SWAPS:
+            times_s.append(self._flip())
+        # Wrong pixels may mean that another window lies on top, and that one must not be clicked.
+        click_errors_s, click_clock = ((), None) if any(errors) else self._time_clicks()
+        return Surveyed(
+            id=request.id,
+            lock=cadence.lock,
+            lock_finding=cadence.finding,
+            lock_remedy=cadence.remedy,
+            refresh_hz=1 / fit_period(times_s, 1 / cadence.refresh_hz) if cadence.locked else cadence.refresh_hz,
+            swap_intervals_s=tuple(later - earlier for earlier, later in pairwise(times_s)),
+            pixels_read=len(errors),
+            pixels_wrong=sum(map(bool, errors)),
+            largest_pixel_error=max(errors),
+            read_from="server" if surface.reads_screen() else "buffer",
+            click_errors_s=click_errors_s,
+            click_clock=click_clock,
+            desktop=surface.desktop(),
+        )
+
+    def _flip(self) -> float:
+        shown_s = self._surface.flip()
+        self._beat()
+        return shown_s
+
+    def _read_back(self) -> list[int]:
+        """Show every level of every channel, and give each pixel's error in levels."""
+        width, height = PATTERN_PX
+        pattern = bytes(
+            (x * (2 * channel + 1) + y * 37 * (channel + 1)) % 256
+            for y in range(height)
+            for x in range(width)
+            for channel in range(3)
+        )
+        placed = self._put_up(pattern, width, height)
+        time.sleep(COMPOSITING_S)
+        errors = [abs(a - b) for a, b in zip(pattern, self._surface.read_back(placed), strict=True)]
+        return [max(errors[at : at + 3]) for at in range(0, len(errors), 3)]
+
+    def _time_clicks(self) -> tuple[tuple[float, ...], Literal["event", "dispatch"] | None]:
+        errors_s: list[float] = []
+        clock = None
+        for _ in range(CLICKS):
+            self._surface.centre_pointer()
+            if (sent_s := self._surface.make_click()) is None:
+                break
+            time.sleep(CLICK_UNREAD_S)
+            for event in self._surface.read_inputs():
+                if isinstance(event, Press):
+                    errors_s.append(event.time_s - sent_s)
+                    clock = event.clock
+                else:
+                    self._director.sense(event)
+            self._beat()
+        return tuple(errors_s), clock

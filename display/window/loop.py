@@ -1,0 +1,174 @@
+"""The window process: opens the window, measures the screen, and turns the render loop.
+
+It has no network socket, journal or busy thread, so nothing but the operating system can delay a flip.
+"""
+
+import gc
+import os
+import platform
+import select
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, Any
+
+import pyglet
+
+from ...errors import UserError
+from ...protocol.instruments import Patch, Probe, Survey
+from ...protocol.messages import StationInfo
+from ..handoff import Alive, Measure, Measured, Opened
+from ..options import DisplayOptions
+from .cadence import Cadence, measure_cadence, sleep_until
+from .director import OPENING_GREY, Director
+from .examiner import Examiner, read_colour_path
+from .frames import Frame
+from .inputs import Condition, Notice
+
+if TYPE_CHECKING:
+    from .surface import Surface
+
+LONGEST_SLEEP_S = 0.05  # so that a stall is seen even when it moves no flip, and the video LUT is read often
+STALL_S = 0.1
+ALIVE_EVERY_S = 0.5
+NICENESS = -10
+ASSUMED_PX_PER_CM = 96 / 2.54
+
+
+def run_window(options: DisplayOptions, pipe: Connection) -> None:
+    """Show what the agent sends until it says to quit, the pipe closes, or the window is closed."""
+    _raise_priority()
+    with _stop_signals() as signals, closing(_open_surface(options)) as surface:
+        for _ in range(2):  # both buffers, since measuring swaps them without drawing
+            surface.draw(Frame(OPENING_GREY))
+            surface.flip()
+        cadence = measure_cadence(surface.flip, sleep_until, surface.monitor().mode_hz)
+        with suppress(EOFError, ConnectionError):  # the agent has gone
+            pipe.send(Opened(_describe(options, surface, cadence)))
+            surface.warm_up()
+            gc.freeze()  # a full collection of all that was imported would outlast a refresh
+            colours = partial(read_colour_path, options.name, surface)
+            _turn_loop(options, surface, Director(surface, cadence, time.monotonic, pipe.send, colours), pipe, signals)
+
+
+def _turn_loop(
+    options: DisplayOptions, surface: "Surface", director: Director, pipe: Connection, signals: list[int]
+) -> None:
+    wake_s = alive_s = time.monotonic()
+
+    def beat(slack_s: float = 0.0) -> None:
+        nonlocal alive_s
+        if (now_s := time.monotonic()) >= alive_s + slack_s:
+            alive_s = now_s + ALIVE_EVERY_S
+            surface.keep_awake()
+            if _has_room(pipe):
+                pipe.send(Alive())
+
+    examiner = Examiner(options.name, surface, director, beat)
+    while not director.finished:
+        surface.wait(pipe, max(0.0, wake_s - time.monotonic()))
+        read_s = time.monotonic()
+        if read_s - wake_s > STALL_S:
+            director.sense(Condition(wake_s, "stall", True))
+            director.sense(Condition(read_s, "stall", False))
+        for event in surface.read_inputs():
+            director.sense(event)
+        if signals:
+            director.sense(Notice("terminated"))
+        while pipe.poll():
+            if isinstance(message := pipe.recv(), Probe | Patch | Survey):
+                pipe.send(examiner.answer(message))
+            elif isinstance(message, Measure):
+                director.retime(cadence := examiner.measure_cadence())
+                pipe.send(Measured(_describe(options, surface, cadence)))
+            else:
+                director.receive(message)
+        wake_s = min(max(director.step(read_s), read_s), read_s + LONGEST_SLEEP_S)
+        # Waking the agent can cost this process the processor, so not just before a flip unless it is overdue.
+        beat(0.0 if wake_s == read_s + LONGEST_SLEEP_S else ALIVE_EVERY_S)
+
+
+def _raise_priority() -> None:
+    """Where the user may, so that a busy neighbour does not delay a wake-up. The driver's threads inherit it."""
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.nice(NICENESS)
+
+
+def _has_room(pipe: Connection) -> bool:
+    """Heartbeats to a frozen agent must not fill the pipe and block the loop."""
+    return sys.platform == "win32" or bool(select.select([], [pipe], [], 0)[1])
+
+
+@contextmanager
+def _stop_signals() -> Iterator[list[int]]:
+    """Collect SIGTERM and Ctrl-C, so that the loop can end its trial properly."""
+    caught: list[int] = []
+    heeded = [number for number in (signal.SIGTERM, signal.SIGINT) if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in heeded}
+    try:
+        yield caught
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _open_surface(options: DisplayOptions) -> "Surface":
+    # pyglet reads these as its modules are imported, and importing them needs the system's OpenGL libraries.
+    pyglet.options.shadow_window = False
+    pyglet.options.debug_gl = False
+    pyglet.options.dpi_scaling = "real"
+    try:
+        if sys.platform == "linux":
+            from .x11 import X11Surface as PlatformSurface
+        else:
+            from .surface import Surface as PlatformSurface
+    except ImportError as error:
+        raise UserError(f"No window can be opened: {error} On Debian, install libgl1 and libgl1-mesa-dri.") from error
+    try:
+        display = pyglet.display.get_display()
+    except Exception as error:  # each platform has a class of its own
+        raise UserError(
+            "No window can be opened, because no screen answers. Run this on the station's desktop, or set DISPLAY."
+        ) from error
+    try:
+        return PlatformSurface(_choose_screen(display, options.screen), windowed=options.windowed, kiosk=options.kiosk)
+    except (pyglet.window.WindowException, pyglet.gl.ContextException, pyglet.gl.ConfigException) as error:
+        raise UserError(
+            f"No window with OpenGL 3.3 and 8 bits a colour can be opened ({error!r}). Install the graphics driver "
+            "(on Debian, libgl1-mesa-dri) and set the screen to 24-bit colour."
+        ) from error
+
+
+def _choose_screen(display: Any, number: int | None) -> Any:
+    if number is None:
+        return display.get_default_screen()
+    screens = display.get_screens()
+    if number >= len(screens):
+        listed = "; ".join(f"{n}: {s.get_monitor_name()}, {s.width}×{s.height}" for n, s in enumerate(screens))
+        raise UserError(f"There is no screen {number}. Choose one of these by its number: {listed}.")
+    return screens[number]
+
+
+def _describe(options: DisplayOptions, surface: "Surface", cadence: Cadence) -> StationInfo:
+    monitor = surface.monitor()
+    px_per_cm = monitor.width_px / options.screen_width_cm if options.screen_width_cm else monitor.px_per_cm
+    return StationInfo(
+        name=options.name,
+        site=options.site,
+        monitor=monitor.name if px_per_cm else f"{monitor.name} (size unknown, 96 dpi assumed: set screen_width_cm)",
+        width_px=surface.size[0],
+        height_px=surface.size[1],
+        px_per_cm=px_per_cm or ASSUMED_PX_PER_CM,
+        viewing_distance_cm=options.viewing_distance_cm,
+        fullscreen=not options.windowed,
+        refresh_hz=cadence.refresh_hz,
+        vsync_locked=cadence.locked,
+        vsync_detail=cadence.detail,
+        simulated=monitor.virtual,
+        software=f"Python {platform.python_version()}, {surface.renderer()}, {platform.system()} {platform.release()}",
+    )
