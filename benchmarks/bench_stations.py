@@ -24,7 +24,9 @@ from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.messages import Abort, Answered, Began, Screen, Trial
 from flickerlab.protocol.sockets import Listener
 from tests.calibration.stations import Examined
-from tests.studies import INFO, result_of, scene, write_pair, write_trial_table
+from tests.scripted import INFO
+from tests.studies import scene, write_pair, write_trial_table
+from tests.trials import result_of
 
 TITLE = "Sixteen stations"
 STATIONS, PAIRS, SIZE = 16, 100, (1280, 800)

@@ -8,7 +8,7 @@ from flickerlab.analysis.exchange.export import export
 from flickerlab.analysis.exchange.importing import Reading, import_trials
 from flickerlab.controller.study import Study
 from flickerlab.tables.reading import read_table
-from tests.studies import INFO, ScriptedStation
+from tests.scripted import INFO, ScriptedStation
 
 HEADER = "participant,position,pair,outcome,response_time_s\n"
 

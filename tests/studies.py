@@ -1,9 +1,7 @@
-"""Small studies for tests, and a station without a window that answers at once."""
+"""Small studies for tests."""
 
-import queue
 import subprocess
 import sys
-from collections import deque
 
 import numpy as np
 from PIL import Image
@@ -11,38 +9,10 @@ from PIL import Image
 from flickerlab.controller.controller import Controller
 from flickerlab.controller.study import Study
 from flickerlab.controller.study.creating import create_study
-from flickerlab.protocol.messages import (
-    Abort,
-    Answered,
-    Began,
-    Click,
-    Flip,
-    Screen,
-    StationInfo,
-    Trial,
-    TrialResult,
-)
-from tests.calibration.stations import Examined
+from tests.scripted import ScriptedStation
 
 WIDTH, HEIGHT = 161, 121
-CHANGE = (70, 50)  # inside every pair's change
 COMMAND = [sys.executable, "-P", "-m", "flickerlab"]
-
-INFO = StationInfo(
-    name="bench",
-    site="lab",
-    monitor="none",
-    width_px=1920,
-    height_px=1200,
-    px_per_cm=10,
-    viewing_distance_cm=57.29,  # ten pixels a degree
-    fullscreen=True,
-    refresh_hz=100,
-    vsync_locked=True,
-    vsync_detail="",
-    simulated=True,
-    software="test",
-)
 
 
 def scene(seed, width=WIDTH, height=HEIGHT):
@@ -85,92 +55,6 @@ def flickerlab(*arguments, expect=0, **options):
     done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=180, **options)
     assert done.returncode == expect and "Traceback" not in done.stderr, done.stderr
     return done
-
-
-def result_of(trial, ending="click", after_s=2.0, at=CHANGE, **more):
-    """A perfectly timed trial on a 100 Hz screen, with its onset at 100 s."""
-    image_s, blank_s = round(trial.image_ms / 10) / 100, round(trial.blank_ms / 10) / 100
-    after_s = trial.timeout_s if ending == "timeout" else after_s
-    flips = []
-    for cycle in range(int(after_s / (image_s + blank_s)) + 1):
-        onset_s = 100 + cycle * (image_s + blank_s)
-        flips.append(Flip(phase="blank", due_s=onset_s - blank_s, shown_s=onset_s - blank_s))
-        flips.append(Flip(phase=("first", "second")[cycle % 2], due_s=onset_s, shown_s=onset_s))
-    return TrialResult(
-        trial_id=trial.id,
-        ending=ending,
-        refresh_hz=100,
-        image_refreshes=round(image_s * 100),
-        blank_refreshes=round(blank_s * 100),
-        flips=() if ending in ("unshown", "interrupted") else tuple(flips),
-        click=Click(time_s=100 + after_s, x=at[0], y=at[1]) if ending == "click" else None,
-        ended_s=100 + after_s,
-        **more,
-    )
-
-
-class ScriptedStation(Examined):
-    """Each item of `trials` turns a trial into the reports that follow it; when they run out, every trial is a hit.
-
-    `answer` does the same for screens.
-    """
-
-    def __init__(self, *trials, info=INFO, answer=None, otherwise=lambda trial: [result_of(trial)]):
-        self.info = info
-        self.pending = []
-        self.linked = True
-        self.commands = []
-        self.pictures = set()
-        self.acknowledged = []
-        self._script = deque(trials)
-        self._otherwise = otherwise
-        self._answer = answer or (lambda screen: [Answered(screen_id=screen.id, how="continued")])
-        self._reports = queue.SimpleQueue()
-
-    @property
-    def titles(self):
-        return [command.title if isinstance(command, Screen) else "trial" for command in self.shown(Screen | Trial)]
-
-    def shown(self, kind):
-        return [command for command in self.commands if isinstance(command, kind)]
-
-    def wait_ready(self):
-        pass
-
-    def load(self, picture):
-        self.pictures.add(picture.digest)
-
-    def send(self, command):
-        self.commands.append(command)
-        if isinstance(command, Screen) and command.answerable:
-            self.report(*self._answer(command))
-        elif isinstance(command, Trial):
-            assert {command.first, command.second, command.outline.digest} <= self.pictures
-            script = self._script.popleft() if self._script else self._otherwise
-            self.report(Began(trial_id=command.id, onset_s=100), *script(command))
-        elif isinstance(command, Abort):
-            self.report(result_of(self.shown(Trial)[-1], "aborted"))
-
-    def report(self, *reports):
-        self._reports.put(list(reports))
-
-    def poll(self, timeout_s):
-        try:
-            return self._reports.get(timeout=timeout_s)
-        except queue.Empty:
-            return []
-
-    def acknowledge(self, trial_id):
-        self.acknowledged.append(trial_id)
-
-    def wake(self):
-        self.report()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        pass
 
 
 def sit(study, participant="P1", station=None, venue="lab", **options):

@@ -11,10 +11,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from ...errors import UserError
-from ...protocol.messages import Trial, TrialResult
+from ...protocol.messages import TrialResult
 from ...stimuli.reading.measuring import Stimulus
 from ..events import Alert, Follower, SessionBegan, SessionEnded, SessionEvent, TrialBegan, TrialEnded
 from ..monitor.colours import SessionColours
+from ..paradigms.flicker import timeline
+from ..paradigms.plan import TrialPlan
 from ..paradigms.scoring import search_time
 from ..procedures.steps import AskIfPresent, NextTrial, Page, Plan, Procedure, lab_procedure, page
 from ..scheduling.sequence import Drawn, Sequencer
@@ -237,19 +239,13 @@ class Session:
     def _play(self, started: TrialRecord, stimulus: Stimulus, ready: Ready) -> TrialResult | None:
         timing = self._settings.trial
         first, second = (ready.original, ready.changed)[:: 1 if started.first_image == "original" else -1]
-        trial = Trial(
+        plan = TrialPlan(
             id=started.id,
+            settings=timing,
             first=first.digest,
             second=second.digest,
             outline=ready.overlay,
-            image_ms=timing.image_ms,
-            blank_ms=timing.blank_ms,
-            timeout_s=timing.timeout_s,
-            solution_s=timing.solution_s,
-            grey=timing.grey,
             backdrop=self._equipment.colours.backdrop,
-            photodiode=timing.photodiode,
-            allow_fast_flicker=timing.allow_fast_flicker,
             banner=self._conductor.banner,
         )
         preloader = Preloader(self._conductor.station, partial(self._likely_next, started))
@@ -259,7 +255,7 @@ class Session:
                 preloader.start()
             self._conductor.tell(TrialBegan(started, stimulus))
 
-        return self._conductor.play(trial, began=began, meanwhile=preloader.step)
+        return self._conductor.play(timeline(plan), began=began, meanwhile=preloader.step)
 
     def _likely_next(self, running: TrialRecord, search_s: float) -> Future[Ready] | None:
         """The pair that would follow if the running trial ended after `search_s`."""

@@ -17,7 +17,7 @@ from flickerlab.controller.simulation import Observers, planted_world, simulate_
 from flickerlab.controller.storage.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from flickerlab.controller.storage.results import Results
 from flickerlab.controller.study.settings import Settings
-from tests.studies import INFO
+from tests.scripted import INFO
 
 PEOPLE = Observers(ages=(18, 65), guess_rate=0.06)
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from flickerlab.controller.monitor import findings
 from flickerlab.display.window.colour_path import EDID_HEADER, describe_lut, describe_monitor
 from flickerlab.protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
-from tests.studies import INFO
+from tests.scripted import INFO
 
 DESKTOP = Desktop(
     compositor=False,

@@ -19,7 +19,8 @@ from flickerlab.controller.study.creating import create_study
 from flickerlab.errors import UserError
 from flickerlab.stimuli.reading.pictures import read_picture
 from tests.calibration.monitors import MONITORS, SRGB, Monitor, power, profile_of
-from tests.studies import INFO, ScriptedStation, make_study, reopen, scene, sit, write_pair
+from tests.scripted import INFO, ScriptedStation
+from tests.studies import make_study, reopen, scene, sit, write_pair
 
 BRIGHT, WIDE = MONITORS["gamma 2.4, bright and blue"], MONITORS["unequal gammas, wide gamut"]
 

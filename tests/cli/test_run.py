@@ -12,7 +12,8 @@ from filelock import FileLock
 
 from flickerlab.controller.study.creating import create_study
 from tests.rig.screen import rig
-from tests.studies import CHANGE, flickerlab, make_study, scene, sit, write_pair
+from tests.studies import flickerlab, make_study, scene, sit, write_pair
+from tests.trials import CHANGE
 from tests.watching import Watcher, running
 
 QUICK = {"trial.image_ms": 300, "trial.solution_s": 0.2}

@@ -7,7 +7,8 @@ from flickerlab.console.client import Client
 from flickerlab.console.server import Console, serving
 from flickerlab.controller.lab import Lab
 from flickerlab.protocol.messages import Trial
-from tests.studies import ScriptedStation, result_of
+from tests.scripted import ScriptedStation
+from tests.trials import result_of
 from tests.waiting import until
 
 

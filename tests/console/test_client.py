@@ -14,7 +14,9 @@ from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Answered, Screen
 from flickerlab.tables.reading import read_table
 from tests.console.labs import click, searching, served
-from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, sit
+from tests.scripted import ScriptedStation
+from tests.studies import flickerlab, make_study, reopen, sit
+from tests.trials import result_of
 from tests.waiting import until
 
 

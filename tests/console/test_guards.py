@@ -18,7 +18,7 @@ from flickerlab.console.routes import MAX_BODY_BYTES
 from flickerlab.errors import UserError
 from tests.console.labs import served
 from tests.rig.isolation import can_isolate, isolated
-from tests.studies import ScriptedStation
+from tests.scripted import ScriptedStation
 
 GETS = ["/api/state", "/api/study", "/api/still?pair=s00", "/api/participants", "/api/exposure", "/api/results"]
 POSTS = ["start", "pause", "resume", "skip", "stop", "connect", "notes", "exclude", "withdraw", "report", "export"]

@@ -13,7 +13,7 @@ from flickerlab.protocol.messages import Incident
 from tests.calibration.monitors import Monitor, power, profile_of
 from tests.console.browser import chromium, chromium_path
 from tests.console.labs import click, searching, served
-from tests.studies import ScriptedStation
+from tests.scripted import ScriptedStation
 from tests.waiting import TIMEOUT_S, until
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")

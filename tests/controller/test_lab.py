@@ -17,7 +17,9 @@ from flickerlab.errors import UserError
 from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Answered, Screen, Trial
 from tests.records import controller_dies
-from tests.studies import CHANGE, ScriptedStation, make_study, reopen, result_of, sit
+from tests.scripted import ScriptedStation
+from tests.studies import make_study, reopen, sit
+from tests.trials import CHANGE, pictures_of, result_of
 from tests.waiting import until
 
 VISION = [{"id": "vision", "text": "Is your colour vision normal?", "answers": ["Yes", "No"]}]
@@ -85,7 +87,7 @@ def test_who_declines_plays_with_nothing_stored_and_the_queue_gets_other_scenes(
     assert first.titles[2] == "For a parent or guardian" and "Nothing about you" in first.shown(Screen)[-1].body
     assert len(first.acknowledged) == 3
     assert [trial.id for trial in study.results().trials] == [trial.id for trial in second.shown(Trial)]
-    assert len({frozenset((each.first, each.second)) for each in first.shown(Trial) + second.shown(Trial)}) == 6
+    assert len({frozenset(pictures_of(each)) for each in first.shown(Trial) + second.shown(Trial)}) == 6
 
 
 @pytest.mark.parametrize(("silent_at", "abandoned"), [(None, [False] * 3), ("Still there?", [True])])

@@ -13,7 +13,9 @@ from flickerlab.controller.storage.records import TrialRecord
 from flickerlab.controller.study import Study
 from flickerlab.errors import UserError
 from tests.controller.scheduling.test_policies import Hardest
-from tests.studies import INFO, ScriptedStation, flickerlab, make_study, reopen, result_of, sit
+from tests.scripted import INFO, ScriptedStation
+from tests.studies import flickerlab, make_study, reopen, sit
+from tests.trials import result_of
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import flickerlab
 from flickerlab.controller.replay import replay
 from flickerlab.controller.study.record import collect
 from tests.released.comparing import assert_exports, assert_holds, by_trial, exported, printed
-from tests.studies import ScriptedStation
+from tests.scripted import ScriptedStation
 
 ANSWERS = {"consent": "participant", "glasses": "No"}
 

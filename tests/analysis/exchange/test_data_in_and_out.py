@@ -17,7 +17,9 @@ from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Trial
 from flickerlab.tables.reading import read_table
 from tests.records import HEADER, at, copy_of, imported, rows
-from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, scene, sit, write_pair
+from tests.scripted import ScriptedStation
+from tests.studies import flickerlab, make_study, reopen, scene, sit, write_pair
+from tests.trials import result_of
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Trial
 from tests.records import HEADER, at, controller_dies, copy_of, holding, imported, rows
-from tests.studies import COMMAND, make_study, result_of, sit
+from tests.studies import COMMAND, make_study, sit
+from tests.trials import result_of
 
 
 @pytest.fixture

@@ -21,7 +21,9 @@ from flickerlab.errors import UserError
 from flickerlab.tables.reading import read_table
 from tests.analysis.planted import results_of, store_in, with_outliers, world_of
 from tests.calibration.monitors import Monitor, power, profile_of
-from tests.studies import INFO, ScriptedStation, flickerlab, make_study, reopen, result_of, sit
+from tests.scripted import INFO, ScriptedStation
+from tests.studies import flickerlab, make_study, reopen, sit
+from tests.trials import result_of
 
 AWKWARD = "=<script>alert(1)</script> $\\frac{$ & 東京"
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")

@@ -9,7 +9,8 @@ from flickerlab.controller.storage.participants import near_matches
 from flickerlab.controller.storage.records import TrialRecord
 from flickerlab.model.region import Region
 from flickerlab.protocol.messages import Incident
-from tests.studies import INFO, result_of
+from tests.scripted import INFO
+from tests.trials import result_of
 
 TRIAL = SimpleNamespace(id="0" * 32, image_ms=800, blank_ms=80, timeout_s=60)
 

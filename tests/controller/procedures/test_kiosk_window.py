@@ -7,7 +7,8 @@ from flickerlab.controller.events import ScreenShown, TrialBegan
 from flickerlab.controller.lab import Lab
 from flickerlab.display.pages.drawing import render_screen
 from tests.rig.screen import rig
-from tests.studies import CHANGE, HEIGHT, WIDTH, make_study
+from tests.studies import HEIGHT, WIDTH, make_study
+from tests.trials import CHANGE
 
 
 class Visitor:

@@ -10,7 +10,9 @@ from flickerlab.controller.session.returning import AgeConflict
 from flickerlab.controller.storage.records import SessionRecord
 from flickerlab.errors import UserError
 from tests.controller.test_lab import VISION, pressing
-from tests.studies import ScriptedStation, flickerlab, make_study, reopen, result_of, scene, sit, write_pair
+from tests.scripted import ScriptedStation
+from tests.studies import flickerlab, make_study, reopen, scene, sit, write_pair
+from tests.trials import result_of
 
 
 @pytest.fixture

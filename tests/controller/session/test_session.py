@@ -16,7 +16,9 @@ from flickerlab.controller.stations.station import LinkLost, LinkRestored
 from flickerlab.controller.study.settings import Settings
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Screen, Trial
-from tests.studies import INFO, ScriptedStation, make_study, reopen, result_of, scene, sit, write_pair
+from tests.scripted import INFO, ScriptedStation
+from tests.studies import make_study, reopen, scene, sit, write_pair
+from tests.trials import pictures_of, result_of
 
 
 @pytest.fixture
@@ -56,7 +58,7 @@ def test_the_logged_first_picture_is_the_one_sent(study):
     stimuli = {each.pair.name: each for each in study.stimuli()}
     assert {each.first_image for each in trials} == {"original", "changed"}
     for record, sent in zip(trials, station.shown(Trial), strict=True):
-        assert sent.first == getattr(stimuli[record.pair], f"{record.first_image}_digest")
+        assert pictures_of(sent)[0] == getattr(stimuli[record.pair], f"{record.first_image}_digest")
 
 
 def test_no_trial_starts_after_the_time_limit():
@@ -139,7 +141,7 @@ def test_whatever_happens_each_scene_is_shown_once(study, fates):
                 continue
     sent = station.shown(Trial)
     shown = [trial for index, trial in enumerate(sent) if fates[index : index + 1] != [FATES[3]]]
-    assert len({frozenset((each.first, each.second)) for each in shown}) == len(shown) == 8
+    assert len({frozenset(pictures_of(each)) for each in shown}) == len(shown) == 8
     assert [each.id for each in study.results().trials] == [each.id for each in shown]
 
 

@@ -19,7 +19,9 @@ from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Incident
 from tests.records import HEADER, copy_of, holding, imported, rows
-from tests.studies import ScriptedStation, make_study, reopen, result_of, sit
+from tests.scripted import ScriptedStation
+from tests.studies import make_study, reopen, sit
+from tests.trials import result_of
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from flickerlab.display.agent.journal import Journal
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Trial
 from tests.records import at, controller_dies, copy_of, holding, rows
-from tests.studies import make_study, reopen, result_of, sit
+from tests.studies import make_study, reopen, sit
+from tests.trials import result_of
 
 
 @pytest.fixture
