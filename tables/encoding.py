@@ -1,52 +1,31 @@
-"""A table's bytes as text. Unicode is exact; an older code page is a guess, and a doubtful one is refused."""
+"""A table's bytes as text."""
 
-import logging
-import re
+import codecs
 from pathlib import Path
 
 from ..errors import UserError
 
-# What Excel and Notepad write. Left to choose among all encodings, a detector misreads short files.
-ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "mac-roman",
-)
-
-_CLEAR_LEAD = 1.5  # of the detector's confidence in one reading over another
-_MIN_CONFIDENCE = 0.01  # under this, as in a table of numbers, its order is chance
-# Other text is rarely misread as these Western characters alone. The exceptions are Czech ří and řá, and Slavic -ić.
-_BEYOND_WESTERN = re.compile(r"[^\x00-\x7fàáâäåæçéëíîóôöøšúüžßÄÅÆÇÉÖØŠÜŽ°²µ×€–—‘’“”…\xa0]|ø[áí]|iæ\b")
-_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\s,;|]{0,20}")
-_REMEDY = "Save it as CSV UTF-8 or .xlsx."
+# A table has too few words to tell one code page from another, so the detector is offered only the commonest.
+DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def decoded(path: Path, data: bytes) -> str:
+def decoded(path: Path, data: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
+    """The text, and a note that names its encoding unless that is Unicode."""
     import chardet
 
-    guesses = chardet.detect_all(data, ignore_threshold=True, max_bytes=len(data) or 1, include_encodings=ENCODINGS)
-    top = guesses[0]["confidence"]
-    close = (each for each in guesses if top < _MIN_CONFIDENCE or _CLEAR_LEAD * each["confidence"] > top)
+    name = encoding or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=DETECTED)["encoding"]
+    remedy = "Name its encoding, as in --encoding windows-1250, or save it as CSV UTF-8 or .xlsx."
+    if name is None:
+        raise UserError(f"{path} is not a table in a known encoding. {remedy}")
     try:
-        readings = list(dict.fromkeys(data.decode(each["encoding"] or "") for each in close))
-    except (UnicodeDecodeError, LookupError):
-        raise UserError(f"{path} is not a table in a known encoding. {_REMEDY}") from None
-    if len(guesses) == 1:
-        return readings[0]
-    western = [text for text in readings if not _BEYOND_WESTERN.search(text)]
-    text, *rivals = western or readings
-    if rivals:
-        words = zip(*(map(re.Match.group, _FOREIGN_WORD.finditer(each)) for each in (text, rivals[0])), strict=False)
-        one, other = next((both for both in words if both[0] != both[1]), (text[:20], rivals[0][:20]))
-        raise UserError(f"{path} does not state its encoding, so {one!r} could also be {other!r}. {_REMEDY}")
-    if word := _FOREIGN_WORD.search(text):
-        logging.getLogger(__name__).warning(f"{path} does not state its encoding. Is {word[0]!r} wrong? {_REMEDY}")
-    return text
+        text = data.decode(name).removeprefix("\ufeff")
+    except LookupError:
+        raise UserError(f"{name!r} is not an encoding. Give one such as utf-8, windows-1250 or mac-roman.") from None
+    except UnicodeError:
+        raise UserError(f"{path} is not in the encoding {name}. {remedy}") from None
+    if codecs.lookup(name).name.startswith("utf"):
+        return text, []
+    example = next((line for line in text.splitlines() if not line.isascii()), "")
+    start = max(0, next((at for at, letter in enumerate(example) if not letter.isascii()), 0) - 15)
+    note = f"{path} was read as {name}" + (f", as in {example[start : start + 30]!r}." if example else ".")
+    return text, [note if encoding else f"{note} If that is wrong: {remedy[0].lower()}{remedy[1:]}"]

@@ -23,12 +23,16 @@ _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 
 
 class Table:
-    """`columns` has the names asked for in their standard spelling, and the user's own as they were written."""
+    """`columns` has the names asked for in their standard spelling, and the user's own as they were written.
+
+    `notes` names an encoding that is not Unicode. The reader has logged it as a warning, which commands show on stderr.
+    """
 
     def __init__(self, path: Path, columns: Sequence[str], optional: Iterable[str], separator: str | None) -> None:
         self.path = path
         self.columns = tuple(columns)
         self.rows: list[Row] = []
+        self.notes: list[str] = []
         # Every row ends with an empty cell, which stands for the optional columns that the file lacks.
         self._index = dict.fromkeys(optional, -1) | {name: at for at, name in enumerate(columns)}
         self._separator = separator
@@ -122,13 +126,15 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     max_rows: int = MAX_ROWS,
+    encoding: str | None = None,
 ) -> Table:
     """Read the table whose header has the `required` columns, whatever their letter case, spacing or order.
 
-    `aliases` maps other names to standard ones, as in `{"subject": "participant"}`.
+    `aliases` maps other names to standard ones, as in `{"subject": "participant"}`. Text is read as Unicode or
+    Windows-1252, unless `encoding` names another.
     """
     names = _Names(required, optional, aliases or {})
-    with open_sources(path) as sources:
+    with open_sources(path, encoding) as sources:
         header = _find_header(path, sources, names)
         written = _trimmed(_blanked(header.cells))
         if len(written) > MAX_COLUMNS:
@@ -136,6 +142,9 @@ def read_table(
         table = Table(path, names.standardise(written, path), optional, header.source.separator)
         below = _calculated(table, header.below, (*required, *optional)) if header.source.sheet else header.below
         _fill(table, written, below, max_rows)
+    table.notes += header.source.notes
+    for note in table.notes:
+        _log.warning(note)
     # A nameless column with nothing in it is only a margin.
     table.columns = tuple(
         name for at, name in enumerate(table.columns) if written[at] or any(row._cells[at] for row in table.rows)

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -34,10 +34,11 @@ class Source(NamedTuple):
     lines: Iterator[Line]
     separator: str | None = None
     sheet: str | None = None
+    notes: Sequence[str] = ()
 
 
 @contextmanager
-def open_sources(path: Path) -> Iterator[list[Source]]:
+def open_sources(path: Path, encoding: str | None = None) -> Iterator[list[Source]]:
     """The file's content, not its suffix, says whether it is a workbook."""
     try:
         if not path.is_file():
@@ -55,15 +56,16 @@ def open_sources(path: Path) -> Iterator[list[Source]]:
         with open_sheets(path, data) as sheets:
             yield [Source(enumerate(rows, 1), sheet=name) for name, rows in sheets.items()]
     else:
-        yield _splits(path, data)
+        yield _splits(path, data, encoding)
 
 
 def too_many_rows(path: Path, limit: int) -> UserError:
     return UserError(f"{path} is over the limit of {limit:,} rows. Split it, or remove rows that are not needed.")
 
 
-def _splits(path: Path, data: bytes) -> list[Source]:
-    text = unicodedata.normalize("NFC", decoded(path, data)).rstrip("\x1a")
+def _splits(path: Path, data: bytes, encoding: str | None) -> list[Source]:
+    text, notes = decoded(path, data, encoding)
+    text = unicodedata.normalize("NFC", text).rstrip("\x1a")
     declared = _SEPARATOR_LINE.match(text)
     lines = list(islice(io.StringIO(text, newline=""), MAX_ROWS + 1))
     if len(lines) > MAX_ROWS:
@@ -74,7 +76,7 @@ def _splits(path: Path, data: bytes) -> list[Source]:
         lines[0] = "\n"
     has_guards = "'" in text or '="' in text
     return [
-        Source(_split(path, lines, separator, has_guards), separator)
+        Source(_split(path, lines, separator, has_guards), separator, notes=notes)
         for separator in (declared[1] if declared else SEPARATORS)
     ]
 

@@ -38,26 +38,38 @@ def workbook(path, **sheets):
     return path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "mac-roman"])
-def test_encodings_that_excel_writes(saved, encoding):
-    assert content(saved(CLEAN, encoding)) == EXPECTED
+NAMES = "Hélène Muñoz O’Brien Müller Gjøvik Zoë João Çelik Weiß Sigríður Niccolò Anaïs Šimon Œuvre Iñaki £5 µs"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_unicode_and_windows_1252_read_right_and_only_the_latter_is_named(saved, caplog, encoding):
+    for name in NAMES.split():
+        table = read_table(saved(CLEAN.replace("Gjøvik", name), encoding))
+        assert table.rows[0]["site"] == name
+        assert ["Windows-1252" in note and name in note for note in table.notes] == [True] * (encoding == "cp1252")
+    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+
+
+def test_one_accent_at_the_end_of_a_long_table(saved):
+    table = read_table(saved("name,n\n" + "Smith,1\n" * 30_000 + "Hélène,2\n", "cp1252"))
+    assert table.rows[-1]["name"] == "Hélène"
 
 
 @pytest.mark.parametrize(
-    ("site", "encoding"),
-    [("Łódź", "cp1250"), ("Győr", "cp1250"), ("Gdańsk", "cp1250"), ("Jiří", "cp1250"), ("Київ", "cp1251")],
+    ("site", "encoding"), [("Łódź", "windows-1250"), ("Київ", "cp1251"), ("Gjøvik", "mac-roman"), ("東京", "shift_jis")]
 )
-def test_a_code_page_that_reads_two_ways_is_refused(saved, caplog, site, encoding):
-    text = CLEAN.replace("Gjøvik", site)
-    with pytest.raises(UserError, match=r"could also be.*UTF-8"):
-        content(saved(text, encoding))
-    assert content(saved(text))[0][1] == site and not caplog.text
+def test_a_named_encoding_overrides_the_detected_one(saved, site, encoding):
+    table = read_table(saved(CLEAN.replace("Gjøvik", site), encoding), encoding=encoding)
+    assert table.rows[0]["site"] == site and encoding in table.notes[0]
 
 
-@pytest.mark.parametrize(("site", "encoding"), [("Přerov", "cp1250"), ("Москва", "cp1251"), ("Tromsø", "cp1252")])
-def test_a_code_page_that_is_clear_is_read_with_a_note(saved, caplog, site, encoding):
-    assert content(saved(CLEAN.replace("Gjøvik", site), encoding))[0][1] == site
-    assert site in caplog.text
+def test_a_named_encoding_that_is_wrong_is_refused(saved):
+    assert read_table(saved(CLEAN, "utf-8-sig"), encoding="utf-8").columns[0] == "participant"
+    with pytest.raises(UserError, match="not in the encoding utf-8"):
+        read_table(saved(CLEAN, "cp1252"), encoding="utf-8")
+    for name in ("western", "base64"):
+        with pytest.raises(UserError, match="is not an encoding"):
+            read_table(saved(CLEAN), encoding=name)
 
 
 def test_western_letters_among_many_numbers(saved):
