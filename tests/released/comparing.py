@@ -7,9 +7,7 @@ import json
 import pytest
 
 import flickerlab
-from tests.studies import flickerlab
-from tests.studies import as
-from tests.studies import command
+from tests.studies import flickerlab as command
 
 
 def assert_holds(found, wanted, *, rel=0, at="the whole"):
