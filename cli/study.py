@@ -13,6 +13,7 @@ from .common import (
     Json,
     Overrides,
     StudyFolder,
+    assignments,
     open_study,
     print_json,
     print_table,
@@ -41,6 +42,14 @@ def init(
     fit: Annotated[
         str | None, typer.Option(metavar="WIDTHxHEIGHT", help="Scale larger pictures down to this, or draw at it.")
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="What a column of the table is called, as in original=image1."),
+    ] = None,
+    pictures: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where the table's pictures are. By default, near it.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, such as cp1250.")] = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -54,6 +63,9 @@ def init(
         scenes=scenes,
         magnitudes=magnitudes,
         size=size_of(fit),
+        columns=assignments(column),
+        pictures=pictures,
+        encoding=encoding,
         settings=settings_of(overrides),
         progress=track,
     )

@@ -9,9 +9,9 @@ from typing import Any
 
 from ...errors import UserError
 from ...progress import Progress, silent
-from ...stimuli.reading.importing import Imported, import_pairs
+from ...stimuli.reading.conditions import TableOptions
+from ...stimuli.reading.importing import Imported, has_only_drawn_scenes, import_pairs
 from ...stimuli.reading.pairs import MAX_PAIRS
-from ...stimuli.reading.pictures import SUFFIXES
 from ..storage.copies import STORE_FILE
 from . import Study
 from .folder import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE
@@ -38,21 +38,28 @@ def create_study(
     size: tuple[int, int] | None = None,
     magnitudes: tuple[float, float] | None = None,
     areas: tuple[float, float] | None = None,
+    columns: Mapping[str, str] | None = None,
+    pictures: Path | str | None = None,
+    encoding: str | None = None,
     settings: Mapping[str, object] | None = None,
     progress: Progress = silent,
 ) -> Created:
     """Make a study from a folder or table of pairs, or from `generate` drawn scenes.
 
-    With `scenes` or `generate`, or if it has only SVGs, the source is a folder of single scenes to recolour. `size` is
-    the size to draw at, or the one that larger pictures are scaled down to. `magnitudes` and `areas` (shares of the
-    picture) are the ranges of the changes that are made.
+    With `scenes` or `generate`, or if it has only unpaired SVGs, the source is a folder of single scenes to recolour.
+    `size` is the size to draw at, or the one that larger pictures are scaled down to. `magnitudes` and `areas` (shares
+    of the picture) are the ranges of the changes that are made. For a table, `columns` maps our column names to its
+    own, `pictures` is the folder that its file names start from, and `encoding` is that of its text.
     """
     folder = Path(folder)
     if source is None and generate is None:
         raise UserError("Say where the pairs come from: either --from FOLDER_OR_TABLE or --generate N.")
-    scenes = scenes or generate is not None or _only_drawings(Path(source or ""))
+    scenes = scenes or generate is not None or has_only_drawn_scenes(Path(source or ""))
     if (magnitudes or areas) and not scenes:
         raise UserError("--magnitudes is for changes that flickerlab makes; add --scenes, or leave it out.")
+    options = TableOptions(columns or {}, Path(pictures) if pictures else None, encoding)
+    if scenes and options != TableOptions():
+        raise UserError("--column, --pictures and --encoding describe a table of pairs; name one with --from.")
     if folder.is_file():
         raise UserError(f"{folder} is a file; name a new folder for the study.")
     if generate is not None and not 1 <= generate <= MAX_PAIRS:
@@ -74,7 +81,15 @@ def create_study(
         draft = Study(name)
         imported = Imported(pairs=[], left_over=[], notes=[])
         if source is not None and not scenes:
-            imported = import_pairs(Path(source), draft.folder, fit=size, progress=progress)
+            imported = import_pairs(
+                Path(source),
+                draft.folder,
+                fit=size,
+                options=options,
+                space=draft.space,
+                cache=draft.cache,
+                progress=progress,
+            )
         else:
             from ...stimuli import generating
 
@@ -94,8 +109,3 @@ def create_study(
     return Created(
         Study(folder), len(measured.stimuli), imported.left_over, [*imported.notes, *map(describe_problem, problems)]
     )
-
-
-def _only_drawings(folder: Path) -> bool:
-    suffixes = {path.suffix.lower() for path in folder.glob("*")}
-    return ".svg" in suffixes and suffixes.isdisjoint({*SUFFIXES, ".csv", ".xlsx"})

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from ...files import replacing
@@ -30,9 +31,13 @@ def write_contact_sheet(
     *,
     problems: Sequence[Problem] = (),
     predicted_s: Mapping[str, float] | None = None,
+    reasons: Mapping[str, str] = MappingProxyType({}),
     progress: Progress = silent,
 ) -> Path:
-    """Write the page and return its path. `predicted_s` is by pair name. Only new thumbnails are drawn."""
+    """Write the page and return its path. Only new thumbnails are drawn.
+
+    `predicted_s` and `reasons`, a few words on why a pair should be hard or easy, are by pair name.
+    """
     from ...templates import template
 
     predicted_s = predicted_s or {}
@@ -56,6 +61,7 @@ def write_contact_sheet(
         problems=sorted(problems, key=lambda problem: not problem.fatal),
         warnings=warnings,
         predicted_s=predicted_s,
+        reasons=reasons,
         balance=balance_of(stimuli, predicted_s),
     )
     path = study_folder / PAGE_NAME

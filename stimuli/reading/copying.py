@@ -15,7 +15,7 @@ from ...errors import UserError
 from ...files import replacing
 from ...model.change import find_region
 from ...model.colour_space import load_colour_space
-from .pairs import Pair, folded
+from .pairs import Pair, folded, unused
 from .pictures import Pixels, check_file, read_fully, read_mask, write_picture
 
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -70,16 +70,6 @@ class Copier:
         """The pair with the paths of its copies, once all have been made."""
         mask = self.targets[pair.mask] if pair.mask else self.found_masks.get(pair.name)
         return replace(pair, original=self.targets[pair.original], changed=self.targets[pair.changed], mask=mask)
-
-
-def unused(name: str, taken: set[str]) -> str:
-    """Take `name`, numbered if need be."""
-    candidate, number = name, 1
-    while folded(candidate) in taken:
-        number += 1
-        candidate = f"{name}-{number}"
-    taken.add(folded(candidate))
-    return candidate
 
 
 def _safe(text: str) -> str:

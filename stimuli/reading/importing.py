@@ -8,11 +8,13 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import UserError
+from ...model.colour_space import ColourSpace
 from ...progress import Progress, silent
 from ..threads import in_threads
-from .copying import Copier, unused
+from .conditions import TableOptions, read_conditions
+from .copying import Copier
 from .pairing import match_files
-from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, read_pairs, write_pairs
+from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, unused, write_pairs
 from .pictures import SUFFIXES
 
 if TYPE_CHECKING:
@@ -45,7 +47,14 @@ class Imported(NamedTuple):
 
 
 def import_pairs(
-    source: Path, study_folder: Path, *, fit: tuple[int, int] | None = None, progress: Progress = silent
+    source: Path,
+    study_folder: Path,
+    *,
+    fit: tuple[int, int] | None = None,
+    options: TableOptions | None = None,
+    space: ColourSpace | None = None,
+    cache: Path | None = None,
+    progress: Progress = silent,
 ) -> Imported:
     """Copy the pairs of a folder or table into `stimuli/`, and write `pairs.csv`.
 
@@ -57,7 +66,7 @@ def import_pairs(
         raise UserError(f"{table} exists already. Import into a new folder.")
     if fit and min(fit) < 1:
         raise UserError(f"Pictures cannot be fitted to {fit[0]}×{fit[1]}. Give a width and a height in pixels.")
-    found, left_over, notes, _ = find_pairs(source, skip=study_folder)
+    found, left_over, notes, _ = find_pairs(source, options, skip=study_folder)
     copier = Copier(study_folder.absolute() / "stimuli", found, fit)
     try:
         list(in_threads(copier.copy, found, progress, "Copying pairs"))
@@ -72,36 +81,35 @@ def import_pairs(
     return Imported(pairs, left_over, notes, {copy: file for file, copy in copier.targets.items()})
 
 
-def find_pairs(source: Path, *, skip: Path | None = None) -> Imported:
+def find_pairs(source: Path, options: TableOptions | None = None, *, skip: Path | None = None) -> Imported:
     """The pairs that a folder or table holds, where they are. The folder `skip` is not searched."""
+    options = options or TableOptions()
     if not source.exists():
         raise UserError(f"There is no folder or table at {source}. Check the name.")
     if not source.is_dir():
         if source.suffix.lower() in SUFFIXES | _UNREAD_SUFFIXES:
             raise UserError(f"{source} is one picture. Name the folder that holds the pairs, or a table of them.")
-        return Imported(_listed(source), [], [])
+        pairs, _, notes = read_conditions(source, options)
+        return Imported(pairs, [], notes)
     source = source.absolute()
     files = _pictures_in(source, skip)
     tables = sorted(path for path in source.iterdir() if path.name.lower() in _TABLE_NAMES)
     if len(tables) > 1:
         raise UserError(f"{source} has both {tables[0].name} and {tables[1].name}. Name the one to import.")
     if tables:
-        pairs = _listed(tables[0])
-        notes = [f"The pairs are those listed in {tables[0]}."]
+        pairs, _, notes = read_conditions(tables[0], options)
+        notes.insert(0, f"The pairs are those listed in {tables[0]}.")
+    elif options != TableOptions():
+        raise UserError(f"--column, --pictures and --encoding describe a table; name one in place of {source}.")
     else:
         pairs, notes = _matched(source, files), []
     used = {file.resolve() for pair in pairs for file in pair.files}
     return Imported(pairs, [file for file in files if file.resolve() not in used], notes)
 
 
-def _listed(table: Path) -> list[Pair]:
-    pairs = read_pairs(table)
-    if not any(os.path.isfile(file) for pair in pairs for file in pair.files):  # noqa: PTH113 - never raises
-        raise UserError(
-            f"None of the pictures listed in {table} exists, such as {pairs[0].original}. "
-            "Give their paths relative to the table, with their suffixes."
-        )
-    return pairs
+def has_only_drawn_scenes(folder: Path) -> bool:
+    suffixes = {path.suffix.lower() for path in folder.glob("*")}
+    return ".svg" in suffixes and suffixes.isdisjoint({*SUFFIXES, ".csv", ".tsv", ".xlsx"})
 
 
 def _matched(folder: Path, files: list[Path]) -> list[Pair]:

@@ -25,8 +25,10 @@ def stimuli(tmp_path_factory):
 
 
 def test_each_change_is_ringed_where_it_is(tmp_path, stimuli):
-    page = write_contact_sheet(tmp_path, stimuli[:1], predicted_s={"p0": 12.34}).read_text(encoding="utf-8")
-    assert "12.3 s" in page and "100 px" in page
+    page = write_contact_sheet(
+        tmp_path, stimuli[:1], predicted_s={"p0": 12.34}, reasons={"p0": "small & faint"}
+    ).read_text(encoding="utf-8")
+    assert "12.3 s" in page and "small &amp; faint" in page and "100 px" in page
     thumbnail = read_picture(tmp_path / re.search('<img src="(.*?)"', page)[1]).astype(int)[:, :480]
     rows, columns = np.nonzero(thumbnail[..., 1] - thumbnail[..., 2] > 150)
     scale = 320 / 120

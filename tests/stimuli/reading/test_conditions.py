@@ -1,0 +1,72 @@
+import pytest
+
+from flickerlab.controller.study.creating import create_study
+from flickerlab.errors import UserError
+from flickerlab.stimuli.reading.conditions import TableOptions, read_conditions
+from flickerlab.stimuli.reading.pairs import read_pairs
+from flickerlab.stimuli.reading.pictures import write_picture
+from tests.stimuli.samples import altered, scene
+
+BOXES = [(20, 14, 40, 34), (110, 20, 130, 40), (30, 80, 50, 100)]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """An experiment's folder, with its pictures in media/ and a place for tables in lists/."""
+    for at, box in enumerate(BOXES):
+        write_picture(tmp_path / "lab" / "media" / f"v{at}_x.png", scene(at))
+        write_picture(tmp_path / "lab" / "media" / f"v{at}_y.png", altered(scene(at), box))
+    (tmp_path / "lab" / "lists").mkdir()
+    return tmp_path / "lab"
+
+
+def listing(lab, header, row, encoding="utf-8"):
+    path = lab / "lists" / "trials.csv"
+    path.write_text("\n".join([header, *(row.format(at) for at in range(3))]), encoding=encoding)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("pic_with,pic_without", "v{0}_x.png,v{0}_y.png"),
+        ("pic_without,pic_with", "v{0}_y.png,v{0}_x.png"),
+        ("first,second,blank", "media/v{0}_x.png,media/v{0}_y.png,grey.png"),
+        ("first,second,n", "V{0}_X,v{0}_y,{0}"),
+        ("original,other", r"C:\Users\me\v{0}_x.png,C:\Users\me\v{0}_y.png"),
+    ],
+)
+def test_the_columns_and_the_folder_are_found_and_named(lab, header, row):
+    pairs, _, notes = read_conditions(listing(lab, header, row), TableOptions())
+    assert [pair.files for pair in pairs] == [
+        (lab / "media" / f"v{at}_x.png", lab / "media" / f"v{at}_y.png") for at in range(3)
+    ]
+    assert "taken for the originals" in notes[0] and "pictures were found in" in notes[1]
+
+
+def test_options_override_what_would_be_inferred(lab, tmp_path):
+    far = (lab / "media").rename(tmp_path / "far")
+    table = listing(lab, "Original,b,mask,who", "v{0}_x.png,v{0}_y.png,grey.png,Łoś{0}", "cp1250")
+    with pytest.raises(UserError, match="--pictures"):
+        create_study(tmp_path / "study", source=table, columns={"changed": "b"})
+    columns = {"original": "B", "changed": "original", "mask": "", "pair": "who"}
+    create_study(tmp_path / "study", source=table, columns=columns, pictures=far, encoding="cp1250")
+    pair = read_pairs(tmp_path / "study" / "pairs.csv")[0]
+    assert (pair.name, pair.original.name, pair.mask) == ("Łoś0", "v0_y.png", None)
+    assert pair.extra == {"source mask": "grey.png"}
+
+
+def test_what_is_ambiguous_is_refused(lab):
+    with pytest.raises(UserError, match="--column original=NAME --column changed=NAME"):
+        read_conditions(listing(lab, "p,q,s", "v{0}_x.png,v{0}_y.png,v{0}_z.png"), TableOptions())
+    write_picture(lab / "old" / "v0_x.png", scene(0))
+    write_picture(lab / "older" / "v0_x.png", scene(0))
+    with pytest.raises(UserError, match=r"in both .*Choose with --pictures"):
+        read_conditions(listing(lab, "original,changed", "v0_x.png,gone{0}.png"), TableOptions())
+
+
+def test_a_list_of_trials_gives_each_pair_once(lab):
+    table = listing(lab, "original,changed,block", "v{0}_x.png,v{0}_y.png,1\n,,pause\nv{0}_x.png,v{0}_y.png,2")
+    pairs, _, notes = read_conditions(table, TableOptions())
+    assert [pair.name for pair in pairs] == ["v0_y", "v1_y", "v2_y"]
+    assert "no picture: 3, 6, 9" in notes[1] and "repeating a pair: 4, 7, 10" in notes[2]
