@@ -10,6 +10,7 @@ from ...errors import UserError
 from .resampling import Floats, fitted_shape, resize_map
 from .saliency import checked_map
 from .scanpaths import fixated_pixels
+from .transport import transport_cost
 
 EPSILON = float(np.finfo(float).eps)
 EMD_CELL_PX = 32
@@ -81,8 +82,6 @@ class Comparison:
         The MIT benchmark shrinks the human map by exactly 32 and the other to fit it. `as_mit` does so too, though
         a map then differs from itself unless its sides are multiples of 32.
         """
-        from ot import emd2
-
         natural = -(-self._shape[0] // EMD_CELL_PX), -(-self._shape[1] // EMD_CELL_PX)
         shape = fitted_shape(natural, min(max(natural), EMD_MAX_CELLS))
         model, human = (each.shares(slice(None)).reshape(self._shape) for each in (self._model, self._human))
@@ -96,7 +95,7 @@ class Comparison:
             return 0.0
         distances = np.linalg.norm(np.argwhere(sources)[:, None] - np.argwhere(sinks), axis=-1)
         moved = surplus[sources].sum()
-        cost = emd2(surplus[sources] / moved, surplus[sinks] / surplus[sinks].sum(), distances, numItermax=10**7)
+        cost = transport_cost(surplus[sources] / moved, surplus[sinks] / surplus[sinks].sum(), distances)
         return float(cost * moved * max(natural) / max(shape))
 
     @cached_property
