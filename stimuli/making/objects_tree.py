@@ -37,9 +37,7 @@ def edge_strength(small: Pixels) -> Strength:
 
 def lasting_regions(strength: Strength) -> Labels:
     """A map of the regions, none inside another, that together hold out longest."""
-    from skimage.segmentation import watershed
-
-    basins = watershed(np.rint(strength)).astype(np.intp)
+    basins = watershed(np.rint(strength))
     areas = np.bincount(basins.ravel()).tolist()
     leaves, merges = len(areas), _merges(basins, strength)
     formed = (np.bincount(basins.ravel(), strength.ravel()) / np.maximum(areas, 1)).tolist()
@@ -65,6 +63,35 @@ def lasting_regions(strength: Strength) -> Labels:
             chosen[region] = chosen[parent] or (region if whole[region] else 0)
     renumbered: Labels = np.unique(chosen, return_inverse=True)[1][basins]  # the root keeps 0
     return renumbered
+
+
+def watershed(levels: Strength) -> Labels:
+    """Number each pixel, from 1, by the minimum that it drains to. A plateau drains by its nearest way down.
+
+    OpenCV's floods by differences of colour instead, and finds a third fewer objects in photographs.
+    """
+    from scipy import ndimage
+
+    padded = np.pad(levels, 1, constant_values=np.inf)
+    level, steps = padded.ravel(), np.array([-padded.shape[1], -1, 1, padded.shape[1]])
+    inner = np.flatnonzero(level < np.inf)
+    lowest = inner + steps[level[inner[:, None] + steps].argmin(axis=1)]
+    drains = level[lowest] < level[inner]
+    target, front = np.arange(level.size), inner[drains]
+    target[front] = lowest[drains]
+    stuck = np.zeros(level.size, bool)
+    stuck[inner[~drains]] = True
+    while front.size:
+        reached = []
+        for step in steps:
+            outlets = front[stuck[front + step] & (level[front + step] == level[front])]
+            target[outlets + step], stuck[outlets + step] = outlets, False
+            reached.append(outlets + step)
+        front = np.concatenate(reached)
+    while ((further := target[target]) != target).any():
+        target = further
+    minima = ndimage.label(stuck.reshape(padded.shape))[0].ravel()
+    return np.asarray(minima[target[inner]].reshape(levels.shape), np.intp)
 
 
 def _merges(basins: Labels, strength: Strength) -> list[tuple[int, int, float]]:
