@@ -24,6 +24,7 @@ from .making.scene_files import SIZE, open_scene, scene_files
 from .making.svg import read_svg
 from .reading.pairs import MAX_PAIRS, Pair, write_pairs
 from .reading.pictures import Pixels, read_picture, write_picture
+from .threads import in_processes
 
 T = TypeVar("T")
 
@@ -188,10 +189,7 @@ def _make_set(
 
 def _in_processes(job: Callable[..., T], arguments: Sequence[tuple[object, ...]]) -> Iterator[T]:
     """The SVG renderer holds the GIL, so threads would not help."""
-    from joblib import Parallel, cpu_count, delayed
-
-    workers = min(cpu_count(), _MAX_WORKERS, len(arguments) // 3 or 1)
-    yield from Parallel(workers, return_as="generator", max_nbytes=None)(delayed(job)(*each) for each in arguments)
+    return in_processes(job, arguments, min(_MAX_WORKERS, len(arguments) // 3 or 1))
 
 
 def _survey(source: _Source, pair: Pair) -> Survey:

@@ -1,8 +1,14 @@
-"""Working on several pairs at once. Decoding, hashing and array arithmetic release the GIL, so threads will do."""
+"""Working on several items at once.
+
+Decoding, hashing and array arithmetic release the GIL, so threads mostly do. Joblib's are not used: they run ahead of
+a slow reader without bound, and go on running after an error. It serves for processes alone.
+"""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir
+from pathlib import Path
 from typing import TypeVar
 
 from ..progress import Progress
@@ -38,3 +44,17 @@ def in_threads(job: Callable[[T], R], items: Sequence[T], progress: Progress, de
             yield from progress(results(), total=len(items), description=description)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_processes(job: Callable[..., R], arguments: Sequence[tuple[object, ...]], most: int) -> Iterator[R]:
+    """Yield the results in order, for work that holds the GIL. With `most` 1 it is done in this process."""
+    from joblib import Parallel, cpu_count, delayed
+
+    calls = (delayed(_in_folder)(Path.cwd(), job, *each) for each in arguments)
+    yield from Parallel(min(cpu_count(), most), return_as="generator", max_nbytes=None)(calls)
+
+
+def _in_folder(folder: Path, job: Callable[..., R], *arguments: object) -> R:
+    """Workers outlive a call, and would otherwise keep the working folder of the first."""
+    with chdir(folder):
+        return job(*arguments)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from ...model.gaze.resampling import Floats
 from ...model.gaze.saliency import checked_map
 from ...progress import Progress
 from ...stimuli.reading.pictures import MAX_PIXELS, SUFFIXES, read_picture
-from ...stimuli.threads import MAX_THREADS, in_threads
+from ...stimuli.threads import MAX_THREADS, in_processes, in_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -118,22 +118,13 @@ def on_all_cores(
     if len(items) < WORTH_PROCESSES:
         outcomes = list(in_threads(partial(_attempt, job), items, progress, description))
     else:
-        from joblib import Parallel, delayed
-
-        calls = (delayed(_attempt_in)(Path.cwd(), job, item) for item in items)
-        running = Parallel(n_jobs=-1, return_as="generator")(calls)
+        running = in_processes(partial(_attempt, job), [(item,) for item in items], len(items))
         outcomes = list(progress(running, total=len(items), description=description))
     results = [outcome for outcome in outcomes if not isinstance(outcome, UserError)]
     problems = [str(outcome) for outcome in outcomes if isinstance(outcome, UserError)]
     if not results:
         raise UserError("\n".join(problems))
     return results, problems
-
-
-def _attempt_in(folder: Path, job: Callable[[T], R], item: T) -> R | UserError:
-    """Workers outlive a call, and would otherwise keep the working folder of the first."""
-    with chdir(folder):
-        return _attempt(job, item)
 
 
 def _attempt(job: Callable[[T], R], item: T) -> R | UserError:
