@@ -35,7 +35,7 @@ class Box:
         return max(across, 0) * max(up, 0) / min(self.area, other.area)
 
 
-class Stage:
+class Canvas:
     """Scene units have y upwards. `busyness`, from 0 to 1, scales how many things are scattered."""
 
     def __init__(self, rng: Random, aspect: float, busyness: float) -> None:

@@ -3,7 +3,7 @@
 from random import Random
 
 from . import indoors, outdoors
-from .stage import Stage
+from .canvas import Canvas
 
 SETTINGS = {
     setting.__name__: setting
@@ -25,6 +25,6 @@ SETTINGS = {
 
 def draw_scene(setting: str, *, seed: str, aspect: float, busyness: float) -> str:
     """SVG text with one group for each thing. `busyness` runs from 0 (sparse) to 1 (crowded)."""
-    stage = Stage(Random(seed), aspect, busyness)
-    SETTINGS[setting](stage)
-    return stage.svg()
+    canvas = Canvas(Random(seed), aspect, busyness)
+    SETTINGS[setting](canvas)
+    return canvas.svg()
