@@ -35,6 +35,7 @@ JSON_COLUMNS: dict[str, Callable[[str], object]] = {
     "calibration": msgspec.json.decode,
     "photodiode": msgspec.json.decode,
     "intake": msgspec.json.decode,
+    "extra": msgspec.json.decode,
 }
 PASSING_FAULTS = {
     *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL),
@@ -63,7 +64,7 @@ CREATE TABLE trials (
     first_image TEXT, predicted_s REAL, selection_probability REAL, abandoned INTEGER NOT NULL, started_at TEXT,
     outcome TEXT NOT NULL, response_time_s REAL, click_x REAL, click_y REAL, distance_px REAL,
     anticipation INTEGER NOT NULL, spoiled_at_s REAL, timing_ok INTEGER, timing_notes TEXT NOT NULL,
-    image_ms_shown REAL, blank_ms_shown REAL,
+    image_ms_shown REAL, blank_ms_shown REAL, extra TEXT,
     UNIQUE (participant, scene), UNIQUE (participant, position)
 );
 CREATE INDEX trials_of_session ON trials (session);

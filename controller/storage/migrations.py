@@ -9,6 +9,7 @@ from sqlite3 import Connection
 
 def _to_format_2(database: Connection) -> None:
     database.execute("CREATE TABLE thumbnails (stimulus TEXT PRIMARY KEY, picture BLOB NOT NULL)")
+    database.execute("ALTER TABLE trials ADD COLUMN extra TEXT")
     # An answer to "Still there?" led at once to the next trial or to the visit's end, so these timeouts had none.
     database.execute("""
         UPDATE trials SET abandoned = 1 WHERE outcome = 'timeout'

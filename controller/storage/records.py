@@ -20,6 +20,8 @@ Outcome = Literal["hit", "miss", "timeout", "aborted", "interrupted"]
 FirstImage = Literal["original", "changed"]
 Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "abandoned", "interrupted"]
 
+UNKNOWN_POLICY = "unknown"  # of imported trials, where nothing says what ordered them
+
 
 def new_id() -> str:
     return os.urandom(16).hex()
@@ -107,7 +109,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
 
     @property
     def adaptive(self) -> bool:
-        """Whether the order of its trials depended on the answers."""
+        """Whether the order of its trials depended on the answers, or may have: an imported order can be unknown."""
         return self.settings.schedule.policy not in ("random", "balanced", "fixed")
 
 
@@ -142,6 +144,7 @@ class TrialRecord(Score, frozen=True, kw_only=True):
     selection_probability: float | None = None
     abandoned: bool = False  # a timeout at a kiosk, until somebody proves to be there
     started_at: str | None = None
+    extra: dict[str, str] | None = None  # an imported row's other cells, by the lab's own column names
 
 
 class Decision(Struct, frozen=True, kw_only=True):
