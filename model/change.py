@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .colour_space import ColourSpace, Pixels
-from .noise import BLOCK_PX, Noise, block_energy, block_sums, find_noise
+from .noise import BLOCK_PX, Noise, block_energy, block_sums, find_noise, rounding_patches
 from .region import Mask, Region, bounds
 
 Singles = NDArray[np.float32]
+
+REGION_VERSION = 1  # Raise it whenever a region would come out differently: caches depend on it.
 
 _BIN_PX = 4  # The search for the change runs on squares of this size.
 # Each blur (in bins), how many times the noise's usual peak a change must reach in it, and the share of the change's
@@ -26,6 +28,11 @@ _MAX_NOISE_LEVELS = 7.0  # No usable JPEG moves a whole cell further.
 _MAX_BLEED_LEVELS = 30.0  # Noise never leaves more than this after a blur, however small a share that is.
 _MIN_MAGNITUDE = 0.8  # Under noise, a smaller colour difference cannot be told from a codec's rounding.
 _MAX_HOLE_PX = 64
+_SMEAR = 0.3
+_GAP_PX = 6  # Gaps up to twice as wide, as between a chair's rails, belong to the object.
+_REACH_PX = 24  # How far a thin part is followed beyond what the search found.
+# A glow or a shadow ends at this share of the change's ninth decile, unless that cuts more levels or energy.
+_TAIL_SHARE, _MAX_TAIL_LEVELS, _MAX_TAIL_ENERGY = 0.15, 16.0, 0.05
 _MIN_PART_PX = 12
 _NEIGHBOURS = np.ones((3, 3), bool)
 
@@ -46,7 +53,11 @@ def find_region(original: Pixels, changed: Pixels, space: ColourSpace) -> Region
     for plane, channel in zip(difference, np.moveaxis(np.subtract(after, before, dtype=np.int16), 2, 0), strict=True):
         plane[inside] = channel
     found = (difference[0] | difference[1] | difference[2]) != 0
-    if noise := find_noise(difference, found, original.shape):
+    noise = find_noise(difference, found, original, window)
+    if noise is None and (slips := rounding_patches(difference, found)) is not None:
+        difference[:, slips], found[slips] = 0, False
+        noise = find_noise(difference, found, original, window)
+    if noise:
         found &= _above_noise(difference, noise)
         if not found.any() or _magnitude(before, after, found[inside], space) < _MIN_MAGNITUDE:
             return None
@@ -112,8 +123,11 @@ def _above_noise(difference: NDArray[np.int16], noise: Noise) -> Mask:
     # A weak stretch of an uneven change may show only at this scale. Erosion takes off what the blur added.
     core = kept[bins] & (strength[bins] > 0.2 * ndimage.maximum_filter(strength[bins], 3))
     core = ndimage.binary_erosion(core, _NEIGHBOURS, iterations=round(scale.blur_bins))
-    traced = _trace(difference[:, *window].astype(np.float32), _unbinned(core), typical, scale, noise)
-    found[window] = _unbinned(near[bins]) & traced
+    planes = difference[:, *window].astype(np.float32)
+    found[window] = _trace(planes, _unbinned(core), _unbinned(near[bins]), typical, scale, noise)
+    wider = tuple(slice(max(span.start - _REACH_PX, 0), span.stop + _REACH_PX) for span in window)
+    planes = difference[:, *wider].astype(np.float32)
+    found[wider] = _closed(_with_limbs(found[wider], planes, max(12 * noise.levels, 0.25 * typical)))
     return found
 
 
@@ -151,7 +165,7 @@ def _noise_peak(strength: Singles) -> float:
     return max(float(np.quantile(quiet, 0.9)) if quiet.size else 0, _MIN_NOISE_LEVELS)
 
 
-def _trace(difference: Singles, core: Mask, typical: float, scale: _Scale, noise: Noise) -> Mask:
+def _trace(difference: Singles, core: Mask, near: Mask, typical: float, scale: _Scale, noise: Noise) -> Mask:
     """The change's own pixels, blurred no more than the noise demands."""
     from scipy import ndimage
 
@@ -159,13 +173,17 @@ def _trace(difference: Singles, core: Mask, typical: float, scale: _Scale, noise
     blur_px = np.clip(2.5 * widest_px * scale.noise_peak / typical, 0.6, widest_px)
     strength, unblurred = _blurred_length(difference, blur_px), _blurred_length(difference, 0)
     # A codec smears each edge in proportion to its height, so the cut rises beside a strong difference.
-    smear = 0.3 * ndimage.maximum_filter(strength, BLOCK_PX + 1)
+    smear = _SMEAR * ndimage.maximum_filter(strength, BLOCK_PX + 1)
     floor = min(max(2 * scale.noise_peak, 3 * noise.levels), 0.65 * typical)
     cut = np.maximum(smear, floor)
     found: Mask = core | (strength > cut)
     # One texture in place of another blurs away as noise does, but most of its pixels differ by far more.
     beyond_noise = unblurred > max(6 * noise.levels, floor)
     found |= ndimage.uniform_filter(beyond_noise.astype(np.float32), 5) > 0.5
+    found &= near
+    if not found.any():
+        return found
+    found &= np.maximum(strength, _blurred_length(difference, 1.5)) >= _tail_levels(strength[found])
     gaps, _ = ndimage.label(~found)
     found |= (np.bincount(gaps.ravel()) <= _MAX_HOLE_PX)[gaps]
     # Blurring spread the change outwards: take back the rim's pixels that hardly differ themselves.
@@ -175,6 +193,31 @@ def _trace(difference: Singles, core: Mask, typical: float, scale: _Scale, noise
     sizes[0] = 0
     found &= (sizes >= min(_MIN_PART_PX, sizes.max()))[specks]
     return found
+
+
+def _with_limbs(found: Mask, difference: Singles, min_levels: float) -> Mask:
+    """A leg or a stalk is too thin to show in the search, but each of its pixels is far beyond the noise."""
+    from scipy import ndimage
+
+    length = _blurred_length(difference, 0)
+    thin = length > np.maximum(_SMEAR * ndimage.maximum_filter(length, BLOCK_PX + 1), min_levels)
+    limbs, _ = ndimage.label(ndimage.maximum_filter(found | thin, 3), _NEIGHBOURS)
+    return np.asarray(found | (thin & np.isin(limbs, limbs[found])))
+
+
+def _tail_levels(strengths: Singles) -> float:
+    ordered = np.sort(strengths[:: len(strengths) // 20_000 + 1])
+    energy = np.cumsum(ordered**2)
+    slight = ordered[energy.searchsorted(_MAX_TAIL_ENERGY * energy[-1])]
+    return min(_TAIL_SHARE * float(np.quantile(ordered, 0.9)), _MAX_TAIL_LEVELS, float(slight))
+
+
+def _closed(mask: Mask) -> Mask:
+    import cv2
+
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _GAP_PX + 1,) * 2)
+    closed = cv2.morphologyEx(np.pad(mask, _GAP_PX).view(np.uint8), cv2.MORPH_CLOSE, disc)
+    return closed[_GAP_PX:-_GAP_PX, _GAP_PX:-_GAP_PX] > 0
 
 
 def _blurred_length(planes: Singles, blur: float) -> Singles:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UserError
-from ...model.change import find_region, separate_changes
+from ...model.change import REGION_VERSION, find_region, separate_changes
 from ...model.colour_space import ColourSpace
 from ...model.features import FEATURES_VERSION, Features, compute_features
 from ...model.region import Region
@@ -23,12 +23,12 @@ from ..threads import in_threads
 from .groups import first_of_group, sharing
 from .likeness import keypoints_of, look_alikes, looking_like
 from .pairs import Pair, folded
-from .pictures import BACKDROP_GREY, Reading, as_picture, read_fully, read_mask
+from .pictures import BACKDROP_GREY, Reading, as_picture, decoder_version, read_fully, read_mask
 from .thumbnails import make_thumbnail
 
 T = TypeVar("T")
 
-MEASURING_VERSION = 5  # raise it when pictures are read, or thumbnails made, differently
+MEASURING_VERSION = 6  # raise it when pictures are read, or thumbnails made, differently
 FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
 TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
@@ -183,7 +183,8 @@ def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: 
 
 def _key(pair: Pair, space: ColourSpace, store: Cache) -> str:
     hashes = _for_all(store.file_hash, pair.files)
-    return _digest(f"pair {MEASURING_VERSION} {FEATURES_VERSION} {space.key} {hashes}".encode())
+    versions = MEASURING_VERSION, REGION_VERSION, FEATURES_VERSION, decoder_version()
+    return _digest(f"pair {versions} {space.key} {hashes}".encode())
 
 
 def _for_all(read: Callable[[Path], T], files: Iterable[Path]) -> list[T]:

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -63,6 +63,14 @@ def read_fully(path: Path) -> Reading:
             frames=_count_frames(opened),
             gamma=1 / gamma if gamma and abs(1 / gamma - _SRGB_GAMMA) > 0.1 else None,
         )
+
+
+@cache
+def decoder_version() -> str:
+    """Another version may decode the same JPEG, or apply the same profile, a level differently."""
+    import PIL
+
+    return f"Pillow {PIL.__version__}"
 
 
 def _count_frames(image: "Image") -> int:
@@ -133,7 +141,8 @@ def _decoded(path: Path) -> Iterator["Image"]:
     warnings.filterwarnings("ignore", module=r"PIL\.", category=Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin$", category=UserWarning)
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is stored on its side.
+        with path.open("rb") as file, Image.open(file, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UserError(too_large)
             image.load()

@@ -64,6 +64,52 @@ def test_a_clean_edit_of_fine_grain_on_the_block_grid_is_no_noise(mask, feather_
         assert_every_differing_pixel(scene, (scene * (1 - share) + edited * share).round().astype(np.uint8))
 
 
+GRAINY_PARTS = {"left half": X < 280, "lower half": Y > 190, "most": ~oval(SHAPE, (300, 170), (170, 130))}
+
+
+@each_scene
+@pytest.mark.parametrize("part", GRAINY_PARTS.values(), ids=GRAINY_PARTS)
+@pytest.mark.parametrize(("levels", "channels", "everywhere"), [(1.5, 3, True), (4, 1, True), (3, 1, False)])
+def test_faint_grain_replaced_in_a_part_of_a_clean_pair_is_the_change(scene, part, levels, channels, everywhere):
+    first, second = np.random.default_rng(2).normal(0, levels, (2, *SHAPE, channels))
+    part = part[..., None]
+    ground = scene if everywhere else np.where(part, scene, 200)
+    first *= part | everywhere
+    original, changed = (ground + grain for grain in (first, np.where(part, second, first)))
+    assert_every_differing_pixel(*(each.round().clip(0, 255).astype(np.uint8) for each in (original, changed)))
+
+
+@pytest.mark.parametrize("crop", [0, 3])
+@each_scene
+def test_noise_that_spares_a_plain_ground_is_still_noise(scene, crop):
+    original = np.where((X < 340)[..., None], scene, np.uint8(255))
+    mask = oval(SHAPE, (150, 170), (45, 30))
+    pair = jpeg(original, 92), jpeg(recoloured(original, mask, 12, SPACE), 80)
+    assert overlap(find_region(*(each[crop:, crop:] for each in pair), SPACE), mask[crop:, crop:]) > 0.8
+
+
+def test_timed_pairs_keep_none_of_their_noise(outside_data):
+    """Scene 6 has the lightest noise, which spares its smooth walls. Scene 120 has an invisible second patch."""
+    for name in ("scene006", "scene120", "scene004"):
+        original, changed = (read(outside_data / "timed-pairs" / f"{name}{end}.jpg") for end in ("", "_changed"))
+        drawn = read(outside_data / "timed-pairs" / "drawn-masks" / f"{name}.png")[..., 0] > 127
+        assert overlap(find_region(original, changed, SPACE), drawn) > 0.5, name
+
+
+def test_an_invisible_slip_far_from_a_strong_change_is_left_out():
+    changed = recoloured(SCENES["textured"], OVAL, 25, SPACE)
+    patch = changed[330:380, 30:110]
+    patch[:] = (patch + np.random.default_rng(0).choice([-1, 0, 0, 0, 1], (50, 80, 1))).clip(0, 255)
+    assert np.array_equal(find_region(SCENES["textured"], changed, SPACE).mask(), OVAL)
+
+
+def test_under_compression_a_glow_ends_where_it_fades():
+    wall = np.full((*SHAPE, 3), 110.0) + gaussian_filter(np.random.default_rng(0).normal(0, 6, (*SHAPE, 1)), (1, 1, 0))
+    glow = 130 / (1 + (np.hypot(X - 300, Y - 170) / 12) ** 2)
+    region = find_region(*(jpeg((wall + light).astype(np.uint8), 95) for light in (glow[..., None], 0)), SPACE)
+    assert region.mask()[glow > 12].all() and not region.mask()[glow < 3].any()
+
+
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 10_000))
 def test_one_level_in_one_channel_is_found_at_any_size(height, width, place):
     original = np.zeros((height, width, 3), np.uint8)

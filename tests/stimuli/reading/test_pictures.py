@@ -128,3 +128,14 @@ def test_unusable_files_are_named_with_the_cause(tmp_path):
 def test_masks_as_people_paint_them(tmp_path, paint):
     Image.fromarray(paint(mask_of(BOX))).save(tmp_path / "mask.png")
     assert np.array_equal(read_mask(tmp_path / "mask.png"), mask_of(BOX) > 0)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "RGB", "P", "CMYK", "I;16"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_uncompressed_tiff_is_read_upright(tmp_path, mode, orientation):
+    levels = np.arange(35, dtype=np.uint8).reshape(5, 7) * 7
+    image = Image.fromarray(levels * np.uint16(257)) if mode == "I;16" else Image.fromarray(levels).convert(mode)
+    image.save(tmp_path / "raw.tif", tiffinfo={274: orientation})
+    turned = levels.T if orientation > 4 else levels
+    upright = turned[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    assert np.array_equal(read_picture(tmp_path / "raw.tif")[..., 1], upright)
