@@ -1,15 +1,19 @@
 """Readings as files: ArgyllCMS's .ti3, and tables."""
 
+import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from ..errors import UserError
 from ..tables.reading import Row, Table, read_table
 from ..tables.writing import write_table
+from ..words import counted
 from .profile import Origin, Triple
 from .readings import MAX_READINGS, Readings, from_xyy
 
@@ -21,16 +25,26 @@ _ALIASES = {
     **{alias: name for name in ("red", "green", "blue") for alias in (name[0], f"rgb_{name[0]}")},
     **dict.fromkeys(("gray", "level", "grey level", "gray level"), "grey"),
 }
+# Taken for the grey level only where nothing else is. A look-up table's luminance belongs to its output.
+_LEVELS = ("intensity out", "intensity", "grey value", "gray value", "pixel value", "rgb", "dac", "input")
 _LUMINANCE = ("luminance", "lum", "lv", "l", "cd", "nits")
-_COLUMNS_WANTED = "It needs R, G, B (or grey), and then X, Y, Z, or x, y, Y, or luminance alone."
+_READING = ("reading", "measurement", "measure", "rep", "repeat", "run", "sample")  # luminance, if nothing else is
+_REPEAT_NUMBER = re.compile(r"[ _#.-]*\d+(?=\s*[(\[]|$)")
+_COLUMNS_WANTED = (
+    "It needs R, G, B (or grey), and then X, Y, Z, or x, y, Y, or luminance alone. Name the columns in its first row, "
+    "or say which is which, as in --column grey=NAME --column luminance=NAME."
+)
+
+Repeats = list[str]  # the columns that hold repeated readings of one quantity
 
 
-def read_readings(path: Path) -> Readings:
+def read_readings(path: Path, *, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> Readings:
     if not path.is_file():
         raise UserError(f"{path} is not a file. Give the readings as a .ti3, .csv or .xlsx file.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path} is over {MAX_FILE_BYTES // 1_000_000} MB, far too large for a monitor's readings.")
-    readings = _read_ti3(path) if path.suffix.lower() in (".ti1", ".ti3", ".cal") else _read_table(path)
+    is_argylls = path.suffix.lower() in (".ti1", ".ti3", ".cal")
+    readings = _read_ti3(path) if is_argylls else _read_table(path, columns or {}, encoding)
     if not 0 < len(readings) <= MAX_READINGS:
         raise UserError(f"{path} has {len(readings):,} readings. Give between 1 and {MAX_READINGS:,}.")
     return readings
@@ -95,35 +109,53 @@ def _finite(text: str) -> float:
     return value
 
 
-def _read_table(path: Path) -> Readings:
+def _read_table(path: Path, columns: Mapping[str, str], encoding: str | None) -> Readings:
+    named_by_user = "luminance" in map(str.casefold, columns)  # else several columns may bear that name
+    known = ("red", "green", "blue", "grey", *["luminance"] * named_by_user, *_LEVELS, *ORIGIN_COLUMNS)
     table = read_table(
-        path, optional=("red", "green", "blue", "grey", *ORIGIN_COLUMNS), aliases=_ALIASES, max_rows=MAX_READINGS
+        path, optional=known, aliases=_ALIASES, columns=columns, max_rows=MAX_READINGS, encoding=encoding
     )
-    channels = ["red", "green", "blue"] if {"red", "green", "blue"} <= set(table.columns) else ["grey"] * 3
-    measures = _measure_columns(table)
+    grey = next((name for name in ("grey", *_LEVELS) if name in table.columns), "grey")
+    channels = ["red", "green", "blue"] if {"red", "green", "blue"} <= set(table.columns) else [grey] * 3
+    measures = _measure_columns(table, named_by_user=named_by_user)
     if channels[0] not in table.columns or not measures:
-        raise UserError(f"{path} has the columns {', '.join(table.columns[:20])}. {_COLUMNS_WANTED}")
+        raise UserError(f"{path} has the columns {', '.join(list(table.written.values())[:20])}. {_COLUMNS_WANTED}")
     rows = table.rows
-    levels = np.array([[_required(row, name) for name in channels] for row in rows]).reshape(-1, 3)
+    levels = np.array([[_required(row, [name]) for name in channels] for row in rows]).reshape(-1, 3)
     # White is among the patches, so the highest level tells the scale.
     top = levels.max(initial=0)
     levels *= 255 / top if top in (1, 100, 1023) else 1
+    if len(repeats := measures["Y"]) > 1:
+        read = [_median(row, repeats) is not None for row in rows]
+        rows, levels = list(compress(rows, read)), levels[read]
+        failed = f" Left out {counted(read.count(False), 'row')} without any." * (not all(read))
+        logging.getLogger(__name__).warning(f"{path}: took the median of each row's {len(repeats)} readings.{failed}")
     xyz = np.array([_xyz(row, measures) for row in rows]).reshape(-1, 3)
     return Readings(levels, xyz, [row.line for row in rows], str(path), _origin(rows))
 
 
-def _measure_columns(table: Table) -> dict[str, str]:
+def _measure_columns(table: Table, *, named_by_user: bool) -> dict[str, Repeats]:
     """The columns for X, Y and Z, for x, y and Y, or for Y alone. Where y stands twice, the larger is luminance."""
-    named: dict[str, list[str]] = {}
+    quantities: dict[str, dict[str, Repeats]] = {}
     for column in table.columns:
         first = re.match(r"(?:xyz[ _]|cie[ _]?)?([a-z]*)", column.casefold())
         assert first
-        named.setdefault("luminance" if first[1] in _LUMINANCE else first[1], []).append(column)
+        kind = "luminance" if first[1] in _LUMINANCE else "reading" if first[1] in _READING else first[1]
+        stem = _REPEAT_NUMBER.sub("", table.written[column] if kind in ("luminance", "reading") else column)
+        quantities.setdefault(kind, {}).setdefault(stem, []).append(column)
 
-    def largest(column: str) -> float:
-        return max((row.number(column) or 0 for row in table.rows), default=0)
+    def largest(repeats: Repeats) -> float:
+        return max((_median(row, repeats) or 0 for row in table.rows), default=0)
 
-    xs, ys, zs, luminances = (named.get(name, []) for name in ("x", "y", "z", "luminance"))
+    xs, ys, zs, luminances, readings = (
+        list(quantities.get(kind, {}).values()) for kind in ("x", "y", "z", "luminance", "reading")
+    )
+    if named_by_user:
+        luminances, ys = [["luminance"]], ys if xs else []
+    elif len(luminances) > 1:  # repeats, beside their mean or their spread
+        luminances = [each for each in luminances if len(each) > 1] or luminances
+    elif not (luminances or ys):
+        luminances = [each for each in readings if len(each) > 1]
     if len(xs) == len(ys) == len(zs) == 1 and not (luminances and largest(ys[0]) <= 1):
         return {"X": xs[0], "Y": ys[0], "Z": zs[0]}
     if len(ys) == 2:
@@ -134,21 +166,27 @@ def _measure_columns(table: Table) -> dict[str, str]:
     return {"Y": (luminances + ys)[0]} if not xs and len(luminances + ys) == 1 else {}
 
 
-def _xyz(row: Row, measures: dict[str, str]) -> Triple:
+def _xyz(row: Row, measures: dict[str, Repeats]) -> Triple:
     luminance = _required(row, measures["Y"])
-    others = [row.number(column) for name, column in measures.items() if name != "Y"]
-    if all(value is None for value in others):
+    others = [repeats for name, repeats in measures.items() if name != "Y"]
+    if all(_median(row, repeats) is None for repeats in others):
         return np.nan, luminance, np.nan
-    first, second = (_required(row, column) for name, column in measures.items() if name != "Y")
+    first, second = (_required(row, repeats) for repeats in others)
     try:
         return (first, luminance, second) if "X" in measures else from_xyy(first, second, luminance)
     except ValueError as error:
         raise row.error(f"{error}. Correct or remove the row.") from None
 
 
-def _required(row: Row, column: str) -> float:
-    if (value := row.number(column)) is None:
-        raise row.error(f"{column} has no number. Fill it in, or remove the row.")
+def _median(row: Row, repeats: Repeats) -> float | None:
+    """A meter now and then fails or misreads, which a mean would carry into the fit."""
+    values = [value for column in repeats if (value := row.number(column)) is not None]
+    return median(values) if values else None
+
+
+def _required(row: Row, repeats: Repeats) -> float:
+    if (value := _median(row, repeats)) is None:
+        raise row.error(f"{repeats[0]} has no number. Fill it in, or remove the row.")
     return value
 
 

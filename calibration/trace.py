@@ -1,6 +1,6 @@
 """A photodiode's recording, and the moments at which its patch went dark or light."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,11 +47,15 @@ class Trace:
         return np.delete(times_s, np.r_[gaps, gaps + 1]), np.delete(rising, np.r_[gaps, gaps + 1])
 
 
-def read_trace(paths: Sequence[Path]) -> Trace:
+def read_trace(
+    paths: Sequence[Path], *, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Trace:
     """One recording, which may be split over files that follow each other."""
     samples: list[tuple[float, float]] = []
     for path in paths:
-        table = read_table(path, optional=(*TIME_UNITS_S, "level"), aliases=_ALIASES)
+        table = read_table(
+            path, optional=(*TIME_UNITS_S, "level"), aliases=_ALIASES, columns=columns, encoding=encoding
+        )
         time = next((name for name in TIME_UNITS_S if name in table.columns), None)
         others = ["level"] if "level" in table.columns else [name for name in table.columns if name != time]
         if time is None or len(others) != 1:

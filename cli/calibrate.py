@@ -12,8 +12,9 @@ import typer
 from ..errors import UserError
 from ..progress import silent
 from .calibrate_text import describe_fit, describe_verification, print_history, print_pairs
-from .common import Json, Overrides, StudyFolder, open_study, print_json, report, say, track
+from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, report, say, track
 from .run import ScreenNumber
+from .table_options import Columns, Encoding
 
 if TYPE_CHECKING:
     from ..calibration.fitting import Fitted
@@ -96,6 +97,8 @@ def measure(
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Readings: .ti3, .csv or .xlsx.", show_default=False)],
     install: Annotated[bool, typer.Option("--install", help="Put the profile in force at the station.")] = False,
+    column: Columns = None,
+    encoding: Encoding = None,
     plot: Plot = None,
     study: TargetStudy = None,
     display: Display = None,
@@ -108,7 +111,7 @@ def fit(
 
     if not install and (display or screen is not None):
         raise UserError("--display and --screen say where to install the profile. Add --install, or leave them out.")
-    target, readings = _target(study, overrides), read_readings(file)
+    target, readings = _target(study, overrides), read_readings(file, columns=assignments(column), encoding=encoding)
     if install:
         from ..controller.monitor.calibrating import install_fit, open_station
 
@@ -205,6 +208,8 @@ def doctor(
         str | None, typer.Option(metavar="ID", help="The trace's session or participant. Default: the latest.")
     ] = None,
     offset_s: Annotated[float, typer.Option(help="Added to the trace's times, to give the station's clock.")] = 0.0,
+    column: Columns = None,
+    encoding: Encoding = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the report, as .json or as text.")] = None,
     display: Display = None,
     screen: ScreenNumber = None,
@@ -218,10 +223,12 @@ def doctor(
     opened = open_study(study, overrides) if study else None
     if (photodiode or overrides) and not opened:
         raise UserError("--photodiode and --set need the study: flickerlab doctor STUDY --photodiode TRACE.csv.")
-    if (session or offset_s) and not photodiode:
-        raise UserError("--session and --offset-s describe a trace. Add --photodiode TRACE.csv.")
+    if (session or offset_s or column or encoding) and not photodiode:
+        raise UserError("--session, --offset-s, --column and --encoding describe a trace. Add --photodiode TRACE.csv.")
     if photodiode and opened:
-        diagnosis = examine_trace(opened, photodiode, session=session, offset_s=offset_s)
+        diagnosis = examine_trace(
+            opened, photodiode, session=session, offset_s=offset_s, columns=assignments(column), encoding=encoding
+        )
     else:
         with open_station(display, screen=screen) as station:
             say("Examining the station; leave its mouse and keyboard alone for a few seconds.")

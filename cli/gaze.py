@@ -8,7 +8,8 @@ import typer
 from ..errors import UserError
 from ..model.gaze.names import Bias, Saccadic, Saliency
 from ..words import counted
-from .common import Json, print_json, print_table, report, say, size_of, track
+from .common import Json, assignments, print_json, print_table, report, say, size_of, track
+from .table_options import Columns, Encoding
 
 app = typer.Typer(help="Predict where children and adults look.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -110,6 +111,8 @@ def learn(
     groups: Annotated[
         str | None, typer.Option(metavar="AGES", help="Such as 4-6,7-12,18+.  [default: by age_group, or else age]")
     ] = None,
+    column: Columns = None,
+    encoding: Encoding = None,
     origin: Origin = 0,
     keep_first: KeepFirst = False,
     plot: Annotated[bool, typer.Option(help="Draw the polar plots, amplitudes and centre bias.")] = True,
@@ -122,7 +125,8 @@ def learn(
     from ..analysis.gaze.learning import learn_priors
 
     ranges = [parse_ages(each) for each in groups.split(",")] if groups else None
-    table = read_fixations(fixations, picture_sizes(size_of(size, "--size"), images), origin=origin)
+    sizes = picture_sizes(size_of(size, "--size"), images)
+    table = read_fixations(fixations, sizes, origin=origin, columns=assignments(column), encoding=encoding)
     learning = learn_priors(table, px_per_deg=px_per_deg, groups=ranges, keep_first=keep_first)
     learning.save(out)
     drawn = learning.plot(out.with_name(f"{out.stem}_plot.png")) if plot else None
@@ -166,6 +170,8 @@ def score(
     size: PictureSize = None,
     images: PictureFolder = None,
     ages: Annotated[str | None, typer.Option(metavar="RANGE", help="Only people of these ages, such as 4-6.")] = None,
+    column: Columns = None,
+    encoding: Encoding = None,
     origin: Origin = 0,
     keep_first: KeepFirst = False,
     emd_as_mit: Annotated[bool, typer.Option("--emd-as-mit", help="Shrink maps as the MIT benchmark does.")] = False,
@@ -187,6 +193,8 @@ def score(
         size=size_of(size, "--size"),
         images=images,
         origin=origin,
+        columns=assignments(column),
+        encoding=encoding,
         ages=parse_ages(ages) if ages else None,
         keep_first=keep_first,
         emd_as_mit=emd_as_mit,

@@ -1,18 +1,18 @@
-"""The one reader of users' tables: CSV, TSV or xlsx, as Excel or a person saves them."""
+"""The one reader of users' tables: CSV, TSV or xlsx as Excel or a person saves them, and programs' logs."""
 
 import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UserError
 from .cells import UNCALCULATED
 from .numbers import MISSING, Mark, marks_shown, parse, reads_two_ways
-from .sources import MAX_COLUMNS, MAX_ROWS, Line, Source, open_sources, too_many_rows
+from .sources import MAX_COLUMNS, MAX_ROWS, SPACES, Line, Source, open_sources, too_many_columns, too_many_rows
 
 HEADER_WITHIN_ROWS = 50
 
@@ -20,6 +20,14 @@ _log = logging.getLogger(__name__)
 
 _FOOTER_LABEL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?|```", re.IGNORECASE)
 _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
+
+
+class MissingColumn(UserError):
+    """The table lacks a column that was required."""
+
+
+class EmptyTable(UserError):
+    """The file has no row at all."""
 
 
 class Table:
@@ -33,6 +41,7 @@ class Table:
         self.columns = tuple(columns)
         self.rows: list[Row] = []
         self.notes: list[str] = []
+        self.written: dict[str, str] = {}  # each column's name in the file
         # Every row ends with an empty cell, which stands for the optional columns that the file lacks.
         self._index = dict.fromkeys(optional, -1) | {name: at for at, name in enumerate(columns)}
         self._separator = separator
@@ -115,8 +124,12 @@ class Row:
             raise self.error(f"{name} is {self[name][:60]}. Give a whole number of at most 15 digits.")
         return int(value)
 
+    @property
+    def place(self) -> str:
+        return f"{self._table.path}, row {self.line}"
+
     def error(self, text: str) -> UserError:
-        return UserError(f"{self._table.path}, row {self.line}: {text}")
+        return UserError(f"{self.place}: {text}")
 
 
 def read_table(
@@ -125,21 +138,24 @@ def read_table(
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
     max_rows: int = MAX_ROWS,
     encoding: str | None = None,
 ) -> Table:
     """Read the table whose header has the `required` columns, whatever their letter case, spacing or order.
 
-    `aliases` maps other names to standard ones, as in `{"subject": "participant"}`. Text is read as Unicode or
-    Windows-1252, unless `encoding` names another.
+    `aliases` maps other names to standard ones, as in `{"subject": "participant"}`. `columns` is the user's word on
+    which column is which, as in `{"participant": "who"}`, and overrules both. Text is read as Unicode or Windows-1252,
+    unless `encoding` names another.
     """
-    names = _Names(required, optional, aliases or {})
+    names = _Names(required, optional, aliases or {}, columns or {})
     with open_sources(path, encoding) as sources:
         header = _find_header(path, sources, names)
         written = _trimmed(_blanked(header.cells))
         if len(written) > MAX_COLUMNS:
-            raise UserError(f"{path} has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
+            raise too_many_columns(path)
         table = Table(path, names.standardise(written, path), optional, header.source.separator)
+        table.written = {name: cell or name for name, cell in zip(table.columns, written, strict=True)}
         below = _calculated(table, header.below, (*required, *optional)) if header.source.sheet else header.below
         _fill(table, written, below, max_rows)
     table.notes += header.source.notes
@@ -171,7 +187,8 @@ def _blanked(cells: list[str]) -> list[str]:
     return ["" if cell == UNCALCULATED else cell for cell in cells]
 
 
-def _squashed(name: str) -> str:
+def squashed(name: str) -> str:
+    """What counts of a column's name."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -182,17 +199,24 @@ def _trimmed(cells: list[str]) -> list[str]:
 class _Names:
     """The columns that a caller knows."""
 
-    def __init__(self, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str]) -> None:
-        self.required = required
-        self._own = {_squashed(name): name for name in (*required, *optional)}
-        self._any = {_squashed(alias): name for alias, name in aliases.items()} | self._own
+    def __init__(
+        self, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str], given: Mapping[str, str]
+    ) -> None:
+        known = {squashed(name): name for name in (*required, *optional)}
+        if unknown := [ours for ours in given if squashed(ours) not in known]:
+            raise UserError(f"--column {unknown[0]}=…: put our name first, one of {', '.join(known.values())}.")
+        self.given = {known[squashed(ours)]: theirs for ours, theirs in given.items()}
+        self.required = list(dict.fromkeys([*required, *self.given]))
+        self._own = {key: name for key, name in known.items() if name not in self.given}
+        self._own |= {squashed(theirs): ours for ours, theirs in self.given.items()}
+        self._any = {squashed(alias): name for alias, name in aliases.items() if name not in self.given} | self._own
 
     def among(self, cells: list[str]) -> set[str]:
-        return {self._any[key] for key in map(_squashed, cells) if key in self._any}
+        return {self._any[key] for key in map(squashed, cells) if key in self._any}
 
     def standardise(self, cells: list[str], path: Path) -> list[str]:
         """An alias counts only where the standard name is absent; a nameless column is called by its number."""
-        keys = [_squashed(cell) for cell in cells]
+        keys = [squashed(cell) for cell in cells]
         present = {self._own[key] for key in keys if key in self._own}
         columns: list[str] = []
         for at, (cell, key) in enumerate(zip(cells, keys, strict=True), 1):
@@ -203,7 +227,8 @@ class _Names:
             if known and name in columns:
                 first = cells[columns.index(name)]
                 raise UserError(f"{path} has two columns for {name}: {first!r} and {cell!r}. Rename or remove one.")
-            columns.append(f"{name} (column {at})" if name in columns else name)
+            is_taken = name in columns or (not known and name in self.given)
+            columns.append(f"{name} (column {at})" if is_taken else name)
         return columns
 
 
@@ -216,7 +241,8 @@ class _Header(NamedTuple):
 
 def _find_header(path: Path, sources: list[Source], names: _Names) -> _Header:
     """Of the first rows under each separator or on each sheet, the earliest that names most known columns."""
-    headers, errors = [], []
+    headers: list[_Header] = []
+    errors = []
     for source in sources:
         try:
             top = list(islice((line for line in _limited(path, source.lines) if any(line[1])), HEADER_WITHIN_ROWS))
@@ -224,6 +250,12 @@ def _find_header(path: Path, sources: list[Source], names: _Names) -> _Header:
             errors.append(error)
             continue
         scores = [_score(cells, names) for _, cells in top]
+        if source.separator == SPACES:  # every title has spaces too, so this reading must do better than the others
+            to_beat = max((header.score[:2] for header in headers), default=(False, 0))
+            heads = [_heads(cells, below) for (_, cells), (_, below) in pairwise(top)]
+            scores = [score if head else (False, 0, 0) for score, head in zip(scores, heads, strict=False)]
+            if max(scores, default=to_beat)[:2] <= to_beat:
+                continue
         if scores:
             at = scores.index(max(scores))
             headers.append(_Header(scores[at], top[at][1], source, chain(top[at + 1 :], source.lines)))
@@ -231,15 +263,21 @@ def _find_header(path: Path, sources: list[Source], names: _Names) -> _Header:
     if errors and (best is None or best.score[2] < 2 or not best.score[0]):
         raise errors[0]
     if best is None:
-        raise UserError(f"{path} is empty. It needs a row of column names, with the data below.")
-    missing = [name for name in names.required if name not in names.among(best.cells)]
+        raise EmptyTable(f"{path} is empty. It needs a row of column names, with the data below.")
+    missing = [names.given.get(name, name) for name in names.required if name not in names.among(best.cells)]
     if missing:
         found = ", ".join(cell[:40] for cell in best.cells[:20] if cell)
-        raise UserError(f"{path} has no column called {' or '.join(missing)} (it has: {found}). Add or rename it.")
-    rivals = [repr(header.source.sheet) for header in headers if header.source.sheet and header.score[0]]
-    if names.required and len(rivals) > 1:
+        raise MissingColumn(f"{path} has no column called {' or '.join(missing)} (it has: {found}). Add or rename it.")
+    alike = [each for each in headers if (each.score[0] if names.required else each.cells == best.cells)]
+    rivals = [repr(header.source.sheet) for header in alike if header.source.sheet]
+    if len(rivals) > 1:
         raise UserError(f"{path} has such a table on the sheets {' and '.join(rivals)}. Keep one, or hide the others.")
     return best
+
+
+def _heads(words: list[str], below: list[str]) -> bool:
+    """Whether a line split at spaces could name the columns of the next."""
+    return len(words) == len(below) > 1 and not any(mark in word for word in words for mark in ",;|")
 
 
 def _score(cells: list[str], names: _Names) -> tuple[bool, int, int]:

@@ -1,6 +1,6 @@
 """Reading a table of fixations, from an eye tracker or from `gaze scanpaths`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -51,9 +51,11 @@ class FixationTable:
         return np.isin(self.pictures, pictures)[self.picture]
 
 
-def read_fixations(path: Path, size: Sizes, *, origin: int = 0) -> FixationTable:
+def read_fixations(
+    path: Path, size: Sizes, *, origin: int = 0, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> FixationTable:
     """`origin` is the x and y of the top left pixel: 1 for data from MATLAB."""
-    table = read_table(path, required=REQUIRED, optional=OPTIONAL, aliases=ALIASES)
+    table = read_table(path, required=REQUIRED, optional=OPTIONAL, aliases=ALIASES, columns=columns, encoding=encoding)
     rows = table.rows
     if not rows:
         raise UserError(f"{path} has no fixations under its column names. Add a row for each.")

@@ -148,6 +148,8 @@ def score_files(
     size: Size | None = None,
     images: Path | None = None,
     origin: int = 0,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     ages: AgeGroup | None = None,
     keep_first: bool = False,
     emd_as_mit: bool = False,
@@ -162,10 +164,10 @@ def score_files(
     if maps and not (size or images):
         predictions = found = find_maps(maps)
         sizes = size_of(read_map(maps)) if maps.is_file() else sizes_of(found, read_map)
-        people = read_fixations(fixations, sizes, origin=origin)
+        people = read_fixations(fixations, sizes, origin=origin, columns=columns, encoding=encoding)
     else:
         sizes = picture_sizes(size, images)
-        people = read_fixations(fixations, sizes, origin=origin)
+        people = read_fixations(fixations, sizes, origin=origin, columns=columns, encoding=encoding)
         if scanpaths:
             predictions = read_fixations(scanpaths, sizes)
         elif model and images:

@@ -1,6 +1,7 @@
 """Whether a station is fit for a study."""
 
 import textwrap
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -103,9 +104,19 @@ def examine(station: Station, study: Study | None = None) -> Diagnosis:
     return Diagnosis(at=now.isoformat(timespec="seconds"), fit=fit, findings=found, station=station.info, survey=survey)
 
 
-def examine_trace(study: Study, traces: list[Path], *, session: str | None = None, offset_s: float = 0.0) -> Diagnosis:
+def examine_trace(
+    study: Study,
+    traces: list[Path],
+    *,
+    session: str | None = None,
+    offset_s: float = 0.0,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> Diagnosis:
     """Compare a photodiode's trace with a session's flips, and store the verdict with the session."""
-    record, verdict = verify_timing(study, traces, session=session, offset_s=offset_s)
+    record, verdict = verify_timing(
+        study, traces, session=session, offset_s=offset_s, columns=columns, encoding=encoding
+    )
     found = list(findings.judge_trace(verdict))
     at = datetime.now(UTC).isoformat(timespec="seconds")
     return Diagnosis(

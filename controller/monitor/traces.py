@@ -1,6 +1,6 @@
 """Checking a session's timing against a photodiode, and keeping the verdict with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -16,7 +16,13 @@ from ..study.record import collect
 
 
 def verify_timing(
-    study: Study, traces: Sequence[Path], *, session: str | None = None, offset_s: float = 0.0
+    study: Study,
+    traces: Sequence[Path],
+    *,
+    session: str | None = None,
+    offset_s: float = 0.0,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> tuple[SessionRecord, Verdict]:
     """`session` is the start of a session's id, or a participant for their latest; by default the study's latest."""
     with study.store(write=True) as store:
@@ -31,7 +37,7 @@ def verify_timing(
             result, solution = store.result(trial.id), store.solution(trial.id)
             flips = (*(result.flips if result else ()), *(solution.flips if solution else ()))
             logged.append(LoggedTrial(trial.position, result.refresh_hz if result else 0.0, flips))
-        verdict = compare(read_trace(traces), logged, offset_s=offset_s)
+        verdict = compare(read_trace(traces, columns=columns, encoding=encoding), logged, offset_s=offset_s)
         store.verify_timing(record.id, msgspec.to_builtins(verdict))
     return record, verdict
 

@@ -54,6 +54,31 @@ def test_greys_with_luminance_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Intensity Luminance\n0.000e+00 1.0e-01\n1.000e+00 8.0e+01",
+        "# level   Lv (cd/m2)\n    0   0,1\n  255  80,0\n",
+        "IntensityIn IntensityOut Luminance\n0.1 0 0.1\n0.9 1 80",
+        "Intensity Luminance0 Luminance1 Luminance2\n0 0.1 nan 0.1\n0.5 nan nan nan\n1 79 80 616",
+        "grey,Luminance,Luminance\n0,0.1,0.1\n255,79,81",
+        "grey;Lum 1 (cd/m2);Lum 2 (cd/m2);Lum SD\n0;0,1;0,1;0\n255;79;81;1,4",
+        "Gray value,Reading 1,Reading 2,Mean\n0,0.1,,0.1\n255,79,81,80",
+        "grey,Y1,Y2\n0,0.1,0.1\n255,79,81",
+        "red green blue\ngrey,Y\n0,0.1\n255,80",
+    ],
+)
+def test_photometer_tables_with_spaces_and_repeats(tmp_path, text):
+    readings = read(tmp_path, text)
+    assert readings.rgb.tolist() == [[0] * 3, [255] * 3] and readings.xyz[:, 1].tolist() == [0.1, 80]
+
+
+def test_columns_and_an_encoding_can_be_named(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("Уровень;Яркость;L\n0;0,1;1\n255;80;2".encode("cp1251"))
+    readings = read_readings(path, columns={"grey": "Уровень", "luminance": "Яркость"}, encoding="cp1251")
+    assert readings.xyz[:, 1].tolist() == [0.1, 80]
+
+
+@pytest.mark.parametrize(
     ("name", "text", "words"),
     [
         ("a.csv", "R,G,B,X,Y,Z\n255,0,0,1,,1", "row 2: Y has no number"),

@@ -1,4 +1,5 @@
 import datetime
+import re
 import zipfile
 
 import openpyxl
@@ -237,3 +238,49 @@ def test_a_formula_that_was_never_calculated_is_not_a_missing_value(tmp_path):
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b'<c r="B2"', b'<c r="B2" t="str"'))
     assert content(tmp_path / "saved.xlsx") == [("a", "", None)]
+
+
+def test_saved_formulas_percentages_and_merged_cells(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Spring"], ["id", "share", "twice"], ["a", 0.25, 1], ["b", 0.5, "=B4*2"], [None, 1, "=B5*2"]):
+        book.active.append(row)
+    book.active["B3"].number_format = "0%"
+    book.active.merge_cells("A1:C1")
+    book.active.merge_cells("A4:A5")
+    book.save(tmp_path / "t.xlsx")
+    with zipfile.ZipFile(tmp_path / "t.xlsx") as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<f>B(\d)\*2</f><v ?(/>|></v>)", rb"<f>B\1*2</f><v>\1</v>", old.read(name)))
+    table = read_table(tmp_path / "saved.xlsx", required=["id", "share", "twice"])
+    cells = [[row[name] for name in table.columns] for row in table.rows]
+    assert cells == [["a", "0.25", "1"], ["b", "0.5", "4"], ["", "1", "5"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "participant site time_s\n007 Gjøvik 1.5\n8 Oslo nan\n",
+        'The spring run\n# Subject   Site  Time (s)\n  007\t"Gjøvik"  1,5 \n    8 Oslo\n',
+        '[{"participant":"007","site":"Gjøvik","time_s":1.5},\n{"site":"Oslo","participant":8,"time_s":null}]',
+        '[{"participant":"007","site":"Gjøvik","time_s":1.5}]\n{"participant":8,"data":[{"site":"Oslo"}]}\n',
+        '"subject_nr","participant","note","site","time_s"\n"1","007","[\\"a\\",\\"b\\"]","Gjøvik","1.5"\n'
+        '"1","8","C:\\","Oslo","NA"\n',
+    ],
+)
+def test_tables_as_programs_write_them(saved, text):
+    assert content(saved(text)) == EXPECTED
+
+
+def test_json_that_was_cut_short_is_refused(saved):
+    with pytest.raises(UserError, match="not whole JSON"):
+        content(saved('[{"participant":"007","time_s":1.5},{"partic'))
+
+
+def test_the_users_word_on_a_column_overrules_its_name(saved):
+    path, names = saved("image,file,subject,who\n1,a.png,cat,Ann\n"), {"required": ["image", "observer"]}
+    table = read_table(path, **names, aliases={"subject": "observer"}, columns={"image": "File", "observer": "who"})
+    assert (table.rows[0]["image"], table.rows[0]["observer"], table.rows[0]["subject"]) == ("a.png", "Ann", "cat")
+    with pytest.raises(UserError, match="no column called person"):
+        read_table(path, **names, columns={"observer": "person"})
+    with pytest.raises(UserError, match="put our name first"):
+        read_table(path, **names, columns={"who": "observer"})
