@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from ..controller.storage.records import Ending, Event, Mode, Venue
+from ..controller.storage.records import AlertRecord, Ending, Mode, Venue
 from ..controller.study import Study
 from ..controller.study.record import read_results
 from ..controller.study.withdrawal import find
@@ -34,7 +34,7 @@ def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
         if participant is not None:
             uid = find(store, participant).uid
             results = results.where(lambda session: session.participant == uid)
-        for event in store.select(Event):
+        for event in store.select(AlertRecord):
             events[event.session].append(f"{event.at} {event.text}")
     for trial in results.trials:
         trials[trial.session].append(trial)

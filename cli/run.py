@@ -49,8 +49,9 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one session."""
-    from ..controller.controller import Controller, NotStarted
+    from ..controller.controller import Controller
     from ..controller.procedures.intake import check_answers
+    from ..controller.session.admission import NotStarted
     from ..controller.storage.participants import check_age, clean_id
     from .live import watching
 
@@ -78,7 +79,7 @@ def run(
 
 
 def _confirm_id(controller: "Controller", participant: str, *, ask: bool) -> None:
-    if doubt := controller.doubt_about(participant):
+    if doubt := controller.admission.doubt_about(participant):
         say(doubt[0])
         if ask and not typer.confirm(doubt[1], err=True):
             raise UserError("Nothing was run; start again with the right id.")
@@ -89,7 +90,7 @@ def _confirm_age(controller: "Controller", participant: str, age: float | None, 
     from ..controller.session.returning import AgeConflict
 
     try:
-        controller.require_fitting_age(participant, age, mode)
+        controller.admission.require_fitting_age(participant, age, mode)
     except AgeConflict as conflict:
         if sys.stdin.isatty() and typer.confirm(f"{conflict} {conflict.question}", err=True):
             return True

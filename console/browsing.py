@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from ..controller.storage.records import Event, SessionRecord, TrialRecord
+from ..controller.storage.records import AlertRecord, SessionRecord, TrialRecord
 from ..controller.storage.store import Store
 from ..controller.study.withdrawal import find
 from ..stimuli.reading.measuring import Stimulus
@@ -61,7 +61,7 @@ def trial_view(trial: TrialRecord) -> TrialView:
 
 
 def session_view(
-    session: SessionRecord, participant: str, trials: Sequence[TrialRecord], incidents: Sequence[Event] = ()
+    session: SessionRecord, participant: str, trials: Sequence[TrialRecord], incidents: Sequence[AlertRecord] = ()
 ) -> SessionView:
     return SessionView(
         id=session.id,
@@ -94,7 +94,7 @@ def participant(store: Store, id_or_code: str) -> ParticipantView:
         person = find(store, id_or_code)
         sessions = [
             session_view(
-                each, person.id, store.select(TrialRecord, session=each.id), store.select(Event, session=each.id)
+                each, person.id, store.select(TrialRecord, session=each.id), store.select(AlertRecord, session=each.id)
             )
             for each in store.select(SessionRecord, participant=person.uid)
         ]

@@ -79,7 +79,7 @@ class ConsoleService:
     def start(self, start: Start) -> None:
         station, after = self._station(start.station), self.watch.latest
         careful = station.state == "idle" and not (start.confirmed or self._lab.kiosk)
-        if careful and (doubt := self._lab.controller.doubt_about(start.participant)):
+        if careful and (doubt := self._lab.controller.admission.doubt_about(start.participant)):
             raise NeedsConfirmation(" ".join(doubt))
         mode = "pilot" if start.pilot and self._lab.mode == "real" else self._lab.mode
         try:

@@ -1,7 +1,7 @@
 """A study's one controller: it holds the store, and opens sessions on stations."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Self
@@ -14,27 +14,24 @@ from ..progress import Progress, silent
 from ..protocol.messages import MAX_FLASHES_PER_S
 from .events import Alert
 from .monitor.colours import SessionColours, colours_for
-from .procedures.intake import check_answers, lab_intake
-from .procedures.steps import Plan
+from .procedures.intake import lab_intake
 from .scheduling.policy import Policy
 from .scheduling.refits import Refitter
-from .scheduling.sequence import Sequencer, next_position, scheduler_for
-from .session.conductor import Conductor, SessionOver
-from .session.history import describe_return, keep_thumbnails, plan_session, refuse_try_out, scenes_seen
+from .scheduling.sequence import Sequencer, scheduler_for
+from .session.admission import Admission, Applicant, NotStarted
+from .session.history import keep_thumbnails
+from .session.loop import StationLoop
+from .session.machine import Stopped
 from .session.picture_cache import PictureCache
 from .session.readiness import require_ready
-from .session.returning import AgeConflict, age_conflict, carried_over
-from .session.session import Equipment, Session
+from .session.session import Session
+from .session.trials import TrialRunner
 from .stations.local import local_station
 from .stations.station import Station
-from .storage.participants import check_age, near_matches
 from .storage.recorded import RecordedSettings, RecordedStation
 from .storage.records import (
-    CataloguedPair,
     Mode,
-    ParticipantRecord,
     SessionRecord,
-    TrialRecord,
     Venue,
     new_id,
     now,
@@ -44,11 +41,7 @@ from .storage.store import Store
 from .study import Study
 from .study.folder import JOURNAL_FOLDER
 from .study.record import collect, controller_lock
-from .study.snapshots import refuse_forgotten_looks, take_snapshot
-
-
-class NotStarted(UserError):
-    """There is no session, and nobody made a mistake: the participant declined, or has seen every scene."""
+from .study.snapshots import take_snapshot
 
 
 class Controller:
@@ -65,13 +58,13 @@ class Controller:
         self.settings = study.settings.at(venue)
         self._progress = progress
         self._expecting_more = False
-        self._sessions: dict[str, Session] = {}  # each participant's latest, while it may be open
         with ExitStack() as stack:
             self.store = stack.enter_context(study.store(create=True))
             stack.enter_context(controller_lock(study))
             self.store.close_stale_sessions()
             collect(study, self.store)
             keep_thumbnails(self.store, study.measure(progress).stimuli)
+            self.admission = Admission(study, self.store, self.settings)
             self._refitter = Refitter(study, self.store, venue, progress)
             stack.callback(self._refitter.close)
             self._pictures = PictureCache()
@@ -109,28 +102,9 @@ class Controller:
 
         return connect_station(name, store_id=self.store.id)
 
-    def doubt_about(self, participant: str) -> tuple[str, str] | None:
-        """What to tell the experimenter and what to ask them, if this id is returning or close to another."""
-        self.store.refuse_withdrawn(participant)
-        if earlier := self.trials_of(participant):
-            sessions = self.store.select(SessionRecord, participant=earlier[0].participant)
-            return describe_return(participant, sessions, earlier), "Is this the same person?"
-        if not self.store.participant(participant) and (similar := self.similar_ids(participant)):
-            return f"{participant} is a new id, but close to {', '.join(similar[:5])}.", "Is this a different person?"
-        return None
-
-    def similar_ids(self, participant: str) -> list[str]:
-        return near_matches(participant, (each.id for each in self.store.select(ParticipantRecord)))
-
-    def trials_of(self, participant: str) -> list[TrialRecord]:
-        known = self.store.participant(participant)
-        return self.store.select(TrialRecord, participant=known.uid) if known else []
-
-    def conductor(self, station: Station, mode: Mode = "real") -> Conductor:
+    def loop(self, station: Station, mode: Mode = "real") -> StationLoop:
         """Take a station in hand, with the results that it has kept."""
-        conductor = Conductor(station, self.store, self.settings, mode)
-        conductor.take_over()
-        return conductor
+        return StationLoop(station, self.store, self.settings, self.venue, mode)
 
     def session(
         self,
@@ -147,131 +121,84 @@ class Controller:
 
         An age that the id's earlier sessions rule out raises `AgeConflict`, unless `confirm_age`.
         """
-        conductor = self.conductor(station, mode)
-        return self.admit(conductor, *self.vet(conductor, participant, age, answers or {}, confirm_age), policy=policy)
+        loop = self.loop(station, mode)
+        applicant = self.admission.vet(participant, age, answers or {}, mode, confirm_age=confirm_age)
+        self.require_ready(loop)
+        return self.admit(loop, applicant, policy=policy)
 
-    def admit(
-        self,
-        conductor: Conductor,
-        person: ParticipantRecord,
-        age: float | None,
-        known: Mapping[str, str],
-        *,
-        policy: Policy | None = None,
-    ) -> Session:
-        """Ask the rest of the intake of someone whom `vet` has passed, and open their session."""
-        try:
-            intake = conductor.converse(lab_intake(self.settings, age, known))
-        except SessionOver:
-            raise NotStarted(f"The intake of {person.id} was stopped, and nothing is stored.") from None
-        if intake is None:
-            raise NotStarted(f"{person.id} did not consent, and nothing is stored.")
-        return self.open_session(conductor, person, age=age, intake=intake, policy=policy)
-
-    def require_fitting_age(self, participant: str, age: float | None, mode: Mode) -> None:
-        person = self.store.participant(participant)
-        earlier = self.store.select(SessionRecord, participant=person.uid, mode=mode) if person else []
-        if conflict := age_conflict(participant, age, earlier):
-            raise AgeConflict(conflict)
-
-    def vet(
-        self, conductor: Conductor, participant: str, age: float | None, answers: Mapping[str, str], confirm_age: bool
-    ) -> tuple[ParticipantRecord, float | None, dict[str, str]]:
-        """Raise whatever would stop a session. Returns the person, with their age and answers from earlier ones."""
-        check_age(age)
-        self.store.refuse_withdrawn(participant)
-        refuse_forgotten_looks(self.study, self.store, participant)
-        if not confirm_age:
-            self.require_fitting_age(participant, age, conductor.mode)
-        person = self.store.participant(participant) or ParticipantRecord.new(participant)
-        earlier = self.store.select(SessionRecord, participant=person.uid, mode=conductor.mode)
-        age, known = carried_over(self.settings.intake, earlier, age)
-        known |= check_answers(self.settings.intake, answers, age)
-        self._plan(self.store, person, self.require_ready(conductor).catalogue, conductor.mode)
-        return person, age, known
-
-    def require_ready(self, conductor: Conductor) -> SessionColours:
+    def require_ready(self, loop: StationLoop) -> SessionColours:
         """How this station would show the pairs, if it can."""
         self._require_in_place()
-        require_ready(conductor.station.info, self.study.catalogue(), conductor.mode)
-        return colours_for(self.study, conductor.station, conductor.mode, self._progress)
+        require_ready(loop.station.info, self.study.catalogue(), loop.mode)
+        return colours_for(self.study, loop.station, loop.mode, self._progress)
+
+    def admit(self, loop: StationLoop, applicant: Applicant, *, policy: Policy | None = None) -> Session:
+        """Ask the rest of the intake of someone who has been vetted, and open their session."""
+        try:
+            intake = loop.run(lab_intake(self.settings, applicant.age, applicant.answers))
+        except Stopped:
+            raise NotStarted(f"The intake of {applicant.person.id} was stopped, and nothing is stored.") from None
+        if intake is None:
+            raise NotStarted(f"{applicant.person.id} did not consent, and nothing is stored.")
+        return self.open_session(loop, Applicant(applicant.person, applicant.age, intake), self.store, policy=policy)
 
     def open_session(
         self,
-        conductor: Conductor,
-        person: ParticipantRecord,
+        loop: StationLoop,
+        applicant: Applicant,
+        store: Store,
         *,
-        age: float | None,
-        intake: Mapping[str, str],
         policy: Policy | None = None,
+        avoid: Collection[str] = (),
     ) -> Session:
-        """Put a session on the conductor's store: the study's own, or one in memory for a visit off the record."""
-        store, station, settings = conductor.store, conductor.station, self.settings
+        """`store` is the study's own, or one in memory for a visit off the record. Scenes to `avoid` come last."""
+        settings, info = self.settings, loop.station.info
         if policy:
             settings = replace(settings, schedule=replace(settings.schedule, policy=policy.name))
-        colours = self.require_ready(conductor)
-        model = self._refitter.model(colours.catalogue, age)
-        fit, catalogue = model.fit, model.pairs
+        colours = self.require_ready(loop)
+        model = self._refitter.model(colours.catalogue, applicant.age)
         with store.transaction():
-            person = store.enrol(person)
-            plan, spent, first_position = self._plan(store, person, catalogue, conductor.mode)
+            person = store.enrol(applicant.person)
+            left = self.admission.remaining(store, person, model.pairs, loop.mode)
             record = SessionRecord(
                 id=new_id(),
                 participant=person.uid,
-                mode=conductor.mode,
+                mode=loop.mode,
                 venue=self.venue,
-                age=age,
-                site=station.info.site,
+                age=applicant.age,
+                site=info.site,
                 settings=RecordedSettings.of(settings),
-                catalogue=store.add_document(msgspec.json.encode(catalogue)),
+                catalogue=store.add_document(msgspec.json.encode(model.pairs)),
                 colour_table=self.study.space.label,
                 software=software(),
-                station=RecordedStation.of(station.info),
-                fit=store.add_document(fit.to_json()),
+                station=RecordedStation.of(info),
+                fit=store.add_document(model.fit.to_json()),
                 calibration=colours.record,
-                planned_trials=plan.trials,
-                intake=dict(intake),
+                planned_trials=left.plan.trials,
+                intake=dict(applicant.answers),
                 started_at=now(),
             )
-            store.close_stale_sessions(participant=person.uid)
-            earlier = store.select(SessionRecord, participant=person.uid, mode=record.mode)
-            store.insert(record)
-            if conflict := age_conflict(person.id, age, earlier):
-                store.log(record.id, f"{conflict} The experimenter confirmed the new age.")
-            on_record = store is self.store
-            equipment = Equipment(
-                settings,
-                conductor,
-                Sequencer(
-                    scheduler_for(record, catalogue, fit, policy),
-                    self._refitter.exposure,
-                    spent,
-                    last_position=first_position - 1 + plan.practice + plan.trials,
-                    counts=on_record and conductor.mode == "real" and person.excluded is None,
-                ),
-                {each.pair.name: each for each in self.study.stimuli()},
-                self._pictures,
-                colours,
-                afterwards=lambda: self._after(record.id, person, conductor, colours, on_record),
+            sequencer = Sequencer(
+                scheduler_for(record, model.pairs, model.fit, policy),
+                self._refitter.exposure,
+                left.spent,
+                last_position=left.next_position - 1 + left.plan.practice + left.plan.trials,
+                counts=store is self.store and record.mode == "real" and person.excluded is None,
             )
-            session = self._sessions[person.uid] = Session(record, person, plan, equipment)
-        return session
-
-    def _plan(
-        self, store: Store, person: ParticipantRecord, catalogue: list[CataloguedPair], mode: Mode
-    ) -> tuple[Plan, set[str], int]:
-        """What is left for this person, the scenes that they have spent, and their next position."""
-        if (latest := self._sessions.get(person.uid)) and latest.ending is None:
-            raise UserError(f"{person.id} is in a session already; stop that one first.")
-        earlier = store.select(SessionRecord, participant=person.uid)
-        refuse_try_out(person.id, earlier, mode)
-        trials = store.select(TrialRecord, participant=person.uid)
-        spent = scenes_seen(self.study, store, trials)
-        unseen = len({pair.scene for pair in catalogue} - spent)
-        plan = plan_session(self.settings.session, earlier, trials, unseen, mode)
-        if not plan.trials:
-            raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
-        return plan, spent, next_position(trials)
+            self.admission.enter(store, person, record)
+        trials = TrialRunner(
+            session=record,
+            settings=settings,
+            station=loop.station,
+            store=store,
+            record=self.store,
+            sequencer=sequencer,
+            stimuli={each.pair.name: each for each in self.study.stimuli()},
+            pictures=self._pictures,
+            colours=colours,
+            avoid=avoid,
+        )
+        return Session(person, left.plan, loop, trials, afterwards=lambda: self._after(loop, trials))
 
     def _require_in_place(self) -> None:
         if self.store.moved:
@@ -280,20 +207,19 @@ class Controller:
                 "that back, or start again there."
             )
 
-    def _after(
-        self, session: str, person: ParticipantRecord, conductor: Conductor, colours: SessionColours, on_record: bool
-    ) -> None:
-        def snapshot() -> None:
-            try:
-                self._require_in_place()
-                take_snapshot(self.study)
-            except UserError as error:
-                conductor.tell(Alert(text := f"The session has no snapshot. {error}"))
-                with suppress(UserError, sqlite3.IntegrityError):  # they may have withdrawn already
-                    self.store.log(session, text)
+    def _after(self, loop: StationLoop, trials: TrialRunner) -> None:
+        self.admission.leave(trials.session)
+        if trials.store is self.store:
+            if trials.session.mode == "real":
+                self._refitter.session_ended(trials.colours.catalogue, refit_now=self._expecting_more)
+            self._snapshots.submit(self._snapshot, loop, trials.session)
 
-        self._sessions.pop(person.uid, None)
-        if on_record and conductor.mode == "real":
-            self._refitter.session_ended(colours.catalogue, refit_now=self._expecting_more)
-        if on_record:
-            self._snapshots.submit(snapshot)
+    def _snapshot(self, loop: StationLoop, session: SessionRecord) -> None:
+        try:
+            self._require_in_place()
+            take_snapshot(self.study)
+        except UserError as error:
+            text = f"The session has no snapshot. {error}"
+            with suppress(UserError, sqlite3.IntegrityError):  # they may have withdrawn already
+                self.store.log(session.id, text)
+            loop.tell(Alert(text))

@@ -6,20 +6,22 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from queue import SimpleQueue
 from typing import Literal, Self
 
 from ..errors import UserError
 from ..progress import Progress, silent
-from ..protocol.messages import StationInfo
+from ..protocol.messages import Answered, StationInfo
 from .controller import Controller
 from .events import Alert, SessionBegan, SessionEvent, tell
 from .procedures.kiosk import attract_page
-from .procedures.steps import page
-from .session.conductor import Conductor, SessionOver
+from .procedures.pages import waiting
+from .procedures.steps import Idle, only
+from .session.actions import Order
+from .session.loop import StationLoop
+from .session.machine import Stopped
 from .session.visits import Kiosk
 from .stations.station import Station
 from .storage.records import Mode, SessionRecord, Venue
@@ -31,7 +33,7 @@ VISITORS_AGES = (None, 3, 5, 9)  # one in each group of the gaze search
 # A station's thread gives way at each socket call and commit. Beside a refit, it would lose the usual 5 ms at each.
 SWITCH_INTERVAL_S = 0.0002
 
-State = Literal["offline", "idle", "intake", "running", "paused"]
+StationState = Literal["offline", "idle", "intake", "running", "paused"]
 
 log = logging.getLogger(__name__)
 
@@ -58,26 +60,24 @@ class LabStation:
         self.problem = "It is starting."
         self.session: SessionRecord | None = None
         self._lab, self._connect, self._retry = lab, connect, retry
-        self._conductor: Conductor | None = None
-        self._busy = False
-        self._lock = threading.Lock()
-        self._requests: SimpleQueue[_Request] = SimpleQueue()
+        self._lock = threading.RLock()  # over the next three, so that `state` agrees with the order of the inbox
+        self._loop: StationLoop | None = None
+        self._activity: Literal["idle", "busy", "paused"] = "idle"
+        self._request: _Request | None = None
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
     @property
     def linked(self) -> bool:
-        return bool((conductor := self._conductor) and conductor.station.linked)
+        return bool((loop := self._loop) and loop.station.linked)
 
     @property
-    def state(self) -> State:
+    def state(self) -> StationState:
         """`paused` holds from the order on, though a running trial goes to its end."""
-        conductor = self._conductor
-        if conductor is None or not (self._busy or self.linked):
-            return "offline"
-        if not self._busy:
-            return "idle"
-        return "paused" if conductor.orders.pause else "running" if self.session else "intake"
+        with self._lock:
+            if self._activity == "busy":
+                return "running" if self.session else "intake"
+            return self._activity if self._activity == "paused" or self.linked else "offline"
 
     def wait_until_idle(self, timeout_s: float = 60) -> None:
         """Until it has connected, or its session is over."""
@@ -106,39 +106,41 @@ class LabStation:
         """Begin a session. Returns once nothing can refuse it, and raises `UserError` if something does."""
         if self._lab.kiosk:
             raise UserError(f"{self.name} is a kiosk, whose visitors start their own sessions.")
+        request = _Request(participant, age, mode or self._lab.mode, answers or {}, confirm_age)
         with self._lock:
-            if (conductor := self._conductor) is None or self.state != "idle":
+            if self._loop is None or self.state != "idle":
                 raise UserError(
                     f"{self.name} is {self.state}, and only an idle station can start. {self.problem}".strip()
                 )
-            self._busy = True
-            request = _Request(participant, age, mode or self._lab.mode, answers or {}, confirm_age)
-            self._requests.put(request)
-            conductor.station.wake()
+            self._activity, self._request = "busy", request
+            self._loop.interrupt(request)
         request.accepted.result()
 
     def pause(self) -> None:
-        self._order(pause=True)
+        self._order(Order.PAUSE)
 
     def resume(self) -> None:
-        self._order(pause=False)
+        self._order(Order.RESUME)
 
     def skip(self) -> None:
-        self._order(skip=True)
+        self._order(Order.SKIP)
 
     def stop(self) -> None:
-        self._order(stop=True)
+        self._order(Order.STOP)
 
-    def _order(self, **orders: bool) -> None:
-        if not (self._busy and (conductor := self._conductor)):
-            raise UserError(f"{self.name} has no session.")
-        conductor.order(**orders)
+    def _order(self, order: Order) -> None:
+        with self._lock:
+            if self._loop is None or self._activity == "idle":
+                raise UserError(f"{self.name} has no session.")
+            if order in (Order.PAUSE, Order.RESUME):
+                self._activity = "paused" if order is Order.PAUSE else "busy"
+            self._loop.order(order)
 
     def _work(self) -> None:
         while not self._closing.is_set():
             try:
                 with self._connect() as station:
-                    self._serve(self._lab.controller.conductor(station, self._lab.mode))
+                    self._serve(self._lab.controller.loop(station, self._lab.mode))
             except UserError as error:
                 self._trouble(str(error))
             except Exception as error:  # one station's fault must not pass unnoticed, nor stop the others
@@ -146,52 +148,62 @@ class LabStation:
                 self._trouble(f"{self.name} failed: {error!r}")
             finally:
                 with self._lock:
-                    self._conductor, self.session, self._busy = None, None, False
-                    while not self._requests.empty():
-                        self._requests.get().accepted.set_exception(UserError(f"{self.name} went offline."))
+                    self._loop = None
+                    self._become_idle(UserError(f"{self.name} went offline."))
             if not self._retry:
                 return
             self._closing.wait(RETRY_S)
 
-    def _serve(self, conductor: Conductor) -> None:
-        conductor.followers.append(self._hear)
-        kiosk = Kiosk(self._lab.controller, conductor) if self._lab.kiosk else None
+    def _serve(self, loop: StationLoop) -> None:
+        controller = self._lab.controller
+        loop.followers.append(self._hear)
+        kiosk = Kiosk(controller, loop) if self._lab.kiosk else None
         if kiosk:  # before the last problem is forgotten, so that one which lasts is reported once
-            self._lab.controller.require_ready(conductor)
-        self._conductor, self.problem = conductor, ""
-        settings = self._lab.controller.settings
-        waiting = page(title=settings.text.waiting_title, body=settings.text.waiting, answerable=False)
+            controller.require_ready(loop)
+        with self._lock:
+            self._loop, self.info, self.problem = loop, loop.station.info, ""
+        page = attract_page(controller.settings) if kiosk else waiting(controller.settings)
         while not self._closing.is_set():
-            self.info, conductor.mode = conductor.station.info, self._lab.mode
-            conductor.clear()
-            with suppress(SessionOver):
-                conductor.show(
-                    attract_page(settings) if kiosk else waiting,
-                    until=lambda: self._closing.is_set() or not self._requests.empty(),
-                )
-                if not self._closing.is_set():
-                    self._attend(kiosk.visit if kiosk else partial(self._run, conductor, self._requests.get()))
+            loop.open_sitting(self._lab.mode)
+            wanted = loop.run(only(Idle(page)))
+            self.info, refusal = loop.station.info, None
+            if self._closing.is_set() or wanted is None or (isinstance(wanted, Answered) and wanted.how == "stopped"):
+                continue
+            try:
+                if kiosk:
+                    with self._lock:
+                        self._activity = "busy"
+                    loop.open_sitting(self._lab.mode)
+                    kiosk.visit()
+                else:
+                    refusal = self._sit(loop, wanted)
+            except Stopped:
+                pass
+            except UserError as error:
+                self._trouble(str(error))
+            self._become_idle(refusal)
 
-    def _attend(self, sitting: Callable[[], None]) -> None:
-        self._busy = True
+    def _sit(self, loop: StationLoop, request: _Request) -> Exception | None:
+        """Returns why the request was refused, if it was."""
+        controller = self._lab.controller
+        loop.open_sitting(request.mode)
         try:
-            sitting()
-        except UserError as error:
-            self._trouble(str(error))
-        finally:
-            self._busy, self.session = False, None
-
-    def _run(self, conductor: Conductor, request: _Request) -> None:
-        controller, conductor.mode = self._lab.controller, request.mode
-        try:
-            vetted = controller.vet(conductor, request.participant, request.age, request.answers, request.confirm_age)
+            applicant = controller.admission.vet(
+                request.participant, request.age, request.answers, request.mode, confirm_age=request.confirm_age
+            )
+            controller.require_ready(loop)
         except Exception as error:
-            self._busy = False
-            request.accepted.set_exception(error)
-            return
+            return error
         self.problem = ""
         request.accepted.set_result(None)
-        controller.admit(conductor, *vetted).run()
+        controller.admit(loop, applicant).run()
+        return None
+
+    def _become_idle(self, refusal: Exception | None) -> None:
+        with self._lock:
+            request, self._request, self._activity, self.session = self._request, None, "idle", None
+            if request and not request.accepted.done():
+                request.accepted.set_exception(refusal)
 
     def _hear(self, event: SessionEvent) -> None:
         if isinstance(event, SessionBegan):
@@ -203,13 +215,11 @@ class LabStation:
             self.problem = text
             self._lab.tell(self.name, Alert(text))
 
-    def _close(self) -> None:
-        """Keep ordering a stop, since the station's own thread clears it between sessions."""
-        self._closing.set()
-        while self._thread and self._thread.is_alive():
-            if conductor := self._conductor:
-                conductor.order(stop=True)
-            self._thread.join(0.05)
+    def _begin_closing(self) -> None:
+        with self._lock:
+            self._closing.set()
+            if self._loop:
+                self._loop.order(Order.STOP)
 
 
 class Lab:
@@ -272,6 +282,7 @@ class Lab:
 
     def _close(self) -> None:
         for station in self.stations.values():
-            station._closing.set()
+            station._begin_closing()
         for station in self.stations.values():
-            station._close()
+            if station._thread:
+                station._thread.join()

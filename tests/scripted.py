@@ -32,7 +32,6 @@ class ScriptedStation(Examined):
 
     def __init__(self, *trials, info=INFO, answer=None, otherwise=lambda trial: [result_of(trial)]):
         self.info = info
-        self.pending = []
         self.linked = True
         self.commands = []
         self.pictures = set()
@@ -67,19 +66,20 @@ class ScriptedStation(Examined):
             self.report(result_of(self.shown(Trial)[-1], "aborted"))
 
     def report(self, *reports):
-        self._reports.put(list(reports))
+        for each in reports:
+            self.post(each)
 
-    def poll(self, timeout_s):
+    def post(self, item):
+        self._reports.put(item)
+
+    def receive(self, timeout_s):
         try:
-            return self._reports.get(timeout=timeout_s)
+            return self._reports.get(timeout=max(timeout_s, 0))
         except queue.Empty:
-            return []
+            return None
 
     def acknowledge(self, trial_id):
         self.acknowledged.append(trial_id)
-
-    def wake(self):
-        self.report()
 
     def __enter__(self):
         return self

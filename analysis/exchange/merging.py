@@ -14,7 +14,7 @@ from ...controller.session.history import keep_thumbnails
 from ...controller.storage.copies import STORE_FILE, opened
 from ...controller.storage.erasing import fits_taught_by, take_marks
 from ...controller.storage.participants import id_key, qualified_id
-from ...controller.storage.records import Event, ParticipantRecord, SessionRecord, TrialRecord
+from ...controller.storage.records import AlertRecord, ParticipantRecord, SessionRecord, TrialRecord
 from ...controller.storage.results import Results
 from ...controller.storage.store import Store
 from ...controller.study import Study
@@ -166,10 +166,12 @@ class _Merger:
         for text in differing:
             store.log(session.id, f"Merged despite a difference. {text}")
 
-    def _new_events(self) -> list[Event]:
-        known = set(self._store.select(Event))
+    def _new_events(self) -> list[AlertRecord]:
+        known = set(self._store.select(AlertRecord))
         return [
-            each for each in self._other.select(Event) if each.session in self.theirs.sessions and each not in known
+            each
+            for each in self._other.select(AlertRecord)
+            if each.session in self.theirs.sessions and each not in known
         ]
 
     def _add_trials(self) -> None:

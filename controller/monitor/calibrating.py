@@ -1,10 +1,9 @@
 """Measuring and verifying a monitor through its station's own display."""
 
 import tempfile
-import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -20,8 +19,9 @@ from ...progress import Progress, silent
 from ...protocol.instruments import Patch, Probed
 from ...protocol.messages import Answered, Screen
 from ..stations import connect_station
+from ..stations.connection import LinkLost
 from ..stations.local import local_station
-from ..stations.station import LinkLost, Station
+from ..stations.station import Station
 from ..storage.records import new_id
 from .state import ask, install, keep, origin_of, probe, read_monitor_state, refuse_simulated
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 STORE_ID = "calibration"  # no store has this id, so the display hands over nobody's results
-ATTEND_EVERY_S = 0.1
+LOOK_EVERY_S = 0.2
 
 WARM_UP = "The monitor should have been on for half an hour, and the room lit as it is for a session."
 AUTOMATIC_STEPS = "A white square comes next. Put the meter on it and press Space again. The rest runs by itself."
@@ -65,17 +65,15 @@ def open_station(name: str | None = None, *, screen: int | None = None) -> Itera
 
 
 class _Patches:
-    """Shows patches. Whatever the meter does meanwhile, the display must keep hearing from its controller."""
+    """Shows patches, and notices when one is disturbed."""
 
     def __init__(self, station: Station) -> None:
-        self._station, self._lock = station, threading.Lock()
+        self._station = station
         self.first = self._latest = probe(station)
-        self.done = threading.Event()
         self.progress = 0.0
 
     def show(self, rgb: Rgb) -> None:
-        with self._lock:
-            self._latest = ask(self._station, Patch(id=new_id(), rgb=rgb, progress=self.progress), Probed)
+        self._latest = ask(self._station, Patch(id=new_id(), rgb=rgb, progress=self.progress), Probed)
         self._check(self._latest)
 
     def confirm(self) -> None:
@@ -84,36 +82,17 @@ class _Patches:
     def await_press(self) -> None:
         self.show(WHITE)
         while not self._look().pressed:
-            time.sleep(2 * ATTEND_EVERY_S)
+            time.sleep(LOOK_EVERY_S)
 
     def _look(self) -> Probed:
-        with self._lock:
-            self._check(now := probe(self._station))
+        self._check(now := probe(self._station))
         return now
-
-    def attend(self) -> None:
-        with suppress(UserError):  # the next request meets it too
-            while not self.done.wait(ATTEND_EVERY_S):
-                with self._lock:
-                    self._station.poll(0)
 
     def _check(self, now: Probed) -> None:
         if now.patch != self._latest.id:
             raise UserError("The patch left the screen: Escape was pressed, a window covers it or the link dropped.")
         if (now.monitor, now.lut) != (self.first.monitor, self.first.lut):
             raise UserError(f"The monitor or its video LUT changed meanwhile. {now.lut_detail} Switch off night light.")
-
-
-@contextmanager
-def attended(station: Station) -> Iterator[_Patches]:
-    patches = _Patches(station)
-    thread = threading.Thread(target=patches.attend, name="attend", daemon=True)
-    thread.start()
-    try:
-        yield patches
-    finally:
-        patches.done.set()
-        thread.join()
 
 
 def measure_monitor(
@@ -140,18 +119,16 @@ def verify_monitor(
     refuse_simulated(station, meter.simulated)
     colour = meter.colour and profile.summary.primaries_xy is not None
     readings = _take(station, meter, verification_patches(colour=colour, short=meter.slow), None, guided, progress)
-    with attended(station):
-        verification = verify(profile, readings)
+    verification = verify(profile, readings)
     keep(station, monitor.probed, "verification", verification)
     return verification
 
 
 def install_fit(station: Station, readings: Readings) -> "Fitted":
     """Fit a profile and put it in force."""
-    with attended(station):
-        from ...calibration.fitting import fit_profile
+    from ...calibration.fitting import fit_profile
 
-        fitted = fit_profile(readings)
+    fitted = fit_profile(readings)
     return replace(fitted, profile=install(station, fitted.profile))
 
 
@@ -160,17 +137,17 @@ def _take(
 ) -> Readings:
     if guided:
         _explain(station, TYPED_STEPS if meter.slow else AUTOMATIC_STEPS)
-    with attended(station) as screen:
-        if guided and not meter.slow:
-            screen.await_press()
+    screen = _Patches(station)
+    if guided and not meter.slow:
+        screen.await_press()
 
-        def on_screen_too(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
-            for done, item in enumerate(progress(items, total=total, description=description), 1):
-                screen.progress = done / total
-                yield item
+    def on_screen_too(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
+        for done, item in enumerate(progress(items, total=total, description=description), 1):
+            screen.progress = done / total
+            yield item
 
-        origin = origin_of(screen.first, meter=meter.name, simulated=meter.simulated or station.info.simulated)
-        return measure(patches, meter, screen, origin=origin, path=path, progress=on_screen_too)
+    origin = origin_of(screen.first, meter=meter.name, simulated=meter.simulated or station.info.simulated)
+    return measure(patches, meter, screen, origin=origin, path=path, progress=on_screen_too)
 
 
 def _explain(station: Station, steps: str) -> None:

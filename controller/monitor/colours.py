@@ -1,9 +1,9 @@
 """What a station's calibration means for a session."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -22,8 +22,6 @@ from .state import LUT_REMEDY, MonitorState, read_monitor_state
 
 if TYPE_CHECKING:
     from ...calibration.correction import Correction
-
-T = TypeVar("T")
 
 PROBE_TIMEOUT_S = 2.0
 CLOCK_SLACK_DAYS = 1.0  # the pass may have been dated by another controller
@@ -67,7 +65,7 @@ def colours_for(study: Study, station: Station, mode: Mode, progress: Progress =
         return SessionColours(monitor.probed, catalogue, faults + warnings)
 
     viewing = Viewing(profile.response, settings.target, correct=correction is not None)
-    shown = viewing.measure(study.stimuli(), study.space, study.cache, _attended(station, progress))
+    shown = viewing.measure(study.stimuli(), study.space, study.cache, progress)
     lost = [_describe_loss(pair.name, each) for pair, each in zip(catalogue, shown, strict=True) if each.lost]
     if mode == "real" and correction and lost:
         raise UserError("\n".join(lost))
@@ -179,14 +177,3 @@ def _record(
         "profile": profile,
     }
     return msgspec.json.decode(msgspec.json.encode(record), type=dict[str, Any])
-
-
-def _attended(station: Station, progress: Progress) -> Progress:
-    """A display that hears nothing for two seconds takes its controller for lost."""
-
-    def attended(items: Iterable[T], /, *, total: int, description: str) -> Iterator[T]:
-        for item in progress(items, total=total, description=description):
-            yield item
-            station.ask(Probe(id=new_id()), PROBE_TIMEOUT_S)
-
-    return attended

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..storage.records import TrialRecord
+from ..storage.records import Ending, TrialRecord
 from ..study.settings import Settings
 from ..study.texts import fill
 from .intake import CONSENTERS, ask_consent, ask_questions, buttons
@@ -57,7 +57,7 @@ def _ask_age(settings: Settings) -> Dialogue[int | None]:
             return int(year.value) if year.how == "button" else None
 
 
-def visit_procedure(settings: Settings, plan: Plan, code: str | None) -> Procedure:
+def visit_procedure(settings: Settings, plan: Plan, code: str | None) -> Procedure[Ending]:
     """The withdrawal code is on the first page as well as the last, which a visit cut short never reaches."""
     text, kiosk = settings.text, settings.kiosk
     body = fill(text.kiosk_instructions, total=plan.trials, timeout_s=settings.trial.timeout_s)

@@ -1,24 +1,25 @@
-"""The course of a session, as a pure state machine.
+"""What a procedure can ask for.
 
-A procedure is a generator. It yields what should happen next, a `Page` or a `NextTrial`, and is sent what came of it.
-It returns why the session ended. `Session` does the rest: the store, the station, faults and the experimenter's orders.
+A procedure is a generator, and pure. It yields the next step and is sent what came of it. The session machine does the
+rest: the store, the station, faults and the experimenter's orders.
 """
 
-from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ...protocol.messages import Answered
+from ...protocol.messages import Answered, Screen
 from ..storage.records import Ending
-from ..study.settings import Settings
-from ..study.texts import fill
 
 
 @dataclass(frozen=True)
 class Page:
     """Fields of a `Screen`. The reply is its `Answered`."""
 
-    fields: Mapping[str, Any] = field(default_factory=dict)
+    fields: Mapping[str, Any]
+
+    def on_screen(self, screen_id: str, grey: int, banner: str) -> Screen:
+        return Screen(id=screen_id, grey=grey, banner=banner, **self.fields)
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,30 @@ class AskIfPresent:
     trial_id: str
 
 
+@dataclass(frozen=True)
+class Idle:
+    """A page between participants, which no pause holds up. The reply is its `Answered`, or None after a stop."""
+
+    page: Page
+
+
+@dataclass(frozen=True)
+class Farewell:
+    """The last page. It is left after so long even if the link is lost."""
+
+    page: Page
+    shown_s: float
+
+
+@dataclass(frozen=True)
+class EndSession:
+    session: str
+    ending: Ending
+
+
 T = TypeVar("T")
-Procedure = Generator[Page | NextTrial | AskIfPresent, Any, Ending]
+Step = Page | NextTrial | AskIfPresent | Idle | Farewell | EndSession
+Procedure = Generator[Step, Any, T]
 Dialogue = Generator[Page, Answered, T]  # pages alone
 
 
@@ -51,27 +74,6 @@ def page(**fields: Any) -> Page:
     return Page(fields)
 
 
-def lab_procedure(settings: Settings, plan: Plan, clock: Callable[[], float]) -> Procedure:
-    """Instructions, practice, and trials in blocks with a self-paced break between them."""
-    text, session = settings.text, settings.session
-
-    def waiting(title: str, body: str, done: int = 0, **more: Any) -> Page:
-        values = {"timeout_s": settings.trial.timeout_s, "block": session.block, "done": done, "total": plan.trials}
-        return page(title=fill(title, **values), body=fill(body, **values), hint=text.go_on, **more)
-
-    yield waiting(text.instructions_title, text.instructions, notice=text.flicker_warning)
-    deadline_s = clock() + 60 * session.max_minutes
-    if plan.practice:
-        yield waiting(text.practice_title, text.practice)
-        for _ in range(plan.practice):
-            if (yield NextTrial(practice=True)) is None:
-                return "completed"
-        yield waiting(text.practice_over_title, text.practice_over)
-    for done in range(plan.trials):
-        if done and done % session.block == 0 and clock() < deadline_s:
-            yield waiting(text.break_title, text.break_body, done, progress=done / plan.trials)
-        if clock() >= deadline_s:
-            return "time_limit"
-        if (yield NextTrial()) is None:
-            break
-    return "completed"
+def only(step: Step | None = None) -> Procedure[Any]:
+    """A procedure of one step or none, which returns the reply."""
+    return step and (yield step)

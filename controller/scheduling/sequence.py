@@ -73,7 +73,7 @@ class SharedExposure:
 
 
 @dataclass(frozen=True)
-class Drawn:
+class Reserved:
     trial_id: str
     position: int
     choice: Choice
@@ -104,7 +104,7 @@ class Sequencer:
 
     def draw(
         self, trials: Sequence[TrialRecord], searches: Mapping[int, Search], *, practice: bool, avoid: Collection[str]
-    ) -> Drawn | None:
+    ) -> Reserved | None:
         """Choose, and reserve the exposure until `shared.settle`."""
         with self.shared.lock:
             if (choice := self.peek(trials, searches, practice=practice, avoid=avoid)) is None:
@@ -119,7 +119,7 @@ class Sequencer:
                 planned_trials=self.last_position,
                 spent=sorted(self.spent),
             )
-            drawn = Drawn(new_id(), next_position(trials), choice, decision)
+            drawn = Reserved(new_id(), next_position(trials), choice, decision)
             if self.counts and not practice:
                 self.shared.reserve(drawn.trial_id, choice.entry.info.key, drawn.position)
             return drawn

@@ -1,8 +1,6 @@
 """Pairs decoded and ready to send, a few at a time."""
 
-import math
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,18 +14,16 @@ from ...stimuli.reading.pictures import Pixels, as_picture, read_picture
 from ..stations.station import Station
 
 KEPT_PAIRS = 4
-GUESS_EVERY_S = 0.25
 
 Correction = Callable[[Pixels], Pixels] | None
 
 
 @dataclass(frozen=True)
-class Ready:
+class Decoded:
     original: Picture
     changed: Picture
     outline: Picture
     overlay: Overlay
-    region: bytes
 
     def load_on(self, station: Station) -> None:
         for picture in (self.original, self.changed, self.outline):
@@ -36,11 +32,11 @@ class Ready:
 
 class PictureCache:
     def __init__(self) -> None:
-        self._pairs: OrderedDict[tuple[str, object], Future[Ready]] = OrderedDict()
+        self._pairs: OrderedDict[tuple[str, object], Future[Decoded]] = OrderedDict()
         self._lock = threading.Lock()
         self._workers = ThreadPoolExecutor(2, thread_name_prefix="decode")
 
-    def fetch(self, stimulus: Stimulus, show: Correction = None) -> Future[Ready]:
+    def fetch(self, stimulus: Stimulus, show: Correction = None) -> Future[Decoded]:
         """Start decoding a pair, unless it is at hand. `show` corrects its colours for a monitor."""
         key = stimulus.fingerprint, show
         with self._lock:
@@ -59,27 +55,6 @@ class PictureCache:
         self._pairs.clear()
 
 
-class Preloader:
-    """Sends the likely next pair during a search. `likely` fetches it, given how long the search will be."""
-
-    def __init__(self, station: Station, likely: Callable[[float], Future[Ready] | None]) -> None:
-        self._station, self._likely = station, likely
-        self._onset_s = self._due_s = math.inf
-        self._decoding: Future[Ready] | None = None
-
-    def start(self) -> None:
-        self._onset_s = self._due_s = time.monotonic()
-
-    def step(self) -> None:
-        if self._decoding and self._decoding.done():
-            if not self._decoding.exception():  # it will be raised if that pair is really drawn
-                self._decoding.result().load_on(self._station)
-            self._decoding = None
-        if not self._decoding and time.monotonic() >= self._due_s:
-            self._due_s = time.monotonic() + GUESS_EVERY_S
-            self._decoding = self._likely(self._due_s - self._onset_s)
-
-
 def _read(path: Path, digest: str, show: Correction) -> Picture:
     picture = as_picture(pixels := read_picture(path))
     if picture.digest != digest:
@@ -87,9 +62,8 @@ def _read(path: Path, digest: str, show: Correction) -> Picture:
     return as_picture(show(pixels)) if show else picture
 
 
-def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -> Ready:
+def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -> Decoded:
     changed = _read(stimulus.pair.changed, stimulus.changed_digest, show)
-    region = stimulus.region
-    ring, x, y = region.outline()
+    ring, x, y = stimulus.region.outline()
     outline = as_picture(ring)
-    return Ready(original.result(), changed, outline, Overlay(digest=outline.digest, x=x, y=y), region.to_bytes())
+    return Decoded(original.result(), changed, outline, Overlay(digest=outline.digest, x=x, y=y))

@@ -2,39 +2,41 @@
 
 import secrets
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 
 from ..controller import Controller
 from ..events import SessionEvent, TrialBegan
 from ..procedures.kiosk import admission, result_page, visit_procedure
 from ..storage.records import ParticipantRecord
-from .conductor import Conductor
+from ..storage.store import Store
+from .admission import Applicant
+from .loop import StationLoop
 
 CODE_LETTERS = "ACDEFHJKMNPRTWXY34679"  # none that is easily taken for another
 PLAYED_BEFORE = "had played before, so may have seen a scene twice"
 
 
 class Kiosk:
-    def __init__(self, controller: Controller, conductor: Conductor) -> None:
+    def __init__(self, controller: Controller, loop: StationLoop) -> None:
         self._controller = controller
-        self._conductor = conductor
+        self._loop = loop
         self._shown_s: dict[str, float] = {}  # when each scene was last on this screen
-        conductor.followers.append(self._note)
+        loop.followers.append(self._note)
 
     def visit(self) -> None:
         """See one visitor through, from the age to the result."""
-        controller, conductor, settings = self._controller, self._conductor, self._controller.settings
-        if (visitor := conductor.converse(admission(settings))) is None:
+        controller, loop, settings = self._controller, self._loop, self._controller.settings
+        if (visitor := loop.run(admission(settings))) is None:
             return
-        with conductor.off_the_record() if visitor.intake is None else nullcontext():
+        with closing(Store(None)) if visitor.intake is None else nullcontext(controller.store) as store:
             code = f"{_letters(4)}-{_letters(4)}" if visitor.intake else None
             person = ParticipantRecord.new(
                 f"visitor-{_letters(7)}",
                 withdrawal_code=code,
                 excluded=PLAYED_BEFORE if (visitor.intake or {}).get("seen_before") == "played" else None,
             )
-            session = controller.open_session(conductor, person, age=visitor.age, intake=visitor.intake or {})
-            session.avoid = self._watched()
+            applicant = Applicant(person, visitor.age, visitor.intake or {})
+            session = controller.open_session(loop, applicant, store, avoid=self._watched())
             session.run(
                 visit_procedure(settings, session.plan, code),
                 farewell=lambda: (

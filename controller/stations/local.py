@@ -15,6 +15,8 @@ from pathlib import Path
 from ...display.agent.picture_store import remove_pixel_folders
 from ...errors import UserError
 from ...protocol.keys import KeyPair
+from ...protocol.sockets import Dialler
+from .connection import Connection
 from .station import Station
 
 START_TIMEOUT_S = 60.0
@@ -34,13 +36,13 @@ def local_station(
 ) -> "LocalStation":
     """Start a display and return at once. `env` is laid over this process's environment.
 
-    If the display cannot start, now or after a crash, `wait_ready` or `poll` raises UserError in the display's words.
+    If it cannot start, now or after a crash, `wait_ready` or `receive` raises UserError in the display's words.
     """
     orders = {"state_folder": str(state_folder.resolve()), "screen": screen, "windowed": windowed, "kiosk": kiosk}
-    return LocalStation(state_folder, orders, {**os.environ, **(env or {})}, store_id=store_id)
+    return LocalStation(LocalConnection(state_folder, orders, {**os.environ, **(env or {})}, store_id))
 
 
-class _Life:
+class _Process:
     """One run of `python -m flickerlab.display`. `news` ends with ("ended", "") once both its processes have gone."""
 
     def __init__(self, orders: Mapping[str, object], env: Mapping[str, str], log: Path, ring: Callable[[], None]):
@@ -102,78 +104,73 @@ class _Life:
 
 
 class LocalStation(Station):
-    def __init__(self, state_folder: Path, orders: Mapping[str, object], env: Mapping[str, str], *, store_id: str):
-        super().__init__(store_id=store_id)
-        self._state_folder, self._orders, self._env = state_folder, orders, env
-        self._log = state_folder / "display.log"
-        self._failed_starts = 0
-        self._failure: str | None = None
-        self._start()
+    """Closing it stops the display. A running trial is then saved as `aborted`, for this store's next controller."""
+
+    _connection: "LocalConnection"
 
     @property
     def pid(self) -> int:
         """The window process. The agent is its only child."""
-        return self._life.process.pid
+        return self._connection.pid
 
-    def close(self) -> None:
-        """Also stop the display. A running trial is saved as `aborted`, for the next controller of this store."""
-        if self._closed:
-            return
+
+class LocalConnection(Connection):
+    def __init__(self, state_folder: Path, orders: Mapping[str, object], env: Mapping[str, str], store_id: str) -> None:
+        super().__init__(store_id)
+        self._state_folder, self._orders, self._env = state_folder, orders, env
+        self._log = state_folder / "display.log"
+        self._failed_starts = 0
+        self._start()
+
+    def _shut(self) -> None:
         try:
-            super().close()
+            super()._shut()
         finally:
-            if not self._life.stop():
-                remove_pixel_folders(self._state_folder)
+            self._display.stop()
+            remove_pixel_folders(self._state_folder)
 
     def _start(self) -> None:
         self._keys, display = KeyPair.generate(), KeyPair.generate()
         self._server_key = display.public
         keys = {"public": display.public, "secret": display.secret, "controller": self._keys.public}
-        self._life = _Life({**self._orders, "keys": keys}, self._env, self._log, self._nudge)
+        self._display = _Process({**self._orders, "keys": keys}, self._env, self._log, self.wake)
+        self.pid = self._display.process.pid
         self._failed_starts += 1  # until it greets us
         self._timeout_s, self._turned_s = START_TIMEOUT_S, time.monotonic()
 
-    def _turn(self) -> None:
-        super()._turn()
-        if self._closed:
-            return
+    def _supervise(self) -> None:
         now = time.monotonic()
-        if self._greeting is None and not self._lost:
+        if self.linked:
             self._failed_starts, self._timeout_s = 0, FROZEN_AFTER_S
         self._timeout_s -= min(now - self._turned_s, 1)  # time in which this process stood still does not count
         self._turned_s = now
         if self._timeout_s < 0:
-            self._life.kill()
-        while not self._life.news.empty():
-            match self._life.news.get():
+            self._display.kill()
+        while not self._display.news.empty():
+            match self._display.news.get():
                 case "address", address:
-                    self._dial(address, self._server_key, self._keys, local=True)
-                    self._transmit()
+                    self._dialler = Dialler(address, server_key=self._server_key, keys=self._keys, now=now, local=True)
+                    self._turn()
                 case "error", text:
-                    self._failure = text
+                    raise UserError(text)
                 case _:
                     self._restart()
-        if self._failure and not (self._events and self._info):  # the results that did arrive are delivered first
-            raise UserError(self._failure)
 
     def _restart(self) -> None:
-        self._life.stop()
+        self._display.stop()
         if self._dialler:
             self._wait(0.05)  # for its last words, which may be a result
-            super()._turn()
+            self._turn()
             self._dialler.close()
             self._dialler = None
         if self._end.link_id:
             self._end.start_over(time.monotonic())
             self._forget_link("The display has stopped.")
-        if self._life.process.returncode == 0:  # on purpose, by the quit chord or the close button
-            self._failure = "The display was closed."
-        elif not self._state_folder.is_dir():
-            self._failure = f"The display has stopped, and {self._state_folder} has been moved or renamed."
-        if self._failure is None and self._failed_starts >= _MAX_FAILED_STARTS:
-            last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-            self._failure = f"The display keeps failing to start ({last_words or 'it says nothing'}). See {self._log}."
-        if self._failure is None:
-            self._start()
-        else:
-            remove_pixel_folders(self._state_folder)
+        if self._display.process.returncode == 0:  # on purpose, by the quit chord or the close button
+            raise UserError("The display was closed.")
+        if not self._state_folder.is_dir():
+            raise UserError(f"The display has stopped, and {self._state_folder} has been moved or renamed.")
+        if self._failed_starts >= _MAX_FAILED_STARTS:
+            last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2] or "it says nothing"
+            raise UserError(f"The display keeps failing to start ({last_words}). See {self._log}.")
+        self._start()

@@ -1,95 +1,48 @@
 """A controller's hold on one display."""
 
-import contextlib
-import errno
-import logging
-import math
-import platform
-import socket
-import time
-from collections import deque
-from dataclasses import dataclass
-from itertools import islice
+import threading
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from queue import Empty
 from typing import Self
 
-import zmq
-
-from ...errors import UserError
 from ...protocol import wire
-from ...protocol.ends import SAME_STORE_WAIT_S, ControllerEnd
 from ...protocol.instruments import Replies, Requests
 from ...protocol.keys import KeyPair
-from ...protocol.link import BEAT_S, MAX_BACKLOG_SEGMENTS
-from ...protocol.messages import Command, Picture, Report, StationInfo, TrialResult
-from ...protocol.sockets import Dialler
+from ...protocol.messages import Command, Picture, StationInfo
+from .connection import Connection, LinkRestored, Outgoing, PairedConnection
 
 # The display keeps the pictures loaded last: as many as fit, within these counts.
 CACHE_BYTES = 22_000_000
 MIN_CACHED, MAX_CACHED = 3, 32  # a trial needs three; the display holds those of a trial that it has been sent
 
-_FLUSH_S = 1.0
-_REPORT_OVERHEAD_BYTES = 1000  # so that tiny ones count too
-_MEASURING_S = 10.0  # a display that has answered may time its screen again before it greets
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class LinkLost:
-    reason: str = ""
-
-
-@dataclass(frozen=True)
-class LinkRestored:
-    """Unless `restarted`, nothing was lost either way.
-
-    A restarted display has forgotten pictures and commands, and the results it held have come before this event.
-    """
-
-    restarted: bool
-
-
-Event = Report | LinkLost | LinkRestored
-
 
 class Station:
-    """Use it from one thread, and keep calling `poll`: after two silent seconds the display shows its standby page.
+    """Use it from one thread; any may `post`. A thread of its own keeps the link alive, however slow the caller is.
 
-    `pending` is the results that the display held when the link began; `poll` delivers them as well. `running` is a
-    trial of this store that was still on the screen then, and whose result will follow.
+    Its inbox has the display's reports, beginning with the results that it had kept, and `LinkLost` and `LinkRestored`.
+    Whatever the caller sends before it has received a restart was meant for the earlier life, and is dropped.
     """
 
-    def __init__(self, *, store_id: str) -> None:
-        self.pending: list[TrialResult] = []
-        self.running: str | None = None
-        self._end = ControllerEnd(store_id=store_id, name=platform.node(), now=time.monotonic())
-        self._dialler: Dialler | None = None
-        self._info: StationInfo | None = None
-        self._events: deque[Event] = deque()
-        self._greeting: list[TrialResult] | None = []  # None once the display has said Ready
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._life = connection.first_life
         self._cached: dict[str, int] = {}  # sizes in bytes, least recently used first
-        self._waiting_bytes = 0  # of the greeting and the events
-        self._lost = False
-        self._caller_attempt = self._attempt = self._end.attempt  # the link that the caller knows of, and the latest
-        self._mismatch = ""
-        self._reply: Replies | None = None
-        self._asked: str | None = None
-        self._closed = self._wake_asked = False
-        self._alarm, self._bell = socket.socketpair()
-        self._alarm.setblocking(False)
-        self._bell.setblocking(False)
+        self._failure: Exception | None = None
+        self._thread = threading.Thread(target=connection.run, name="link", daemon=True)
+        self._thread.start()
 
     @classmethod
     def connect(
         cls, address: str, *, server_key: str, keys: KeyPair, store_id: str, timeout_s: float = 5, name: str = ""
     ) -> Self:
-        station = cls(store_id=store_id)
-        try:
-            station._dial(address, server_key, keys)
-            station._await_greeting(" ".join(filter(None, ("The station", name, "at", address))), timeout_s)
-        except BaseException:
-            station.close()
-            raise
+        connection = PairedConnection(
+            address, server_key=server_key, keys=keys, store_id=store_id, timeout_s=timeout_s, name=name
+        )
+        with ExitStack() as unless_greeted:
+            unless_greeted.enter_context(station := cls(connection))
+            station.wait_ready()
+            unless_greeted.pop_all()
         return station
 
     def __enter__(self) -> Self:
@@ -101,25 +54,20 @@ class Station:
     @property
     def info(self) -> StationInfo:
         self.wait_ready()
-        assert self._info
-        return self._info
+        assert self._connection.info
+        return self._connection.info
 
     @property
     def linked(self) -> bool:
-        """Whether the display was in reach, and its window alive, at the last `poll`."""
-        return self._info is not None and not self._lost
+        """Whether the display is in reach, and its window alive."""
+        return self._connection.linked
 
     def wait_ready(self) -> None:
-        """Block until `info` is known."""
-        while self._info is None:
-            self._turn()
-            if self._info is None:
-                self._wait(BEAT_S)
+        """Block until `info` is known, and the results that the display had kept are in the inbox."""
+        self._connection.greeted.result()
 
     def load(self, picture: Picture) -> None:
         """Have a picture at the display. Call it again just before a trial that needs it: that costs nothing."""
-        if self._caller_attempt != self._attempt:
-            return
         had = self._cached.pop(picture.digest, None) is not None
         self._cached[picture.digest] = len(picture.pixels)
         while len(self._cached) > MAX_CACHED or (
@@ -127,203 +75,67 @@ class Station:
         ):
             oldest = next(iter(self._cached))
             del self._cached[oldest]
-            self._post(wire.encode(wire.Forget(digest=oldest)))
+            self._send(Outgoing(wire.encode(wire.Forget(digest=oldest)), self._life))
         if not had:
-            self._post(wire.encode(wire.Load(picture=picture)))
+            self._send(Outgoing(wire.encode(wire.Load(picture=picture)), self._life))
 
     def send(self, command: Command | Requests) -> None:
         """Deliver a command once, after all that was loaded or sent before it, unless the display restarts first.
 
         Raises ValueError for a command outside the protocol's limits.
         """
-        message = wire.encode(command)
-        try:
-            wire.decode_to_display(message)
-        except wire.PeerError as error:
-            raise ValueError(f"The display would refuse this {type(command).__name__}: {error}.") from None
-        if self._caller_attempt == self._attempt:
-            self._post(message)
+        self._send(Outgoing(_checked(command), self._life))
 
     def ask(self, request: Requests, timeout_s: float) -> Replies | None:
-        """The reply, or None if it is late or the link is lost first. Whatever else happens waits for `poll`."""
+        """The reply, or None if it is late or the link is lost first. Whatever else happens waits in the inbox."""
         self.wait_ready()
-        deadline_s = time.monotonic() + timeout_s
-        self._asked, self._reply = request.id, None
-        self.send(request)
-        while True:
-            self._turn()
-            left_s = deadline_s - time.monotonic()
-            if self._reply or left_s <= 0 or self._lost or self._caller_attempt != self._attempt:
-                return self._reply
-            self._wait(left_s)
+        reply: Future[Replies | None] = Future()
+        self._send(Outgoing(_checked(request), self._life, (request.id, reply)))
+        with suppress(TimeoutError):
+            return reply.result(timeout_s if self._thread.is_alive() else 0)
+        return None
 
     def acknowledge(self, trial_id: str) -> None:
         """Let the display drop a result. Call it only once the store has committed it."""
-        self.pending = [result for result in self.pending if result.trial_id != trial_id]
-        self._events = deque(
-            event for event in self._events if not (isinstance(event, TrialResult) and event.trial_id == trial_id)
-        )
-        self._post(wire.encode(wire.Acknowledge(trial_id=trial_id)))
+        self._send(Outgoing(wire.encode(wire.Acknowledge(trial_id=trial_id)), None))
 
-    def poll(self, timeout_s: float) -> list[Event]:
-        """Whatever has happened, as soon as anything has. A restart comes in a list of its own."""
-        deadline_s = time.monotonic() + timeout_s
-        while True:
-            self._turn()
-            left_s = deadline_s - time.monotonic()
-            if self._wake_asked or self._events or left_s <= 0:
-                self._wake_asked = False
-                return self._take_events()
-            self._wait(left_s)
+    def post(self, item: object) -> None:
+        """Put something of the caller's own in the inbox. A signal handler may call it too."""
+        self._connection.inbox.put(item)
 
-    def wake(self) -> None:
-        """End the current or the next `poll` early. Any thread or signal handler may call it."""
-        self._wake_asked = True
-        self._nudge()
+    def receive(self, timeout_s: float) -> object:
+        """The inbox's next item, or None if none comes. Once it is empty, a display that cannot be had raises why."""
+        try:
+            item = self._connection.inbox.get(block=self._failure is None, timeout=max(timeout_s, 0))
+        except Empty:
+            if self._failure:
+                raise self._failure from None
+            return None
+        if isinstance(item, Exception):
+            self._failure = item
+            return self.receive(0)
+        if isinstance(item, LinkRestored) and item.restarted:
+            self._life, self._cached = item.life, {}
+        return item
+
+    def poll(self, timeout_s: float) -> list[object]:
+        """`receive`, as a list to loop over."""
+        return [] if (item := self.receive(timeout_s)) is None else [item]
 
     def close(self) -> None:
         """Deliver what is left, if that is quick, and free the station."""
-        if self._closed:
-            return
-        self._closed = True
-        deadline_s = time.monotonic() + _FLUSH_S
-        while self._end.link_id and self._end.link.backlog and time.monotonic() < deadline_s:
-            self._wait(0.02)
-            self._turn()
-        if self._dialler:
-            if self._end.link_id:
-                self._dialler.send(wire.encode_packet(wire.Leave(link=self._end.link_id)))
-            self._dialler.close(linger_ms=200 if self._end.link_id else 0)
-            self._dialler = None
-        self._alarm.close()
-        self._bell.close()
+        self._send(None)
+        self._thread.join()
 
-    def _dial(self, address: str, server_key: str, keys: KeyPair, *, local: bool = False) -> None:
-        try:
-            self._dialler = Dialler(address, server_key=server_key, keys=keys, now=time.monotonic(), local=local)
-        except OSError as error:
-            if error.errno != errno.EINVAL:
-                raise
-            raise UserError(f"{address} is not a station's address, such as tcp://lab-3:7520.") from error
+    def _send(self, outgoing: Outgoing | None) -> None:
+        self._connection.outbox.put(outgoing)
+        self._connection.wake()
 
-    def _await_greeting(self, station: str, timeout_s: float) -> None:
-        assert self._dialler
-        started_s = time.monotonic()
-        while True:
-            self._turn()
-            if self._info:
-                return
-            waited_s, refusal = time.monotonic() - started_s, self._end.refusal
-            if self._mismatch:
-                raise UserError(f"{station} cannot be used: {self._mismatch}. Install the same flickerlab on both.")
-            if refusal and waited_s > min(2 * SAME_STORE_WAIT_S, timeout_s):
-                raise UserError(f"{station} refused: {refusal.text}. Stop that controller, or use another station.")
-            if self._dialler.turned_away():
-                raise UserError(f"{station} is not paired with this machine. Pair them with `flickerlab station`.")
-            if waited_s > timeout_s + (_MEASURING_S if self._end.link_id else 0):
-                raise UserError(
-                    f"{station} did not answer within {timeout_s:g} s. Check that `flickerlab display` runs there and "
-                    "listens on that address, and pair again if its keys have changed."
-                )
-            self._wait(0.05)
 
-    def _post(self, message: bytes) -> None:
-        self._end.link.send(message)
-        self._transmit()
-
-    def _transmit(self) -> None:
-        if self._dialler:
-            for packet in self._end.outgoing(time.monotonic()):
-                self._dialler.send(wire.encode_packet(packet))
-
-    def _wait(self, timeout_s: float) -> None:
-        poller = zmq.Poller()
-        poller.register(self._alarm, zmq.POLLIN)
-        for dial in self._dialler.sockets if self._dialler else ():
-            poller.register(dial, zmq.POLLIN)
-        if self._alarm.fileno() in dict(poller.poll(math.ceil(min(timeout_s, BEAT_S / 2) * 1000))):
-            self._alarm.recv(4096)
-
-    def _nudge(self) -> None:
-        """End a `_wait`, from any thread."""
-        with contextlib.suppress(OSError):
-            self._bell.send(b"!")
-
-    def _turn(self) -> None:
-        for frame in islice(self._dialler.receive(time.monotonic()), 1000) if self._dialler else ():
-            try:
-                self._take(wire.decode_packet(frame))
-            except wire.VersionError as error:
-                self._mismatch = str(error)
-            except wire.PeerError as error:
-                log.warning("A message from the display was dropped: %s.", error)
-            if self._waiting_bytes > wire.MAX_WAITING_BYTES or self._end.link.backlog > MAX_BACKLOG_SEGMENTS:
-                log.warning("The link begins again: the display sends without end, or takes nothing that it is sent.")
-                self._events.clear()  # the display still has every result among them
-                self._waiting_bytes, self._lost = 0, False
-                self._end.start_over(time.monotonic())
-            if self._end.attempt != self._attempt:
-                self._forget_link("The display has restarted, or left this controller.")
-        if self._greeting is None:
-            link, now = self._end.link, time.monotonic()
-            if link.silent(now):
-                self._lose("The display does not answer.")
-            elif link.unheard(now):
-                self._lose("The display does not hear this controller.")
-            elif not link.peer_well:
-                self._lose("The display's window has stalled.")
-            elif self._lost:
-                self._lost = False
-                self._events.append(LinkRestored(restarted=False))
-        self._transmit()
-
-    def _take(self, packet: wire.Packet) -> None:
-        assert self._dialler
-        now, echoed = time.monotonic(), self._end.link.echoed
-        message = self._end.receive(packet, now)
-        if self._end.link.echoed > echoed or not isinstance(packet, wire.Beat):
-            self._dialler.confirm(now)
-        if message is not None:
-            self._hear(wire.decode_to_controller(message), len(message))
-
-    def _hear(self, message: wire.ToController, size_bytes: int) -> None:
-        if not (self._events or self._greeting):
-            self._waiting_bytes = 0
-        if not isinstance(message, wire.Complaint | Replies):
-            self._waiting_bytes += size_bytes + _REPORT_OVERHEAD_BYTES
-        if isinstance(message, wire.Complaint):
-            log.warning("%s", message.text)
-        elif isinstance(message, Replies):
-            if message.id == self._asked:
-                self._reply = message
-        elif isinstance(message, wire.Ready):
-            self._info, self.running = message.info, message.running
-            self.pending, self._greeting, self._lost = self._greeting or [], None, False
-            self._events.extend(self.pending)
-            if self._caller_attempt != self._attempt:
-                self._events.append(LinkRestored(restarted=True))
-        elif self._greeting is not None and isinstance(message, TrialResult):
-            self._greeting.append(message)
-        else:
-            self._events.append(message)
-
-    def _forget_link(self, reason: str) -> None:
-        self._attempt, self._greeting = self._end.attempt, []
-        self._cached.clear()
-        self._events = deque(event for event in self._events if event != LinkRestored(restarted=True))
-        self._lose(reason)
-
-    def _lose(self, reason: str) -> None:
-        if not self._lost:
-            self._lost = True
-            self._events.append(LinkLost(reason))
-
-    def _take_events(self) -> list[Event]:
-        """Whatever the caller sends before it has seen a restart was meant for the earlier life, and is dropped."""
-        restart, events = LinkRestored(restarted=True), list[Event]()
-        if self._events and self._events[0] == restart:
-            self._caller_attempt = self._attempt
-            return [self._events.popleft()]
-        while self._events and self._events[0] != restart:
-            events.append(self._events.popleft())
-        return events
+def _checked(command: Command | Requests) -> bytes:
+    message = wire.encode(command)
+    try:
+        wire.decode_to_display(message)
+    except wire.PeerError as error:
+        raise ValueError(f"The display would refuse this {type(command).__name__}: {error}.") from None
+    return message

@@ -16,7 +16,7 @@ from ...errors import UserError
 from ...files import PRIVATE
 from .migrations import FORMAT, migrate
 from .recorded import RecordedSettings, RecordedStation
-from .records import Event, ParticipantRecord, SessionRecord, TrialRecord, new_id
+from .records import AlertRecord, ParticipantRecord, SessionRecord, TrialRecord, new_id
 
 R = TypeVar("R", bound=Struct)
 
@@ -27,7 +27,7 @@ TABLES: dict[type[Struct], str] = {
     ParticipantRecord: "participants",
     SessionRecord: "sessions",
     TrialRecord: "trials",
-    Event: "events",
+    AlertRecord: "events",
 }
 JSON_COLUMNS: dict[str, Callable[[str], object]] = {
     "settings": RecordedSettings.from_json,

@@ -159,7 +159,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     spent: list[str] | None = None  # the scenes that earlier sessions had used up; format 1 did not record them
 
 
-class Event(Struct, frozen=True, kw_only=True):
+class AlertRecord(Struct, frozen=True, kw_only=True):
     """Something that went wrong around a session, such as a lost link."""
 
     session: str

@@ -22,10 +22,10 @@ from .database import Database
 from .participants import id_key
 from .recorded import RecordedResult, RecordedSolution
 from .records import (
+    AlertRecord,
     CataloguedPair,
     Decision,
     Ending,
-    Event,
     ParticipantRecord,
     Score,
     SessionRecord,
@@ -103,7 +103,7 @@ class Store(Database):
         self.update(SessionRecord, {"ending": "interrupted"}, ending=None, **where)
 
     def log(self, session: str, text: str) -> None:
-        self.insert(Event(session=session, at=now(), text=text))
+        self.insert(AlertRecord(session=session, at=now(), text=text))
 
     def verify_timing(self, session: str, verdict: dict[str, Any]) -> None:
         """Keep with a session how a photodiode's trace compared with its flips."""

@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from flickerlab.controller.monitor.state import install
-from flickerlab.controller.stations.station import LinkLost
+from flickerlab.controller.stations.connection import LinkLost
 from flickerlab.protocol.messages import Incident
 from tests.calibration.monitors import Monitor, power, profile_of
 from tests.console.browser import chromium, chromium_path

@@ -6,11 +6,13 @@ from contextlib import suppress
 
 import pytest
 
-from flickerlab.controller.controller import Controller, NotStarted
-from flickerlab.controller.events import Alert
+from flickerlab.controller.controller import Controller
+from flickerlab.controller.events import Alert, TrialBegan
 from flickerlab.controller.lab import Lab
+from flickerlab.controller.session.actions import Order
+from flickerlab.controller.session.admission import NotStarted
 from flickerlab.controller.session.visits import Kiosk
-from flickerlab.controller.stations.station import LinkLost, LinkRestored
+from flickerlab.controller.stations.connection import LinkLost, LinkRestored
 from flickerlab.controller.storage.database import StoreUnavailable
 from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
@@ -48,9 +50,10 @@ def pressing(*values, silent_at=None):
 
 def visit(study, *stations):
     with Controller(study, venue="kiosk") as controller:
-        conductor = controller.conductor(stations[0])
-        kiosk = Kiosk(controller, conductor)
-        for conductor.station in stations:
+        loop = controller.loop(stations[0])
+        kiosk = Kiosk(controller, loop)
+        for loop.station in stations:
+            loop.open_sitting("real")
             kiosk.visit()
 
 
@@ -136,10 +139,12 @@ def test_stations_share_one_schedule(study):
 
 def test_a_lab_refuses_what_cannot_start_and_stops_its_sessions_when_it_closes(study):
     with Lab(study, []) as lab:
+        began = []
+        lab.follow(lambda _, event: began.append(event) if isinstance(event, TrialBegan) else None)
         one, two = (lab.add(name, lambda: ScriptedStation(otherwise=lambda trial: [])) for name in "ab")
         until(lambda: one.state == two.state == "idle")
         one.start("P1", answers={"vision": "Yes"})
-        until(lambda: lab.controller.trials_of("P1"))
+        until(lambda: began)
         with pytest.raises(UserError, match="only an idle station"):
             one.start("P2")
         with pytest.raises(UserError, match="in a session already"):
@@ -222,13 +227,14 @@ def test_a_timeout_stays_abandoned_until_somebody_shows_that_they_are_there(stud
             return intake(screen)
         if then == "crash":
             raise SystemExit
-        conductor.order(stop=then == "stop")
+        if then == "stop":
+            loop.order(Order.STOP)
         return [Answered(screen_id=screen.id, how="stopped")] * (then == "escape")
 
     station = ScriptedStation(answer=answer, otherwise=lambda trial: [result_of(trial, "timeout")])
     with Controller(study, venue="kiosk") as controller, suppress(SystemExit):
-        conductor = controller.conductor(station)
-        Kiosk(controller, conductor).visit()
+        loop = controller.loop(station)
+        Kiosk(controller, loop).visit()
     assert [(trial.outcome, trial.abandoned) for trial in study.results().trials] == [("timeout", abandoned)]
 
 
@@ -236,7 +242,7 @@ def test_the_result_of_a_visit_off_the_record_is_dropped_after_a_crash_too(study
     station = ScriptedStation(controller_dies, answer=pressing("30", "30", "play"))
     with pytest.raises(SystemExit):
         visit(study, station)
-    station.pending = [result_of(station.shown(Trial)[0])]
+    station.report(result_of(station.shown(Trial)[0]))
     with Controller(study, venue="kiosk") as controller:
-        controller.conductor(station)
+        controller.loop(station)
     assert len(station.acknowledged) == 1 and not study.results().trials

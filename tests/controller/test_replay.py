@@ -8,7 +8,7 @@ from flickerlab.analysis.exchange.merging import merge
 from flickerlab.controller.controller import Controller
 from flickerlab.controller.replay import replay
 from flickerlab.controller.scheduling.policies import BUILT_IN
-from flickerlab.controller.stations.station import LinkLost, LinkRestored
+from flickerlab.controller.stations.connection import LinkLost, LinkRestored
 from flickerlab.controller.storage.records import TrialRecord
 from flickerlab.controller.study import Study
 from flickerlab.errors import UserError

@@ -7,6 +7,7 @@ import msgpack
 import pytest
 
 from flickerlab.controller.stations import connect_station
+from flickerlab.controller.stations.connection import Outgoing
 from flickerlab.controller.stations.station import Station
 from flickerlab.errors import UserError
 from flickerlab.protocol import wire
@@ -39,7 +40,7 @@ def test_bad_peers_are_refused_in_words_while_a_trial_goes_on(caplog):
             poll_until(station, peer.done)
             assert peer.result()[reason] if reason else not peer.result()
         # The controller itself, past the check that `send` makes.
-        station._post(wire.encode(trial(timeout_s=float("nan"))))
+        station._send(Outgoing(wire.encode(trial(timeout_s=float("nan"))), None))
         poll_until(station, lambda: "numbers must be finite" in caplog.text)
         clicked_s = screen.click(160, 120)
         sent_s = time.monotonic()

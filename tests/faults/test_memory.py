@@ -5,13 +5,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
 import zmq
 
 from flickerlab.controller.stations import connect_station, controller_keyring, known_stations
+from flickerlab.controller.stations.connection import PairedConnection
 from flickerlab.controller.stations.station import Station
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import DisplayEnd
@@ -117,11 +118,11 @@ def test_a_controller_does_not_collect_an_endless_greeting(monkeypatch, caplog):
     monkeypatch.setattr(wire, "MAX_WAITING_BYTES", 100_000)
     server, client, end = KeyPair.generate(), KeyPair.generate(), DisplayEnd()
     result = wire.encode(TrialResult(trial_id=new_id(), ending="unshown"))
-    with closing(Listener("tcp://127.0.0.1:0", server, {client.public})) as listener, Station(store_id="s") as station:
-        station._dial(listener.address, server.public, client)
+    with closing(Listener("tcp://127.0.0.1:0", server, {client.public})) as listener, ExitStack() as stack:
+        link = {"server_key": server.public, "keys": client, "store_id": "s", "timeout_s": 60, "name": ""}
+        stack.enter_context(Station(connection := PairedConnection(listener.address, **link)))
 
         def begun_again():
-            station.poll(0)
             listener.authenticate()
             for arrival in listener.receive():
                 outcome = end.receive(wire.decode_packet(arrival.frame), arrival.key, time.monotonic())
@@ -131,7 +132,7 @@ def test_a_controller_does_not_collect_an_endless_greeting(monkeypatch, caplog):
                     end.lease.link.send(result)
                 for packet in end.outgoing(time.monotonic(), well=True):
                     listener.send(arrival.route, wire.encode_packet(packet))
-            assert len(station._greeting) <= 100
+            assert len(connection._greeting) <= 100
             return end.lease and end.lease.hello.attempt > 1
 
         until(begun_again)

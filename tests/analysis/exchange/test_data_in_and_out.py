@@ -157,7 +157,7 @@ def test_a_withdrawal_leaves_no_trace_and_nothing_brings_it_back(study, tmp_path
     assert import_trials(study, table).withdrawn == 4
     restore(study, old_copy.folder / "results.sqlite")
     again = ScriptedStation()
-    again.pending = [result_of(station.shown(Trial)[0])]
+    again.report(result_of(station.shown(Trial)[0]))
     with pytest.raises(UserError, match="withdrew"):
         sit(study, "Zebedee", again)
     assert again.acknowledged and set(rows(study, "participant")) == {("P2",)}

@@ -46,7 +46,7 @@ def test_a_trial_that_turned_out_never_shown_neither_clashes_nor_returns(study, 
     with pytest.raises(SystemExit):
         sit(study, station=station)
     copy, later = copy_of(study, "copy"), at("Oslo")
-    later.pending = [result_of(station.shown(Trial)[0], "unshown")]
+    later.report(result_of(station.shown(Trial)[0], "unshown"))
     sit(study, station=later)
     into, other = (copy, study) if into_the_copy else (study, copy)
     merge(into, [other.folder])

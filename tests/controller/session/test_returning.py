@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from flickerlab.controller.controller import Controller, NotStarted
+from flickerlab.controller.controller import Controller
 from flickerlab.controller.replay import replay
+from flickerlab.controller.session.admission import NotStarted
 from flickerlab.controller.session.returning import AgeConflict
 from flickerlab.controller.storage.records import SessionRecord
 from flickerlab.errors import UserError

@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from flickerlab.controller.controller import Controller, NotStarted
+from flickerlab.controller.controller import Controller
 from flickerlab.controller.events import Alert, ScreenShown, TrialBegan
-from flickerlab.controller.procedures.steps import NextTrial, Plan, lab_procedure
-from flickerlab.controller.stations.station import LinkLost, LinkRestored
+from flickerlab.controller.procedures.lab import lab_procedure
+from flickerlab.controller.procedures.steps import NextTrial, Plan
+from flickerlab.controller.session.admission import NotStarted
+from flickerlab.controller.stations.connection import LinkLost, LinkRestored
 from flickerlab.controller.study.settings import Settings
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Screen, Trial
@@ -98,7 +100,7 @@ def test_a_late_result_replaces_interrupted_once(study):
     (lost,) = station.shown(Trial)
     stranger = replace(result_of(lost), trial_id="f" * 32)
     station = ScriptedStation()
-    station.pending = [result_of(lost, after_s=7), result_of(lost, after_s=9), stranger]
+    station.report(result_of(lost, after_s=7), result_of(lost, after_s=9), stranger)
     sit(study, station=station)
     first = study.results().trials[0]
     assert (first.outcome, first.response_time_s) == ("hit", 7)
@@ -207,7 +209,7 @@ def test_a_pilot_under_the_same_id_is_pointed_out_and_does_not_shorten_the_real_
     study = reopen(study, session__trials=3, session__practice=1)
     tried = sit(study, station=ScriptedStation(ends("click"), ends("stopped")), mode="pilot")
     with Controller(study) as controller:
-        assert "try-out" in controller.doubt_about("P1")[0]
+        assert "try-out" in controller.admission.doubt_about("P1")[0]
     real = sit(study)
     assert [each.practice for each in real] == [True, False, False, False]
     assert len({each.scene for each in tried + real}) == 6

@@ -19,6 +19,12 @@ def events_until(station, kind, timeout_s=30):
     return events
 
 
+def kept(station):
+    """The results that the display held when the link began."""
+    station.wait_ready()
+    return list(iter(lambda: station.receive(0), None))
+
+
 def next_of(station, kind):
     return next(event for event in events_until(station, kind) if isinstance(event, kind))
 

@@ -10,13 +10,15 @@ from pathlib import Path
 import pytest
 
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
+from flickerlab.controller.stations.connection import LinkLost, LinkRestored
 from flickerlab.controller.stations.local import local_station
-from flickerlab.controller.stations.station import MAX_CACHED, LinkLost, LinkRestored
+from flickerlab.controller.stations.station import MAX_CACHED
 from flickerlab.display.agent.picture_store import new_pixel_folder
 from flickerlab.errors import UserError
 from flickerlab.protocol.instruments import Recall, Recalled, TryDisk
-from flickerlab.protocol.messages import Picture, TrialResult
-from tests.controller.stations.driving import begin, events_until, gone, next_of, processes
+from flickerlab.protocol.link import LOST_AFTER_S
+from flickerlab.protocol.messages import Abort, Picture, TrialResult
+from tests.controller.stations.driving import begin, events_until, gone, kept, next_of, processes
 from tests.protocol.samples import OUTLINE, RED, new_id, screen, trial
 from tests.waiting import until
 
@@ -47,13 +49,11 @@ def test_a_result_is_kept_until_it_is_acknowledged(monitor, tmp_path):
         cut_short = begin(station)
     assert pixel_files(tmp_path) == []
     with local_station(tmp_path, store_id="store", env=monitor.env) as station:
-        station.wait_ready()
-        assert station.pending[0] == result and station.poll(0) == station.pending
-        assert (station.pending[1].trial_id, station.pending[1].ending) == (cut_short.id, "aborted")
+        first, second = kept(station)
+        assert first == result and (second.trial_id, second.ending) == (cut_short.id, "aborted")
         station.acknowledge(result.trial_id)
     with local_station(tmp_path, store_id="store", env=monitor.env) as station:
-        station.wait_ready()
-        assert [result.trial_id for result in station.pending] == [cut_short.id]
+        assert [result.trial_id for result in kept(station)] == [cut_short.id]
 
 
 @pytest.mark.parametrize("victims", [["window"], ["agent"], ["agent", "window"]])
@@ -122,8 +122,7 @@ def test_an_orphan_finishes_its_trial_or_makes_way(monitor, tmp_path, death, end
         monitor.click(320, 240)
         until(lambda: all(map(gone, orphans)))
     with local_station(tmp_path, store_id="store", env=monitor.env) as successor:
-        successor.wait_ready()
-        assert [result.ending for result in successor.pending] == [ending]
+        assert [result.ending for result in kept(successor)] == [ending]
         until(lambda: all(map(gone, orphans)))
 
 
@@ -171,9 +170,16 @@ def test_a_reply_goes_to_its_request_and_a_late_one_to_nobody(station):
     assert [result.trial_id for result in station.poll(0)] == [unplayable.id]
 
 
-def test_wake_ends_a_poll_and_a_wrong_command_is_the_senders_error(station):
+def test_any_thread_posts_to_the_inbox_and_a_wrong_command_is_the_senders_error(station):
     station.wait_ready()
-    threading.Timer(0.05, station.wake).start()
-    assert station.poll(3600) == []
+    threading.Timer(0.05, station.post, ["mine"]).start()
+    assert station.receive(3600) == "mine"
     with pytest.raises(ValueError, match="body"):
         station.send(screen(body="x" * 10_001))
+
+
+def test_the_link_outlives_a_caller_that_is_busy_with_something_else(station):
+    played = begin(station)
+    threading.Event().wait(1.5 * LOST_AFTER_S)
+    station.send(Abort(trial_id=played.id))
+    assert [type(event) for event in events_until(station, TrialResult)] == [TrialResult]

@@ -14,12 +14,12 @@ import pytest
 
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.controller.stations import connect_station, known_stations
-from flickerlab.controller.stations.station import LinkLost
+from flickerlab.controller.stations.connection import LinkLost
 from flickerlab.controller.stations_pairing import add_station, pair_controller, station_keyring
 from flickerlab.display.options import config_folder, load_options
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import TrialResult
-from tests.controller.stations.driving import begin, next_of, poll_until, processes
+from tests.controller.stations.driving import begin, kept, next_of, poll_until, processes
 from tests.controller.stations.paired_display import configure, configure_paired, display, free_port
 from tests.studies import COMMAND, flickerlab
 from tests.waiting import until
@@ -58,7 +58,7 @@ def test_pairing_controlling_and_revoking(monitor):
             monitor.click(320, 240)
             assert next_of(station, TrialResult).ending == "click"
         with connect_station("bench", store_id="two") as station:
-            assert station.pending == []
+            assert kept(station) == []
             flickerlab("station", "revoke", listed["controllers"][0]["name"])
             next_of(station, LinkLost)
         with pytest.raises(UserError, match="not paired with this machine"):
