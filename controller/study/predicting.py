@@ -7,8 +7,8 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from ...model.difficulty import Fit, PairInfo, Prediction, prior, refit
-from ...model.difficulty.fit import MAX_FILE_BYTES
+from ...model.difficulty import Fit, PairInfo, Prediction, refit
+from ...model.difficulty.fit import MAX_FILE_BYTES, first_prior
 from ...progress import Progress
 from ...stimuli.reading.measuring import Stimulus
 from ..storage.participants import check_age
@@ -62,7 +62,7 @@ def fit_model(
 def starting_fit(study: StudyFolder) -> Fit:
     path = study.path_in("model.start_from", study.settings.model.start_from)
     if path is None:
-        return prior()
+        return first_prior()
     with path.open("rb") as file:
         return Fit.from_json(file.read(MAX_FILE_BYTES + 1), source=str(path))
 

@@ -122,7 +122,9 @@ class Estimates:
 
         posterior, problem = self._posterior, self._learned.problem
         pair_sd, participant_sd, trial_sd = posterior.sds.tolist()
-        pairs = Group(*(part[np.isnan(problem.pair_variance)] for part in posterior.pairs))
+        mean, variance, shared = posterior.pairs
+        scaled = mean / np.sqrt(problem.pair_scale), variance / problem.pair_scale, shared
+        pairs = Group(*(part[np.isnan(problem.pair_variance)] for part in scaled))
 
         def of_trials(sd: float) -> float:
             spread = np.sqrt(posterior.left_out_variance + sd**2)
@@ -177,9 +179,7 @@ class Estimates:
         Each pair stands in the regression with the precision of its residual before shrinkage.
         """
         problem, pairs, columns = self._learned.problem, self._posterior.pairs, [0, *columns]
-        prior_variance = np.nan_to_num(problem.pair_variance, nan=self.fit.pair_sd**2)
-        through_slopes = np.linalg.solve(self._posterior.covariance, pairs.with_coefficients.T).T
-        own_variance = pairs.variance - (through_slopes * pairs.with_coefficients).sum(axis=1)
+        prior_variance, own_variance = self._posterior.pair_variances(problem)
         weight = np.maximum(1 - own_variance / prior_variance, 0) / prior_variance
         rows, count = self._learned.pair_rows[:, columns], scenes.max() + 1
         precisions, pulls = np.zeros((count, len(columns), len(columns))), np.zeros((count, len(columns)))

@@ -86,6 +86,9 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     extras: dict[str, tuple[float, Annotated[float, Meta(gt=0)]]]  # centre and scale
     pairs: dict[str, SeenPair]
     trial_marks: tuple[str, ...] = ()  # hashes by which it recognises trials that it has learnt from
+    origin: str = ""  # in words, the shipped fit that it started from
+    unfamiliar_ratio: Spread = 1  # of `pair_sd`, for kinds of pair that the shipped fit has never met
+    lookalikes: dict[str, LogTime] = {}  # what similar pairs' trials add to the log time of an unseen pair
 
     @cached_property
     def id(self) -> str:
@@ -94,13 +97,16 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def is_prior(self) -> bool:
-        return self.trials == 0
+        return self.trials == 0 and not self.origin
 
     @property
     def label(self) -> str:
         if self.is_prior:
             return "the prior (not fitted to any trials)"
-        return f"a fit to {counted(self.trials, 'trial')} of {counted(self.participants, 'participant')}"
+        own = f"{counted(self.trials, 'trial')} of {counted(self.participants, 'participant')}"
+        if not self.origin:
+            return f"a fit to {own}"
+        return f"{self.origin}, refined by {own}" if self.trials else self.origin
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
@@ -155,13 +161,20 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
         for index, pair in enumerate(pairs):
             if seen := self.pairs.get(pair.key):
                 mean[index], variance[index] = seen.log_mean, seen.log_sd**2
+            else:
+                mean[index] += self.lookalikes.get(pair.key, 0)
         return mean, variance
 
     def from_features(self, pairs: Sequence[PairInfo]) -> tuple[Floats, Floats]:
         """The same, as if none of the pairs had been seen."""
         coefficients, covariance = self.arrays
         rows = terms.pair_rows(pairs, self.extras)
-        return rows @ coefficients, ((rows @ covariance) * rows).sum(axis=1) + self.pair_sd**2
+        return rows @ coefficients, ((rows @ covariance) * rows).sum(axis=1) + self.residual_variances(pairs)
+
+    def residual_variances(self, pairs: Sequence[PairInfo]) -> Floats:
+        """Of what the features leave unexplained. A pair that no predictor has measured is unfamiliar."""
+        unfamiliar = np.array([pair.measures.get(terms.UNFAMILIAR, 1) for pair in pairs], bool)
+        return np.where(unfamiliar, self.pair_sd * self.unfamiliar_ratio, self.pair_sd) ** 2
 
     def age_effect(self, age: float | None) -> tuple[float, float]:
         """The mean and variance that an age adds to log time. The fitted curve stops where the data stops."""
@@ -211,9 +224,9 @@ def prior() -> Fit:
     return Fit(
         trials=0,
         participants=0,
-        pair_sd=0.75,
-        participant_sd=0.45,
-        trial_sd=0.7,
+        pair_sd=0.48,
+        participant_sd=0.21,
+        trial_sd=0.56,
         level_sd=terms.LEVEL.prior_sd,
         term_names=tuple(term.name for term in terms.TERMS),
         coefficients=tuple(float(term.prior_mean) for term in terms.TERMS),
@@ -224,3 +237,8 @@ def prior() -> Fit:
         extras={},
         pairs={},
     )
+
+
+def first_prior() -> Fit:
+    """The prior of release 0.1.0, whose studies keep it. Its spreads were judged, and are wider than those measured."""
+    return msgspec.structs.replace(prior(), pair_sd=0.75, participant_sd=0.45, trial_sd=0.7)

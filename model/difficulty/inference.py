@@ -28,6 +28,7 @@ class Problem:
     prior_mean: Floats
     prior_covariance: Floats
     pair_variance: Floats  # each pair's prior variance, or NaN where it is the pair SD's square
+    pair_scale: Floats  # multiplies that square
     prior_sds: Floats  # pair, participant, trial
     prior_sd_weight: float  # as a number of observations
 
@@ -55,6 +56,12 @@ class Posterior:
         shared = ((rows @ self.covariance + 2 * group.with_coefficients) * rows).sum(axis=1)
         return rows @ self.mean + group.mean, shared + group.variance
 
+    def pair_variances(self, problem: Problem) -> tuple[Floats, Floats]:
+        """Of each pair's own effect: before its trials, and after them if the coefficients were known."""
+        before = np.where(np.isnan(problem.pair_variance), self.sds[0] ** 2 * problem.pair_scale, problem.pair_variance)
+        through_slopes = np.linalg.solve(self.covariance, self.pairs.with_coefficients.T).T
+        return before, self.pairs.variance - (through_slopes * self.pairs.with_coefficients).sum(axis=1)
+
 
 def solve(problem: Problem) -> Posterior:
     system = _System(problem)
@@ -65,7 +72,7 @@ def solve(problem: Problem) -> Posterior:
     damping = DAMPING * ~problem.found
     before = np.full(len(weight) + 3, np.inf)
     for _ in range(MAX_ROUNDS):
-        pair_variance = np.where(free, variances[0], problem.pair_variance)
+        pair_variance = np.where(free, variances[0] * problem.pair_scale, problem.pair_variance)
         mean, covariance, pairs, people, fitted, doubt = system.solve(weight, pull, pair_variance, variances[1])
         rest = np.maximum(1 - weight * doubt, 1e-9)
         out_mean, out_variance = (fitted - doubt * pull) / rest, doubt / rest
@@ -76,9 +83,10 @@ def solve(problem: Problem) -> Posterior:
         before = now
 
         slope, curvature = _derivatives(problem, out_mean, out_variance + variances[2])
-        squares = [pairs.mean[free] @ pairs.mean[free], people.mean @ people.mean, variances[2] ** 2 * slope @ slope]
+        of_pairs = (pairs.mean**2 / problem.pair_scale)[free].sum()
+        squares = [of_pairs, people.mean @ people.mean, variances[2] ** 2 * slope @ slope]
         counts = [
-            (1 - pairs.variance[free] / variances[0]).sum(),
+            (1 - pairs.variance / pair_variance)[free].sum(),
             (1 - people.variance / variances[1]).sum(),
             variances[2] * curvature.sum(),
         ]

@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...errors import UserError
 from . import terms
 from .fit import Fit, SeenPair, prior
 from .inference import Posterior, Problem, solve
+from .lookalikes import lookalike_shifts
 from .normal import Floats
 from .terms import Observation, PairInfo
 
@@ -99,6 +101,7 @@ def learn(
         prior_mean=prior_mean,
         prior_covariance=prior_covariance,
         pair_variance=start.own_variance(known_variance),
+        pair_scale=start.residual_variances(infos) / start.pair_sd**2,
         prior_sds=np.array([start.pair_sd, start.participant_sd, start.trial_sd]),
         prior_sd_weight=NEUTRAL_SD_WEIGHT if neutral else PRIOR_SD_WEIGHT,
     )
@@ -135,8 +138,29 @@ def learn(
             )
         },
         trial_marks=tuple(sorted(marks.union(start.trial_marks))[:MAX_MARKS]),
+        origin=start.origin,
+        unfamiliar_ratio=start.unfamiliar_ratio,
     )
+    if not neutral:
+        fit = _with_lookalikes(fit, by_key.values(), problem, posterior)
     return Learned(fit, problem, posterior, keys, pair_rows, people, age_rows, has_age)
+
+
+def _with_lookalikes(fit: Fit, pairs: Iterable[PairInfo], problem: Problem, posterior: Posterior) -> Fit:
+    embedded = {pair.key: pair for pair in pairs if pair.embedding is not None}
+    if embedded.keys().isdisjoint(fit.pairs):
+        return fit
+    own = dict(zip(fit.pairs, np.transpose([posterior.pairs.mean, *posterior.pair_variances(problem)]), strict=True))
+    unseen = fit.residual_variances(list(embedded.values()))
+    mean, before, after = np.transpose(
+        [own.get(key, (0, each, each)) for key, each in zip(embedded, unseen, strict=True)]
+    )
+    embeddings = np.array([pair.embedding for pair in embedded.values()], float).reshape(len(embedded), -1)
+    shifts = dict(zip(embedded, lookalike_shifts(embeddings, before, mean, after).tolist(), strict=True))
+    seen = {
+        key: replace(each, log_mean=round(each.log_mean + shifts.get(key, 0), 5)) for key, each in fit.pairs.items()
+    }
+    return replace(fit, pairs=seen, lookalikes={key: round(by, 3) for key, by in shifts.items() if key not in seen})
 
 
 def _marks(trials: Sequence[Observation]) -> set[str]:
@@ -190,7 +214,7 @@ def _coefficient_prior(
         for index, term in enumerate(terms.TERMS):
             if term.name not in start.term_names:
                 mean[index], covariance[index, index] = term.prior_mean, term.prior_sd**2
-    if not start.is_prior:
+    if start.trials:
         covariance[-1, -1] = NEW_STUDY_SD**2 + start.level_sd**2
     if features is not None:
         for index, name in list(enumerate(names))[terms.FEATURES]:

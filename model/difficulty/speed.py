@@ -41,7 +41,7 @@ class SpeedModel:
     def __init__(self, fit: Fit, pairs: Sequence[PairInfo], age: float | None) -> None:
         self.log_time, variance = fit.pair_log_times(pairs)
         seen = np.array([pair.key in fit.pairs for pair in pairs], bool)
-        self.pair_variance = np.where(seen, fit.own_variance(variance), fit.pair_sd**2)
+        self.pair_variance = np.where(seen, fit.own_variance(variance), fit.residual_variances(pairs))
         self.noise_variance = self.pair_variance + fit.trial_sd**2
         self.loadings = np.ones((len(pairs), 1))  # each pair's log time, in units of the speed and the shared errors
         level_variance = fit.level_sd**2  # an error common to all pairs cannot be told from speed

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .normal import Floats
 
@@ -16,19 +16,31 @@ if TYPE_CHECKING:
 
 SHORTEST_S = 0.1  # a time of zero has no logarithm
 QUICKEST_AGE = 25.0
+FAINT_BELOW = 6.0  # the timed photographs have few changes of a smaller magnitude
+UNFAMILIAR = "unfamiliar"  # the measure that is 1 for a kind of pair that a shipped fit has never met
 
 
 @dataclass(frozen=True)
 class PairInfo:
     """A pair as the model sees it. `extra` holds further features by name, each taken to act linearly on log time.
 
-    Pairs with one `scene` are not taken as independent evidence of a feature's effect.
+    Pairs with one `scene` are not taken as independent evidence of a feature's effect. `measures` are like `extra`, but
+    count only in a fit that starts with slopes for them, as a shipped one does. Pairs whose `embedding`s are alike
+    learn from each other's trials.
     """
 
     key: str
     features: "Features"
     extra: Mapping[str, float] = field(default_factory=dict)
     scene: str | None = None
+    measures: Mapping[str, float] = field(default_factory=dict)
+    embedding: NDArray[np.floating] | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def extra_values(self) -> dict[str, float]:
+        """All that a fit's `extras` can name."""
+        faintness = max(-_doublings(self.features.change_magnitude, FAINT_BELOW, 0.25), 0)
+        return {"faintness": faintness, **self.measures, **self.extra}
 
     @cached_property
     def term_values(self) -> tuple[float, ...]:
@@ -95,7 +107,7 @@ def pair_rows(pairs: Sequence[PairInfo], extras: Mapping[str, tuple[float, float
     rows[:, 0] = 1
     rows[:, FEATURES.start : len(TERMS)] = np.reshape([pair.term_values for pair in pairs], (-1, len(FEATURE_TERMS)))
     for column, (name, (centre, scale)) in enumerate(extras.items(), len(TERMS)):
-        rows[:, column] = [(pair.extra.get(name, centre) - centre) / scale for pair in pairs]
+        rows[:, column] = [(pair.extra_values.get(name, centre) - centre) / scale for pair in pairs]
     np.nan_to_num(rows, copy=False, posinf=0, neginf=0)
     rows[:, len(TERMS) :] = rows[:, len(TERMS) :].clip(-FURTHEST_EXTRA, FURTHEST_EXTRA)
     return rows
