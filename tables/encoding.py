@@ -23,9 +23,9 @@ def decoded(path: Path, data: bytes, encoding: str | None = None) -> tuple[str, 
         raise UserError(f"{name!r} is not an encoding. Give one such as utf-8, windows-1250 or mac-roman.") from None
     except UnicodeError:
         raise UserError(f"{path} is not in the encoding {name}. {remedy}") from None
-    if codecs.lookup(name).name.startswith("utf"):
+    if text.isascii() or codecs.lookup(name).name.startswith("utf"):
         return text, []
-    example = next((line for line in text.splitlines() if not line.isascii()), "")
-    start = max(0, next((at for at, letter in enumerate(example) if not letter.isascii()), 0) - 15)
-    note = f"{path} was read as {name}" + (f", as in {example[start : start + 30]!r}." if example else ".")
+    example = next(line for line in text.split("\n") if not line.isascii())
+    start = max(0, next(at for at, letter in enumerate(example) if not letter.isascii()) - 15)
+    note = f"{path} was read as {name}, as in {example[start : start + 30].strip()!r}."
     return text, [note if encoding else f"{note} If that is wrong: {remedy[0].lower()}{remedy[1:]}"]

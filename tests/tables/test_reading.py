@@ -51,6 +51,11 @@ def test_unicode_and_windows_1252_read_right_and_only_the_latter_is_named(saved,
     assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
 
 
+def test_plain_ascii_needs_no_note(saved, caplog):
+    assert read_table(saved("pair,original,changed\r\nbarn,barn.png,barn_changed.png\r\n")).notes == []
+    assert read_table(saved("participant,position\nz,1\n")).notes == [] and not caplog.text
+
+
 def test_one_accent_at_the_end_of_a_long_table(saved):
     table = read_table(saved("name,n\n" + "Smith,1\n" * 30_000 + "Hélène,2\n", "cp1252"))
     assert table.rows[-1]["name"] == "Hélène"
