@@ -109,7 +109,8 @@ def _bad_peers(folder: Path) -> str:
                 times_s = [
                     time_s for time_s, _ in photodiode if result.flips[0].shown_s + 0.02 < time_s < result.ended_s
                 ]
-                wrong = sum(round((late - early) * HZ) != result.image_refreshes for early, late in pairwise(times_s))
+                planned = result.flips[1].refreshes
+                wrong = sum(round((late - early) * HZ) != planned for early, late in pairwise(times_s))
                 refusals = ", ".join(f"`{reason}`" for reason in peer.result()) if peer else ""
                 rows.append((name or "none", refusals or "none", len(times_s) - 1, wrong, verdict(wrong == 0)))
     return f"""\

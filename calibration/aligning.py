@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,19 +24,17 @@ CANDIDATES = 20
 Mask = NDArray[np.bool_]
 
 
-class Flip(Protocol):
-    @property
-    def phase(self) -> str: ...
-
-    @property
-    def shown_s(self) -> float: ...
+class LoggedFlip(NamedTuple):
+    phase: str
+    shown_s: float
+    level: int  # of the patch
 
 
 @dataclass(frozen=True)
 class LoggedTrial:
     position: int
     refresh_hz: float
-    flips: Sequence[Flip]  # of the search, then of the solution
+    flips: Sequence[LoggedFlip]  # before the result, then after it
 
 
 class Log:
@@ -47,11 +45,12 @@ class Log:
             (trial, flip, later.shown_s - flip.shown_s)
             for trial in trials
             for (earlier, flip), later in zip(pairwise(trial.flips), [*trial.flips[2:], trial.flips[-1]], strict=True)
-            if (earlier.phase == "blank") != (flip.phase == "blank")
+            if bool(earlier.level) != bool(flip.level)
         ]
         self.times_s = np.array([flip.shown_s for _, flip, _ in rows])
         self.phases = np.array([flip.phase for _, flip, _ in rows])
-        self.rising = self.phases != "blank"
+        self.levels = np.array([flip.level for _, flip, _ in rows])
+        self.rising = self.levels > 0
         self.durations_s = np.array([duration_s for _, _, duration_s in rows])  # 0 for a trial's last
         self.positions = np.array([trial.position for trial, _, _ in rows])
         self.periods_s = np.array([1 / trial.refresh_hz for trial, _, _ in rows])

@@ -70,7 +70,7 @@ def compare(trace: Trace, trials: Sequence[LoggedTrial], *, offset_s: float = 0.
 def _deviations_s(log: Log, aligned: Alignment) -> Floats:
     """Each edge's error, less what is usual for its phase: the dimmer patch takes longer to reach a threshold."""
     deviations_s = aligned.errors_s.copy()
-    for phase in ("first", "second", "blank"):
+    for phase in np.unique(log.phases):
         if (here := aligned.found & (log.phases == phase)).any():
             deviations_s[here] -= np.median(deviations_s[here])
     return deviations_s
@@ -97,16 +97,16 @@ def _timing_faults(log: Log, aligned: Alignment, covered: Mask) -> list[Fault]:
 
 
 def _wrong_pictures(log: Log, aligned: Alignment, trace: Trace, brightness: Floats) -> list[Fault]:
-    """The first picture's patch is the brighter. A photodiode that only tells light from dark cannot say."""
+    """Pictures differ in their patch's level. A photodiode that only tells light from dark cannot say."""
     pictures = np.flatnonzero(aligned.found & log.rising & (log.durations_s > 2 * MATCH_WITHIN_S))
     moments_s = aligned.foreseen_s[pictures, None] + log.durations_s[pictures, None] * np.linspace(0.5, 0.8, 23)
     levels = brightness[np.searchsorted(trace.times_s, moments_s, "right") - 1].mean(axis=1)
-    if len(levels) < 2:
+    if len(set(logged := log.levels[pictures])) < 2:
         return []
     low, high = np.percentile(levels, (10, 90))
     if low > 0.8 * high:
         return []
-    wrong = pictures[(levels > (low + high) / 2) != (log.phases[pictures] == "first")]
+    wrong = pictures[(levels > (low + high) / 2) != (logged > (logged.min() + logged.max()) / 2)]
     return [
         Fault(
             position=int(log.positions[at]),

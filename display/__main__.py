@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..errors import UserError
 from .agent.access import OneController, announce
-from .handoff import ORPHANED, STOP
 from .main import serve
 from .options import load_options
+from .pipe_messages import ORPHANED, STOP
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from ..errors import UserError
 from .agent.access import Access, PairedControllers
 from .agent.launch import launch_agent
 from .agent.picture_store import new_pixel_folder
-from .handoff import STOP
 from .options import DisplayOptions, config_folder
+from .pipe_messages import STOP
 
 
 def serve(options: DisplayOptions, access: Access | None = None, *, watch: Callable[[], bytes] | None = None) -> None:

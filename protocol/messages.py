@@ -16,6 +16,11 @@ Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Side = Annotated[int, Meta(ge=1, le=MAX_SIDE_PX)]
 Level = Annotated[int, Meta(ge=0, le=255)]
 Text = Annotated[str, Meta(max_length=10_000)]
+Label = Annotated[str, Meta(min_length=1, max_length=16)]
+Opacity = Annotated[float, Meta(ge=0, le=1)]
+Offset = Annotated[int, Meta(ge=-2 * MAX_SIDE_PX, le=2 * MAX_SIDE_PX)]
+Colour = tuple[Level, Level, Level]
+Ending = Literal["click", "key", "timeout", "finished", "stopped", "aborted", "unshown", "interrupted"]
 Corner = Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"]
 
 
@@ -48,34 +53,104 @@ class Picture(Record, frozen=True, kw_only=True):
         return cls(digest=digest.hexdigest(), width=width, height=height, mode=mode, pixels=pixels)
 
 
-# Commands. The display takes trials and screens in order: one sent during a trial follows that trial's solution,
+# Commands. The display takes trials and screens in order: one sent during a trial follows that trial's feedback,
 # and one sent while a screen is up replaces it.
 
 
-class Overlay(Record, frozen=True, kw_only=True):
-    """An RGBA picture, and where its top left corner lies in the trial's pictures (it may lie outside them)."""
+class Image(Record, frozen=True, kw_only=True, tag=True):
+    """A centred RGB picture. A trial's images have one size, and its positions count from their top left corner."""
 
     digest: Digest
-    x: int
-    y: int
+    opacity: Opacity = 1.0
+    fade_to: Opacity | None = None  # the opacity then moves at every refresh, to reach this as the step ends
+
+
+class Overlay(Record, frozen=True, kw_only=True, tag=True):
+    """An RGBA picture, and where its top left corner lies (it may lie outside the images)."""
+
+    digest: Digest
+    x: Offset
+    y: Offset
+
+
+class LastImages(Record, frozen=True, kw_only=True, tag=True):
+    """The images that appeared last, held still."""
+
+
+Layer = Image | Overlay | LastImages
+
+
+class Step(Record, frozen=True, kw_only=True):
+    phase: Label  # its name in flips and markers
+    duration_ms: Annotated[float, Meta(gt=0, le=3_600_000)] | None = None  # None: until its stage ends
+    layers: Annotated[tuple[Layer, ...], Meta(max_length=32)] = ()  # the lowest first
+    photodiode: Level = 0  # the patch's level
+
+    @property
+    def blank(self) -> bool:
+        return not (self.layers or self.photodiode)
+
+    @property
+    def fades(self) -> bool:
+        return any(isinstance(layer, Image) and layer.fade_to is not None for layer in self.layers)
+
+
+class Accept(Record, frozen=True, kw_only=True):
+    """An input that a stage records. Of several that match, the earliest counts."""
+
+    input: Label  # "click", or a key such as "space", "f" or "1"
+    within: Overlay | None = None  # only a click on a pixel of this that is not transparent; it is not drawn
+    ends: bool = True
+    then: Label | None = None
+
+
+class Stage(Record, frozen=True, kw_only=True):
+    """`then` names a later stage, or is None for the trial's end. Here it follows the last step or the timeout."""
+
+    name: Label
+    steps: Annotated[tuple[Step, ...], Meta(min_length=1, max_length=256)]
+    repeat: bool = False
+    accepts: Annotated[tuple[Accept, ...], Meta(max_length=32)] = ()
+    timeout_s: Annotated[float, Meta(ge=0, le=3600)] | None = None
+    then: Label | None = None
+    feedback: bool = False  # it appears only once the result is on disk
+
+    def __post_init__(self) -> None:
+        if self.timeout_s is None and (self.repeat or not all(step.duration_ms for step in self.steps)):
+            raise ValueError(f"stage {self.name} would never end, and needs a timeout")
+        if any(step.fades and not step.duration_ms for step in self.steps):
+            raise ValueError(f"a fade in stage {self.name} needs a duration")
+        if self.feedback and self.accepts:
+            raise ValueError(f"stage {self.name} comes after the result, and can accept no input")
 
 
 class Trial(Message, frozen=True, kw_only=True):
-    """A whole trial: a blank, the flicker until a click or the timeout, then the solution."""
+    """A whole trial, as a timeline. It starts with the stage that is listed first."""
 
     id: Id
-    first: Digest
-    second: Digest
-    outline: Overlay
-    image_ms: Annotated[float, Meta(gt=0, le=60_000)]
-    blank_ms: Annotated[float, Meta(gt=0, le=60_000)]
-    timeout_s: Annotated[float, Meta(gt=0, le=3600)]
-    solution_s: Annotated[float, Meta(ge=0, le=600)]
-    grey: Level
+    stages: Annotated[tuple[Stage, ...], Meta(min_length=1, max_length=16)]
+    background: Colour
     photodiode: Corner = "none"
-    allow_fast_flicker: bool = False
+    allow_fast_flashes: bool = False
     banner: Text = ""  # marks a pilot or demo on screen, clear of the picture where there is room
-    backdrop: tuple[Level, Level, Level] | None = None  # `grey` as corrected for this monitor
+
+    def __post_init__(self) -> None:
+        feedback = [stage.feedback for stage in self.stages]
+        if feedback[0] or feedback != sorted(feedback):
+            raise ValueError("feedback must come after the other stages")
+        for index, stage in enumerate(self.stages):
+            later = {each.name for each in self.stages[index + 1 :]}
+            if stage.name in later or not {stage.then, *(accept.then for accept in stage.accepts)} <= {None, *later}:
+                raise ValueError(f"stage {stage.name} must have a name of its own, and lead only to later stages")
+
+    def stage(self, name: str | None) -> Stage | None:
+        return next((stage for stage in self.stages if stage.name == name), None)
+
+    def pictures(self) -> list[Image | Overlay]:
+        """Every use of a picture, in order."""
+        layers = [layer for stage in self.stages for step in stage.steps for layer in step.layers]
+        targets = [accept.within for stage in self.stages for accept in stage.accepts]
+        return [each for each in (*layers, *targets) if isinstance(each, Image | Overlay)]
 
 
 class Button(Record, frozen=True, kw_only=True):
@@ -101,7 +176,7 @@ class Screen(Message, frozen=True, kw_only=True):
 
 
 class Abort(Message, frozen=True, kw_only=True):
-    """End this trial now, without its solution, or drop it if it still waits. Its result follows either way."""
+    """End this trial now, without its feedback, or drop it if it still waits. Its result follows either way."""
 
     trial_id: Id
 
@@ -137,15 +212,20 @@ class StationInfo(Record, frozen=True, kw_only=True):
 
 
 class Flip(Record, frozen=True, kw_only=True):
-    phase: Literal["blank", "first", "second"]
+    phase: str
     due_s: float
     shown_s: float
+    stage: str = ""  # none for the blank that closes the stages
+    refreshes: int = 0  # for which it was meant to stay; 0 if nothing was fixed, or a response ended it
+    photodiode: int | None = None  # the step's level; None from a journal of format 1
 
 
-class Click(Record, frozen=True, kw_only=True):
+class Response(Record, frozen=True, kw_only=True):
+    input: str
     time_s: float
-    x: int  # in the picture's pixels; outside it for a click on the margin
-    y: int
+    stage: str = ""
+    x: int = 0  # of a click, in the images' pixels; outside them for one on the margin
+    y: int = 0
     clock: Literal["event", "dispatch"] = "event"  # the X event's own time, or when the window saw it
 
 
@@ -156,37 +236,42 @@ class Incident(Record, frozen=True, kw_only=True):
 
 
 class Began(Message, frozen=True, kw_only=True):
-    """The first picture is up."""
+    """The trial's earliest image is up, so the look is spent."""
 
     trial_id: Id
     onset_s: float
+    phase: str = ""
 
 
 class TrialResult(Message, frozen=True, kw_only=True):
     """The raw facts of one trial. The display keeps it until it is acknowledged.
 
     `stopped` is the participant's Escape and `aborted` anyone else's stop. `unshown` is the display's word that no
-    picture of the trial ever appeared; `interrupted` that it died with the trial in hand and cannot say.
+    image of the trial ever appeared; `interrupted` that it died with the trial in hand and cannot say.
     """
 
     trial_id: Id
-    ending: Literal["click", "timeout", "stopped", "aborted", "unshown", "interrupted"]
+    ending: Ending  # of the last stage before the result; `finished` if its steps ran out
     detail: str = ""  # why, if the display refused the trial
     refresh_hz: float = 0.0
-    image_refreshes: int = 0
-    blank_refreshes: int = 0
-    flips: tuple[Flip, ...] = ()  # from the blank before the first picture
-    click: Click | None = None
+    flips: tuple[Flip, ...] = ()
+    responses: tuple[Response, ...] = ()
     ended_s: float = 0.0
     incidents: tuple[Incident, ...] = ()
 
+    @property
+    def cut_short(self) -> bool:
+        """Then nothing more of the trial is shown or reported."""
+        return self.ending in ("stopped", "aborted", "unshown", "interrupted")
+
 
 class SolutionShown(Message, frozen=True, kw_only=True):
-    """The flips after a result was saved. `stopped` says that the participant pressed Escape meanwhile."""
+    """The flips after the result. `stopped` says that the participant pressed Escape meanwhile."""
 
     trial_id: Id
     flips: tuple[Flip, ...]
     ended_s: float
+    stage: str = ""  # the feedback that the result led to, if any
     stopped: bool = False
 
 

@@ -14,7 +14,7 @@ from msgspec import Meta
 from .instruments import Replies, Requests
 from .messages import MAX_SIDE_PX, Command, Digest, Id, Message, Picture, Report, StationInfo, Text
 
-VERSION = 1
+VERSION = 2
 
 SEGMENT_BYTES = 256 * 1024  # smaller ones cost more processor time, and larger ones hold up the beats
 MAX_FRAME_BYTES = 2 * SEGMENT_BYTES
@@ -24,7 +24,7 @@ MAX_WAITING_BYTES = 2 * MAX_TO_CONTROLLER_BYTES  # of reports that the controlle
 
 # A byte can unpack to an object of fifty, so the values in a message are limited as well as its size.
 _MAX_VALUES = 10_000
-_MAX_REPORT_VALUES = 5_000_000  # an hour of flips at 240 Hz
+_MAX_REPORT_VALUES = 5_000_000  # a trial's most flips
 
 Count = Annotated[int, Meta(ge=0, lt=2**62)]
 T = TypeVar("T", list[Any], dict[str, Any])

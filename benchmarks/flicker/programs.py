@@ -11,9 +11,12 @@ from pathlib import Path
 
 import psutil
 
+from flickerlab.controller.paradigms import flicker
+from flickerlab.controller.paradigms.plan import TrialPlan
 from flickerlab.controller.stations.local import local_station
+from flickerlab.controller.study.settings import TrialSettings
 from flickerlab.display.agent.picture_store import new_pixel_folder
-from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, Trial, TrialResult
+from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, TrialResult
 from tests.rig.isolation import isolated
 
 from .plan import BODY, GREY, HEIGHT, TITLE, WIDTH
@@ -42,11 +45,7 @@ class Flickerlab:
         first, second = (Picture.of(job.pixels(second), width=WIDTH, height=HEIGHT) for second in (False, True))
         for picture in (first, second, self.outline):
             self.station.load(picture)
-        trial = Trial(
-            id=uuid.uuid4().hex,
-            first=first.digest,
-            second=second.digest,
-            outline=Overlay(digest=self.outline.digest, x=800, y=400),
+        settings = TrialSettings(
             image_ms=job.image_ms,
             blank_ms=job.blank_ms,
             timeout_s=TIMEOUT_S / 2 if job.click_after_s else job.image_ms / 1000,
@@ -54,13 +53,22 @@ class Flickerlab:
             grey=GREY,
             allow_fast_flicker=True,
         )
-        self.station.send(trial)
+        plan = TrialPlan(
+            id=uuid.uuid4().hex,
+            settings=settings,
+            first=first.digest,
+            second=second.digest,
+            outline=Overlay(digest=self.outline.digest, x=800, y=400),
+            backdrop=None,
+            banner="",
+        )
+        self.station.send(trial := flicker.timeline(plan))
         result = self._wait_for(TrialResult)
         self.station.acknowledge(trial.id)
         if result.ending != ("click" if job.click_after_s else "timeout"):
             raise RuntimeError(f"trial {job.number} ended wrongly: {result.ending} {result.detail}")
         onset_s = next(flip.shown_s for flip in result.flips if flip.phase == "first")
-        return onset_s, result.click.time_s if result.click else math.nan
+        return onset_s, result.responses[0].time_s if result.responses else math.nan
 
     def _wait_for(self, kind):
         deadline_s = time.monotonic() + TIMEOUT_S

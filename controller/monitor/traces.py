@@ -5,10 +5,12 @@ from pathlib import Path
 
 import msgspec
 
-from ...calibration.aligning import LoggedTrial
+from ...calibration.aligning import LoggedFlip, LoggedTrial
 from ...calibration.photodiode import Verdict, compare
 from ...calibration.trace import read_trace
 from ...errors import UserError
+from ..paradigms.flicker import PHOTODIODE_LEVELS
+from ..storage.recorded import RecordedFlip
 from ..storage.records import SessionRecord, TrialRecord
 from ..storage.store import Store
 from ..study import Study
@@ -36,10 +38,16 @@ def verify_timing(
         for trial in sorted(store.select(TrialRecord, session=record.id), key=lambda trial: trial.position):
             result, solution = store.result(trial.id), store.solution(trial.id)
             flips = (*(result.flips if result else ()), *(solution.flips if solution else ()))
-            logged.append(LoggedTrial(trial.position, result.refresh_hz if result else 0.0, flips))
+            logged.append(LoggedTrial(trial.position, result.refresh_hz if result else 0.0, [*map(_logged, flips)]))
         verdict = compare(read_trace(traces, columns=columns, encoding=encoding), logged, offset_s=offset_s)
         store.verify_timing(record.id, msgspec.to_builtins(verdict))
     return record, verdict
+
+
+def _logged(flip: RecordedFlip) -> LoggedFlip:
+    """Release 0.1.0 had only the flicker, and did not record the patch's level."""
+    level = PHOTODIODE_LEVELS[flip.phase] if flip.photodiode is None else flip.photodiode
+    return LoggedFlip(flip.phase, flip.shown_s, level)
 
 
 def _find_session(store: Store, study: Study, wanted: str | None) -> SessionRecord:

@@ -1,12 +1,9 @@
-"""From a trial's raw facts to its outcome and timing verdict."""
+"""What every paradigm's scoring shares: the hit rule, the timing verdict, and what a trial tells the model."""
 
 import math
 from itertools import pairwise
 from statistics import fmean
 
-from msgspec.structs import replace
-
-from ...model.region import Region
 from ...protocol.messages import StationInfo
 from ...words import counted
 from ..storage.recorded import RecordedResult, RecordedStation
@@ -22,29 +19,7 @@ def judge_click(distance_px: float, *, anticipation: bool, tolerance_px: float) 
     return "hit" if distance_px <= tolerance_px and not anticipation else "miss"
 
 
-def score(result: RecordedResult, region: Region, *, station: RecordedStation, tolerance_deg: float) -> Score:
-    onset_s, second_s = (
-        next((flip.shown_s for flip in result.flips if flip.phase == phase), None) for phase in ("first", "second")
-    )
-    if result.ending == "interrupted" or onset_s is None:
-        return Score()
-    timed = _timing(result, onset_s, locked=station.vsync_locked)
-    if (click := result.click) is None:
-        return replace(timed, outcome="timeout" if result.ending == "timeout" else "aborted")
-    distance_px = region.distance_px(click.x, click.y)
-    anticipation = second_s is None or click.time_s < second_s
-    return replace(
-        timed,
-        outcome=judge_click(distance_px, anticipation=anticipation, tolerance_px=tolerance_deg * px_per_deg(station)),
-        response_time_s=click.time_s - onset_s,
-        click_x=click.x,
-        click_y=click.y,
-        distance_px=distance_px,
-        anticipation=anticipation,
-    )
-
-
-def _timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Score:
+def judge_timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Score:
     """Timing is good if swaps were locked, each whole phase lasted its refreshes and there was no incident."""
     flips = [flip for flip in result.flips if flip.shown_s >= onset_s]
     pictures_s: list[float] = []
@@ -53,8 +28,7 @@ def _timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Score:
     for flip, following in pairwise(flips):
         lasted_s, blank = following.shown_s - flip.shown_s, flip.phase == "blank"
         (blanks_s if blank else pictures_s).append(lasted_s)
-        planned = result.blank_refreshes if blank else result.image_refreshes
-        if error := round(lasted_s * result.refresh_hz) - planned:
+        if flip.refreshes and (error := round(lasted_s * result.refresh_hz) - flip.refreshes):
             errors.append(error)
     notes = [] if locked else ["swaps not locked to the refresh"]
     if errors:

@@ -1,8 +1,9 @@
 """The steps from each earlier format of results.sqlite to the next.
 
-A released step never changes. It is plain SQL and imports none of today's types, which describe the latest format only.
+A released step never changes. It imports none of today's types, which describe the latest format only.
 """
 
+import json
 from collections.abc import Callable
 from sqlite3 import Connection
 
@@ -19,6 +20,20 @@ def _to_format_2(database: Connection) -> None:
             AND coalesce(ending, 'interrupted') IN ('stopped', 'interrupted')
         )
     """)
+    for (trial,) in database.execute("SELECT trial FROM raw WHERE result NOT NULL").fetchall():
+        (text,) = database.execute("SELECT result FROM raw WHERE trial = ?", (trial,)).fetchone()
+        database.execute("UPDATE raw SET result = ? WHERE trial = ?", (_result_in_format_2(text), trial))
+
+
+def _result_in_format_2(text: str) -> str:
+    """The click becomes one of any number of responses, and each flip says how long it was meant to stay."""
+    result = json.loads(text)
+    click = result.pop("click")
+    result["responses"] = [{"input": "click", **click}] if click else []
+    image, blank = result.pop("image_refreshes"), result.pop("blank_refreshes")
+    for flip in result["flips"]:
+        flip["refreshes"] = blank if flip["phase"] == "blank" else image
+    return json.dumps(result, separators=(",", ":"))
 
 
 MIGRATIONS: list[Callable[[Connection], None]] = [_to_format_2]

@@ -41,9 +41,14 @@ class RecordedFlip(Recorded, frozen=True, kw_only=True):
     phase: str
     due_s: float
     shown_s: float
+    stage: str = ""
+    refreshes: int = 0
+    photodiode: int | None = None
 
 
-class RecordedClick(Recorded, frozen=True, kw_only=True):
+class RecordedResponse(Recorded, frozen=True, kw_only=True):
+    input: str
+    stage: str = ""
     time_s: float
     x: int
     y: int
@@ -61,10 +66,8 @@ class RecordedResult(Recorded, frozen=True, kw_only=True):
     ending: str
     detail: str
     refresh_hz: float
-    image_refreshes: int
-    blank_refreshes: int
     flips: tuple[RecordedFlip, ...]
-    click: RecordedClick | None
+    responses: tuple[RecordedResponse, ...]
     ended_s: float
     incidents: tuple[RecordedIncident, ...]
 

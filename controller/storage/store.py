@@ -17,7 +17,7 @@ from msgspec.structs import asdict, replace
 from ...errors import UserError
 from ...model.region import Region
 from ...protocol.messages import SolutionShown, TrialResult
-from ..paradigms.scoring import score
+from ..paradigms.flicker import score
 from .database import Database
 from .participants import id_key
 from .recorded import RecordedResult, RecordedSolution

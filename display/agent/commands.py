@@ -10,11 +10,11 @@ from ...protocol.instruments import FileRequest, Keep, Patch, Recall, Survey, Tr
 from ...protocol.link import LOST_AFTER_S, MAX_BACKLOG_SEGMENTS
 from ...protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
 from ...protocol.sockets import Arrival
-from ..handoff import Alive, Measure, Measured, Opened, Quit
 from ..pages.worker import PageWorker
+from ..pipe_messages import Alive, Measure, Measured, Opened, Quit
 from .journal import Journal
 from .picture_store import PictureStore
-from .stage import Stage
+from .trial_queue import TrialQueue
 
 _FRESH_S = 2.0  # a measurement of the swaps this recent is not worth the wait for another
 _PAUSED = Screen(id=uuid.uuid4().hex, title="One moment, please", body="The study will go on shortly.")
@@ -46,7 +46,7 @@ class Agent:
         self._end = DisplayEnd()
         self._lease: Lease | None = None
         self._route = b""
-        self._stage: Stage | None = None  # once the window is open
+        self._queue: TrialQueue | None = None  # once the window is open
         self._early_hello: Arrival | None = None  # answered then
         self._standby = _PAUSED
         self._measured_s: float | None = None  # None while the window is at it
@@ -62,7 +62,7 @@ class Agent:
             )
             self._send(arrival.route, wire.encode_packet(refusal))
             return False
-        if isinstance(packet, wire.Hello) and (self._stage is None or self.ending):
+        if isinstance(packet, wire.Hello) and (self._queue is None or self.ending):
             self._early_hello = arrival
             return True
         self._leave_if_deaf()
@@ -84,23 +84,23 @@ class Agent:
     def from_window(self, message: object, now: float) -> None:
         self.window_heard_s = now
         if isinstance(message, Opened):
-            self._stage = Stage(
+            self._queue = TrialQueue(
                 message.info, self._journal, self._pictures, self._pages, tell=self._tell, report=self._report
             )
             self._measured_s = now
             if self._early_hello:
                 self.from_network(self._early_hello, now)
             return
-        if self._stage is None:
+        if self._queue is None:
             return
         if isinstance(message, Alive):
-            self._stage.beat()
+            self._queue.beat()
         elif isinstance(message, Measured):
-            self._stage.info, self._measured_s = message.info, now
+            self._queue.info, self._measured_s = message.info, now
             self._greet(now)
         elif isinstance(message, Message):
-            self._stage.hear(message)
-        if isinstance(message, Answered) and message.screen_id == self._stage.own_page_id and self._escape_quits:
+            self._queue.hear(message)
+        if isinstance(message, Answered) and message.screen_id == self._queue.own_page_id and self._escape_quits:
             self.end(abort=False)
 
     def keep_only(self, keys: Container[str]) -> None:
@@ -112,30 +112,30 @@ class Agent:
     def end(self, *, abort: bool) -> None:
         """Take no more trials, and close the window after the running one, or cut that short."""
         self.ending = True
-        if self._stage:
-            self._stage.clear()
+        if self._queue:
+            self._queue.clear()
             if abort:
-                self._stage.abort_running()
+                self._queue.abort_running()
 
     def turn(self, now: float) -> None:
         """Do whatever is due. Call it after each batch of input, and several times a second."""
         well = now - self.window_heard_s < LOST_AFTER_S
         self._leave_if_deaf()
         self._transmit(now, well)  # first, so that the controller works on a result while a page is typeset
-        if self._stage is None:
+        if self._queue is None:
             return
-        self._journal.maintain(at_leisure=self._stage.at_leisure or self._lease is None)
+        self._journal.maintain(at_leisure=self._queue.at_leisure or self._lease is None)
         if self.ending:
-            self._stage.clear()
-            self._stage.confirm_saved()
-            if not self._told_to_quit and not self._stage.busy:
+            self._queue.clear()
+            self._queue.confirm_saved()
+            if not self._told_to_quit and not self._queue.busy:
                 self._told_to_quit = True
                 self._tell(Quit())
         elif well:
             if self._lease is None:
-                self._stage.advance(self._idle)
+                self._queue.advance(self._idle)
             else:
-                self._stage.advance(self._standby if self._lease.link.silent(now) else None)
+                self._queue.advance(self._standby if self._lease.link.silent(now) else None)
         self._transmit(now, well)
 
     def _leave_if_deaf(self) -> None:
@@ -153,10 +153,10 @@ class Agent:
     def _follow_lease(self) -> bool:
         """Whether it has changed."""
         lease = self._end.lease
-        if lease is self._lease or self._stage is None:
+        if lease is self._lease or self._queue is None:
             return False
         self._lease, self._standby = None, _PAUSED
-        self._stage.clear()
+        self._queue.clear()
         self._pictures.forget_all()
         self._lease = lease
         if lease is None:
@@ -167,21 +167,21 @@ class Agent:
 
     def _greet(self, now: float) -> None:
         """An unlocked screen is measured again first: the machine may only have been busy, or the monitor off."""
-        stage = self._stage
-        if stage is None or self._lease is None or self._measured_s is None:
+        queue = self._queue
+        if queue is None or self._lease is None or self._measured_s is None:
             return
-        if not stage.info.vsync_locked and not stage.in_trial and now - self._measured_s > _FRESH_S:
+        if not queue.info.vsync_locked and not queue.in_trial and now - self._measured_s > _FRESH_S:
             self._measured_s = None
-            stage.lend_screen()
+            queue.lend_screen()
             self._tell(Measure())
             return
         store = self._lease.hello.store
         for result in self._journal.held(store):
             self._report(result, None)
-        self._report(wire.Ready(info=stage.info, running=stage.running(store)), None)
+        self._report(wire.Ready(info=queue.info, running=queue.running(store)), None)
 
     def _obey(self, message: wire.ToDisplay) -> None:
-        assert self._lease and self._stage  # a link needs both
+        assert self._lease and self._queue  # a link needs both
         store = self._lease.hello.store
         match message:
             case wire.Load():
@@ -191,17 +191,17 @@ class Agent:
             case wire.Acknowledge():
                 self._journal.acknowledge(message.trial_id, store)
             case Trial():
-                self._stage.book(message, store)
+                self._queue.book(message, store)
             case Screen():
-                self._stage.show(message)
+                self._queue.show(message)
             case Abort():
-                self._stage.abort(message.trial_id)
+                self._queue.abort(message.trial_id)
             case Standby():
                 self._standby = message.screen
             case Recall() | Keep() | TryDisk():
                 self._report(self._answer(message), None)
             case Patch() | Survey():
-                self._stage.lend_screen()
+                self._queue.lend_screen()
                 self._tell(message)
             case _:
                 self._tell(message)

@@ -25,7 +25,9 @@ from ...errors import UserError
 from ...files import replacing
 from ...protocol.messages import TrialResult
 
-FORMAT = 1
+FORMAT = 2
+MAX_HELD = 1000
+MAX_HELD_BYTES = 64 * 1024 * 1024
 _HEADING = b"flickerlab journal %d" % FORMAT
 _SLACK_BYTES = 1_000_000
 _DAMAGED_KEPT_S = 7 * 86_400
@@ -62,10 +64,19 @@ class Finished(msgspec.Struct, frozen=True, tag="Finished", dict=True):
         try:
             # The wire refuses a mapping with a field that it does not know, but passes over an object's attribute.
             fields = json.loads(bytes(self.result), object_hook=lambda fields: SimpleNamespace(**fields))
+            if hasattr(fields, "image_refreshes"):
+                _upgrade_format_1(fields)
             return msgspec.convert(fields, TrialResult, from_attributes=True)
-        except (ValueError, msgspec.ValidationError) as error:
+        except (ValueError, AttributeError, TypeError, msgspec.ValidationError) as error:
             log.error("The result of trial %s stays in the journal until an upgrade (%s).", self.trial_id, error)
             return None
+
+
+def _upgrade_format_1(result: SimpleNamespace) -> None:
+    """It had at most one response, a click, and one length for all blanks and one for all pictures."""
+    result.responses = [SimpleNamespace(input="click", **vars(result.click))] if result.click else []
+    for flip in result.flips:
+        flip.refreshes = result.blank_refreshes if flip.phase == "blank" else result.image_refreshes
 
 
 class Settled(msgspec.Struct, frozen=True, tag="Settled"):
@@ -107,6 +118,11 @@ class Journal:
 
     def __contains__(self, trial_id: str) -> bool:
         return trial_id in self._running or trial_id in self._held or trial_id in self._settled
+
+    @property
+    def full(self) -> bool:
+        """Whether so many results are unacknowledged that no trial may add to them."""
+        return len(self._held) >= MAX_HELD or sum(len(each.result) for each in self._held.values()) >= MAX_HELD_BYTES
 
     def held(self, store: str) -> list[TrialResult]:
         return [each.message for each in self._held.values() if each.store == store and each.message]

@@ -19,7 +19,7 @@ _NICENESS = 5
 
 
 def launch_agent(options: DisplayOptions, access: Access, folder: Path) -> tuple[BaseProcess, Connection, Connection]:
-    """The process, the pipe of display/handoff.py, and the lifeline. Call it before any thread or window exists."""
+    """The process, the pipe for `pipe_messages`, and the lifeline. Call it before any thread or window exists."""
     pipe, agents_pipe = _pipe()
     lifeline, agents_lifeline = _pipe()
     # A fork starts at once and shares the interpreter's memory, but only Linux forks safely.

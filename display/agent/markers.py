@@ -1,15 +1,16 @@
 """Trial and phase markers over Lab Streaming Layer, stamped with the flips' own times.
 
-The first picture's marker goes out at once. The others follow when the search or the solution ends, so that nothing is
-sent between flips. A recording places each by its stamp, whenever it arrives.
+The earliest image's marker goes out at once. The others follow with the result or after the feedback, so that nothing
+is sent between flips. A recording places each by its stamp, whenever it arrives.
 """
 
 import json
 import time
+from itertools import groupby
 from typing import NamedTuple
 
 from ...errors import UserError
-from ...protocol.messages import Began, SolutionShown, TrialResult
+from ...protocol.messages import Began, Flip, SolutionShown, TrialResult
 
 
 class Marker(NamedTuple):
@@ -18,21 +19,30 @@ class Marker(NamedTuple):
     details: dict[str, object] = {}  # noqa: RUF012
 
 
-def markers_of(report: Began | TrialResult | SolutionShown) -> list[Marker]:
-    """In the order of their times."""
+def markers_of(report: Began | TrialResult | SolutionShown, onset_s: float | None = None) -> list[Marker]:
+    """In the order of their times. `onset_s` is that of the trial's `Began`, which has had its marker."""
     match report:
         case Began():
-            return [Marker(report.onset_s, "trial_start"), Marker(report.onset_s, "first")]
+            return [Marker(report.onset_s, "trial_start"), Marker(report.onset_s, report.phase)]
         case SolutionShown():
-            phases = [Marker(flip.shown_s, f"solution_{flip.phase}") for flip in report.flips]
-            return [*phases, Marker(report.ended_s, "solution_end")]
+            phases = [Marker(flip.shown_s, f"{flip.stage}_{flip.phase}") for flip in _onsets(report.flips)]
+            return [*phases, Marker(report.ended_s, f"{report.stage}_end")] if report.stage else []
     if report.ending == "unshown":
         return []
-    markers = [Marker(flip.shown_s, flip.phase) for flip in report.flips[2:]]  # after the opening blank and `Began`
-    if click := report.click:
-        markers.append(Marker(click.time_s, "click", {"x": click.x, "y": click.y}))
+    # What opens a trial may have been on screen before it.
+    markers = [Marker(flip.shown_s, flip.phase) for flip in _onsets(report.flips)[1:] if flip.shown_s != onset_s]
+    for response in report.responses:
+        if response.input == "click":
+            markers.append(Marker(response.time_s, "click", {"x": response.x, "y": response.y}))
+        else:
+            markers.append(Marker(response.time_s, "key", {"key": response.input}))
     markers.append(Marker(report.ended_s, "trial_end", {"ending": report.ending}))
     return sorted(markers, key=lambda marker: marker.time_s)
+
+
+def _onsets(flips: tuple[Flip, ...]) -> list[Flip]:
+    """One flip for each phase, though a fade has many."""
+    return [next(same) for (stage, _), same in groupby(flips, lambda flip: (flip.stage, flip.phase)) if stage]
 
 
 class MarkerOutlet:
@@ -50,12 +60,15 @@ class MarkerOutlet:
         info = pylsl.StreamInfo(name, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_string, source_id=name)
         self._outlet = pylsl.StreamOutlet(info)
         self._lsl_clock = pylsl.local_clock
+        self._onset_s: float | None = None
 
     def mark(self, message: object) -> None:
         """Takes anything that the window says."""
         if isinstance(message, Began | TrialResult | SolutionShown):
             offset_s = self._offset_s()
-            for marker in markers_of(message):
+            if isinstance(message, Began):
+                self._onset_s = message.onset_s
+            for marker in markers_of(message, self._onset_s):
                 text = json.dumps({"event": marker.event, "trial": message.trial_id, **marker.details})
                 self._outlet.push_sample([text], marker.time_s + offset_s)
 

@@ -13,7 +13,7 @@ from typing import Literal
 
 from ...protocol.messages import Picture
 from ...protocol.wire import PeerError
-from ..handoff import Pixels
+from ..pipe_messages import Pixels
 
 # A controller says what to forget, and keeps far less. These hold against one that does not.
 MAX_PICTURES = 64

@@ -19,16 +19,16 @@ from ...errors import UserError
 from ...protocol import wire
 from ...protocol.messages import Screen
 from ...protocol.sockets import Listener
-from ..handoff import ORPHANED, Alive, Opened
 from ..options import DisplayOptions
 from ..pages.worker import PageWorker
+from ..pipe_messages import ORPHANED, Alive, Opened
 from . import station_files
 from .access import Access, OneController
 from .commands import Agent
 from .journal import Journal
 from .markers import MarkerOutlet
-from .notify import notify
 from .picture_store import PictureStore, remove_pixel_folders
+from .watchdog import notify
 
 _TICK_S = 0.1
 _PACKETS_PER_TICK = 1000

@@ -7,7 +7,7 @@ from typing import Self
 from PIL import Image, ImageDraw
 
 from ...protocol.messages import Screen
-from ..handoff import Target
+from ..pipe_messages import Target
 from .layout import Box, lay_out
 from .typesetting import Style, typeset
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...protocol.messages import Screen
-from .typesetting import LINE_HEIGHT, Block, Style, reads_leftwards, typeset
+from .typesetting import Block, Style, reads_leftwards, typeset
 
 COLUMN_EM = 34  # about 70 letters a line
 GAP_EM = 1.1
 LONGEST_CENTRED = 200  # characters; more than a few lines are easier to read with a straight edge
-LONGEST_ENTRY = 12  # characters; a body this short above a keypad is what was typed
 DENSEST_LINE_PX = 11
 SMALLEST_EM_PX = 2
 TOO_MUCH = "This page has more text than the screen can hold. Please tell the experimenter."
@@ -28,7 +27,7 @@ class Box(NamedTuple):
         return self._replace(y=self.y + by)
 
 
-class Placed(NamedTuple):
+class PlacedText(NamedTuple):
     block: Block
     x: int
     y: int
@@ -39,7 +38,7 @@ class Layout:
     em: float
     leftwards: bool
     height: int = 0  # that the parts need, which may be more than there is
-    texts: list[Placed] = field(default_factory=list)
+    texts: list[PlacedText] = field(default_factory=list)
     buttons: list[Box] = field(default_factory=list)
     notice: Box | None = None
     sign: Box | None = None  # the warning triangle
@@ -54,7 +53,7 @@ class Layout:
     def write(self, text: str, column: Box, style: Style, gap_em: float = GAP_EM) -> None:
         if text.strip():
             block = typeset(text, column.width, style)
-            self.texts.append(Placed(block, column.x, self.stack(block.height, gap_em)))
+            self.texts.append(PlacedText(block, column.x, self.stack(block.height, gap_em)))
 
     def take(self, part: "Layout", top: int) -> None:
         self.texts += [text._replace(y=text.y + top) for text in part.texts]
@@ -90,9 +89,8 @@ def _arrange(screen: Screen, area: Box, em: float, full_em: float) -> Layout:
 
     words, controls, page = (Layout(em, leftwards) for _ in range(3))
     centred = len(screen.body) <= LONGEST_CENTRED
-    entry = keypad and len(screen.body) <= LONGEST_ENTRY
     words.write(screen.title, column, Style(1.7 * em, bold=True, centred=centred))
-    words.write(screen.body, column, Style(2.2 * em if entry else em, centred=centred), gap_em=0.6)
+    words.write(screen.body, column, Style(em, centred=centred), gap_em=0.6)
     if screen.notice.strip():
         _add_notice(words, screen.notice, column)
     if screen.progress is not None:
@@ -109,11 +107,9 @@ def _arrange(screen: Screen, area: Box, em: float, full_em: float) -> Layout:
     spare = max(0, area.height - page.height)
     above = round(0.45 * spare)  # the eye puts the middle a little high
     words_top, controls_top = above, above + words.height + gap
-    if keypad:  # the keys must stay under the finger, whatever has been typed so far
+    if keypad:  # low on the screen, near the hand
         controls_top = max(words.height + gap, round(0.85 * (area.height - controls.height)))
         words_top = controls_top - gap - words.height
-        if entry and not screen.body.strip():
-            words_top = max(0, words_top - round((2.2 * LINE_HEIGHT + 0.6) * em))
     page.take(words, area.y + words_top)
     page.take(controls, area.y + controls_top)
     return page
@@ -130,7 +126,7 @@ def _add_notice(layout: Layout, text: str, column: Box) -> None:
     sign_x = column.width - padding - sign if leftwards else padding
     layout.sign = Box(column.x + sign_x, top + (height - sign) // 2, sign, sign)
     layout.texts.append(
-        Placed(block, column.x + (padding if leftwards else indent), top + (height - block.height) // 2)
+        PlacedText(block, column.x + (padding if leftwards else indent), top + (height - block.height) // 2)
     )
 
 
@@ -154,7 +150,7 @@ def _add_buttons(layout: Layout, labels: list[str], columns: int, column: Box, k
             place = len(row) - 1 - index if layout.leftwards and not keypad else index  # digits always run rightwards
             x = left + place * (width + gap)
             layout.buttons.append(Box(x, top, width, height))
-            layout.texts.append(Placed(block, x + padding, top + (height - block.height) // 2))
+            layout.texts.append(PlacedText(block, x + padding, top + (height - block.height) // 2))
 
 
 def _choose_columns(labels: list[str], width_em: float, keypad: bool) -> int:

@@ -82,7 +82,7 @@ def reads_leftwards(text: str, *, otherwise: bool = False) -> bool:
     return next((kind != "L" for kind in kinds), otherwise)
 
 
-@lru_cache(maxsize=32)  # a keypad's labels come back at every tap
+@lru_cache(maxsize=32)  # the same labels and hints come back page after page
 def typeset(text: str, width: int, style: Style) -> Block:
     """Set `text` in lines of `width` pixels. A blank line starts a paragraph, and other line ends are kept."""
     paragraphs = re.split(r"\n\s*\n", "\n".join(text.strip().expandtabs(1).splitlines()))

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from ...protocol.messages import Screen
-from ..handoff import Target
+from ..pipe_messages import Target
 
 
 class PageWorker:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pyglet import gl
 from pyglet.graphics.shader import Shader, ShaderProgram
 
-from ..handoff import Pixels
+from ..pipe_messages import Pixels
 from .frames import Fill, Frame, Placed, Shade, Size, Texture
 
 # One triangle that covers the viewport, with the texture's first row at the top.
@@ -21,7 +21,8 @@ FRAGMENT_SHADER = """#version 330 core
 in vec2 place;
 out vec4 colour;
 uniform sampler2D overlay;
-void main() { colour = texture(overlay, place); }"""
+uniform float opacity;
+void main() { colour = texture(overlay, place) * vec4(1.0, 1.0, 1.0, opacity); }"""
 
 
 class Canvas:
@@ -40,7 +41,7 @@ class Canvas:
     def warm_up(self, window: Size) -> None:
         """Drivers compile each way of drawing at its first use, which must not fall in a trial."""
         texture = self.upload(bytes(16 * 16 * 4), 16, 16, gl.GL_RGBA)
-        self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, blended=True))), window)
+        self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, opacity=1.0))), window)
         self.release(texture)
 
     def load(self, pixels: Pixels) -> Texture:
@@ -60,8 +61,8 @@ class Canvas:
         for layer in frame.layers:
             if isinstance(layer, Fill):
                 _fill(layer.level, layer.x, window[1] - layer.y - layer.height, layer.width, layer.height)
-            elif layer.blended:
-                self._blend(layer.texture, layer.x, window[1] - layer.y)
+            elif layer.opacity is not None:
+                self._blend(layer.texture, layer.x, window[1] - layer.y, layer.opacity)
             else:
                 self._copy(layer.texture, layer.x, window[1] - layer.y)
         gl.glFinish()  # now, so that the swap has nothing left to wait for
@@ -106,7 +107,8 @@ class Canvas:
         )
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
 
-    def _blend(self, texture: Texture, left: int, top: int) -> None:
+    def _blend(self, texture: Texture, left: int, top: int, opacity: float) -> None:
+        self._program["opacity"] = opacity
         self._program.use()
         gl.glBindTexture(gl.GL_TEXTURE_2D, texture.number)
         gl.glViewport(left, top - texture.height, texture.width, texture.height)

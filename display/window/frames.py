@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Trial, flashes_per_s
-from ..handoff import Pixels, Play
-from .flicker import Phase
+from ...protocol.flashes import flash_rate
+from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Image, Overlay, Step
+from ..pipe_messages import Pixels, Play
 
 Size = tuple[int, int]
 Shade = int | tuple[int, int, int]  # a grey level, or one for each channel
 
 PATCH_PX = 64
 SMALLEST_PATCH_PX = 20
-PATCH_LEVELS: dict[Phase, int] = {"blank": 0, "first": 255, "second": 160}
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Placed:
     texture: Texture
     x: int
     y: int
-    blended: bool = False
+    opacity: float | None = None  # None copies the pixels; a number blends them, by their own alpha too
 
 
 @dataclass(frozen=True)
@@ -52,31 +51,44 @@ def origin(picture: Pixels, window: Size) -> tuple[int, int]:
     return (window[0] - picture.width) // 2, (window[1] - picture.height) // 2
 
 
-def refusal(trial: Trial, first: Pixels, second: Pixels, window: Size) -> str:
+def image_origin(play: Play, window: Size) -> tuple[int, int]:
+    width, height = max(play.image_sizes, default=(0, 0))
+    return (window[0] - width) // 2, (window[1] - height) // 2
+
+
+def refusal(play: Play, window: Size) -> str:
     """Why this trial cannot be shown as asked, or nothing."""
-    if (first.width, first.height) != (second.width, second.height):
-        return "The two pictures differ in size."
-    if first.width > window[0] or first.height > window[1]:
-        return f"The pictures are {first.width}×{first.height}, too large for a {window[0]}×{window[1]} window."
-    flashes = flashes_per_s(trial.image_ms, trial.blank_ms)
-    if flashes > MAX_FLASHES_PER_S and not trial.allow_fast_flicker:
-        return f"{flashes:.2f} flashes a second are over {MAX_FLASHES_PER_S}, which needs allow_fast_flicker."
+    if len(play.image_sizes) > 1:
+        return "The pictures differ in size."
+    for width, height in play.image_sizes:
+        if width > window[0] or height > window[1]:
+            return f"The pictures are {width}×{height}, too large for a {window[0]}×{window[1]} window."
+    if not play.trial.allow_fast_flashes and (flashes := flash_rate(play.trial)) > MAX_FLASHES_PER_S:
+        return f"{flashes:.2f} flashes a second are over {MAX_FLASHES_PER_S}, which this trial does not allow."
     return ""
 
 
-def trial_frame(play: Play, textures: Mapping[Pixels, Texture], window: Size, phase: Phase, outlined: bool) -> Frame:
-    trial = play.trial
-    left, top = origin(play.first, window)
+def trial_frame(play: Play, textures: Mapping[Pixels, Texture], window: Size, step: Step) -> Frame:
+    left, top = image_origin(play, window)
     layers: list[Placed | Fill] = []
-    if phase != "blank":
-        layers.append(Placed(textures[play.first if phase == "first" else play.second], left, top))
-        if outlined:
-            layers.append(Placed(textures[play.outline], left + trial.outline.x, top + trial.outline.y, blended=True))
+    for layer in step.layers:
+        if isinstance(layer, Image):
+            opacity = layer.opacity if layer.opacity < 1 else None
+            layers.append(Placed(textures[play.pictures[layer.digest]], left, top, opacity))
+        elif isinstance(layer, Overlay):
+            layers.append(Placed(textures[play.pictures[layer.digest]], left + layer.x, top + layer.y, opacity=1.0))
     if play.banner:
         layers.append(Placed(textures[play.banner], *_banner_origin(play.banner, window, left, top)))
-    if trial.photodiode != "none":
-        layers.append(_patch(trial.photodiode, PATCH_LEVELS[phase], window, left, top))
-    return Frame(trial.backdrop or trial.grey, tuple(layers))
+    if play.trial.photodiode != "none":
+        layers.append(_patch(play.trial.photodiode, step.photodiode, window, left, top))
+    return Frame(play.trial.background, tuple(layers))
+
+
+def blank_look(play: Play, window: Size) -> object:
+    """Equal for two trials whose blanks have the same pixels."""
+    trial = play.trial
+    marked = trial.banner or trial.photodiode != "none"
+    return trial.background, trial.banner, trial.photodiode, image_origin(play, window) if marked else None
 
 
 def _banner_origin(banner: Pixels, window: Size, margin_x: int, margin_y: int) -> tuple[int, int]:

@@ -26,11 +26,12 @@ class Press:
 @dataclass(frozen=True)
 class Key:
     time_s: float
-    name: Literal["space", "escape"]
+    name: str  # pyglet's, in lower case and without the underscore before a digit
+    clock: Literal["event", "dispatch"] = "event"
 
 
 @dataclass(frozen=True)
-class Condition:
+class TroubleChange:
     """A trouble began or ended."""
 
     time_s: float
@@ -45,7 +46,7 @@ class Notice:
     what: Literal["exposed", "closed", "terminated"]
 
 
-Input = Press | Key | Condition | Notice
+Input = Press | Key | TroubleChange | Notice
 
 
 def event_time_s(server_ms: int, last_read_s: float, now_s: float) -> float | None:

@@ -21,13 +21,13 @@ import pyglet
 from ...errors import UserError
 from ...protocol.instruments import Patch, Probe, Survey
 from ...protocol.messages import StationInfo
-from ..handoff import Alive, Measure, Measured, Opened
 from ..options import DisplayOptions
-from .cadence import Cadence, measure_cadence, sleep_until
-from .director import OPENING_GREY, Director
-from .examiner import Examiner, read_colour_path
+from ..pipe_messages import Alive, Measure, Measured, Opened
+from .diagnostics import Diagnostics, read_colour_path
 from .frames import Frame
-from .inputs import Condition, Notice
+from .inputs import Notice, TroubleChange
+from .presenter import OPENING_GREY, Presenter
+from .vsync import Vsync, measure_vsync, sleep_until
 
 if TYPE_CHECKING:
     from .surface import Surface
@@ -46,17 +46,17 @@ def run_window(options: DisplayOptions, pipe: Connection) -> None:
         for _ in range(2):  # both buffers, since measuring swaps them without drawing
             surface.draw(Frame(OPENING_GREY))
             surface.flip()
-        cadence = measure_cadence(surface.flip, sleep_until, surface.monitor().mode_hz)
+        vsync = measure_vsync(surface.flip, sleep_until, surface.monitor().mode_hz)
         with suppress(EOFError, ConnectionError):  # the agent has gone
-            pipe.send(Opened(_describe(options, surface, cadence)))
+            pipe.send(Opened(_describe(options, surface, vsync)))
             surface.warm_up()
             gc.freeze()  # a full collection of all that was imported would outlast a refresh
             colours = partial(read_colour_path, options.name, surface)
-            _turn_loop(options, surface, Director(surface, cadence, time.monotonic, pipe.send, colours), pipe, signals)
+            _turn_loop(options, surface, Presenter(surface, vsync, time.monotonic, pipe.send, colours), pipe, signals)
 
 
 def _turn_loop(
-    options: DisplayOptions, surface: "Surface", director: Director, pipe: Connection, signals: list[int]
+    options: DisplayOptions, surface: "Surface", presenter: Presenter, pipe: Connection, signals: list[int]
 ) -> None:
     wake_s = alive_s = time.monotonic()
 
@@ -68,26 +68,26 @@ def _turn_loop(
             if _has_room(pipe):
                 pipe.send(Alive())
 
-    examiner = Examiner(options.name, surface, director, beat)
-    while not director.finished:
+    diagnostics = Diagnostics(options.name, surface, presenter, beat)
+    while not presenter.finished:
         surface.wait(pipe, max(0.0, wake_s - time.monotonic()))
         read_s = time.monotonic()
         if read_s - wake_s > STALL_S:
-            director.sense(Condition(wake_s, "stall", True))
-            director.sense(Condition(read_s, "stall", False))
+            presenter.sense(TroubleChange(wake_s, "stall", True))
+            presenter.sense(TroubleChange(read_s, "stall", False))
         for event in surface.read_inputs():
-            director.sense(event)
+            presenter.sense(event)
         if signals:
-            director.sense(Notice("terminated"))
+            presenter.sense(Notice("terminated"))
         while pipe.poll():
             if isinstance(message := pipe.recv(), Probe | Patch | Survey):
-                pipe.send(examiner.answer(message))
+                pipe.send(diagnostics.answer(message))
             elif isinstance(message, Measure):
-                director.retime(cadence := examiner.measure_cadence())
-                pipe.send(Measured(_describe(options, surface, cadence)))
+                presenter.retime(vsync := diagnostics.measure_vsync())
+                pipe.send(Measured(_describe(options, surface, vsync)))
             else:
-                director.receive(message)
-        wake_s = min(max(director.step(read_s), read_s), read_s + LONGEST_SLEEP_S)
+                presenter.receive(message)
+        wake_s = min(max(presenter.step(read_s), read_s), read_s + LONGEST_SLEEP_S)
         # Waking the agent can cost this process the processor, so not just before a flip unless it is overdue.
         beat(0.0 if wake_s == read_s + LONGEST_SLEEP_S else ALIVE_EVERY_S)
 
@@ -154,7 +154,7 @@ def _choose_screen(display: Any, number: int | None) -> Any:
     return screens[number]
 
 
-def _describe(options: DisplayOptions, surface: "Surface", cadence: Cadence) -> StationInfo:
+def _describe(options: DisplayOptions, surface: "Surface", vsync: Vsync) -> StationInfo:
     monitor = surface.monitor()
     px_per_cm = monitor.width_px / options.screen_width_cm if options.screen_width_cm else monitor.px_per_cm
     return StationInfo(
@@ -166,9 +166,9 @@ def _describe(options: DisplayOptions, surface: "Surface", cadence: Cadence) -> 
         px_per_cm=px_per_cm or ASSUMED_PX_PER_CM,
         viewing_distance_cm=options.viewing_distance_cm,
         fullscreen=not options.windowed,
-        refresh_hz=cadence.refresh_hz,
-        vsync_locked=cadence.locked,
-        vsync_detail=cadence.detail,
+        refresh_hz=vsync.refresh_hz,
+        vsync_locked=vsync.locked,
+        vsync_detail=vsync.detail,
         simulated=monitor.virtual,
         software=f"Python {platform.python_version()}, {surface.renderer()}, {platform.system()} {platform.release()}",
     )

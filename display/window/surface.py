@@ -1,4 +1,4 @@
-"""The pyglet window: a stage to draw on and a source of input. This much runs on every platform."""
+"""The pyglet window: a surface to draw on and a source of input. This much runs on every platform."""
 
 import sys
 import time
@@ -12,11 +12,11 @@ from pyglet import gl
 from pyglet.window import key, mouse
 
 from ...protocol.instruments import Desktop
-from ..handoff import Pixels
+from ..pipe_messages import Pixels
 from .canvas import Canvas
 from .colour_path import Ramp
 from .frames import Frame, Placed, Size, Texture
-from .inputs import Condition, Input, Key, Notice, Press, Trouble
+from .inputs import Input, Key, Notice, Press, Trouble, TroubleChange
 
 WINDOWED_SHARE = (0.92, 0.86)  # of the screen, leaving room for a title bar and panels
 QUIT_CHORD = key.MOD_CTRL | key.MOD_ALT  # with Q
@@ -167,7 +167,7 @@ class Surface:
         return time.monotonic(), "dispatch"
 
     def _note(self, kind: Trouble, present: bool) -> None:
-        self._inputs.append(Condition(time.monotonic(), kind, present))
+        self._inputs.append(TroubleChange(time.monotonic(), kind, present))
 
     # pyglet's events. Returning True keeps Escape and the close button from pyglet's own handlers.
 
@@ -178,9 +178,9 @@ class Surface:
             self._inputs.append(Press(time_s, int(x), top_row - int(y), clock))
 
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
-        if symbol in (key.SPACE, key.ESCAPE):
-            self._inputs.append(Key(self._stamp()[0], "space" if symbol == key.SPACE else "escape"))
-        elif symbol == key.Q and modifiers & QUIT_CHORD == QUIT_CHORD:
+        time_s, clock = self._stamp()
+        self._inputs.append(Key(time_s, key.symbol_string(symbol).lower().lstrip("_"), clock))
+        if symbol == key.Q and modifiers & QUIT_CHORD == QUIT_CHORD:
             self._chord_s = time.monotonic()
         return True
 

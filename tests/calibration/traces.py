@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from flickerlab.calibration.aligning import LoggedTrial
+from flickerlab.calibration.aligning import LoggedFlip, LoggedTrial
 from flickerlab.calibration.trace import Trace
-from flickerlab.protocol.messages import Flip
+from flickerlab.controller.paradigms.flicker import PHOTODIODE_LEVELS
 
 LIGHT = {"blank": 0.0, "first": 1.0, "second": 0.36, "grey": 0.22}
 
@@ -16,7 +16,7 @@ def session(trials=4, seed=0):
     for position in range(1, trials + 1):
         flips = []
         for phase in (["blank", "first", "blank", "second"] * 30)[: 2 * random.integers(3, 20)]:
-            flips.append(Flip(phase=phase, due_s=time_s, shown_s=time_s))
+            flips.append(LoggedFlip(phase, time_s, PHOTODIODE_LEVELS[phase]))
             shown.append((time_s, phase))
             time_s += (5 if phase == "blank" else 48) / 60
         logged.append(LoggedTrial(position, 60, flips))

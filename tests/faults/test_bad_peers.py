@@ -46,7 +46,7 @@ def test_bad_peers_are_refused_in_words_while_a_trial_goes_on(caplog):
         sent_s = time.monotonic()
         result = next_of(station, TrialResult)
     assert (result.trial_id, result.ending) == (played.id, "click")
-    assert clicked_s - 0.001 <= result.click.time_s <= sent_s + 0.001
+    assert clicked_s - 0.001 <= result.responses[0].time_s <= sent_s + 0.001
     logged = [flip for flip in result.flips if flip.phase != "blank"]
     seen = [change for change in photodiode if change.colour in (RED, BLUE)]
     assert [{"first": RED, "second": BLUE}[flip.phase] for flip in logged] == [change.colour for change in seen]

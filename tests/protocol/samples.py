@@ -1,8 +1,11 @@
 """Messages for tests to send."""
 
 import uuid
+from types import SimpleNamespace
 
-from flickerlab.protocol.messages import Click, Flip, Overlay, Picture, Screen, StationInfo, Trial, TrialResult
+from flickerlab.controller.paradigms import flicker
+from flickerlab.controller.paradigms.plan import TrialPlan
+from flickerlab.protocol.messages import Flip, Overlay, Picture, Response, Screen, StationInfo, TrialResult
 
 INFO = StationInfo(
     name="bench",
@@ -36,18 +39,20 @@ PICTURES = (FIRST, SECOND, OUTLINE)
 
 
 def trial(**changes):
-    fields = {
+    """A flicker. `changes` are fields of its plan or settings, which nothing checks."""
+    plan = {
         "id": new_id(),
         "first": FIRST.digest,
         "second": SECOND.digest,
         "outline": Overlay(digest=OUTLINE.digest, x=0, y=0),
-        "image_ms": 300.0,
-        "blank_ms": 50.0,
-        "timeout_s": 30.0,
-        "solution_s": 0.0,
-        "grey": 128,
+        "backdrop": None,
+        "banner": "",
     }
-    return Trial(**fields | changes)
+    plan = {name: changes.pop(name, usual) for name, usual in plan.items()}
+    settings = {"image_ms": 300.0, "blank_ms": 50.0, "timeout_s": 30.0, "solution_s": 0.0, "grey": 128}
+    settings |= {"photodiode": "none", "allow_fast_flicker": False}
+    assert changes.keys() <= settings.keys()
+    return flicker.timeline(TrialPlan(settings=SimpleNamespace(**settings | changes), **plan))
 
 
 def screen(**fields):
@@ -56,4 +61,5 @@ def screen(**fields):
 
 def clicked(trial_id, time_s=11.5):
     flips = (Flip(phase="blank", due_s=10.0, shown_s=10.0), Flip(phase="first", due_s=10.08, shown_s=10.0801))
-    return TrialResult(trial_id=trial_id, ending="click", flips=flips, click=Click(time_s=time_s, x=3, y=4))
+    click = Response(input="click", time_s=time_s, x=3, y=4)
+    return TrialResult(trial_id=trial_id, ending="click", flips=flips, responses=(click,))

@@ -25,7 +25,7 @@ def test_messages_survive_the_wire():
     ("fields", "words"),
     [
         ({"ended_s": math.nan}, "finite"),
-        ({"click": {"time_s": math.inf, "x": 0, "y": 0}}, "finite"),
+        ({"responses": [{"input": "click", "time_s": math.inf}]}, "finite"),
         ({"detail": msgpack.ExtType(5, b"code")}, "not plain msgpack"),
         ({"detail": msgpack.ExtType(5, b"")}, "Expected `str`"),
         ({"ended_s": msgpack.Timestamp(5)}, "not plain msgpack"),

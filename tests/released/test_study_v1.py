@@ -38,6 +38,13 @@ def released_record(record):
     def without(name, fields):
         return fields and {key: value for key, value in fields.items() if key != name}
 
+    for result in filter(None, record["results"].values()):  # the same values, where a timeline's result has them
+        if "click" in result:
+            click, image, blank = map(result.pop, ("click", "image_refreshes", "blank_refreshes"))
+            result["responses"] = [click | {"input": "click"}] if click else []
+            for flip in result["flips"]:
+                flip["refreshes"] = blank if flip["phase"] == "blank" else image
+
     return {
         "participants": {each["uid"]: without("key", each) for each in record["participants"]},
         **{kind: {each["id"]: each for each in record[kind]} for kind in ("sessions", "trials")},

@@ -1,18 +1,18 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from flickerlab.controller.paradigms.scoring import score, search_time
+from flickerlab.controller.paradigms.flicker import score
+from flickerlab.controller.paradigms.scoring import search_time
 from flickerlab.controller.storage.participants import near_matches
 from flickerlab.controller.storage.records import TrialRecord
 from flickerlab.model.region import Region
 from flickerlab.protocol.messages import Incident
+from tests.protocol.samples import trial
 from tests.scripted import INFO
 from tests.trials import result_of
 
-TRIAL = SimpleNamespace(id="0" * 32, image_ms=800, blank_ms=80, timeout_s=60)
+TRIAL = trial(image_ms=800, blank_ms=80, timeout_s=60)
 
 
 def scored(result, station=INFO):

@@ -45,7 +45,7 @@ def test_a_result_is_kept_until_it_is_acknowledged(monitor, tmp_path):
         begin(station)
         monitor.click(320, 240)
         result = next_of(station, TrialResult)
-        assert (result.click.x, result.click.y) == (32, 24)
+        assert (result.responses[0].x, result.responses[0].y) == (32, 24)
         cut_short = begin(station)
     assert pixel_files(tmp_path) == []
     with local_station(tmp_path, store_id="store", env=monitor.env) as station:

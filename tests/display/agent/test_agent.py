@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from flickerlab.display.agent import station_files
+from flickerlab.display.agent import journal, station_files
 from flickerlab.display.agent.commands import Agent
 from flickerlab.display.agent.journal import Journal
 from flickerlab.display.agent.picture_store import MAX_PICTURES, PictureStore
-from flickerlab.display.agent.stage import MAX_WAITING
-from flickerlab.display.handoff import Alive, Measure, Measured, Opened, Play, Quit, Saved, Show
+from flickerlab.display.agent.trial_queue import MAX_WAITING
 from flickerlab.display.pages.drawing import render_banner, render_screen
 from flickerlab.display.pages.typesetting import letter_without_font
+from flickerlab.display.pipe_messages import Alive, Measure, Measured, Opened, Play, Quit, Saved, Show
 from flickerlab.protocol import wire
 from flickerlab.protocol.ends import ControllerEnd
 from flickerlab.protocol.instruments import Keep, Recall
@@ -93,7 +93,7 @@ def bench(tmp_path):
 
 def test_the_journal_is_ahead_of_the_window_at_both_ends_of_a_trial(bench):
     bench.send(played := trial())
-    assert bench.told[0].first.path.read_bytes() == FIRST.pixels
+    assert bench.told[0].pictures[FIRST.digest].path.read_bytes() == FIRST.pixels
     bench.window(Began(trial_id=played.id, onset_s=10.0), clicked(played.id))
     assert bench.told[1] == Saved(played.id)
     assert played.id in bench.on_disk[0] and "click" not in bench.on_disk[0] and "click" in bench.on_disk[1]
@@ -307,6 +307,18 @@ def test_files_last_as_long_as_they_are_needed_and_no_longer(bench):
     bench.send(*(wire.Load(picture=picture) for picture in PICTURES), played := trial())
     bench.window(Began(trial_id=played.id, onset_s=10.0))
     assert len(list(bench.pixels.iterdir())) == len(PICTURES)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_HELD", 5), ("MAX_HELD_BYTES", 1000)])
+def test_results_that_nobody_acknowledges_stop_the_station_and_not_fill_its_disk(bench, monkeypatch, limit, value):
+    monkeypatch.setattr(journal, limit, value)
+    bench.send(*(trial(first="0" * 64) for _ in range(10)))
+    size_bytes = bench.journal_path.stat().st_size
+    bench.send(*(trial() for _ in range(10)))
+    assert bench.journal_path.stat().st_size == size_bytes and bench.shown() == []
+    assert [result.ending for result in bench.reports] == ["unshown"] * 20 and "too many" in bench.reports[-1].detail
+    bench.send(wire.Acknowledge(trial_id=bench.reports[0].trial_id), played := trial())
+    assert bench.shown() == [played.id]
 
 
 def test_a_greedy_controller_meets_limits(bench):

@@ -84,10 +84,10 @@ def test_acknowledged_results_do_not_pile_up(path):
 
 
 def test_a_newer_journal_is_refused_untouched(path):
-    path.write_bytes(b"flickerlab journal 2\nunknown")
+    path.write_bytes(b"flickerlab journal 3\nunknown")
     with pytest.raises(UserError, match="newer flickerlab"):
         Journal(path)
-    assert path.read_bytes() == b"flickerlab journal 2\nunknown"
+    assert path.read_bytes() == b"flickerlab journal 3\nunknown"
 
 
 def append(path, record):
@@ -101,7 +101,7 @@ def append(path, record):
 def test_a_result_with_fields_that_the_wire_lacks_is_delivered(path):
     Journal(path).start(trial_id := new_id(), "store")
     result = msgspec.to_builtins(clicked(trial_id))
-    result |= {"pupil_mm": 3.5, "click": result["click"] | {"button": 1}}
+    result |= {"pupil_mm": 3.5, "responses": [result["responses"][0] | {"button": 1}]}
     append(path, {"type": "Finished", "store": "store", "result": result, "at": "noon"})
     for _ in range(2):
         assert Journal(path).held("store") == [clicked(trial_id)]

@@ -34,9 +34,9 @@ def test_a_real_inlet_gets_every_flip_with_its_own_time(tmp_path):
     expected = [
         (result["flips"][1]["shown_s"], "trial_start"),
         *((flip["shown_s"], flip["phase"]) for flip in result["flips"][1:]),
-        (result["click"]["time_s"], "click"),
+        (result["responses"][0]["time_s"], "click"),
         (result["ended_s"], "trial_end"),
-        *((flip["shown_s"], f"solution_{flip['phase']}") for flip in solution["flips"]),
+        *((flip["shown_s"], f"solution_{flip['phase']}") for flip in solution["flips"] if flip["stage"]),
         (solution["ended_s"], "solution_end"),
     ]
     times_s, events = zip(*sorted(expected, key=lambda each: each[0]), strict=True)

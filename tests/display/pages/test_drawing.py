@@ -60,13 +60,6 @@ def test_text_keeps_its_contrast_on_every_grey():
             assert (light + 0.05) / (dark + 0.05) >= 4.5
 
 
-@pytest.mark.parametrize("field", ["title", "body"])
-def test_a_keypad_stays_still_while_digits_are_typed(field):
-    pages = [screen(KEYS, columns=3, **{"title": "Your age?", field: typed}) for typed in ("", "2", "270")]
-    (targets,) = {render(page)[1] for page in pages}
-    assert (len({key.x for key in targets}), len({key.y for key in targets})) == (3, 4)
-
-
 def test_a_leftward_page_mirrors_choices_but_not_digits():
     _, (yes, no) = render(screen(["نعم", "لا"], title="هل توافق؟"))
     _, (one, two, *_) = render(screen(KEYS, title="كم عمرك؟"))

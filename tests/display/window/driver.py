@@ -10,10 +10,13 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from flickerlab.display.handoff import Alive, Opened, Pixels, Play, Saved, Show
-from flickerlab.protocol.messages import Began, Button, Overlay, Screen, SolutionShown, Trial, TrialResult
+from flickerlab.display.pipe_messages import Alive, Opened, Pixels, Play, Saved, Show
+from flickerlab.protocol.instruments import Probe, Probed
+from flickerlab.protocol.messages import Began, Button, Overlay, Screen, SolutionShown, TrialResult
+from tests.protocol import samples
 
 TIMEOUT_S = 20
+FIRST, SECOND, OUTLINE = DIGESTS = "a" * 64, "b" * 64, "c" * 64
 PROGRAM = """
 import sys
 from multiprocessing.connection import Connection
@@ -24,11 +27,8 @@ run_window(DisplayOptions(**{options!r}), Connection({descriptor}))
 
 
 def make_trial(**changes):
-    usual = {"image_ms": 300, "blank_ms": 80, "timeout_s": 30, "solution_s": 0, "grey": 128}
-    outline = Overlay(digest="c" * 64, x=0, y=0)
-    return Trial(
-        **{"id": uuid.uuid4().hex, "first": "a" * 64, "second": "b" * 64, "outline": outline} | usual | changes
-    )
+    pictures = {"first": FIRST, "second": SECOND, "outline": Overlay(digest=OUTLINE, x=0, y=0)}
+    return samples.trial(**{"blank_ms": 80} | pictures | changes)
 
 
 def make_screen(targets=(), **changes):
@@ -50,11 +50,13 @@ class Window:
         path.write_bytes(array.tobytes())
         return Pixels(path, array.shape[1], array.shape[0], "RGBA"[: array.shape[2]])
 
-    def play(self, first=None, second=None, ring=None, strip=None, **changes):
-        trial = make_trial(**changes)
+    def play(self, first=None, second=None, ring=None, strip=None, trial=None, **changes):
+        trial = trial or make_trial(**changes)
         given = zip((first, second, ring), (flat(40), flat(220), flat(0, 4, 4, 4)), strict=True)
         pictures = [self.pixels(usual if array is None else array) for array, usual in given]
-        self.pipe.send(Play(trial, *pictures, None if strip is None else self.pixels(strip)))
+        self.pipe.send(
+            Play(trial, dict(zip(DIGESTS, pictures, strict=True)), None if strip is None else self.pixels(strip))
+        )
         return trial
 
     def begin(self, *pictures, **changes):
@@ -70,7 +72,7 @@ class Window:
         """Wait for the trial's result, and see the trial through to its end."""
         result = self.expect(TrialResult)
         self.pipe.send(Saved(result.trial_id))
-        if result.ending in ("click", "timeout"):
+        if not result.cut_short:
             self.expect(SolutionShown)
         return result
 
@@ -80,6 +82,17 @@ class Window:
             if not isinstance(message := self.pipe.recv(), Alive):
                 return message
         return None
+
+    def probe(self):
+        """Returns once the loop has turned."""
+        self.pipe.send(Probe(id=uuid.uuid4().hex))
+        self.expect(Probed)
+
+    def keeps_quiet(self, beats):
+        """The loop turns for so many more heartbeats, half a second or more apart, and reports nothing."""
+        self.probe()
+        for _ in range(beats):
+            assert self.pipe.poll(TIMEOUT_S) and self.pipe.recv() == Alive()
 
     def expect(self, kind):
         message = self.next(TIMEOUT_S)

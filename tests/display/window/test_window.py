@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from Xlib import XK, X
 from Xlib.protocol.event import ClientMessage
 
-from flickerlab.display.handoff import Measure, Measured, Saved, Target
+from flickerlab.display.pipe_messages import Measure, Measured, Saved, Target
+from flickerlab.display.window.inputs import DOUBLE_PRESS_S
 from flickerlab.protocol.messages import Abort, Answered, Overlay, SolutionShown, TrialResult
 from tests.display.window.driver import TIMEOUT_S, flat, open_window, start
 from tests.rig.screen import rig
@@ -85,11 +86,11 @@ def test_pixels_are_exact_and_centred_in_the_search_and_the_solution(screen, win
     for frame in frames:
         sees(screen, frame)
     screen.click(233, 199)
-    click = window.expect(TrialResult).click
+    (click,) = window.expect(TrialResult).responses
     assert (click.x, click.y) == (0, 0)
     sees(screen, frames[2])
     with screen.photodiode(*CENTRE) as diode:
-        time.sleep(0.5)
+        window.keeps_quiet(beats=2)
     assert not diode.changes  # no solution before the result is saved
     window.pipe.send(Saved(began.trial_id))
     for frame in frames[:2]:
@@ -123,11 +124,12 @@ def test_the_log_agrees_with_the_photodiode(hz, vsync, tmp_path):
             result = window.expect(TrialResult)
             window.pipe.send(Saved(began.trial_id))
             solution = window.expect(SolutionShown)
+            window.keeps_quiet(beats=1)
         assert (window.info.vsync_locked, "vertical sync" in window.info.vsync_detail) == (vsync, not vsync)
     levels = {"blank": 128, "first": 40, "second": 220}
     flips = result.flips + solution.flips
     changes = [later for earlier, later in pairwise(flips) if later.phase != earlier.phase]
-    seen = [change for change in diode.changes if change.time_s < solution.ended_s]
+    seen = diode.changes
     assert result.ending == "timeout" and len(changes) >= 6
     assert [change.colour[0] for change in seen] == [levels[flip.phase] for flip in changes]
     errors_s = [
@@ -147,41 +149,62 @@ def test_a_click_in_the_blank_counts_and_keeps_its_time_through_a_stall(screen, 
     window.process.send_signal(signal.SIGSTOP)
     before_s = screen.click(299, 251)
     after_s = time.monotonic()
-    time.sleep(0.4)
+    until(lambda: time.monotonic() > after_s + 0.4)  # the stall
     window.process.send_signal(signal.SIGCONT)
     result = window.finish()
-    assert (result.click.x, result.click.y, result.click.clock) == (-1, 1, "event")
-    assert before_s - 0.001 <= result.click.time_s <= after_s + 0.001
+    (click,) = result.responses
+    assert (click.x, click.y, click.clock) == (-1, 1, "event")
+    assert before_s - 0.001 <= click.time_s <= after_s + 0.001
     assert result.flips[-1].phase == "blank"
     assert any(incident.kind == "stall" and incident.duration_s > 0.3 for incident in result.incidents)
 
 
-def test_a_double_click_or_a_held_key_answers_one_screen(screen, window):
-    first = window.show(10)
-    until(lambda: screen.pixel(0, 0)[0] == 10)
-    time.sleep(0.1)
-    clicked_s = screen.click(100, 100)
-    assert window.expect(Answered) == Answered(screen_id=first.id, how="continued")
-    second = window.show(20)
-    until(lambda: screen.pixel(0, 0)[0] == 20)
-    if time.monotonic() - clicked_s < 0.25:  # or it would be no double click
+def put_up(screen, window, level, targets=()):
+    page = window.show(level, targets)
+    until(lambda: screen.pixel(0, 0)[0] == level)
+    window.keeps_quiet(beats=1)  # so the window knows that the page is up
+    return page
+
+
+def test_a_double_click_answers_one_screen(screen, window):
+    def double_click():
+        """Whether it was one: the clicks quick enough, with the next page up between them."""
+        page = put_up(screen, window, 10)
+        window.keeps_quiet(beats=2)  # the last attempt's burst is over
+        clicked_s = screen.click(100, 100)
+        assert window.expect(Answered) == Answered(screen_id=page.id, how="continued")
+        window.show(20)
+        until(lambda: screen.pixel(0, 0)[0] == 20)
+        window.probe()
+        if time.monotonic() - clicked_s > DOUBLE_PRESS_S / 2:
+            return False
         screen.click(100, 100)
-    assert window.next(0.2) is None
+        if time.monotonic() - clicked_s < DOUBLE_PRESS_S - 0.002:
+            return True
+        window.next(1)  # it may have answered, and rightly
+        return False
+
+    until(double_click)
+    window.keeps_quiet(beats=2)
+
+
+def test_a_held_key_answers_one_screen(screen, window):
+    page = put_up(screen, window, 10)
     hold(screen, X.KeyPress, "space")
-    assert window.expect(Answered).screen_id == second.id
-    window.show(30)
-    assert window.next(1.4) is None
+    assert window.expect(Answered).screen_id == page.id
+    put_up(screen, window, 20)
+    window.keeps_quiet(beats=3)  # the key repeats, for longer than any burst
 
 
-def test_a_keypad_button_can_be_pressed_twice(screen, window):
+def test_a_button_can_be_pressed_twice(screen, window):
     keys = (Target("1", 100, 100, 80, 80), Target("2", 200, 100, 80, 80))
+    clicked_s = 0
     for level in (10, 20):
-        page = window.show(level, keys)
-        until(lambda: screen.pixel(0, 0)[0] == level)  # noqa: B023
+        page = put_up(screen, window, level, keys)
         screen.press("space")
-        time.sleep(0.45)
+        until(lambda: time.monotonic() > clicked_s + DOUBLE_PRESS_S + 0.05)  # noqa: B023
         screen.click(280, 179)
-        screen.click(279, 179)
+        clicked_s = screen.click(279, 179)
         assert window.expect(Answered) == Answered(screen_id=page.id, how="button", value="2")
 
 
@@ -193,7 +216,7 @@ def test_lost_focus_a_covering_window_and_a_resize_are_incidents(screen, window)
     other.set_input_focus(X.RevertToParent, X.CurrentTime)
     ours.configure(width=WIDTH - 10)
     screen.server.sync()
-    time.sleep(0.2)
+    window.keeps_quiet(beats=2)
     other.destroy()
     ours.configure(width=WIDTH)
     screen.click(*CENTRE)
@@ -213,7 +236,7 @@ def test_sigterm_aborts_the_trial_and_quits_once_it_is_saved(window):
     began = window.begin()
     window.process.terminate()
     assert window.expect(TrialResult).ending == "aborted"
-    assert window.next(0.3) is None and window.process.poll() is None
+    window.keeps_quiet(beats=2)
     window.pipe.send(Saved(began.trial_id))
     assert window.process.wait(TIMEOUT_S) == 0
 
@@ -226,7 +249,7 @@ def test_a_window_fits_the_screen_and_closing_it_stops_the_trial(screen, tmp_pat
         assert 0 < place.x < WIDTH - place.width and 0 < place.y < HEIGHT - place.height
         window.begin()
         screen.click(*CENTRE)
-        click = window.finish().click
+        (click,) = window.finish().responses
         assert (click.x, click.y) == (100, 50)
         window.begin()
         atom = screen.server.intern_atom
@@ -244,11 +267,11 @@ def test_a_kiosk_holds_the_input_stays_awake_and_yields_only_to_the_held_chord(s
         assert root.grab_pointer(False, 0, *at_once, 0, 0, X.CurrentTime) == X.AlreadyGrabbed
         window.begin()
         screen.press("Control_L+Alt_L+q")
-        assert window.next(2.3) is None
+        window.keeps_quiet(beats=6)  # longer than the chord has to be held
         assert root.screensaver_query_info().idle < 2000
         screen.click(*CENTRE)
         result = window.finish()
-        assert (result.click.x, result.click.y) == (100, 50)
+        assert (result.responses[0].x, result.responses[0].y) == (100, 50)
         assert {incident.kind for incident in result.incidents} <= {"stall"}
         hold(screen, X.KeyPress, "Control_L", "Alt_L", "q")
         assert window.process.wait(TIMEOUT_S) == 0

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from ...protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
-from .cadence import Cadence, fit_period, measure_cadence, sleep_until
 from .colour_path import ColourPath, describe_lut, describe_monitor
-from .director import OPENING_GREY, Director
 from .frames import Fill, Frame, Placed
 from .inputs import Press
+from .presenter import OPENING_GREY, Presenter
+from .vsync import Vsync, fit_period, measure_vsync, sleep_until
 
 if TYPE_CHECKING:
     from .surface import Surface
@@ -30,15 +30,15 @@ def read_colour_path(station: str, surface: "Surface") -> ColourPath:
     return ColourPath(describe_monitor(station, *surface.identity())[0], lut)
 
 
-class Examiner:
+class Diagnostics:
     """`beat` tells the agent that the window is alive, and may be called as often as is handy."""
 
-    def __init__(self, station: str, surface: "Surface", director: Director, beat: Callable[[], None]) -> None:
-        self._station, self._surface, self._director, self._beat = station, surface, director, beat
+    def __init__(self, station: str, surface: "Surface", presenter: Presenter, beat: Callable[[], None]) -> None:
+        self._station, self._surface, self._presenter, self._beat = station, surface, presenter, beat
         self._patch: tuple[Patch, Placed] | None = None
 
     def answer(self, request: Probe | Patch | Survey) -> Replies:
-        if not isinstance(request, Probe) and self._director.busy:
+        if not isinstance(request, Probe) and self._presenter.busy:
             return Failed(id=request.id, text="A trial is running at the station. Try again when it is over.")
         if isinstance(request, Survey):
             return self._survey(request)
@@ -56,17 +56,17 @@ class Examiner:
             lut=lut,
             lut_detail=lut_detail,
             patch=request.id if isinstance(request, Patch) else self._patch_in_view(),
-            pressed=self._director.pressed,
+            pressed=self._presenter.pressed,
         )
 
-    def measure_cadence(self) -> Cadence:
-        self._director.hold()
+    def measure_vsync(self) -> Vsync:
+        self._presenter.hold()
         self._surface.draw(Frame(OPENING_GREY))  # the other buffer too, since timing swaps them without drawing
-        return measure_cadence(self._flip, sleep_until, self._surface.monitor().mode_hz)
+        return measure_vsync(self._flip, sleep_until, self._surface.monitor().mode_hz)
 
     def _patch_in_view(self) -> str | None:
         """By its pixels, since a terminal may lie over the rest of the window."""
-        if not (self._patch and self._director.holding):
+        if not (self._patch and self._presenter.holding):
             return None
         patch, placed = self._patch
         intact = self._surface.read_back(placed) == bytes(patch.rgb) * placed.texture.width * placed.texture.height
@@ -75,13 +75,13 @@ class Examiner:
     def _put_up(self, rgb: bytes, width: int, height: int, *more: Fill) -> Placed:
         texture, window = self._surface.upload(rgb, width, height), self._surface.size
         placed = Placed(texture, (window[0] - width) // 2, (window[1] - height) // 2)
-        self._director.hold(placed, *more)
+        self._presenter.hold(placed, *more)
         return placed
 
     def _survey(self, request: Survey) -> Surveyed:
         surface, self._patch = self._surface, None
         errors = self._read_back()
-        cadence = self.measure_cadence()
+        vsync = self.measure_vsync()
         times_s = [self._flip()]
         while times_s[-1] - times_s[0] < TIMED_S and len(times_s) <= MAX_TIMED_SWAPS:
             times_s.append(self._flip())
@@ -89,10 +89,10 @@ class Examiner:
         click_errors_s, click_clock = ((), None) if any(errors) else self._time_clicks()
         return Surveyed(
             id=request.id,
-            lock=cadence.lock,
-            lock_finding=cadence.finding,
-            lock_remedy=cadence.remedy,
-            refresh_hz=1 / fit_period(times_s, 1 / cadence.refresh_hz) if cadence.locked else cadence.refresh_hz,
+            lock=vsync.lock,
+            lock_finding=vsync.finding,
+            lock_remedy=vsync.remedy,
+            refresh_hz=1 / fit_period(times_s, 1 / vsync.refresh_hz) if vsync.locked else vsync.refresh_hz,
             swap_intervals_s=tuple(later - earlier for earlier, later in pairwise(times_s)),
             pixels_read=len(errors),
             pixels_wrong=sum(map(bool, errors)),
@@ -135,6 +135,6 @@ class Examiner:
                     errors_s.append(event.time_s - sent_s)
                     clock = event.clock
                 else:
-                    self._director.sense(event)
+                    self._presenter.sense(event)
             self._beat()
         return tuple(errors_s), clock

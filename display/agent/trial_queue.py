@@ -1,14 +1,13 @@
-"""What the window is given, and when: the order of trials and screens, and the journal entries around a trial.
+"""What the window is given, and when: the queue of trials, the screen that waits, and the journal's entries.
 
-Nothing is handed over while a trial flickers, or while the controller is out of reach. So typesetting and uploads keep
-away from the flips, and a look is spent only when the trial is about to appear.
+Nothing is handed over before a trial's result is safe, or while the controller is out of reach. So typesetting and
+uploads keep away from the flips, and a look is spent only when the trial is about to appear.
 """
 
 import uuid
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -17,6 +16,7 @@ from ...protocol.messages import (
     Abort,
     Answered,
     Began,
+    Image,
     Message,
     Screen,
     SolutionShown,
@@ -25,8 +25,8 @@ from ...protocol.messages import (
     TrialResult,
 )
 from ...protocol.wire import Complaint
-from ..handoff import Pixels, Play, Saved, Show
 from ..pages.worker import PageWorker
+from ..pipe_messages import Pixels, Play, Saved, Show
 from ..window.colour_path import ColourPath
 from ..window.frames import refusal
 from .journal import Journal
@@ -34,6 +34,10 @@ from .picture_store import PictureStore
 
 MAX_WAITING = 32
 _MAX_OLD_PAGES = 8
+_JOURNAL_FULL = (
+    "The display holds too many results that no study has collected. Run their studies at this station, "
+    "or move its journal aside."
+)
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,12 @@ class _Booking:
     play: Play
     store: str
 
-    @property
-    def files(self) -> list[Pixels]:
-        return [file for file in (self.play.first, self.play.second, self.play.outline, self.play.banner) if file]
-
 
 class _UnplayableError(Exception):
     pass
 
 
-class Stage:
+class TrialQueue:
     """`tell` reaches the window, and `report` the controller of the given store (or any, for None)."""
 
     def __init__(
@@ -70,8 +70,8 @@ class Stage:
         self._journal, self._pictures, self._tell, self._report = journal, pictures, tell, report
         self._pages = pages
         self._waiting: deque[_Booking] = deque()
-        self._in_window: dict[str, _Booking] = {}  # until the end of the solution
-        self._unsaved: str | None = None  # the trial that flickers, or whose result is not safe yet
+        self._in_window: dict[str, _Booking] = {}  # until the end of the feedback
+        self._unsaved: str | None = None  # the trial whose result is not safe yet
         self._screen: Screen | None = None  # the controller's latest, until it is answered or a trial follows it
         self._page: Screen | None = None  # what the window was last given, if not a trial
         self._page_files: deque[tuple[Pixels, int]] = deque()  # each with the beat at which it was handed over
@@ -86,7 +86,7 @@ class Stage:
 
     @property
     def in_trial(self) -> bool:
-        """From a trial's opening blank to the end of its solution."""
+        """From a trial's opening blank to the end of its feedback."""
         return bool(self._in_window)
 
     @property
@@ -107,6 +107,9 @@ class Stage:
             # Not `unshown`, which would tell the controller that the scene is still unseen.
             spent = TrialResult(trial_id=trial.id, ending="interrupted", detail="This trial's id was used before.")
             self._report(next((held for held in self._journal.held(store) if held.trial_id == trial.id), spent), store)
+            return
+        if self._journal.full:  # so not even this refusal goes into it
+            self._report(TrialResult(trial_id=trial.id, ending="unshown", detail=_JOURNAL_FULL), store)
             return
         try:
             self._waiting.append(_Booking(self._prepare(trial), store))
@@ -151,7 +154,7 @@ class Stage:
                 self._report(report, self._in_window[report.trial_id].store)
             case SolutionShown():
                 if booking := self._in_window.pop(report.trial_id, None):
-                    self._pictures.release(*booking.files)
+                    self._pictures.release(*booking.play.files)
                     self._report(report, booking.store)
             case Answered():
                 self._answer(report)
@@ -160,8 +163,8 @@ class Stage:
                 self._report(report, None)
             case _:
                 self._report(report, None)
-        if isinstance(report, TrialResult) and report.ending not in ("click", "timeout"):  # no solution follows
-            self._pictures.release(*self._in_window.pop(report.trial_id).files)
+        if isinstance(report, TrialResult) and report.cut_short:
+            self._pictures.release(*self._in_window.pop(report.trial_id).play.files)
 
     def beat(self) -> None:
         """The render loop has turned. After two turns outside a trial it has read every page sent before them."""
@@ -208,9 +211,13 @@ class Stage:
     def _prepare(self, trial: Trial) -> Play:
         if len(self._waiting) >= MAX_WAITING:
             raise _UnplayableError(f"{MAX_WAITING} trials are waiting already.")
-        first, second = self._picture(trial.first, "RGB"), self._picture(trial.second, "RGB")
-        outline = self._picture(trial.outline.digest, "RGBA")
-        if reason := refusal(trial, first, second, (self.info.width_px, self.info.height_px)):
+        pictures = {}
+        for use in trial.pictures():
+            pixels, mode = self._pictures.find(use.digest), "RGB" if isinstance(use, Image) else "RGBA"
+            if pixels is None or pixels.mode != mode:
+                raise _UnplayableError(f"The display does not have the {mode} picture {use.digest[:12]}.")
+            pictures[use.digest] = pixels
+        if reason := refusal(Play(trial, pictures, None), (self.info.width_px, self.info.height_px)):
             raise _UnplayableError(reason)
         banner = None
         try:
@@ -218,14 +225,8 @@ class Stage:
                 banner = self._pictures.write(*self._pages.render_banner(trial.banner, self.info.width_px))
         except OSError as error:
             raise _UnplayableError(f"The display could not make the banner: {error}.") from error
-        self._pictures.hold(first, second, outline)
-        return Play(trial, first, second, outline, banner, self._colours)
-
-    def _picture(self, digest: str, mode: Literal["RGB", "RGBA"]) -> Pixels:
-        pixels = self._pictures.find(digest)
-        if pixels is None or pixels.mode != mode:
-            raise _UnplayableError(f"The display does not have the {mode} picture {digest[:12]}.")
-        return pixels
+        self._pictures.hold(*pictures.values())
+        return Play(trial, pictures, banner, self._colours)
 
     def _play(self, booking: _Booking) -> None:
         trial_id = booking.play.trial.id
@@ -239,7 +240,7 @@ class Stage:
         self._tell(booking.play)
 
     def _drop(self, booking: _Booking, why: str = "") -> None:
-        self._pictures.release(*booking.files)
+        self._pictures.release(*booking.play.files)
         self._finish(TrialResult(trial_id=booking.play.trial.id, ending="unshown", detail=why), booking.store)
 
     def _finish(self, result: TrialResult, store: str) -> None:

@@ -38,7 +38,7 @@ REMEDIES = {"not_blocking": NOT_BLOCKING, "not_fixed": NOT_FIXED, "other_rate": 
 
 
 @dataclass(frozen=True)
-class Cadence:
+class Vsync:
     refresh_hz: float  # nominal where swaps are not locked
     lock: Lock
     finding: str
@@ -60,18 +60,18 @@ def sleep_until(at_s: float) -> None:
     time.sleep(max(0, at_s - time.monotonic()))
 
 
-def measure_cadence(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Cadence:
+def measure_vsync(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Vsync:
     """`flip` swaps and returns the time afterwards. `mode_hz` is the rate that the video mode claims, if any."""
     for _ in range(ATTEMPTS):
-        cadence = _attempt(flip, sleep_until, mode_hz)
-        if cadence.locked:
+        vsync = _attempt(flip, sleep_until, mode_hz)
+        if vsync.locked:
             break
-    return cadence
+    return vsync
 
 
-def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Cadence:
-    def unlocked(finding: str, lock: Lock) -> Cadence:
-        return Cadence(mode_hz or USUAL_HZ, lock, finding)
+def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mode_hz: float | None) -> Vsync:
+    def unlocked(finding: str, lock: Lock) -> Vsync:
+        return Vsync(mode_hz or USUAL_HZ, lock, finding)
 
     times_s = [flip() for _ in range(BURST_SWAPS)]
     period_s = median(later - earlier for earlier, later in pairwise(times_s))
@@ -102,7 +102,7 @@ def _attempt(flip: Callable[[], float], sleep_until: Callable[[float], None], mo
     if mode_hz and abs(hz / mode_hz - 1) > MODE_TOLERANCE:
         return unlocked(f"Swaps come at {hz:.1f} Hz, but the monitor runs at {mode_hz:.1f} Hz.", "other_rate")
     finding = f"Swaps are locked to a fixed refresh of {hz:.2f} Hz, measured over {len(times_s)} swaps."
-    return Cadence(hz, "locked", finding)
+    return Vsync(hz, "locked", finding)
 
 
 def _off_grid(span_s: float, period_s: float) -> float:

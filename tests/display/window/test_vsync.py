@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from flickerlab.display.window.cadence import measure_cadence
+from flickerlab.display.window.vsync import measure_vsync
 
 
 def measure(returns_at, mode_hz=None, busy=0.0, seed=0):
@@ -23,7 +23,7 @@ def measure(returns_at, mode_hz=None, busy=0.0, seed=0):
         nonlocal now
         now = max(now, at_s) + delay()
 
-    return measure_cadence(flip, sleep_until, mode_hz), now - 100
+    return measure_vsync(flip, sleep_until, mode_hz), now - 100
 
 
 def fixed(hz):
@@ -36,18 +36,18 @@ def limited(hz):
 
 @pytest.mark.parametrize("hz", [30, 59.94, 75, 120, 144, 240, 360])
 def test_a_fixed_refresh_is_measured_within_a_second(hz):
-    cadence, took_s = measure(fixed(hz), mode_hz=hz)
-    assert cadence.locked
-    assert cadence.refresh_hz == pytest.approx(hz, rel=5e-4)
+    vsync, took_s = measure(fixed(hz), mode_hz=hz)
+    assert vsync.locked
+    assert vsync.refresh_hz == pytest.approx(hz, rel=5e-4)
     assert took_s < 1
 
 
 @pytest.mark.parametrize("hz", [60, 144])
 def test_load_neither_hides_a_lock_nor_fakes_one(hz):
     for seed in range(30):
-        cadence, _ = measure(fixed(hz), busy=0.3, seed=seed)
-        assert cadence.locked
-        assert cadence.refresh_hz == pytest.approx(hz, rel=3e-3)
+        vsync, _ = measure(fixed(hz), busy=0.3, seed=seed)
+        assert vsync.locked
+        assert vsync.refresh_hz == pytest.approx(hz, rel=3e-3)
         assert not measure(limited(hz), busy=0.3, seed=seed)[0].locked
 
 
@@ -62,7 +62,7 @@ def test_load_neither_hides_a_lock_nor_fakes_one(hz):
     ],
 )
 def test_an_unlocked_screen_gets_its_remedy_and_a_nominal_rate(driver, mode_hz, remedy):
-    cadence, _ = measure(driver, mode_hz)
-    assert not cadence.locked
-    assert remedy in cadence.detail
-    assert cadence.refresh_hz == (mode_hz or 60)
+    vsync, _ = measure(driver, mode_hz)
+    assert not vsync.locked
+    assert remedy in vsync.detail
+    assert vsync.refresh_hz == (mode_hz or 60)

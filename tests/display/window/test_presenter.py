@@ -1,108 +1,16 @@
-"""The director, the trial and the flicker on a simulated clock and screen."""
+"""The presenter, running flickers on a simulated clock and screen."""
 
 import itertools
-import math
 import random
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flickerlab.display.handoff import Pixels, Play, Quit, Saved, Show
-from flickerlab.display.window.cadence import Cadence
-from flickerlab.display.window.colour_path import ColourPath
-from flickerlab.display.window.director import Director
-from flickerlab.display.window.frames import Frame, Placed, Texture
-from flickerlab.display.window.inputs import Condition, Key, Notice, Press
-from flickerlab.display.window.loop import LONGEST_SLEEP_S
+from flickerlab.display.pipe_messages import Quit
+from flickerlab.display.window.inputs import Notice, TroubleChange
 from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, TrialResult
-from tests.display.window.driver import make_screen, make_trial
-
-USUAL, WARM, OTHER_MONITOR = ColourPath("a", "linear"), ColourPath("a", "warm"), ColourPath("b", "linear")
-
-
-class Bench:
-    """A stage that knows when each picture truly appeared, and a loop that can be held up."""
-
-    size = (800, 600)
-
-    def __init__(self, hz=60, locked=True, rate_error=0.0, delay=lambda: 0.0):
-        self.hz, self.locked, self.delay, self.reading_delay = hz, locked, delay, delay
-        self.now, self.reports, self.seen, self.textures, self.loads = 100.0, [], [], {}, []
-        self.colours_at = lambda time_s: USUAL
-        self._numbers = itertools.count()
-        self.director = Director(
-            self,
-            Cadence(hz * (1 + rate_error), "locked" if locked else "not_blocking", ""),
-            lambda: self.now,
-            self.reports.append,
-            self.read_colours,
-        )
-
-    def read_colours(self):
-        self.now += 0.001
-        return self.colours_at(self.now)
-
-    def load(self, pixels):
-        if pixels.path.name == "missing":
-            raise FileNotFoundError(pixels.path)
-        self.now += 0.005
-        self.loads.append(self.now)
-        texture = Texture(next(self._numbers), pixels.width, pixels.height)
-        self.textures[texture] = pixels.path
-        return texture
-
-    def release(self, texture):
-        del self.textures[texture]
-
-    def draw(self, frame: Frame):
-        self.now += 0.001
-        self._drawn = [self.textures[layer.texture] for layer in frame.layers if isinstance(layer, Placed)]
-
-    def flip(self):
-        self.now = (math.floor(self.now * self.hz) + 1) / self.hz if self.locked else self.now + 0.001
-        self.seen.append((self.now, self._drawn))
-        self._drawn = None  # a swap leaves the back buffer undefined
-        self.now += 0.0003 + self.reading_delay()
-        return self.now
-
-    def centre_pointer(self):
-        pass
-
-    def run(self, seconds):
-        end_s = self.now + seconds
-        while self.now < end_s and not self.director.finished:
-            wake_s = self.director.step(self.now)
-            if wake_s > self.now:
-                self.now = max(self.now, min(wake_s, end_s, self.now + LONGEST_SLEEP_S)) + self.delay()
-
-    def play(self, first="first", width=200, colours=None, **changes):
-        trial = make_trial(**changes)
-        pictures = [Pixels(Path(trial.id, name), width, 100, "RGB") for name in (first, "second", "outline")]
-        self.director.receive(Play(trial, *pictures, None, colours))
-        return trial
-
-    def show(self, **changes):
-        screen = make_screen(**changes)
-        self.director.receive(Show(screen, Pixels(Path(screen.id, "page"), *self.size, "RGB"), ()))
-        return screen
-
-    def click(self, at_s=None):
-        self.director.sense(Press(at_s or self.now, 400, 300, "event"))
-
-    def escape(self):
-        self.director.sense(Key(self.now, "escape"))
-
-    def save(self):
-        for result in self.sent(TrialResult):
-            self.director.receive(Saved(result.trial_id))
-
-    def sent(self, kind):
-        return [report for report in self.reports if isinstance(report, kind)]
-
-    def endings(self):
-        return [(result.ending, result.detail) for result in self.sent(TrialResult)]
+from tests.display.window.bench import OTHER_MONITOR, USUAL, WARM, Bench
 
 
 @pytest.mark.parametrize(("hz", "image", "blank"), [(60, 48, 5), (120, 96, 10), (144, 115, 12)])
@@ -115,7 +23,7 @@ def test_a_minute_of_phases_is_exact_even_if_the_rate_was_measured_badly(hz, ima
     (result,) = bench.sent(TrialResult)
     true_s = [at_s for at_s, _ in bench.seen[: len(result.flips)]]
     counts = [round((later - earlier) * hz) for earlier, later in itertools.pairwise(true_s)]
-    assert (result.ending, result.image_refreshes, result.blank_refreshes) == ("timeout", image, blank)
+    assert (result.ending, result.flips[1].refreshes, result.flips[2].refreshes) == ("timeout", image, blank)
     assert len(counts) > 130
     assert (set(counts[::2]), set(counts[1::2])) == ({blank}, {image})
     assert result.refresh_hz == pytest.approx(hz, rel=1e-4)
@@ -128,7 +36,7 @@ def test_a_flip_whose_time_is_read_late_does_not_delay_the_next():
     bench.run(1)
     bench.reading_delay = lambda: generator.choice([0, 0, 0.003])
     bench.run(30)
-    true_s = [at_s for at_s, _ in bench.seen[:-1]]
+    true_s = [at_s for at_s, _ in bench.seen[: len(bench.sent(TrialResult)[0].flips)]]
     assert {round((later - earlier) * 144) for earlier, later in itertools.pairwise(true_s)} == {12, 43}
 
 
@@ -207,11 +115,11 @@ def test_whatever_happens_every_trial_is_accounted_for_and_no_blank_is_short(hz,
             case "play":
                 trials.append(bench.play(timeout_s=2, solution_s=generator.choice([0, 1])))
             case "abort" if trials:
-                bench.director.receive(Abort(trial_id=generator.choice(trials).id))
+                bench.presenter.receive(Abort(trial_id=generator.choice(trials).id))
             case "freeze":
                 bench.now += pause_s
             case "expose":
-                bench.director.sense(Notice("exposed"))
+                bench.presenter.sense(Notice("exposed"))
             case "save":
                 save()
             case "click" | "show" | "escape":
@@ -234,8 +142,8 @@ def test_whatever_happens_every_trial_is_accounted_for_and_no_blank_is_short(hz,
         assert all(at_s > saved_s[trial_id] for at_s, drawn in frames if len(drawn) == 2)
         logged = [flip.phase for flip in result.flips if flip.phase != "blank"]
         assert logged == [drawn[0].name for _, drawn in frames if len(drawn) == 1]
-        if result.click:
-            assert 0 <= result.click.time_s - onsets_s[trial_id] < 2
+        for click in result.responses:
+            assert 0 <= click.time_s - onsets_s[trial_id] < 2
     for (before_s, before), (at_s, drawn) in itertools.pairwise(bench.seen):
         if drawn and drawn[0].name != "page":
             assert before == []
@@ -256,24 +164,58 @@ def test_a_click_read_late_is_judged_by_its_own_time(after_s, ending):
 def test_the_next_trial_is_loaded_during_the_solution_and_follows_at_once():
     bench = Bench()
     bench.play(timeout_s=0.5, solution_s=2)
+    bench.run(0.2)
     bench.play()
-    bench.run(1)
+    bench.run(0.8)
     assert len(bench.loads) <= 6 and bench.loads[3] > bench.sent(TrialResult)[0].ended_s
     bench.save()
     saved_s = bench.now
     bench.run(2.5)
     (solution,) = bench.sent(SolutionShown)
-    assert solution.ended_s == pytest.approx(saved_s + 2)
+    assert solution.ended_s == pytest.approx(saved_s + 2, abs=0.55 / 60)
     assert all(abs(flip.shown_s - flip.due_s) < 0.001 for flip in solution.flips)
     assert bench.loads[-1] < solution.ended_s
-    assert bench.sent(Began)[1].onset_s - solution.ended_s < (5 + 1.1) / 60
+    assert bench.sent(Began)[1].onset_s - solution.ended_s == pytest.approx(5 / 60)
+
+
+@pytest.mark.parametrize("hz", [60, 144])
+@pytest.mark.parametrize("gap_s", [0, 0.02, 0.04, 0.1, 0.2])
+def test_the_blank_after_a_click_opens_the_next_trial_and_is_logged_as_it_was_seen(hz, gap_s):
+    bench = Bench(hz)
+    bench.play(photodiode="top-left")
+    bench.run(0.55)
+    bench.click()
+    bench.run(0.001)
+    blank_s = bench.seen[-1][0]
+    bench.save()
+    bench.run(gap_s)
+    bench.play(photodiode="top-left", timeout_s=0.5)
+    ready_s = bench.now + 3 * 0.005 + 0.002  # three loads, a reading of the colours and the drawing
+    bench.run(1)
+    onset_s = next(at_s for at_s, drawn in bench.seen if at_s > blank_s and drawn)
+    earliest_s = blank_s + round(0.08 * hz) / hz
+    assert earliest_s - 1e-9 <= onset_s <= max(earliest_s + 1e-9, ready_s + 1.2 / hz)
+    blank, first = bench.sent(TrialResult)[1].flips[:2]
+    assert (blank.shown_s, first.shown_s, first.due_s) == pytest.approx((blank_s, onset_s, onset_s), abs=0.001, rel=0)
+
+
+@pytest.mark.parametrize("changes", [{"grey": 100}, {"photodiode": "top-left"}])
+def test_a_blank_that_looks_different_starts_afresh(changes):
+    bench = Bench()
+    bench.play(timeout_s=0.2)
+    bench.run(0.35)
+    bench.save()
+    sent_s = bench.now
+    bench.play(**changes)
+    bench.run(0.3)
+    assert bench.sent(Began)[1].onset_s > sent_s + 5 / 60
 
 
 def test_a_double_click_at_the_end_of_a_solution_does_not_answer_the_next_trial():
     bench = Bench()
     bench.play(timeout_s=0.5, solution_s=1)
-    bench.play()
     bench.run(1)
+    bench.play()
     bench.save()
     for pause_s in (0.95, 0.25):
         bench.run(pause_s)
@@ -282,11 +224,11 @@ def test_a_double_click_at_the_end_of_a_solution_does_not_answer_the_next_trial(
 
 
 @pytest.mark.parametrize(("after_s", "first"), [(0.05, ("unshown", "stopped")), (0.3, ("stopped", ""))])
-def test_escape_stops_the_trial_and_drops_those_queued(after_s, first):
+def test_escape_stops_the_trial_and_drops_the_next(after_s, first):
     bench = Bench()
     bench.play()
-    bench.play()
     bench.run(after_s)
+    bench.play()
     bench.escape()
     assert bench.endings() == [first, ("unshown", "stopped")]
 
@@ -300,7 +242,7 @@ def test_escape_after_the_search_is_reported_with_the_solution(saved_first):
         act()
         bench.run(0.3)
     (solution,) = bench.sent(SolutionShown)
-    assert (solution.stopped, bool(solution.flips)) == (True, saved_first)
+    assert (solution.stopped, len(solution.flips) > 1) == (True, saved_first)
 
 
 @pytest.mark.parametrize(("gap_s", "endings"), [(0.1, [("unshown", "stopped")]), (2, [])])
@@ -319,6 +261,7 @@ def test_escape_between_two_trials_stops_the_second(gap_s, endings):
 def test_a_trial_that_cannot_be_shown_is_refused_and_the_next_runs(changes, reason):
     bench = Bench()
     bench.play(**changes)
+    bench.run(0.1)
     following = bench.play(image_ms=100, allow_fast_flicker=True)
     bench.run(0.3)
     ((ending, detail),) = bench.endings()
@@ -329,16 +272,16 @@ def test_a_trial_that_cannot_be_shown_is_refused_and_the_next_runs(changes, reas
 @pytest.mark.parametrize("hz", [59.94, 60, 85, 100, 144])
 def test_rounding_never_speeds_the_flicker_past_three_flashes(hz):
     bench = Bench(hz)
-    bench.play(image_ms=254, blank_ms=80, timeout_s=0.1)
-    bench.run(1)
+    bench.play(image_ms=254, blank_ms=80, timeout_s=2)
+    bench.run(3)
     (result,) = bench.sent(TrialResult)
-    assert hz / (result.image_refreshes + result.blank_refreshes) <= 3
+    assert hz / (result.flips[1].refreshes + result.flips[2].refreshes) <= 3
 
 
 def test_only_trouble_that_overlaps_the_trial_is_an_incident():
     bench = Bench()
     for kind, present in [("hidden", True), ("hidden", False), ("focus_lost", True)]:
-        bench.director.sense(Condition(bench.now, kind, present))
+        bench.presenter.sense(TroubleChange(bench.now, kind, present))
     bench.play(timeout_s=1)
     bench.run(2)
     (result,) = bench.sent(TrialResult)
@@ -366,21 +309,21 @@ def test_a_screen_is_replaced_times_out_or_is_stopped():
 def test_quit_lets_the_running_trial_finish():
     bench = Bench()
     bench.play(timeout_s=1)
-    bench.play()
     bench.run(0.3)
-    bench.director.receive(Quit())
+    bench.play()
+    bench.presenter.receive(Quit())
     bench.run(2)
-    assert bench.endings() == [("unshown", "aborted"), ("timeout", "")] and not bench.director.finished
+    assert bench.endings() == [("unshown", "aborted"), ("timeout", "")] and not bench.presenter.finished
     bench.save()
-    assert bench.director.finished
+    assert bench.presenter.finished
 
 
 def test_termination_does_not_wait_for_ever_on_a_result_that_is_never_saved():
     bench = Bench()
     bench.play()
     bench.run(0.3)
-    bench.director.sense(Notice("terminated"))
+    bench.presenter.sense(Notice("terminated"))
     bench.run(4)
-    assert not bench.director.finished
+    assert not bench.presenter.finished
     bench.run(2)
-    assert bench.director.finished
+    assert bench.presenter.finished

@@ -29,6 +29,14 @@ class Pixels:
     height: int
     mode: Literal["RGB", "RGBA"]
 
+    def covers(self, x: int, y: int) -> bool:
+        """Whether an RGBA picture has a pixel here that is not transparent."""
+        if not (0 <= x < self.width and 0 <= y < self.height):
+            return False
+        with self.path.open("rb") as file:
+            file.seek(4 * (y * self.width + x) + 3)
+            return any(file.read(1))
+
 
 @dataclass(frozen=True)
 class Target:
@@ -44,11 +52,17 @@ class Target:
 @dataclass(frozen=True)
 class Play:
     trial: Trial
-    first: Pixels
-    second: Pixels
-    outline: Pixels
+    pictures: dict[str, Pixels]  # by digest
     banner: Pixels | None
     colours: ColourPath | None = None  # what the controller had last been told when it sent the trial
+
+    @property
+    def files(self) -> list[Pixels]:
+        return [*self.pictures.values(), *([self.banner] if self.banner else [])]
+
+    @property
+    def image_sizes(self) -> set[tuple[int, int]]:
+        return {(pixels.width, pixels.height) for pixels in self.pictures.values() if pixels.mode == "RGB"}
 
 
 @dataclass(frozen=True)
@@ -57,10 +71,14 @@ class Show:
     page: Pixels  # as large as the window
     targets: tuple[Target, ...]
 
+    @property
+    def files(self) -> list[Pixels]:
+        return [self.page]
+
 
 @dataclass(frozen=True)
 class Saved:
-    """The result is on disk, so the solution may appear."""
+    """The result is on disk, so the feedback may appear."""
 
     trial_id: str
 
