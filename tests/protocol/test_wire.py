@@ -1,9 +1,9 @@
 import math
 import re
 from pathlib import Path
-from typing import get_args
 
 import msgpack
+import msgspec.inspect
 import pytest
 
 from flickerlab.protocol import wire
@@ -53,8 +53,18 @@ def test_another_version_is_named_whatever_follows():
         wire.decode_packet(msgpack.packb([99, "something", "new"]))
 
 
-def test_the_protocol_page_has_every_message_and_the_version():
+def records_in(kind):
+    if isinstance(kind, msgspec.inspect.StructType):
+        yield kind.cls.__name__, [field.name for field in kind.fields]
+    inner = [field.type for field in getattr(kind, "fields", ())] + [*getattr(kind, "types", ())]
+    for each in inner + ([kind.item_type] if hasattr(kind, "item_type") else []):
+        yield from records_in(each)
+
+
+def test_the_protocol_page_has_every_field_of_every_message_and_the_version():
     page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
-    names = {kind.__name__ for union in (wire.Packet, wire.ToDisplay, wire.ToController) for kind in get_args(union)}
-    assert names <= set(re.findall(r"`(\w+)`", page))
+    table = page.partition("\n## Fields\n")[2].partition("\n## ")[0]
+    listed = {name: re.findall(r"`(\w+)`", fields) for name, fields in re.findall(r"^\| `(\w+)` \|(.*)", table, re.M)}
+    unions = wire.Packet, wire.ToDisplay, wire.ToController
+    assert listed == {name: fields for each in unions for name, fields in records_in(msgspec.inspect.type_info(each))}
     assert f"version {wire.VERSION}" in page

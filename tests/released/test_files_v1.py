@@ -1,5 +1,6 @@
 """What release 0.1.0 stored beside a study's record, used with today's code."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -10,7 +11,10 @@ from cryptography import x509
 import flickerlab
 from flickerlab.console.client import Client
 from flickerlab.console.server import serving
+from flickerlab.controller.monitor.traces import verify_timing
 from flickerlab.controller.stations import known_stations
+from flickerlab.display.agent.journal import Journal
+from tests.calibration import traces
 from tests.controller.stations.paired_display import display, free_port
 from tests.released.comparing import assert_holds, by_trial, exported, printed
 from tests.rig.screen import rig
@@ -56,6 +60,32 @@ def test_readings_fit_as_they_did(v1, expected):
     found = printed("calibrate", "fit", v1 / "readings.csv", "--plot", v1 / "fit.png")
     names = ("gamma", "luminance_cd_m2", "black_cd_m2", "cct_k", "white_xy", "primaries_xy", "within_tolerance")
     assert_holds(found, {name: expected["calibrate_fit"][name] for name in names}, rel=1e-3)
+
+
+def test_a_journals_result_is_delivered_whole(v1):
+    path = v1 / "station/state/flickerlab/display/journal"
+    record = json.loads(path.read_bytes().splitlines()[-1].partition(b" ")[2])
+    old = record["result"]
+    for _ in range(2):  # opening rewrites it
+        (result,) = Journal(path).held(record["store"])
+        (click,) = result.responses
+        assert {name: getattr(click, name) for name in old["click"]} == old["click"]
+        assert [{name: getattr(flip, name) for name in old["flips"][0]} for flip in result.flips] == old["flips"]
+        assert [flip.refreshes for flip in result.flips[:2]] == [old["blank_refreshes"], old["image_refreshes"]]
+
+
+def test_stored_flips_verify_against_a_photodiode_as_they_did(v1):
+    study = flickerlab.Study(v1 / "north")
+    results, phases = study.results(), [(99, "grey")]
+    (session,) = (each for each in results.sessions.values() if each.photodiode)
+    with study.store() as store:
+        for result in (store.result(trial.id) for trial in results.trials if trial.session == session.id):
+            phases += [*((flip.shown_s, flip.phase) for flip in result.flips), (result.ended_s + 0.5, "grey")]
+    np.savetxt(
+        v1 / "trace.csv", np.c_[*vars(traces.record(phases)).values()], "%.6f", ",", header="time_s,level", comments=""
+    )
+    verify_timing(study, [v1 / "trace.csv"], session=session.id)
+    assert_holds(study.results().sessions[session.id].photodiode, session.photodiode, rel=0.01)
 
 
 def test_the_keys_connect_and_the_station_has_its_result_and_its_profile(v1, expected, at_controller):

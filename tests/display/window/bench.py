@@ -26,6 +26,7 @@ class Bench:
         self.hz, self.locked, self.delay, self.reading_delay = hz, locked, delay, delay
         self.now, self.reports, self.seen, self.textures, self.loads = 100.0, [], [], {}, []
         self.colours_at = lambda time_s: USUAL
+        self.opacities = []  # of each frame's top layer
         self._numbers = itertools.count()
         self.presenter = Presenter(
             self,
@@ -53,11 +54,13 @@ class Bench:
 
     def draw(self, frame: Frame):
         self.now += 0.001
+        self._opacity = getattr(frame.layers[-1], "opacity", None) if frame.layers else None
         self._drawn = [self.textures[layer.texture] for layer in frame.layers if isinstance(layer, Placed)]
 
     def flip(self):
         self.now = (math.floor(self.now * self.hz) + 1) / self.hz if self.locked else self.now + 0.001
         self.seen.append((self.now, self._drawn))
+        self.opacities.append(self._opacity)
         self._drawn = None  # a swap leaves the back buffer undefined
         self.now += 0.0003 + self.reading_delay()
         return self.now
