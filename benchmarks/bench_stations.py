@@ -18,7 +18,7 @@ from flickerlab.controller.lab import Lab
 from flickerlab.controller.stations.station import Station
 from flickerlab.controller.study.creating import create_study
 from flickerlab.protocol import wire
-from flickerlab.protocol.ends import DisplayEnd
+from flickerlab.protocol.handshake import DisplayEnd
 from flickerlab.protocol.instruments import Probe, Recall
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.messages import Abort, Answered, Began, Screen, Trial
@@ -54,7 +54,7 @@ class SimulatedStation(Examined):
                 self.listener.send(self._route, wire.encode_packet(outcome))
             if self._end.lease not in (None, self._lease):
                 self._lease = self._end.lease
-                self._report(wire.Ready(info=INFO, running=None))
+                self._report(wire.Ready(info=INFO))
             if isinstance(outcome, bytes):
                 self._obey(wire.decode_to_display(outcome))
         self._flush()

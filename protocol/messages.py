@@ -265,8 +265,8 @@ class TrialResult(Message, frozen=True, kw_only=True):
         return self.ending in ("stopped", "aborted", "unshown", "interrupted")
 
 
-class SolutionShown(Message, frozen=True, kw_only=True):
-    """The flips after the result. `stopped` says that the participant pressed Escape meanwhile."""
+class Ended(Message, frozen=True, kw_only=True):
+    """The trial is over. The flips are those after its result, and `stopped` says that Escape came meanwhile."""
 
     trial_id: Id
     flips: tuple[Flip, ...]
@@ -281,4 +281,4 @@ class Answered(Message, frozen=True, kw_only=True):
     value: Text = ""
 
 
-Report = Began | TrialResult | SolutionShown | Answered
+Report = Began | TrialResult | Ended | Answered

@@ -112,7 +112,6 @@ class Ready(Message, frozen=True, kw_only=True):
     """Ends the display's greeting, which is every result that it holds for this store."""
 
     info: StationInfo
-    running: Id | None = None  # a trial of this store that an earlier link started, and whose result will follow
 
 
 class Complaint(Message, frozen=True, kw_only=True):

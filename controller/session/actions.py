@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ...protocol.messages import Command, Report, SolutionShown, TrialResult
+from ...protocol.messages import Command, Ended, Report, TrialResult
 from ..events import SessionEvent
 from ..procedures.steps import EndSession
 from ..stations.connection import LinkLost, LinkRestored
@@ -120,7 +120,7 @@ class Commit:
 
 @dataclass(frozen=True)
 class Save:
-    report: TrialResult | SolutionShown
+    report: TrialResult | Ended
 
 
 @dataclass(frozen=True)

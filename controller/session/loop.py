@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from ...protocol.messages import SolutionShown, Standby, TrialResult
+from ...protocol.messages import Ended, Standby, TrialResult
 from ..events import Follower, SessionEvent, tell
 from ..procedures import pages
 from ..procedures.steps import EndSession, Procedure, only
@@ -129,7 +129,7 @@ class StationLoop:
 def _update(store: Store, write: Save | ConfirmPresence | EndSession) -> None:
     """A store that lacks the row stays as it is."""
     match write:
-        case Save(SolutionShown() as solution):
+        case Save(Ended() as solution):
             store.add_solution(solution)
         case ConfirmPresence(trial_id):
             store.confirm_presence(trial_id)

@@ -14,7 +14,7 @@ from math import inf
 from typing import Any, TypeVar
 
 from ...errors import UserError
-from ...protocol.messages import Abort, Answered, Began, Screen, SolutionShown, Standby, TrialResult
+from ...protocol.messages import Abort, Answered, Began, Ended, Screen, Standby, TrialResult
 from ..events import Alert, ScreenShown, TrialEnded
 from ..procedures import pages
 from ..procedures.steps import AskIfPresent, EndSession, Farewell, Idle, NextTrial, Page, Procedure, Step
@@ -110,7 +110,7 @@ class SessionMachine:
                 self._paused = event is Order.PAUSE
             case Order.STOP:
                 self._stop, self._hurried = self._stop or "stopped", True
-            case TrialResult() | SolutionShown():
+            case TrialResult() | Ended():
                 self._writes.add(Save(event))
             case LinkLost(reason):
                 self._act(Tell(Alert(f"{reason} Waiting for the link.".strip())))
@@ -327,7 +327,7 @@ def _is_escape(event: Input, awaited: str) -> bool:
             return event.screen_id == awaited and event.how == "stopped"
         case TrialResult():
             return event.trial_id == awaited and "stopped" in (event.ending, event.detail)
-        case SolutionShown():
+        case Ended():
             return event.stopped
     return False
 

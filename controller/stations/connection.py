@@ -17,7 +17,7 @@ import zmq
 
 from ...errors import UserError
 from ...protocol import wire
-from ...protocol.ends import SAME_STORE_WAIT_S, ControllerEnd
+from ...protocol.handshake import SAME_STORE_WAIT_S, ControllerEnd
 from ...protocol.instruments import Replies
 from ...protocol.keys import KeyPair
 from ...protocol.link import BEAT_S, MAX_BACKLOG_SEGMENTS

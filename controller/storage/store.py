@@ -16,7 +16,7 @@ from msgspec.structs import asdict, replace
 
 from ...errors import UserError
 from ...model.region import Region
-from ...protocol.messages import SolutionShown, TrialResult
+from ...protocol.messages import Ended, TrialResult
 from ..paradigms.flicker import score
 from .database import Database
 from .participants import id_key
@@ -155,7 +155,7 @@ class Store(Database):
         """A visitor's timeout stands as abandoned until this, so that no crash or stop leaves it as real."""
         self.update(TrialRecord, {"abandoned": False}, id=trial)
 
-    def add_solution(self, solution: SolutionShown) -> None:
+    def add_solution(self, solution: Ended) -> None:
         text = msgspec.json.encode(solution).decode()
         self.query("UPDATE raw SET solution = ? WHERE trial = ?", text, solution.trial_id)
 

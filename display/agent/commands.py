@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Container
 
 from ...protocol import wire
-from ...protocol.ends import DisplayEnd, Lease
+from ...protocol.handshake import DisplayEnd, Lease
 from ...protocol.instruments import FileRequest, Keep, Patch, Recall, Survey, TryDisk
 from ...protocol.link import LOST_AFTER_S, MAX_BACKLOG_SEGMENTS
 from ...protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
@@ -178,7 +178,7 @@ class Agent:
         store = self._lease.hello.store
         for result in self._journal.held(store):
             self._report(result, None)
-        self._report(wire.Ready(info=queue.info, running=queue.running(store)), None)
+        self._report(wire.Ready(info=queue.info), None)
 
     def _obey(self, message: wire.ToDisplay) -> None:
         assert self._lease and self._queue  # a link needs both

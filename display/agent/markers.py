@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...errors import UserError
-from ...protocol.messages import Began, Flip, SolutionShown, TrialResult
+from ...protocol.messages import Began, Ended, Flip, TrialResult
 
 
 class Marker(NamedTuple):
@@ -19,12 +19,12 @@ class Marker(NamedTuple):
     details: dict[str, object] = {}  # noqa: RUF012
 
 
-def markers_of(report: Began | TrialResult | SolutionShown, onset_s: float | None = None) -> list[Marker]:
+def markers_of(report: Began | TrialResult | Ended, onset_s: float | None = None) -> list[Marker]:
     """In the order of their times. `onset_s` is that of the trial's `Began`, which has had its marker."""
     match report:
         case Began():
             return [Marker(report.onset_s, "trial_start"), Marker(report.onset_s, report.phase)]
-        case SolutionShown():
+        case Ended():
             phases = [Marker(flip.shown_s, f"{flip.stage}_{flip.phase}") for flip in _onsets(report.flips)]
             return [*phases, Marker(report.ended_s, f"{report.stage}_end")] if report.stage else []
     if report.ending == "unshown":
@@ -64,7 +64,7 @@ class MarkerOutlet:
 
     def mark(self, message: object) -> None:
         """Takes anything that the window says."""
-        if isinstance(message, Began | TrialResult | SolutionShown):
+        if isinstance(message, Began | TrialResult | Ended):
             offset_s = self._offset_s()
             if isinstance(message, Began):
                 self._onset_s = message.onset_s

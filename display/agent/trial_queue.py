@@ -16,10 +16,10 @@ from ...protocol.messages import (
     Abort,
     Answered,
     Began,
+    Ended,
     Image,
     Message,
     Screen,
-    SolutionShown,
     StationInfo,
     Trial,
     TrialResult,
@@ -94,12 +94,6 @@ class TrialQueue:
         """Whether a page is up, so that slow work delays no trial."""
         return self._page is not None and not self._waiting
 
-    def running(self, store: str) -> str | None:
-        """The trial of this store whose result is still to come."""
-        booking = self._in_window.get(self._unsaved or "")
-        finished = any(result.trial_id == self._unsaved for result in self._journal.held(store))
-        return self._unsaved if booking and booking.store == store and not finished else None
-
     def book(self, trial: Trial, store: str) -> None:
         if trial.id in self._in_window or any(booking.play.trial.id == trial.id for booking in self._waiting):
             return
@@ -152,7 +146,7 @@ class TrialQueue:
                 while self._page_files:  # all from before this trial
                     self._pictures.release(self._page_files.popleft()[0])
                 self._report(report, self._in_window[report.trial_id].store)
-            case SolutionShown():
+            case Ended():
                 if booking := self._in_window.pop(report.trial_id, None):
                     self._pictures.release(*booking.play.files)
                     self._report(report, booking.store)

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from ...protocol.messages import (
     Began,
+    Ended,
     Ending,
     Flip,
     Image,
@@ -26,7 +27,6 @@ from ...protocol.messages import (
     Overlay,
     Report,
     Response,
-    SolutionShown,
     Stage,
     Step,
     Trial,
@@ -272,5 +272,5 @@ class TrialRun:
         self.state, self._deadline_s = TrialState.OVER, inf
         stage, stopped = self._feedback.name if self._feedback else "", "stopped" in self._stops
         self._report(
-            SolutionShown(trial_id=self.trial.id, stage=stage, flips=tuple(self._flips), ended_s=now_s, stopped=stopped)
+            Ended(trial_id=self.trial.id, stage=stage, flips=tuple(self._flips), ended_s=now_s, stopped=stopped)
         )

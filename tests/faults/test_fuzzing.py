@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from flickerlab.display.agent.journal import Journal
 from flickerlab.errors import UserError
 from flickerlab.protocol import wire
-from flickerlab.protocol.ends import DisplayEnd
+from flickerlab.protocol.handshake import DisplayEnd
 from tests.protocol.samples import INFO, OUTLINE, clicked, screen, trial
 
 ID = "a" * 32

@@ -15,7 +15,7 @@ from flickerlab.controller.stations import connect_station, controller_keyring, 
 from flickerlab.controller.stations.connection import PairedConnection
 from flickerlab.controller.stations.station import Station
 from flickerlab.protocol import wire
-from flickerlab.protocol.ends import DisplayEnd
+from flickerlab.protocol.handshake import DisplayEnd
 from flickerlab.protocol.keys import KeyPair
 from flickerlab.protocol.messages import TrialResult
 from flickerlab.protocol.sockets import Listener

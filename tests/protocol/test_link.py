@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from flickerlab.protocol import wire
-from flickerlab.protocol.ends import OTHER_STORE_WAIT_S, SAME_STORE_WAIT_S, ControllerEnd, DisplayEnd
+from flickerlab.protocol.handshake import OTHER_STORE_WAIT_S, SAME_STORE_WAIT_S, ControllerEnd, DisplayEnd
 from flickerlab.protocol.link import BEAT_S, LOST_AFTER_S, WINDOW_SEGMENTS, Link
 from flickerlab.protocol.wire import SEGMENT_BYTES, PeerError, Refused, Welcome
 from tests.protocol.samples import new_id

@@ -10,7 +10,7 @@ import pylsl
 
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.controller.stations.local import local_station
-from flickerlab.protocol.messages import SolutionShown, TrialResult
+from flickerlab.protocol.messages import Ended, TrialResult
 from tests.controller.stations.driving import begin, events_until
 from tests.controller.stations.paired_display import configure
 from tests.faults.lab import mount_disk
@@ -27,9 +27,7 @@ with virtual_screen(320, 240) as monitor, local_station(Path(sys.argv[1]), store
     begin(station, solution_s=0.3)
     until(lambda: monitor.pixel(160, 120) == BLUE)
     monitor.click(160, 120)
-    reports = [
-        report for report in events_until(station, SolutionShown) if isinstance(report, TrialResult | SolutionShown)
-    ]
+    reports = [report for report in events_until(station, Ended) if isinstance(report, TrialResult | Ended)]
     offset_s = max(pylsl.local_clock() - time.monotonic() for _ in range(20))
     markers = []
     while not markers or markers[-1]["event"] != "solution_end":

@@ -15,9 +15,9 @@ from flickerlab.display.pages.drawing import render_banner, render_screen
 from flickerlab.display.pages.typesetting import letter_without_font
 from flickerlab.display.pipe_messages import Alive, Measure, Measured, Opened, Play, Quit, Saved, Show
 from flickerlab.protocol import wire
-from flickerlab.protocol.ends import ControllerEnd
+from flickerlab.protocol.handshake import ControllerEnd
 from flickerlab.protocol.instruments import Keep, Recall
-from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, Standby, TrialResult
+from flickerlab.protocol.messages import Abort, Answered, Began, Ended, Standby, TrialResult
 from flickerlab.protocol.sockets import Arrival
 from tests.display.agent.full_disk import files_limited_to
 from tests.protocol.samples import FIRST, INFO, PICTURES, clicked, flat, new_id, screen, trial
@@ -80,7 +80,7 @@ class Bench:
             self._replies.clear()
 
     def finish(self, played):
-        self.window(clicked(played.id), SolutionShown(trial_id=played.id, flips=(), ended_s=12.0))
+        self.window(clicked(played.id), Ended(trial_id=played.id, flips=(), ended_s=12.0))
 
     def shown(self):
         return [m.trial.id if isinstance(m, Play) else m.screen.title for m in self.told if isinstance(m, Play | Show)]
@@ -258,13 +258,13 @@ def test_results_are_kept_for_the_store_that_started_them(bench):
     assert {result.trial_id: result.ending for result in bench.reports[1:-1]} == {one.id: "click", two.id: "unshown"}
 
 
-def test_a_restarted_controller_is_told_of_the_running_trial(bench):
+def test_a_restarted_controller_gets_the_result_of_the_running_trial(bench):
     bench.send(played := trial())
     bench.cut = True
     bench.wait(1)
     bench.connect("store")
     bench.finish(played)
-    assert bench.reports[:2] == [wire.Ready(info=INFO, running=played.id), clicked(played.id)]
+    assert bench.reports[:2] == [wire.Ready(info=INFO), clicked(played.id)]
 
 
 def test_on_a_full_disk_the_solution_waits_for_the_store_and_no_trial_starts(bench, monkeypatch):

@@ -12,7 +12,7 @@ import numpy as np
 
 from flickerlab.display.pipe_messages import Alive, Opened, Pixels, Play, Saved, Show
 from flickerlab.protocol.instruments import Probe, Probed
-from flickerlab.protocol.messages import Began, Button, Overlay, Screen, SolutionShown, TrialResult
+from flickerlab.protocol.messages import Began, Button, Ended, Overlay, Screen, TrialResult
 from tests.protocol import samples
 
 TIMEOUT_S = 20
@@ -73,7 +73,7 @@ class Window:
         result = self.expect(TrialResult)
         self.pipe.send(Saved(result.trial_id))
         if not result.cut_short:
-            self.expect(SolutionShown)
+            self.expect(Ended)
         return result
 
     def next(self, timeout_s):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from flickerlab.display.pipe_messages import Quit
 from flickerlab.display.window.inputs import Notice, TroubleChange
-from flickerlab.protocol.messages import Abort, Answered, Began, SolutionShown, TrialResult
+from flickerlab.protocol.messages import Abort, Answered, Began, Ended, TrialResult
 from tests.display.window.bench import OTHER_MONITOR, USUAL, WARM, Bench
 
 
@@ -134,7 +134,7 @@ def test_whatever_happens_every_trial_is_accounted_for_and_no_blank_is_short(hz,
     assert sorted(result.trial_id for result in bench.sent(TrialResult)) == sorted(trial.id for trial in trials)
     assert not bench.textures
     solved = [result.trial_id for result in results.values() if result.ending in ("click", "timeout")]
-    assert [solution.trial_id for solution in bench.sent(SolutionShown)] == solved
+    assert [solution.trial_id for solution in bench.sent(Ended)] == solved
     onsets_s = {began.trial_id: began.onset_s for began in bench.sent(Began)}
     for trial_id, result in results.items():
         frames = [(at_s, drawn) for at_s, drawn in bench.seen if drawn and drawn[0].parent.name == trial_id]
@@ -171,7 +171,7 @@ def test_the_next_trial_is_loaded_during_the_solution_and_follows_at_once():
     bench.save()
     saved_s = bench.now
     bench.run(2.5)
-    (solution,) = bench.sent(SolutionShown)
+    (solution,) = bench.sent(Ended)
     assert solution.ended_s == pytest.approx(saved_s + 2, abs=0.55 / 60)
     assert all(abs(flip.shown_s - flip.due_s) < 0.001 for flip in solution.flips)
     assert bench.loads[-1] < solution.ended_s
@@ -241,7 +241,7 @@ def test_escape_after_the_search_is_reported_with_the_solution(saved_first):
     for act in (bench.save, bench.escape) if saved_first else (bench.escape, bench.save):
         act()
         bench.run(0.3)
-    (solution,) = bench.sent(SolutionShown)
+    (solution,) = bench.sent(Ended)
     assert (solution.stopped, len(solution.flips) > 1) == (True, saved_first)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from flickerlab.display.agent.markers import markers_of
 from flickerlab.display.window.inputs import Key
-from flickerlab.protocol.messages import Accept, Began, Overlay, SolutionShown, Stage, TrialResult
+from flickerlab.protocol.messages import Accept, Began, Ended, Overlay, Stage, TrialResult
 from tests.display import timelines
 from tests.display.timelines import A, B, step, timeline
 from tests.display.window.bench import Bench
@@ -102,7 +102,7 @@ def test_feedback_that_opens_with_a_picture_waits_for_the_save():
     bench.save()
     bench.run(0.3)
     assert watched(bench)[-1] == (["second"], 12)
-    assert [flip.phase for flip in bench.sent(SolutionShown)[0].flips] == ["blank", "b", "blank"]
+    assert [flip.phase for flip in bench.sent(Ended)[0].flips] == ["blank", "b", "blank"]
 
 
 STEPS = st.lists(st.tuples(st.sampled_from([20, 50, 130]), st.sampled_from([(), (A,), (B,)])), min_size=1, max_size=4)

@@ -13,7 +13,7 @@ from Xlib.protocol.event import ClientMessage
 
 from flickerlab.display.pipe_messages import Measure, Measured, Saved, Target
 from flickerlab.display.window.inputs import DOUBLE_PRESS_S
-from flickerlab.protocol.messages import Abort, Answered, Overlay, SolutionShown, TrialResult
+from flickerlab.protocol.messages import Abort, Answered, Ended, Overlay, TrialResult
 from tests.display.window.driver import TIMEOUT_S, flat, open_window, start
 from tests.rig.screen import rig
 from tests.waiting import until
@@ -97,7 +97,7 @@ def test_pixels_are_exact_and_centred_in_the_search_and_the_solution(screen, win
         np.copyto(frame[206:221, 228:249], ring[..., :3], where=ring[..., 3:] > 0)
         sees(screen, frame)
     screen.press("Escape")
-    assert window.expect(SolutionShown).stopped
+    assert window.expect(Ended).stopped
     sees(screen, laid())
 
 
@@ -123,7 +123,7 @@ def test_the_log_agrees_with_the_photodiode(hz, vsync, tmp_path):
             began = window.begin(timeout_s=1.4, solution_s=0.7)
             result = window.expect(TrialResult)
             window.pipe.send(Saved(began.trial_id))
-            solution = window.expect(SolutionShown)
+            solution = window.expect(Ended)
             window.keeps_quiet(beats=1)
         assert (window.info.vsync_locked, "vertical sync" in window.info.vsync_detail) == (vsync, not vsync)
     levels = {"blank": 128, "first": 40, "second": 220}
