@@ -42,8 +42,8 @@ def draw_faults(count, *, remote, seed):
 
 def fault_run(folder, lanes):
     """Each lane's evidence."""
-    # Trials go on while a lab waits for its turn.
-    scenes = max(lane.trials + (8 if lane.takes_turns else 3) * len(lane.faults) for lane in lanes) + 30
+    # Trials go on while a lab waits for its turn, and while a second controller starts on a busy machine.
+    scenes = max(lane.trials + (8 if lane.takes_turns else 3) * len(lane.faults) for lane in lanes) + 90
     spot = make_study(folder / "study", scenes, seed=1)
     running = []
     try:

@@ -63,5 +63,5 @@ def test_a_display_of_another_version_is_named():
             for arrival in newer.receive():
                 newer.send(arrival.route, msgpack.packb([wire.VERSION + 1, "anything"]))
             time.sleep(0.01)
-        with pytest.raises(UserError, match=r"speaks version 2 .* Install the same flickerlab"):
+        with pytest.raises(UserError, match=rf"speaks version {wire.VERSION + 1} .* Install the same flickerlab"):
             connecting.result()
