@@ -111,6 +111,11 @@ def rows(runs):
         yield against_usual(
             f"CPU a trial, {hz} Hz", lambda by_rate, hz=hz: by_rate[hz].of("paper")[0].cpu_s, "{:.2f} s", 20
         )
+    cpu_s = typical(lambda run: run.of("paper")[0].cpu_s)
+    half_s = cpu_s(runs[THRIFTY]) / 2
+    yield row(
+        "CPU a trial, median of the rates", cpu_s, "{:.2f} s", "≤ half of at changes", lambda ours: ours <= half_s
+    )
     yield against_usual("Launch to first frame", typical(lambda run: run.first_frame_s), "{:.2f} s", 3)
     yield row("Launch to ready for a trial", typical(lambda run: run.ready_s), "{:.2f} s")
     resident = typical(lambda run: median(trial.resident_mb for trial in run.of("fast")))
@@ -127,15 +132,21 @@ def rows(runs):
     growth_mb = median(memory_mb[-20:]) - median(memory_mb[10:30])
     flat = f"≤ {FLAT_MB} MB: {verdict(growth_mb <= FLAT_MB)}"
     yield [f"Memory growth over {len(memory_mb)} trials", f"{growth_mb:+.1f} MB", "not run", "not run", flat]
+    refresh_ms = 1000 / RATES_HZ[0]
+    for label, kind in (("Added between trials", "solution"), ("The same with no solution to load behind", "fast")):
+        yield row(
+            f"{label}, median (most)",
+            lambda by_rate, kind=kind: (median(added := by_rate[RATES_HZ[0]].added_ms(kind)), max(added)),
+            "{0[0]:.0f} ({0[1]:.0f}) ms",
+            f"median ≤ {refresh_ms:.1f} ms",
+            lambda ours: ours[0] <= refresh_ms,
+        )
     yield row(
-        "Added between trials, median (most)",
-        lambda by_rate: (median(added := by_rate[RATES_HZ[0]].added_ms("solution")), max(added)),
-        "{0[0]:.0f} ({0[1]:.0f}) ms",
-        "most ≤ 50 ms",
-        lambda ours: ours[1] <= 50,
-    )
-    yield row(
-        "The same with no solution to load behind", typical(lambda run: median(run.added_ms("fast"))), "{:.0f} ms"
+        "Shortest blank before a trial, less that asked",
+        lambda by_rate: min(each for hz, run in by_rate.items() for each in run.opening_excess(hz)),
+        "{:+d} refreshes",
+        "≥ 0",
+        lambda ours: ours >= 0,
     )
 
 
@@ -172,4 +183,6 @@ use much less CPU. The machine had {os.cpu_count()} cores, and a load average of
   study, it loads the next pair behind each, and so holds two more textures.
 - **Added between trials** is from a click to the next first picture, less the solution ({SOLUTION_S} s) and the blank
   that were asked for, at {RATES_HZ[0]} Hz. As under an adaptive schedule, no pair is sent before the last result is in.
+  flickerlab counts the blank that follows a click or a solution as the next trial's opening blank, and loads behind it.
+  The photodiode times that blank too.
 """

@@ -42,9 +42,11 @@ class Flickerlab:
         self._wait_for(Answered)
 
     def play(self, job):
-        first, second = (Picture.of(job.pixels(second), width=WIDTH, height=HEIGHT) for second in (False, True))
-        for picture in (first, second, self.outline):
-            self.station.load(picture)
+        digests = []
+        for second in (False, True):  # the first travels while the second is hashed
+            self.station.load(picture := Picture.of(job.pixels(second), width=WIDTH, height=HEIGHT))
+            digests.append(picture.digest)
+        self.station.load(self.outline)
         settings = TrialSettings(
             image_ms=job.image_ms,
             blank_ms=job.blank_ms,
@@ -56,8 +58,8 @@ class Flickerlab:
         plan = TrialPlan(
             id=uuid.uuid4().hex,
             settings=settings,
-            first=first.digest,
-            second=second.digest,
+            first=digests[0],
+            second=digests[1],
             outline=Overlay(digest=self.outline.digest, x=800, y=400),
             backdrop=None,
             banner="",

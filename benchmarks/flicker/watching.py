@@ -26,6 +26,7 @@ class Watched:
     click_error_ms: float
     response_error_ms: float
     cpu_s: float
+    opening_s: float  # of the blank before its first picture
 
 
 @dataclass
@@ -44,6 +45,10 @@ class Run:
             1000 * (after.onset_s - before.click_s - before.job.solution_s) - after.job.blank_ms
             for before, after in pairwise(self.of(kind))
         ]
+
+    def opening_excess(self, hz):
+        """The refreshes by which each opening blank was longer than asked."""
+        return [round(trial.opening_s * hz) - round(trial.job.blank_ms * hz / 1000) for trial in self.trials[1:]]
 
 
 def watch(start, hz, jobs, folder):
@@ -78,8 +83,12 @@ def watch(start, hz, jobs, folder):
             click_error_s = said_click_s - click_s
             response_error_s = click_error_s - (said_onset_s - onset_s)
             errors_ms = 1000 * click_error_s, 1000 * response_error_s
+            before = max((change for change in diode.changes if change.time_s < onset_s), default=None)
+            opening_s = onset_s - before.time_s if before and before.colour == (GREY,) * 3 else 0.0
             trials.append(
-                Watched(job, onset_s, click_s, resident_mb, exact_phases(job, changes, hz), *errors_ms, cpu_s)
+                Watched(
+                    job, onset_s, click_s, resident_mb, exact_phases(job, changes, hz), *errors_ms, cpu_s, opening_s
+                )
             )
         proportional_mb = _memory_mb(program, program.processes(), lambda process: process.memory_full_info().pss)
         return Run(diode.changes[0].time_s - program.launched_s, ready_s, trials, proportional_mb)

@@ -138,7 +138,7 @@ def test_a_display_that_cannot_start_says_why(monitor, tmp_path, screen_number, 
 
 
 def test_the_agents_trouble_reaches_the_controller_too(monitor, tmp_path):
-    (tmp_path / "journal").write_text("flickerlab journal 2")
+    (tmp_path / "journal").write_text("flickerlab journal 99")
     with local_station(tmp_path, store_id="store", env=monitor.env) as station, pytest.raises(UserError, match="newer"):
         station.wait_ready()
 
