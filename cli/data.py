@@ -9,6 +9,7 @@ import typer
 
 from ..words import counted
 from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, print_table, report, say, track
+from .table_options import Columns, Encoding
 
 if TYPE_CHECKING:
     from ..analysis.status import SessionStatus
@@ -55,33 +56,78 @@ def export(
 
 def import_(
     study: StudyFolder,
-    table: Annotated[Path, typer.Argument(help="A trial table, as CSV or xlsx.")],
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OURS=THEIRS", help="What a column is called, as in participant=subject."),
-    ] = None,
+    tables: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="Tables, or files from PsychoPy, jsPsych, E-Prime or OpenSesame, or folders of them.",
+        ),
+    ],
+    column: Columns = None,
     outcome: Annotated[
         list[str] | None, typer.Option(metavar="THEIRS=OURS", help="What an outcome means, as in correct=hit.")
     ] = None,
     time_unit: Annotated[str | None, typer.Option(metavar="s|ms", help="Of the response times.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Take only such rows; * stands for any text.")
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Leave out such rows; or give unknown-pairs, or repeats."),
+    ] = None,
+    time_from: Annotated[
+        str, typer.Option(metavar="COLUMN=VALUE", help="Where a trial has several rows, the one with its time.")
+    ] = "",
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Do not store this column, such as a name.")
+    ] = None,
+    renumber: Annotated[
+        bool | None,
+        typer.Option(
+            "--renumber/--keep-positions",
+            help="Number each person's trials afresh. Default: unless the table's numbers count trials.",
+            show_default=False,
+        ),
+    ] = None,
     first_position: Annotated[int, typer.Option(min=0, max=1, help="What the table counts trials from.")] = 1,
     site: Annotated[str, typer.Option(help="For rows that name none.")] = "",
     mode: Annotated[str, typer.Option(help="real, pilot or simulated, for rows that do not say.")] = "real",
-    policy: Annotated[str | None, typer.Option(help="What ordered the trials, such as random or target.")] = None,
+    policy: Annotated[
+        str | None, typer.Option(help="What ordered the trials, such as random. Default: unknown.")
+    ] = None,
+    encoding: Encoding = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Add the trials of a table. Importing twice adds nothing."""
+    """Add the trials of tables or of other programs' files. Importing twice adds nothing."""
     from ..analysis.exchange.foreign_table import Reading
     from ..analysis.exchange.importing import import_trials
 
-    reading = Reading(assignments(column), assignments(outcome), time_unit, first_position, site, mode, policy)
-    done = import_trials(open_study(study, overrides), table, reading, track)
+    reading = Reading(
+        assignments(column),
+        assignments(outcome),
+        time_unit,
+        first_position,
+        site,
+        mode,
+        policy,
+        only=only or (),
+        skip=skip or (),
+        drop=drop or (),
+        time_from=time_from,
+        renumber=renumber,
+        encoding=encoding,
+    )
+    # Nothing is shown, so the limit on flashes has nobody to protect.
+    opened = open_study(study, [*(overrides or ()), "trial.allow_fast_flicker=true"])
+    done = import_trials(opened, tables, reading, track)
     for note in done.notes:
         say(note)
     text = f"Added {counted(done.added, 'trial')} and {counted(done.new_participants, 'participant')}."
     if done.already_there:
-        text += f" The study had {counted(done.already_there, 'trial')} of the table already."
+        text += f" The study had {counted(done.already_there, 'trial')} already."
+    if done.skipped:
+        text += f" Skipped {counted(done.skipped, 'row')}."
     if done.withdrawn:
         text += f" Left out {counted(done.withdrawn, 'trial')} of people who have withdrawn."
     report(done, text, as_json=as_json)

@@ -71,7 +71,7 @@ def _eprime_records(text: str) -> list[Record]:
     outermost: list[int] = []  # for each row, the level of the last frame that it was given
     counts: Counter[int] = Counter()
     frame, level, start = header, 0, 0
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         name, colon, value = (part.strip() for part in line.partition(":"))
         if line == "*** LogFrame Start ***":
             frame, start = {}, number

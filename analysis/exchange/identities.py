@@ -22,9 +22,16 @@ def looks_of(store: Store, person: ParticipantRecord) -> dict[int, TrialRecord]:
 
 def same_trial(stored: TrialRecord, foreign: ForeignTrial) -> bool:
     """An export made before a late result has the trial as interrupted."""
-    outcome, time_s = foreign.fields["outcome"], foreign.fields["response_time_s"] or 0
-    same_result = stored.outcome == outcome and math.isclose(stored.response_time_s or 0, time_s, abs_tol=SAME_TIME_S)
-    return stored.stimulus == foreign.pair.fingerprint and (same_result or outcome == "interrupted")
+    return stored.stimulus == foreign.pair.fingerprint and any(
+        outcome == "interrupted"
+        or (stored.outcome == outcome and math.isclose(stored.response_time_s or 0, time_s or 0, abs_tol=SAME_TIME_S))
+        for outcome, time_s in _results(foreign)
+    )
+
+
+def _results(foreign: ForeignTrial) -> tuple[tuple[str, float | None], ...]:
+    """As it is read, and as the table has it: a record may hold a miss at the limit as a miss."""
+    return (foreign.fields["outcome"], foreign.fields["response_time_s"]), foreign.as_written
 
 
 class Identities:
@@ -70,16 +77,19 @@ class Identities:
     def _shares_trials(self, person: ParticipantRecord, trials: Sequence[ForeignTrial]) -> bool:
         """Two people can time out on the same pair, so it takes a shared time, or the very same trials."""
         stored = looks_of(self._store, person)
-        shared = [each for each in trials if each.position in stored and same_trial(stored[each.position], each)]
+        by_stimulus = {trial.stimulus: trial for trial in stored.values()}
+        twins = (by_stimulus.get(t.pair.fingerprint) if t.renumbered else stored.get(t.position) for t in trials)
+        shared = [each for each, twin in zip(trials, twins, strict=True) if twin and same_trial(twin, each)]
         return any(each.fields["response_time_s"] for each in shared) or len(shared) == len(trials) == len(stored)
 
     def _has_withdrawn(self, trials: Sequence[ForeignTrial]) -> bool:
         store, name, site = self._store, trials[0].sitting.participant, trials[0].sitting.site
-        facts = [(each.pair.fingerprint, each.fields["outcome"], each.fields["response_time_s"]) for each in trials]
-        facts = [each for each in facts if each[1] != "interrupted"]
-        counts = range(1, MARKED_TRIALS + 1)  # the study may have had fewer of their trials than the table
-        if any(store.is_erased("first trials", first_trials(name, facts[:count])) for count in counts):
-            return True
+        answered = [each for each in trials if each.fields["outcome"] != "interrupted"][:MARKED_TRIALS]
+        for way in (0, 1):
+            facts = [(each.pair.fingerprint, *_results(each)[way]) for each in answered]
+            counts = range(1, MARKED_TRIALS + 1)  # the study may have had fewer of their trials than the table
+            if any(store.is_erased("first trials", first_trials(name, facts[:count])) for count in counts):
+                return True
         if not site:
             return any(store.is_erased("id", id_key(each)) for each in spellings(name))
         if any(store.is_erased("id at site", id_at_site(each, site)) for each in spellings(name)):

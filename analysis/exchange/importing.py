@@ -1,7 +1,7 @@
-"""Results in, from a trial table. An import is whole or nothing, and a second one adds nothing."""
+"""Results in, from trial tables. An import is whole or nothing, and a second one adds nothing."""
 
 import hashlib
-from collections import defaultdict
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -25,8 +25,11 @@ from ...controller.study.record import collect
 from ...controller.study.snapshots import snapshot_notes
 from ...errors import UserError
 from ...progress import Progress, silent
-from .foreign_table import OUR_ID, ForeignTrial, Reading, Sitting, read_trials, refuse
+from ...words import counted
+from .foreign_table import OUR_ID, REPEATS, ForeignTrial, Reading, Remarks, Sitting, refuse
 from .identities import Identities, looks_of, same_trial
+from .pair_names import PairNames
+from .trial_reader import read_people
 
 
 @dataclass
@@ -35,28 +38,35 @@ class Imported:
     already_there: int = 0
     withdrawn: int = 0  # trials of people who have withdrawn, which stay out
     new_participants: int = 0
+    skipped: int = 0  # rows that are no trials, or were asked to be left out
     notes: list[str] = field(default_factory=list)
 
 
 def import_trials(
-    study: Study, table: Path | str, reading: Reading | None = None, progress: Progress = silent
+    study: Study,
+    table: Path | str | Sequence[Path | str],
+    reading: Reading | None = None,
+    progress: Progress = silent,
 ) -> Imported:
+    """`table` is a file, a folder of files, or several of either."""
+    paths = [Path(each) for each in ([table] if isinstance(table, str | os.PathLike) else table)]
+    reading, remarks = reading or Reading(), Remarks()
     stimuli, catalogue = study.stimuli(progress), study.catalogue()
-    people: dict[tuple[str, str], list[ForeignTrial]] = defaultdict(list)
     with study.store(write=True) as store:
         collect(study, store)
-        former = store.pairs_with_trials()
-    for trial in read_trials(Path(table), reading or Reading(), study.settings, stimuli, catalogue, former):
-        people[trial.sitting.participant.casefold(), trial.sitting.site.casefold()].append(trial)
+        pairs = PairNames(stimuli, catalogue, store.pairs_with_trials())
+    people = read_people(paths, reading, study.settings, pairs, remarks)
     present = {pair.fingerprint for pair in catalogue}
-    removed = {each.pair.fingerprint: each.pair for own in people.values() for each in own}
+    removed = {each.pair.fingerprint: each.pair for own in people for each in own}
     catalogue += [pair for fingerprint, pair in removed.items() if fingerprint not in present]
     with study.store(create=True) as store, store.transaction():
-        importer = _Importer(store, catalogue, study.space.label, Path(table).name)
-        for trials in progress(people.values(), total=len(people), description="Importing"):
-            importer.add(sorted(trials, key=lambda trial: trial.position))
+        importer = _Importer(store, catalogue, study.space.label, remarks, skip_repeats=REPEATS in reading.skip)
+        for trials in progress(people, total=len(people), description="Importing"):
+            importer.add(trials)
         refuse(importer.mistakes)
         keep_thumbnails(store, stimuli)
+    importer.counts.skipped = remarks.skipped
+    importer.counts.notes += remarks.lines()
     if importer.counts.added or importer.excluded:
         importer.counts.notes += snapshot_notes(study)
     return importer.counts
@@ -65,11 +75,20 @@ def import_trials(
 class _Importer:
     """Rows that flickerlab exported keep their ids, so that a merge or a withdrawal knows them for the same."""
 
-    def __init__(self, store: Store, catalogue: Sequence[CataloguedPair], colour_table: str, source: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        catalogue: Sequence[CataloguedPair],
+        colour_table: str,
+        remarks: Remarks,
+        *,
+        skip_repeats: bool,
+    ) -> None:
         self.counts = Imported()
         self.mistakes: list[str] = []
         self.excluded = False  # whether someone who was here already has been excluded
-        self._store, self._colour_table, self._source = store, colour_table, source
+        self._store, self._colour_table, self._remarks = store, colour_table, remarks
+        self._skip_repeats = skip_repeats
         self._catalogue = cache(lambda: store.add_document(msgspec.json.encode(catalogue)))
         self._scenes = {pair.fingerprint: pair.scene for pair in catalogue}
         self._identities = Identities(store)
@@ -91,15 +110,30 @@ class _Importer:
         by_scene = {trial.scene: trial for trial in stored.values()}
         by_scene |= {self._scenes.get(trial.stimulus, trial.scene): trial for trial in stored.values()}
         for foreign in trials:
+            seen = by_scene.get(foreign.pair.scene)
+            if seen and same_trial(seen, foreign) and (foreign.renumbered or seen.position in stored):
+                self.counts.already_there += 1  # however it was numbered then
+                continue
+            if seen and self._skip_repeats:
+                self._remarks.skip("with a second look at a scene", foreign.row)
+                continue
+            if foreign.renumbered:
+                foreign = foreign._replace(position=max(by_position, default=0) + 1)
             try:
                 if self._is_new(person, foreign, by_position, by_scene, stored):
                     by_position[foreign.position] = by_scene[foreign.pair.scene] = self._record(person, foreign)
+                else:
+                    self.counts.already_there += 1
             except UserError as error:
                 self.mistakes.append(str(foreign.row.error(str(error))))
         new = [trial for position, trial in by_position.items() if position not in stored]
         self._store.insert(*new)
         self.counts.added += len(new)
-        self.counts.already_there += len(trials) - len(new)
+        if new and stored and trials[0].renumbered:
+            self.counts.notes.append(
+                f"{person.id} had {counted(len(stored), 'trial')} here already, and the new ones follow them. If this "
+                "is someone else, `restore` the snapshot before this import, and import with --site."
+            )
 
     def _is_new(
         self,
@@ -115,16 +149,16 @@ class _Importer:
         if there := by_position.get(foreign.position):
             if same_trial(there, foreign):
                 return False
-            where = "in the study" if there.position in stored else "in this table"
+            where = "in the study" if there.position in stored else "in this import"
             raise UserError(
                 f"{person.id} has another trial at position {there.position} {where} ({there.pair}, {there.outcome}). "
-                "Positions count through all of a participant's sessions; for another person, give --site or "
-                "another id."
+                "Positions count through all of a participant's sessions: add --renumber if these start again. For "
+                "another person, give --site or another id."
             )
         if seen := by_scene.get(foreign.pair.scene):
             raise UserError(
                 f"{person.id} saw the scene of {foreign.pair.name} at position {seen.position} too ({seen.pair}); "
-                "keep the first look only."
+                f"keep the first look only, with --skip {REPEATS}. For another person, give --site or another id."
             )
         return True
 
@@ -184,7 +218,7 @@ class _Importer:
                     catalogue=self._catalogue(),
                     colour_table=self._colour_table,
                     software=f"imported by {software()}",
-                    notes=f"Imported from {self._source}",
+                    notes=f"Imported from {sitting.source}",
                     ending="completed",
                 )
             )

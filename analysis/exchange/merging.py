@@ -178,9 +178,13 @@ class _Merger:
         store, known = self._store, {trial.id: trial for trial in self._ours.trials}
         by_session: dict[str, list[TrialRecord]] = defaultdict(list)
         for trial in self.theirs.trials:
-            if trial.id in known:
-                if not _says_more(trial, known[trial.id]):
+            if ours := known.get(trial.id):
+                extra = (trial.extra or {}) | (ours.extra or {}) or None
+                if not _says_more(trial, ours):
+                    if extra != ours.extra:
+                        store.update(TrialRecord, {"extra": extra}, id=trial.id)
                     continue
+                trial = replace(trial, extra=extra)
                 store.query("DELETE FROM trials WHERE id = ?", trial.id)
             elif trial.outcome == "interrupted" and store.is_erased("trial", trial.id):
                 continue  # it turned out never to have been shown

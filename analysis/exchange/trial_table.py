@@ -8,6 +8,9 @@ from typing import NamedTuple
 from ...controller.paradigms.scoring import px_per_deg
 from ...controller.storage.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from ...controller.storage.results import Results
+from ...tables.reading import squashed
+
+BIDS_OWN = ("response_time", "onset", "duration", "stim_file", "HED")  # columns whose meaning BIDS fixes
 
 
 class Row(NamedTuple):
@@ -79,7 +82,7 @@ COLUMNS = (
     _column("trial.blank_ms_shown", "Mean time that a blank really stayed up", "ms", digits=2),
     _column("session.settings.trial.timeout_s", "The time allowed", "s"),
     _column("session.procedure", "Picture and blank durations, timeout, grey and hit tolerance; pool equal ones only"),
-    _column("session.settings.schedule.policy", "The policy that ordered the trials"),
+    _column("session.settings.schedule.policy", "The policy that ordered the trials; unknown if an import did not say"),
     _column("session.fit", "Hash of the difficulty model that chose the trial"),
     _column("session.station.name", "The station's name", name="station"),
     _column("session.station.refresh_hz", "The screen's refresh rate: measured if swaps were locked", "Hz", digits=3),
@@ -97,7 +100,7 @@ COLUMNS = (
 
 
 def columns_for(results: Results) -> list[Column]:
-    """The fixed columns, the answers at intake, then the user's own from pairs.csv."""
+    """The fixed columns, the answers at intake, the user's own from pairs.csv, then those of imported tables."""
     columns = list(COLUMNS)
 
     def add(name: str, prefix: str, meaning: str, value: Callable[[Row], object], source: str) -> None:
@@ -106,15 +109,25 @@ def columns_for(results: Results) -> list[Column]:
         columns.append(Column(name, meaning, value, source=source))
 
     def answer(key: str) -> Callable[[Row], object]:
-        return lambda row: row.session.intake.get(key)
+        """An export that was imported has the answers among its other columns."""
+        return lambda row: row.session.intake.get(key) or imported(key)(row)
+
+    def imported(key: str) -> Callable[[Row], object]:
+        return lambda row: row.trial.extra and row.trial.extra.get(key)
 
     def extra(key: str) -> Callable[[Row], object]:
         return lambda row: row.pair.extra.get(key)
 
-    for key in dict.fromkeys(key for session in results.sessions.values() for key in session.intake):
-        add(key, "intake", "Recorded at intake", answer(key), "session")
+    answers = dict.fromkeys(key for session in results.sessions.values() for key in session.intake)
+    for key in answers:
+        add(key, "intake", "Recorded at intake", answer(key), "trial")
     for key in dict.fromkeys(key for pair in results.pairs.values() for key in pair.extra):
         add(key, "pair", "From pairs.csv", extra(key), "pair")
+    reserved = {squashed(name) for name in (*(column.name for column in COLUMNS), *BIDS_OWN)}
+    for key in dict.fromkeys(key for trial in results.trials for key in trial.extra or ()):
+        if key not in answers:
+            name = f"imported_{key}" if squashed(key) in reserved else key
+            add(name, "imported", f"The column {key} of an imported table", imported(key), "trial")
     return columns
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...controller.paradigms.scoring import px_per_deg
 from ...controller.scheduling.options import ScheduleSettings
-from ...controller.storage.records import SessionRecord, software
+from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord, software
 from ...words import counted
 from ..statistics.needs import Missing
 from ..statistics.screening import STUDY_P
@@ -82,11 +82,16 @@ def _procedure(subject: Subject) -> Iterator[str]:
         yield from _as_run(subject, run)
     if imported:
         limits = span(session.settings.trial.timeout_s for session in imported)
+        unknown = sum(session.settings.schedule.policy == UNKNOWN_POLICY for session in imported)
         order = "adaptive" if any(session.adaptive for session in imported) else "independent of the answers"
         yield (
             f"{counted(len(imported), 'session')} came from an imported table, so their apparatus and scoring were "
-            f"not recorded here. The analysis took their time limit as {limits} s and their order as {order}."
+            f"not recorded here. The analysis took their time limit as {limits} s"
+            + ("." if unknown else f" and their order as {order}.")
         )
+        if unknown:
+            which = "their trials" if unknown == len(imported) else f"the trials in {unknown} of them"
+            yield f"The order of {which} was chosen in an unknown way, which may have depended on the answers."
     if timed_trials(subject):
         yield timing_sentence(subject)
     if run:

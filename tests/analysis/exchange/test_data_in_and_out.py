@@ -57,7 +57,6 @@ def test_another_tools_names_and_units_are_mapped(study):
         ("1", "s01", "hit", "1.2505", "20"),
         ("2", "s02", "timeout", "", "20"),
     ]
-    assert not any(session.adaptive for session in study.results().sessions.values())
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from msgspec.structs import replace as changed
 
 from flickerlab.analysis.analyse import analyse, select
 from flickerlab.analysis.exchange.export import export
-from flickerlab.analysis.exchange.importing import import_trials
+from flickerlab.analysis.exchange.importing import Reading, import_trials
 from flickerlab.analysis.report import page
 from flickerlab.calibration.photodiode import Verdict
 from flickerlab.controller.monitor.state import install
@@ -108,7 +108,7 @@ def test_the_command_on_an_imported_table(study, tmp_path):
     (table := tmp_path / "trials.csv").write_text(
         "\n".join(["participant,position,pair,outcome,response_time_s", *lines])
     )
-    import_trials(study, table)
+    import_trials(study, table, Reading(policy="random"))
     data = json.loads(flickerlab("analyse", study.folder, "--json").stdout)
     assert (data["excluded"], data["basis"], data["mode"]) == (["P05"], "raw", "real")
     assert [each["pair"] for each in data["pairs"] if each["mode_s"] > data["t_crit_s"]] == [f"s0{n}" for n in range(7)]
