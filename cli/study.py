@@ -83,6 +83,8 @@ def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False
     checked = open_study(study, overrides).check(track)
     for problem in checked.problems:
         say(describe_problem(problem))
+    for note in checked.notes:
+        say(note)
     fatal = sum(problem.fatal for problem in checked.problems)
     data = {
         "ok": not fatal,
@@ -145,7 +147,9 @@ def predict(
     predicted = model.predictions()
     search_s = {pair.name: pair.age_search_s for pair in with_gaze(opened, opened.stimuli(), model.pairs, age, track)}
     label = search_label(age, opened.path_in("model.gaze_priors", opened.settings.model.gaze_priors))
-    say(f"Predictions come from {model.fit.label}." + f" The gaze search is {label}." * any(search_s.values()))
+    reasons, novelties, searched = model.reasons(), model.novelties(), any(search_s.values())
+    for note in (*model.notes(opened.settings), *[f"The gaze search is {label}."] * searched):
+        say(note)
     if save_model:
         with replacing(save_model, mode=PRIVATE) as draft:
             draft.write_bytes(model.fit.to_json())
@@ -153,13 +157,14 @@ def predict(
         about = {"basis": model.fit.label, "gaze_search_basis": label}
         print_json(
             [
-                {"pair": name, **asdict(each), "gaze_search_s": search_s[name], **about}
+                {"pair": name, **asdict(each), "reason": reasons[name], "less_certain": novelties[name]}
+                | {"gaze_search_s": search_s[name], **about}
                 for name, each in predicted.items()
             ]
         )
         return
     print_table(
-        ["pair", "predicted", "90% interval", "timeout", "class", "gaze search"],
+        ["pair", "predicted", "90% interval", "timeout", "class", *["gaze search"] * searched, "why"],
         (
             [
                 name,
@@ -167,7 +172,8 @@ def predict(
                 f"{each.low_s:.1f} to {each.high_s:.0f} s",
                 f"{each.timeout_chance:.0%}",
                 "hard" if each.hard else "easy",
-                search_s[name] and f"{search_s[name]:.1f} s",
+                *[search_s[name] and f"{search_s[name]:.1f} s"] * searched,
+                reasons[name],
             ]
             for name, each in sorted(predicted.items(), key=lambda item: item[1].predicted_s)
         ),

@@ -1,6 +1,10 @@
+import json
 import os
 import random
 import signal
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +17,16 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Only the `weights` fixture reaches the model hub or its cache. Any other new study finds no weights.
+# The workers of a parallel run inherit this environment, so the real one is handed down within it.
+HUB = ("HF_HUB_OFFLINE", "HF_HUB_CACHE")
+REAL_HUB = os.environ.setdefault(
+    "TESTS_REAL_HUB", json.dumps({key: os.environ[key] for key in HUB if key in os.environ})
+)
+ONLINE = {key: value for key, value in os.environ.items() if key not in HUB} | json.loads(REAL_HUB)
+NO_HUB = tempfile.TemporaryDirectory()
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": NO_HUB.name}
 
 OUTSIDE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -32,6 +46,17 @@ def outside_data():
     if not OUTSIDE_DATA.is_dir():
         pytest.skip("the outside data sets are not beside the checkout")
     return OUTSIDE_DATA
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """The folder of the vision model's weights, which are downloaded once for this machine."""
+    code = "from flickerlab.model.vision import find_weights; print(find_weights().parent)"
+    done = subprocess.run([sys.executable, "-P", "-c", code], env=ONLINE, capture_output=True, text=True)
+    if "could not be downloaded" in done.stderr:
+        pytest.skip("the vision model's weights could not be downloaded")
+    assert done.returncode == 0, done.stderr
+    return Path(done.stdout.strip())
 
 
 @pytest.fixture(autouse=True)

@@ -36,10 +36,10 @@ def write_pairs(folder, count):
 
 
 def make_study(tmp_path, count=6, name="study", **settings):
-    """Settings are named with two underscores for the dot. The gaze search is off, to save time."""
+    """Settings are named with two underscores for the dot. It starts from the prior, to save time."""
     source = write_pairs(tmp_path / f"{name}-source", count)
     return create_study(
-        tmp_path / name, source=source, settings={"schedule.seed": 1, "model.gaze_search": False} | dotted(settings)
+        tmp_path / name, source=source, settings={"schedule.seed": 1, "model.predictor": "prior"} | dotted(settings)
     ).study
 
 

@@ -11,7 +11,7 @@ from ..statistics.ceiling import HALVINGS, Ceiling
 from ..statistics.classification import FEATURES, FOLDS, TREE
 from ..statistics.correlation import KINDS
 from ..statistics.needs import Missing
-from ..statistics.prediction import MEASURES, OURS, OURS_WITH_SPEED, Prediction
+from ..statistics.prediction import MA, MEASURES, OURS, OURS_WITH_SPEED, Prediction
 from ..statistics.regressors import EQUATION_5, SVR_MAX_ROWS
 from ..statistics.single_features import EXPERIENCE, LEVELS, SAME_P, SingleFeatures
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
@@ -19,7 +19,11 @@ from .drawing import BLUE, GREY, ORANGE, log_scale, panels
 from .subject import GAZE_SEARCH, Subject
 from .words import listed, number, site_name
 
-MA_ABSENT = "The paper's other baseline, the model of Ma et al. (2013), is absent: flickerlab does not implement it."
+MA_OURS = (
+    " The row for Ma et al. (2013) is flickerlab's own reading of their outline, not their equations or code: time "
+    "falls exponentially with saliency times a fitted sum of differences in colour, texture and shape."
+)
+MA_ABSENT = " The paper's other baseline, Ma et al. (2013), is absent, since it needs the pictures of every pair."
 
 
 def _level_names(subject: Subject) -> dict[str, str]:
@@ -84,7 +88,6 @@ def models_section(subject: Subject) -> Blocks:
         yield Needs("The comparison of models", findings.prediction.needs)
     else:
         yield from _comparison(subject, findings.prediction)
-    yield MA_ABSENT
     yield Heading("Noise ceiling")
     if isinstance(ceiling := findings.ceiling, Missing):
         yield Needs("The noise ceiling", ceiling.needs)
@@ -142,7 +145,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
             " Having no intercept, equation 5 must build the average time out of its features. Where larger changes "
             "are found sooner, that can turn its correlation negative."
         )
-    yield text
+    yield text + (MA_OURS if MA in models else MA_ABSENT)
     columns, bold = [Column("model", "Model")], []
     rows: list[list[object]] = [[model] for model in models]
     last: list[object] = ["Noise ceiling"]

@@ -20,6 +20,7 @@ from ..exchange.comparing import differences
 from ..statistics.findings import Findings
 from ..statistics.joint import MIN_PEOPLE
 from ..statistics.sample import Floats, Sample, is_adaptive, sample_of
+from .ma_terms import with_ma_terms
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture, measuring_pictures
 from .words import site_name
@@ -114,7 +115,7 @@ def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress:
     adaptive = is_adaptive(results)
     modelled = basis == "model" or (basis == "auto" and adaptive)
     with measuring_pictures(study, results, sample, progress) as wait:
-        sample = _with_gaze(study, sample, progress)
+        sample = with_ma_terms(study, _with_gaze(study, sample, progress), progress)
         pictures = cache(wait)
         further = cache(lambda: _further_features(sample, pictures()))
         findings = Findings(

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...model.features import experience
+from ...model.ma import TERMS
 from .joint import Joint, fit_joint
 from .modes import pair_modes
 from .sample import Floats, Sample
@@ -50,6 +51,11 @@ class Basis:
             experiences = [experience(trials.position.tolist())] * len(positions)
         pictures = [(pair.features.change_magnitude, pair.features.salience_imbalance) for pair in trials.pairs]
         return np.column_stack([np.reshape(pictures, (-1, 2)), experiences])
+
+    @cached_property
+    def ma_terms(self) -> Floats:
+        """What our reading of Ma et al. has of each pair; NaN where its pictures were not measured."""
+        return np.array([[pair.measures.get(name) for name in TERMS] for pair in self.sample.pairs], float)
 
     @cached_property
     def trial_features(self) -> Floats:

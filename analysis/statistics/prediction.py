@@ -9,6 +9,7 @@ from scipy import stats
 
 from ...model.difficulty import Estimates, Observation, estimate, prior
 from ...model.difficulty.normal import mean_duration_s
+from ...model.ma import ma_regression
 from ...progress import Progress, silent
 from ...stimuli.threads import in_threads
 from .basis import Basis
@@ -20,6 +21,7 @@ from .sample import Flags, Floats, Sample
 SPLITS, TEST_SHARE = 100, 0.3
 MIN_SCENES = 15  # which leaves five to test on
 OURS, OURS_WITH_SPEED = "Joint model", "Joint model, knowing the participant"
+MA = "Ma et al. (our reading)"
 MEASURES = (*KINDS, "RMSE")
 
 
@@ -127,6 +129,10 @@ def predict_split(basis: Basis, tested: Flags, observations: Sequence[Observatio
     held_out, x, features = tested[trials.pair], basis.trial_features, basis.pair_features
     of_pairs = regressions(features[train], training.difficulty_s[train], features[test])
     of_trials = regressions(x[~held_out], training.time_s[~tested[training.trials.pair]], x[held_out])
+    if np.isfinite(ma := basis.ma_terms).all():
+        of_pairs[MA] = ma_regression(ma[train], training.difficulty_s[train], ma[test])
+        taught_s = training.time_s[~tested[training.trials.pair]]
+        of_trials[MA] = ma_regression(ma[trials.pair[~held_out]], taught_s, ma[trials.pair[held_out]])
 
     taught = np.flatnonzero(~tested[basis.sample.searched.pair]).tolist()
     ours = estimate(trials.infos, [observations[at] for at in taught], start=prior())
@@ -203,6 +209,8 @@ def across_sites(sites: dict[str, Basis], basis: Basis) -> list[Transfer]:
         train, test = np.isfinite(home.difficulty_s), np.isfinite(away.difficulty_s)
         need_count(int(min(train.sum(), test.sum())), MIN_SCENES, "pairs of known difficulty at each site")
         predicted = regressions(home.pair_features[train], home.difficulty_s[train], away.pair_features[test])
+        if np.isfinite(ma := basis.ma_terms).all():
+            predicted[MA] = ma_regression(ma[train], home.difficulty_s[train], ma[test])
         ours = estimate(sample.infos, home.sample.searched.observations(), start=prior())
         predicted[OURS] = _ours_for_pairs(ours, home, train, away)[test]
         return Transfer(name, others, list(predicted), score(list(predicted.values()), away.difficulty_s[test]))

@@ -13,6 +13,7 @@ from ..storage.results import Results
 from ..storage.store import Store
 from ..study import Study
 from ..study.predicting import Model, training_data, with_gaze
+from ..study.predictor import open_predictor
 from .sequence import SharedExposure
 
 TIMEOUT_S = 0.6  # for a refit; past it, a session takes the fit from before the latest sessions ended
@@ -44,9 +45,11 @@ class Refitter:
         cached = self._cached_fit(pairs)
         late = cached.before and not wait([cached.latest], TIMEOUT_S).done
         fit = cached.before if cached.before and late else cached.latest.result()
-        if not fit.is_prior:
-            pairs = with_gaze(self._study, self._study.stimuli(), pairs, age, self._progress)
-        return Model(fit, list(pairs), age, self._study.settings.trial.timeout_s)
+        stimuli = self._study.stimuli()
+        if fit.trials:
+            pairs = with_gaze(self._study, stimuli, pairs, age, self._progress)
+        pairs = open_predictor(self._study, stimuli, self._progress).measured(pairs)
+        return Model(fit, pairs, age, self._study.settings.trial.timeout_s)
 
     def session_ended(self, pairs: Sequence[CataloguedPair], *, refit_now: bool) -> None:
         with self._lock:

@@ -33,7 +33,7 @@ def demo_session(
     folder = folder or next(name for name in names if not name.exists())
     by_hand = sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
     tell(f"Drawing {PAIRS} cartoon pairs into {folder}")
-    study = create_study(
+    made = create_study(
         folder,
         generate=PAIRS,
         size=_size_for_this_screen() if by_hand else LARGEST,
@@ -41,7 +41,10 @@ def demo_session(
         areas=(0.004, 0.03),
         settings={**SETTINGS, **({} if by_hand else SIMULATED_SETTINGS), **(settings or {})},
         progress=progress,
-    ).study
+    )
+    study = made.study
+    for note in made.notes:
+        tell(note)
     with ExitStack() as stack:
         mode: Mode = "pilot" if by_hand else "simulated"
         screen = None

@@ -66,6 +66,7 @@ class CataloguedPair(Struct, frozen=True, kw_only=True):
     extra: dict[str, str]
     search_s: float | None = None  # simulated adults' time to the change, extrapolated from free viewing
     age_search_s: float | None = None  # the same at the participant's age
+    measures: dict[str, float] = {}  # by the study's predictor, if it has one
 
     @classmethod
     def list_from_json(cls, text: bytes) -> list[Self]:
@@ -77,7 +78,7 @@ class CataloguedPair(Struct, frozen=True, kw_only=True):
     @property
     def info(self) -> PairInfo:
         extra = {"gaze_search": math.log(self.search_s)} if self.search_s else {}
-        return PairInfo(self.fingerprint, self.features, extra, self.scene)
+        return PairInfo(self.fingerprint, self.features, extra, self.scene, self.measures)
 
 
 class SessionRecord(Struct, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""A study is a folder: study.toml, pairs.csv, stimuli/ and results.sqlite."""
+"""A study is a folder: study.toml, pairs.csv, stimuli/, predictor/ and results.sqlite."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
@@ -25,6 +25,7 @@ class Checked:
     stimuli: list[Stimulus]
     problems: list[Problem]
     contact_sheet: Path
+    notes: list[str]  # on the predictions
 
 
 class Study(StudyFolder):
@@ -73,7 +74,7 @@ class Study(StudyFolder):
         return fit_model(self, stimuli, training, pairs, age, progress)
 
     def fit(self) -> Fit:
-        """The prior or model.start_from, taught by every finished session."""
+        """The predictor's fit or model.start_from, taught by every finished session."""
         return self.model().fit
 
     def predict(self, age: float | None = None) -> dict[str, Prediction]:
@@ -90,7 +91,14 @@ class Study(StudyFolder):
         if not any(problem.fatal for problem in problems):
             schedule = self.settings.schedule
             find_policy(schedule.policy).reserved([Entry(each.name, each.scene, each.info) for each in pairs], schedule)
-        predicted = self.model(pairs=pairs, progress=progress).predictions() if pairs else {}
-        predicted_s = {name: each.predicted_s for name, each in predicted.items()}
-        sheet = write_contact_sheet(self.folder, usable, problems=problems, predicted_s=predicted_s, progress=progress)
-        return Checked(usable, problems, sheet)
+        predicted_s, reasons, notes = {}, {}, []
+        if pairs:
+            model = self.model(pairs=pairs, progress=progress)
+            predicted_s = {name: each.predicted_s for name, each in model.predictions().items()}
+            reasons, notes = model.reasons(), model.notes(self.settings)
+            for name, kinds in model.novelties().items():
+                reasons[name] += f" (less certain: {', '.join(kinds)})" * bool(kinds)
+        sheet = write_contact_sheet(
+            self.folder, usable, problems=problems, predicted_s=predicted_s, reasons=reasons, progress=progress
+        )
+        return Checked(usable, problems, sheet, notes)

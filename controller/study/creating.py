@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
+from ...model.vision import find_weights
 from ...progress import Progress, silent
 from ...stimuli.reading.conditions import TableOptions
 from ...stimuli.reading.importing import Imported, has_only_drawn_scenes, import_pairs
 from ...stimuli.reading.pairs import MAX_PAIRS
 from ..storage.copies import STORE_FILE
 from . import Study
-from .folder import CACHE_FOLDER, PAIRS_FILE, SETTINGS_FILE
+from .folder import CACHE_FOLDER, PAIRS_FILE, PREDICTOR_FOLDER, SETTINGS_FILE
 from .pairs import describe_problem, raise_if_fatal
+from .predictor import open_predictor
 from .settings_file import make_settings, standard_key, write_settings
 
-PATH_SETTINGS = ("model.colour_table", "model.start_from", "model.gaze_priors")
+PATH_SETTINGS = ("model.colour_table", "model.weights", "model.start_from", "model.gaze_priors")
+_WITHOUT_WEIGHTS = (
+    "The study predicts difficulty from the built-in measures alone, which is less accurate. Once the weights can be "
+    'had, set model.predictor = "vision".'
+)
 
 
 @dataclass(frozen=True)
@@ -64,15 +70,21 @@ def create_study(
         raise UserError(f"{folder} is a file; name a new folder for the study.")
     if generate is not None and not 1 <= generate <= MAX_PAIRS:
         raise UserError(f"--generate {generate}: ask for 1 to {MAX_PAIRS:,} pairs.")
-    for name in (SETTINGS_FILE, PAIRS_FILE, STORE_FILE, "stimuli", CACHE_FOLDER):
+    for name in (SETTINGS_FILE, PAIRS_FILE, STORE_FILE, "stimuli", PREDICTOR_FOLDER, CACHE_FOLDER):
         if (folder / name).exists():
             raise UserError(f"{folder} has a {name} already, and nothing is overwritten; choose a new folder.")
-    chosen: dict[str, object] = {"schedule.seed": secrets.randbelow(2**31)}
+    chosen: dict[str, object] = {"schedule.seed": secrets.randbelow(2**31), "model.gaze_search": False}
     chosen |= {standard_key(key): value for key, value in (settings or {}).items()}
     for key in PATH_SETTINGS:  # typed from the working folder, but read from the study's
         if (path := str(chosen.get(key, ""))) and not path.startswith("~"):
             chosen[key] = Path(path).resolve()
-    checked = make_settings(chosen)
+    checked, notes = make_settings({"model.predictor": "vision"} | chosen), []
+    if chosen.keys().isdisjoint({"model.predictor", "model.weights"}):  # what was asked for is never replaced
+        try:
+            find_weights()
+        except UserError as error:
+            checked = make_settings(chosen | {"model.predictor": "measures"})
+            notes.append(f"{error} {_WITHOUT_WEIGHTS}")
 
     parent = folder if folder.is_dir() else folder.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)
@@ -103,9 +115,13 @@ def create_study(
         measured = draft.measure(progress)
         problems = imported.about_sources(measured.problems)
         raise_if_fatal(problems)
+        open_predictor(draft, measured.stimuli, progress)
         folder.mkdir(exist_ok=True)
         for part in sorted(draft.folder.iterdir(), key=lambda part: part.name == SETTINGS_FILE):
             part.rename(folder / part.name)
     return Created(
-        Study(folder), len(measured.stimuli), imported.left_over, [*imported.notes, *map(describe_problem, problems)]
+        Study(folder),
+        len(measured.stimuli),
+        imported.left_over,
+        [*notes, *imported.notes, *map(describe_problem, problems)],
     )

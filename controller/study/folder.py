@@ -15,6 +15,7 @@ REPORT_FILE = "report.html"
 REPORT_FOLDER = "report"
 REPORT_CONTENTS = ".contents"  # in that folder: the files that the report wrote there
 SNAPSHOT_FOLDER = "snapshots"
+PREDICTOR_FOLDER = "predictor"
 CACHE_FOLDER = ".cache"
 JOURNAL_FOLDER = ".display"  # the state of the display that `run` starts
 

@@ -1,21 +1,26 @@
 """What a study's results make of the difficulty model, and what it then predicts."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from msgspec.structs import replace
 
-from ...model.difficulty import Fit, PairInfo, Prediction, refit
+from ...model.difficulty import Fit, PairInfo, Prediction, prior, refit
 from ...model.difficulty.fit import MAX_FILE_BYTES, first_prior
+from ...model.predictor.reasons import novelties, reasons
+from ...model.predictor.shipped import USUAL_TIMING_MS
 from ...progress import Progress
 from ...stimuli.reading.measuring import Stimulus
+from ...words import counted
 from ..storage.participants import check_age
 from ..storage.records import CataloguedPair, Venue
 from ..storage.results import VENUES, Results
 from .folder import StudyFolder
 from .pairs import catalogued
+from .predictor import StudyPredictor, open_predictor
 from .settings import Settings
 
 # Searches are simulated for one geometry, so that a pair has one value at every station: 24 inches, 1920 px, 50 cm.
@@ -32,6 +37,33 @@ class Model:
     def predictions(self) -> dict[str, Prediction]:
         predicted = self.fit.predict(infos_at_age(self.pairs), age=self.age, timeout_s=self.timeout_s)
         return {pair.name: each for pair, each in zip(self.pairs, predicted, strict=True)}
+
+    def reasons(self) -> dict[str, str]:
+        """By pair, a few words on why it should be harder or easier than the study's others."""
+        found = reasons(self.fit, infos_at_age(self.pairs))
+        return {pair.name: each for pair, each in zip(self.pairs, found, strict=True)}
+
+    def novelties(self) -> dict[str, list[str]]:
+        """By pair, why its intervals are wider, if they are."""
+        return {pair.name: novelties(self.fit, pair.info) for pair in self.pairs}
+
+    def notes(self, settings: Settings) -> list[str]:
+        """What the predictions rest on, and where that is thin."""
+        notes = [f"Predictions come from {self.fit.label}."]
+        if kinds := Counter(kind for each in self.novelties().values() for kind in each):
+            named = "; ".join(f"{kind} ({counted(count, 'pair')})" for kind, count in kinds.items())
+            notes.append(f"The shipped fit knows only objects removed from rooms, so intervals are wider for: {named}.")
+        timing_ms = settings.trial.image_ms, settings.trial.blank_ms
+        if self.fit.origin and not self.fit.trials and timing_ms != USUAL_TIMING_MS:
+            notes.append(
+                "All intervals are wider, since nothing shows how the shipped fit carries over to a timing of "
+                "{:g}/{:g} ms.".format(*timing_ms)
+            )
+        if "context" in self.fit.extras and not any("context" in pair.measures for pair in self.pairs):
+            notes.append(
+                'It needs model.predictor = "vision"; without that it is less accurate than its intervals say.'
+            )
+        return notes
 
 
 def training_data(settings: Settings, results: Results, venue: Venue | None = None) -> Results:
@@ -51,18 +83,23 @@ def fit_model(
 ) -> Model:
     """`pairs` is the stimuli as a monitor shows them; by default, as the latest session's did."""
     check_age(age)
-    start = starting_fit(study)
+    predictor = open_predictor(study, stimuli, progress)
+    start = starting_fit(study, predictor)
     if pairs is None:
         pairs = as_last_shown(list(map(catalogued, stimuli)), training)
-    if training.trials or not start.is_prior:  # the prior gives the simulated search no weight
+    if training.trials or start.trials:  # only trials give the simulated search a weight
         pairs = with_gaze(study, stimuli, pairs, age, progress)
-    return Model(learn(start, training, pairs), list(pairs), age, study.settings.trial.timeout_s)
+    return Model(
+        learn(start, training, pairs, predictor), predictor.measured(pairs), age, study.settings.trial.timeout_s
+    )
 
 
-def starting_fit(study: StudyFolder) -> Fit:
+def starting_fit(study: StudyFolder, own: StudyPredictor) -> Fit:
     path = study.path_in("model.start_from", study.settings.model.start_from)
+    if path is None and own.predictor:
+        return own.predictor.fit_at(study.settings.trial.image_ms, study.settings.trial.blank_ms)
     if path is None:
-        return first_prior()
+        return prior() if study.settings.model.predictor == "prior" else first_prior()
     with path.open("rb") as file:
         return Fit.from_json(file.read(MAX_FILE_BYTES + 1), source=str(path))
 
@@ -115,10 +152,10 @@ def infos_at_age(pairs: Sequence[CataloguedPair]) -> list[PairInfo]:
     return [(replace(pair, search_s=pair.age_search_s / slower) if pair.age_search_s else pair).info for pair in pairs]
 
 
-def learn(start: Fit, training: Results, pairs: Sequence[CataloguedPair]) -> Fit:
+def learn(start: Fit, training: Results, pairs: Sequence[CataloguedPair], predictor: StudyPredictor) -> Fit:
     """`start`, taught by every finished session. `pairs` takes precedence over how those sessions listed them."""
     finished = training.where(lambda session: session.ending is not None)
     if not (observations := finished.observations()):
         return start
-    infos = {pair.fingerprint: pair.info for pair in (*finished.pairs.values(), *pairs)}
+    infos = {pair.fingerprint: predictor.info(pair) for pair in (*finished.pairs.values(), *pairs)}
     return refit(list(infos.values()), observations, start=start)

@@ -59,11 +59,19 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     colour_table: Annotated[
         str, Meta(description="The authors' LAB2000HL.mat; empty for the built-in, derived table")
     ] = ""
+    # A study that lacks a setting is one of release 0.1.0, so these defaults are what that did. `init` chooses others.
+    predictor: Annotated[
+        Literal["vision", "measures", "prior", "prior-0.1"],
+        Meta(description="What predicts a pair before it has trials; `init` takes the first that it can"),
+    ] = "prior-0.1"
+    weights: Annotated[
+        str, Meta(description="A folder with the model.safetensors of facebook/dinov2-small; empty for the model hub")
+    ] = ""
     start_from: Annotated[
-        str, Meta(description="A difficulty model saved from another study; empty for the documented prior")
+        str, Meta(description="A difficulty model saved from another study; empty for the predictor's own")
     ] = ""
     gaze_search: Annotated[
-        bool, Meta(description="Offer the model a simulated gaze search as a feature, weighted as far as the data go")
+        bool, Meta(description="Offer the model a simulated gaze search as a feature; `init` turns it off")
     ] = True
     gaze_priors: Annotated[str, Meta(description="Viewing biases from `gaze learn`; empty for the shipped ones")] = ""
 

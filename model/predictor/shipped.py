@@ -21,7 +21,7 @@ PREDICTOR_VERSION = 1
 USUAL_TIMING_MS = (800, 80)
 TIMING_SD = 0.3  # a judgement: the doubt of the level for each doubling or halving of the picture's or the blank's time
 # What the fits have never met, by the measure that marks it.
-NOVELTIES = {"drawing": "a drawing", "recoloured": "a colour change", "other_scene": "not a photograph of a room"}
+NOVELTIES = {"drawing": "a drawing", "recoloured": "a colour change", "other_scene": "not a room"}
 
 
 class Readout(Struct, frozen=True):
@@ -35,9 +35,11 @@ class Readout(Struct, frozen=True):
         assert appearance.embedding is not None
         embedding = appearance.embedding.astype(np.float32)
         centre = np.array(self.centre, np.float32).reshape(embedding.shape)
-        other = bool(appearance.measures["drawing"] or unit(embedding[-1]) @ unit(centre[-1]) < self.min_likeness)
-        context = 0.0 if other else round(float((embedding - centre).ravel() @ self.weights), 4)
-        return {"context": context, "other_scene": float(other)}
+        if appearance.measures["drawing"]:
+            return {"context": 0.0}
+        if unit(embedding[-1]) @ unit(centre[-1]) < self.min_likeness:
+            return {"context": 0.0, "other_scene": 1.0}
+        return {"context": round(float((embedding - centre).ravel() @ self.weights), 4)}
 
 
 class _Header(Struct):

@@ -14,7 +14,7 @@ def test_from_a_folder_to_predictions(tmp_path):
     assert "\ntimeout_s = 30\n" in (study / "study.toml").read_text()
     assert "nothing is overwritten" in flickerlab("init", study, "--from", source, expect=2).stderr
     predicted = flickerlab("predict", study, "--age", 30, "--json")
-    assert "prior" in predicted.stderr
+    assert "built-in measures" in made.stderr and "without a vision model" in predicted.stderr
     rows = json.loads(predicted.stdout)
     assert [row["pair"] for row in rows] == ["s00", "s01", "s02"]
     assert all(row["low_s"] < row["predicted_s"] < row["high_s"] and row["hard"] in (True, False) for row in rows)
