@@ -83,9 +83,9 @@ def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False
     checked = open_study(study, overrides).check(track)
     for problem in checked.problems:
         say(describe_problem(problem))
-    for note in checked.notes:
-        say(note)
     fatal = sum(problem.fatal for problem in checked.problems)
+    for note in () if fatal else checked.notes:
+        say(note)
     data = {
         "ok": not fatal,
         "pairs": len(checked.stimuli),

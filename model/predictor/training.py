@@ -35,7 +35,6 @@ SLOPES = {
 # Judgements, as the same: how far a study may rescale the embedding's part, and shift pairs of kinds never met.
 CONTEXT, UNFAMILIAR_SHIFT = (1, 0.25), (0, 0.35)
 _EMBEDDING_SDS, _RESIDUAL_SDS = np.linspace(0.1, 0.7, 7), np.linspace(0.05, 0.55, 6)
-_MIN_PAIR_SD = 0.15
 _LIKENESS_MARGIN = 0.75  # of the least typical training scene's
 
 
@@ -68,9 +67,11 @@ def train(pairs: Sequence[TimedPair], *, vision: bool, credit: str = "") -> Pred
 
     slopes, covariance, weights, left_out = _regress(rows * sd, inputs, target - rows @ mean, noise)
     mean, covariance = mean + slopes * sd, covariance * np.outer(sd, sd)
-    # What the slopes' own doubt does not account for, of the errors on scenes left out one at a time.
-    doubt = ((rows @ covariance) * rows).sum(axis=1).mean()
-    pair_sd = float(np.sqrt(max(np.mean(left_out**2) - noise - doubt, _MIN_PAIR_SD**2)))
+    # What the slopes' own doubt does not account for, of the errors on scenes left out one at a time. That is a small
+    # difference of two estimates, and intervals cover too little unless its standard error is added.
+    squared, doubt = np.mean(left_out**2), ((rows @ covariance) * rows).sum(axis=1).mean()
+    error = np.hypot(squared, noise) * np.sqrt(2 / len(pairs))
+    pair_sd = float(np.sqrt(max(squared - noise - doubt, 0) + error))
     covariance[0, 0] += NEW_STUDY_SD**2
 
     judged, readout = {terms.UNFAMILIAR: UNFAMILIAR_SHIFT}, None

@@ -89,9 +89,8 @@ def test_odd_pairs_are_measured(shipped, shape, place):
     assert np.isfinite(list(ma_terms(original, changed, Region.from_mask(changed[..., 0])).values())).all()
 
 
-@pytest.mark.parametrize("signal", [0, 0.4])
-def test_training_finds_what_is_there_and_knows_its_error(signal):
-    generator = np.random.default_rng(1)
+def error_and_coverage(signal, seed):
+    generator = np.random.default_rng(seed)
     hidden = generator.standard_normal((400, 8))
     embeddings = (3 + hidden @ generator.standard_normal((8, 60)) / 3).reshape(-1, 3, 20)
     truth = 2.5 + signal * hidden[:, 0] + generator.normal(0, 0.3, 400)
@@ -108,8 +107,13 @@ def test_training_finds_what_is_there_and_knows_its_error(signal):
     infos = [PairInfo("", each.features, measures=predictor.measures(each.appearance)) for each in pairs[100:]]
     mean, variance = predictor.fit.from_features(infos)
     errors = mean - truth[100:]
-    assert errors.std() < 0.36
-    assert 0.8 < np.mean(np.abs(errors) < 1.645 * np.sqrt(variance - predictor.fit.level_sd**2)) < 0.97
+    return errors.std(), np.mean(np.abs(errors) < 1.645 * np.sqrt(variance - predictor.fit.level_sd**2))
+
+
+@pytest.mark.parametrize("signal", [0, 0.4])
+def test_training_finds_what_is_there_and_knows_its_error(signal):
+    error, coverage = np.mean([error_and_coverage(signal, seed) for seed in range(8)], axis=0)
+    assert error < 0.36 and 0.85 < coverage < 0.95
 
 
 @pytest.mark.parametrize("alike", [True, False])

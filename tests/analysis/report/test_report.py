@@ -97,7 +97,7 @@ def test_the_page_stands_alone_in_a_browser(full, tmp_path):
         assert [url for url in requests if not url.startswith("data:")] == [f"file://{alone}"]
         assert tab.locator("script").count() == 0 and AWKWARD in tab.inner_text("#summary")
         assert "<b>fell asleep</b>" in tab.inner_text("#table-excluded")
-        assert "Ma et al. (2013), is absent" in tab.inner_text("#prediction")
+        assert "Ma et al. (our reading)" in tab.inner_text("#prediction")
         assert tab.evaluate("document.documentElement.scrollWidth") <= 700
         browser.close()
 
