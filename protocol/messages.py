@@ -20,7 +20,7 @@ Label = Annotated[str, Meta(min_length=1, max_length=16)]
 Opacity = Annotated[float, Meta(ge=0, le=1)]
 Offset = Annotated[int, Meta(ge=-2 * MAX_SIDE_PX, le=2 * MAX_SIDE_PX)]
 Colour = tuple[Level, Level, Level]
-Ending = Literal["click", "key", "timeout", "finished", "stopped", "aborted", "unshown", "interrupted"]
+TrialEnding = Literal["click", "key", "timeout", "finished", "stopped", "aborted", "unshown", "interrupted"]
 Corner = Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"]
 
 
@@ -251,7 +251,7 @@ class TrialResult(Message, frozen=True, kw_only=True):
     """
 
     trial_id: Id
-    ending: Ending  # of the last stage before the result; `finished` if its steps ran out
+    ending: TrialEnding  # of the last stage before the result; `finished` if its steps ran out
     detail: str = ""  # why, if the display refused the trial
     refresh_hz: float = 0.0
     flips: tuple[Flip, ...] = ()

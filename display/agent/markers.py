@@ -6,7 +6,7 @@ is sent between flips. A recording places each by its stamp, whenever it arrives
 
 import json
 import time
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 from ...errors import UserError
@@ -29,8 +29,8 @@ def markers_of(report: Began | TrialResult | Ended, onset_s: float | None = None
             return [*phases, Marker(report.ended_s, f"{report.stage}_end")] if report.stage else []
     if report.ending == "unshown":
         return []
-    # What opens a trial may have been on screen before it.
-    markers = [Marker(flip.shown_s, flip.phase) for flip in _onsets(report.flips)[1:] if flip.shown_s != onset_s]
+    flips = dropwhile(lambda flip: flip.phase == "blank", _onsets(report.flips))  # it may have been up before the trial
+    markers = [Marker(flip.shown_s, flip.phase) for flip in flips if flip.shown_s != onset_s]
     for response in report.responses:
         if response.input == "click":
             markers.append(Marker(response.time_s, "click", {"x": response.x, "y": response.y}))

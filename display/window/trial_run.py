@@ -18,7 +18,6 @@ from msgspec.structs import replace
 from ...protocol.messages import (
     Began,
     Ended,
-    Ending,
     Flip,
     Image,
     Incident,
@@ -30,6 +29,7 @@ from ...protocol.messages import (
     Stage,
     Step,
     Trial,
+    TrialEnding,
     TrialResult,
 )
 from .inputs import Trouble
@@ -83,7 +83,7 @@ class TrialRun:
         self._next: _Position | None = None  # None for the closing blank
         self._spans: list[_Span] = []
         self._deadline_s = inf  # of the stage on screen
-        self._ending: Ending = "timeout"  # of that stage, unless input comes
+        self._ending: TrialEnding = "timeout"  # of that stage, unless input comes
         self._images: tuple[Image, ...] = ()  # the last that appeared
         self._flips: list[Flip] = []
         self._responses: list[Response] = []
@@ -234,7 +234,7 @@ class TrialRun:
         stage = self.trial.stage(name)
         return _Position(stage) if stage and stage.feedback == (self.state is TrialState.FEEDBACK) else None
 
-    def _leave(self, then: str | None, ending: Ending, now_s: float) -> None:
+    def _leave(self, then: str | None, ending: TrialEnding, now_s: float) -> None:
         """End the stage on screen at once."""
         self._next, self._pacer, self._deadline_s = self._opening_of(then), Pacer(self._rate), inf
         if self._next:
@@ -253,7 +253,7 @@ class TrialRun:
         elif self._saved_s:
             self.saved(blank.shown_s)
 
-    def _send_result(self, ending: Ending, now_s: float) -> None:
+    def _send_result(self, ending: TrialEnding, now_s: float) -> None:
         for kind in list(self._troubles):
             self.trouble(kind, False, now_s)
         result = TrialResult(

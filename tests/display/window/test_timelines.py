@@ -52,6 +52,13 @@ def test_one_shot(hz, look, gap):
     assert (result.ending, [(each.input, each.stage) for each in result.responses]) == ("key", [("0", "answer")])
     assert [flip.refreshes for flip in result.flips] == [look, look, gap, 0]
     assert (began.phase, began.onset_s) == ("before", result.flips[1].shown_s)
+    assert [each.event for each in markers_of(result, began.onset_s)] == [
+        "fixation",
+        "gap",
+        "after",
+        "key",
+        "trial_end",
+    ]
 
 
 def test_a_stop_at_the_fixation_mark_spends_no_look():
