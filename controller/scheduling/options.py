@@ -15,7 +15,7 @@ class ScheduleSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             pattern=r"^(target|measure|calibrate|balanced|random|fixed|[\w.]+:\w+)$",
         ),
     ] = "target"
-    target_s: Annotated[float, Meta(description="target: the detection time to aim for.", ge=0.5, le=3600)] = 15.0
+    target_s: Annotated[float, Meta(description="target: the detection time to aim for.", ge=0.5, le=3600)] = 10.0
     ramp_from_s: Annotated[
         float,
         Meta(description="target: start at this time and reach target_s on the last trial; 0 for none.", ge=0, le=3600),

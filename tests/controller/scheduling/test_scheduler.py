@@ -61,11 +61,11 @@ def test_a_scene_stays_spent_when_it_is_renamed_or_its_pair_is_gone():
 
 
 def test_target_follows_the_participant():
-    schedule = scheduler()
+    schedule = scheduler(target_s=15)
     first = choose(schedule)
     assert first.predicted_s == pytest.approx(15, rel=0.1)
     assert ease(choose(schedule, [look(20, 60, False)])) > ease(first) > ease(choose(schedule, [look(20, 3)]))
-    assert ease(choose(scheduler(age=6))) > ease(first)
+    assert ease(choose(scheduler(age=6, target_s=15))) > ease(first)
 
 
 def test_censored_looks_only_ever_mean_slower():
