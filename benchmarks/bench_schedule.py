@@ -9,7 +9,6 @@ from scipy import optimize, stats
 from benchmarks.schedule_worlds import (
     CORRELATIONS,
     Oracle,
-    beyond_features,
     calibrated,
     from_another_study,
     judged,
@@ -49,12 +48,12 @@ def speed_tracks(knowledge, correlation, seed):
         "oracle: true slopes": partial(knowing_slopes, world),
         "the prior": prior,
     }[knowledge]
-    fit, settings, hidden = learn(), ScheduleSettings(precision=0, seed=seed), None
+    fit, settings = learn(), ScheduleSettings(precision=0, seed=seed)
     if world.pairs[0].key not in fit.pairs:
         # Features are all there is only for a study's first participant, whom the floor does not affect.
-        settings, hidden = ScheduleSettings(precision=0, exposure_floor=0, seed=seed), beyond_features(world)
+        settings = ScheduleSettings(precision=0, exposure_floor=0, seed=seed)
     run = partial(simulate_study, world, participants=PEOPLE, trials=KNOWLEDGE[knowledge][1], start=fit, seed=seed)
-    return [SpeedTracks.of(run(each, settings=settings, refit_every=None), hidden) for each in ("random", "measure")]
+    return [SpeedTracks.of(run(each, settings=settings, refit_every=None)) for each in ("random", "measure")]
 
 
 def minutes_to_goal(worlds):

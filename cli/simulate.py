@@ -66,7 +66,7 @@ def _print_comparison(comparison: "Comparison") -> None:
             f"{each.minutes:.1f}",
             f"{each.timeout_rate:.0%}",
             f"{each.exposures[0]:.0f}-{each.exposures[-1]:.0f}",
-            f"{each.speed_error:.2f}",
+            f"{each.speed_error:.2f} ({each.stated_speed_error:.2f})",
             f"{each.pair_error:.2f}",
             "~" * each.extrapolated + needed,
         ]
@@ -76,7 +76,7 @@ def _print_comparison(comparison: "Comparison") -> None:
         "minutes\neach",
         "time-\nouts",
         "times\nshown",
-        "speed\nerror",
+        "speed error\n(stated)",
         "pair\nerror",
         "people\nneeded",
     ]
@@ -85,7 +85,7 @@ def _print_comparison(comparison: "Comparison") -> None:
     print_table(["policy", *header], (row(each.policy, each) for each in comparison.policies))
     print(f"\nIf the model's assumptions fail, under {comparison.policies[0].policy}:\n")
     print_table(["observers", *header], (row(each.observers, each) for each in comparison.robustness))
-    print("\nErrors are true ones, in log time: 0.1 is about 10%.")
+    print("\nErrors are true ones, in log time: 0.1 is about 10%. The stated one is what a session would claim.")
     print(f"People needed: new participants for a pair error of {comparison.wanted_pair_error:g}; ~ is extrapolated.")
     if comparison.repeats < STEADY_REPEATS:
         print(f"Much of this is chance; --repeats {STEADY_REPEATS} steadies it.")

@@ -39,6 +39,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     minutes: float  # a participant, breaks aside
     timeout_rate: float
     speed_error: float  # at a session's end
+    stated_speed_error: float  # what the scheduler took it to be
     minutes_to_precision: float | None  # until the speed error is schedule.precision
     pair_error: float
     participants_needed: int | None  # for the wanted pair error; none if it is out of sight
@@ -188,6 +189,7 @@ def _summarise(policy: str, observers: str, runs: list[_Run], setting: _Setting,
         minutes=float(minutes[-1]),
         timeout_rate=sum(run.timeouts for run in runs) / max(trials, 1),
         speed_error=float(speed_errors[-1]),
+        stated_speed_error=float(np.sqrt(np.mean(tracks.stated[:, -1] ** 2))),
         minutes_to_precision=first_reached(minutes, speed_errors, precision) if precision else None,
         pair_error=float(pair_errors[-1]),
         participants_needed=needed,

@@ -1,7 +1,7 @@
 """Simulated results against the truth. The model's own confidence is never taken for its error."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -18,30 +18,34 @@ class SpeedTracks:
     """Participants x trials done (from 0). A participant who has stopped keeps their last values."""
 
     error: Floats
+    stated: Floats  # the standard error that the scheduler gave
+    level_error: Floats  # of the fit's log time for the typical participant, on the average pair at these positions
     minutes: Floats
     luck: Floats  # with a third axis: measures of the trials' noise so far, whose true means are exactly 0
 
     @classmethod
-    def of(cls, study: SimulatedStudy, hidden: Floats | None = None) -> "SpeedTracks":
-        """`hidden` is a part of each pair's difficulty, with mean 0, that no choice could know. It counts as noise."""
-        world, tracks, count = study.world, [], len(study.world.entries)
-        hidden = np.zeros(count) if hidden is None else hidden
-        fit, level_error = None, 0.0
+    def of(cls, study: SimulatedStudy) -> "SpeedTracks":
+        world, tracks = study.world, []
+        positions = np.arange(len(world.entries)) + 1
+        true_shifts = np.array([world.position_shift(position) for position in positions.tolist()])
+        fit, by_position = None, true_shifts
         for session in study.sessions:
             person, trials = session.person, session.trials
-            estimates = np.array([*(trial.choice.speed.log_mean for trial in trials), session.speed.log_mean])
-            noise = np.cumsum([0, *(person.noise + hidden)[[trial.pair for trial in trials]]])
-            done = np.arange(len(noise))
-            squared = noise**2 - done * (
-                world.observers.trial_sd**2 + hidden.var() * (count - done) / max(count - 1, 1)
-            )
             if session.fit is not fit:
                 fit = session.fit
-                level_error = float(np.mean(fit.pair_log_times(world.pairs)[0] - world.log_time))
+                by_position = fit.position_effects(positions)[0] - true_shifts
+                by_position += np.mean(fit.pair_log_times(world.pairs)[0] - world.log_time)
+            estimates, stated = np.transpose([*(trial.choice.speed for trial in trials), session.speed])
+            noise = np.cumsum([0, *person.noise[[trial.pair for trial in trials]]])
+            done = np.arange(len(noise))
+            level_error = np.cumsum([0, *by_position[[trial.position - 1 for trial in trials]]]) / np.maximum(done, 1)
+            squared = noise**2 - done * world.observers.trial_sd**2
             track = (
                 estimates - session.fit.age_effect(person.age)[0] - person.speed_for_age,
+                stated,
+                level_error,
                 np.cumsum([0, *(trial.time_s + world.overhead_s for trial in trials)]) / 60,
-                np.transpose([squared, noise * person.speed_for_age, noise * level_error]),
+                np.transpose([squared, noise * person.speed_for_age, noise * by_position[0], noise]),
             )
             tracks.append(cls(*(values[None] for values in track)))
         return cls.joined(tracks)
@@ -53,7 +57,11 @@ class SpeedTracks:
         def stack(arrays: list[Floats]) -> Floats:
             return np.vstack([each[:, np.minimum(np.arange(longest), each.shape[1] - 1)] for each in arrays])
 
-        return cls(stack([p.error for p in parts]), stack([p.minutes for p in parts]), stack([p.luck for p in parts]))
+        return cls(*(stack([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def against_the_fit(self) -> "SpeedTracks":
+        """With errors against the fit's typical participant: one person's trials cannot tell level from speed."""
+        return replace(self, error=self.error + self.level_error, level_error=np.zeros_like(self.error))
 
     def curve(self) -> tuple[Floats, Floats]:
         """The mean minutes and the root-mean-square error of log speed, after each number of trials.

@@ -1,4 +1,7 @@
-"""The truth that a simulation draws its participants and times from."""
+"""The truth that a simulation draws its participants and times from.
+
+The default spreads are measured ones; docs/scheduling.md says where each comes from.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,8 +25,8 @@ LUCKY_GUESSES = 0.03
 class Observers:
     """How simulated participants behave. The last four fields break the model's assumptions."""
 
-    participant_sd: float = 0.45
-    trial_sd: float = 0.7
+    participant_sd: float = 0.21
+    trial_sd: float = 0.57
     ages: tuple[int, int] | None = None  # drawn evenly from this range
     age_effect: float = 0  # log time per doubling of age, from 25 years
     position_effect: float = 0  # log time per doubling of position
@@ -49,12 +52,18 @@ class World:
     log_time: Floats  # each pair's true log median, before the observers' effects of age and position
     slopes: Mapping[str, float] = field(default_factory=dict)  # those that made `log_time`, by feature
     observers: Observers = Observers()
+    position_curve: Sequence[float] = (0,)  # log time added at positions 1, 2, ...; the last value holds from there on
     timeout_s: float = 60
     overhead_s: float = 3
 
     @property
     def pairs(self) -> list[PairInfo]:
         return [entry.info for entry in self.entries]
+
+    def position_shift(self, position: int) -> float:
+        """What a position adds to everybody's log time."""
+        on_curve = self.position_curve[min(position, len(self.position_curve)) - 1]
+        return on_curve + self.observers.position_effect * math.log2(position)
 
 
 class Person:
@@ -76,7 +85,7 @@ class Person:
     def look(self, pair: int, position: int, elapsed_s: float) -> tuple[float, Outcome, bool]:
         """How long the trial lasts, how it ends, and whether the participant then leaves."""
         kind, timeout_s = self._world.observers, self._world.timeout_s
-        drift = kind.position_effect * math.log2(position) + kind.fatigue_per_hour * elapsed_s / 3600
+        drift = self._world.position_shift(position) + kind.fatigue_per_hour * elapsed_s / 3600
         time_s = math.exp(min(self._world.log_time[pair] + self.speed + drift + self.noise[pair], 50))
         guesses, when, luck, mood = self._lots[pair].tolist()
         leaves = position >= self.patience
@@ -92,12 +101,12 @@ def planted_world(
     *,
     correlation: float = 0.63,
     slopes: Mapping[str, float] | None = None,
-    median_s: float = 18,
-    pair_sd: float = 0.8,
+    median_s: float = 10,
+    pair_sd: float = 0.48,
     observers: Observers | None = None,
     seed: int = 0,
 ) -> World:
-    """A world of these pairs, or of so many made-up ones. The defaults are the benchmarks' reference world.
+    """A world of these pairs, or of so many made-up ones.
 
     Magnitude and salience imbalance act in the prior's proportions, together correlating `correlation` with the
     truth, whose SD is `pair_sd`. Given `slopes` (per unit of each term) act instead, and `pair_sd` is the rest.
@@ -132,7 +141,12 @@ def believed_world(entries: Sequence[Entry], fit: Fit, *, age: int | None = None
     shared = model.loadings[:, 1:] @ generator.standard_normal(model.loadings.shape[1] - 1)
     own = np.sqrt(model.pair_variance) * generator.standard_normal(len(entries))
     observers = Observers(participant_sd=fit.participant_sd, trial_sd=fit.trial_sd, ages=(age, age) if age else None)
-    return World(entries=entries, log_time=model.log_time + shared + own + fit.age_effect(age)[0], observers=observers)
+    return World(
+        entries=entries,
+        log_time=model.log_time + shared + own + fit.age_effect(age)[0],
+        observers=observers,
+        position_curve=fit.position_effects(np.arange(len(entries)) + 1)[0].tolist(),
+    )
 
 
 def with_useless_features(world: World, fit: Fit, *, seed: int) -> World:

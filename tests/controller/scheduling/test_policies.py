@@ -8,11 +8,13 @@ from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.scheduling.policy import Policy
 from flickerlab.controller.scheduling.scheduler import Look
 from flickerlab.controller.simulation import Observers, planted_world, simulate_study
+from flickerlab.controller.simulation.judging import SpeedTracks
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import prior, refit
 from tests.controller.scheduling.test_scheduler import choose, entries, look, scheduler
 
 WORLD = planted_world(60)
+WIDE = planted_world(60, median_s=18, pair_sd=0.8)  # with room for a ramp, and timeouts to avoid
 
 
 class Hardest(Policy):
@@ -29,10 +31,19 @@ class Answers(Policy):
         return self.answer
 
 
+def fitted(world):
+    earlier = simulate_study(world, "random", participants=25, refit_every=None, seed=99)
+    return refit(world.pairs, earlier.observations, start=prior())
+
+
 @pytest.fixture(scope="module")
 def calibrated():
-    earlier = simulate_study(WORLD, "fixed", participants=25, refit_every=None, seed=99)
-    return refit(WORLD.pairs, earlier.observations, start=prior())
+    return fitted(WORLD)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    return fitted(WIDE)
 
 
 def run(policy, fit, participants=20, trials=15, world=WORLD, **settings):
@@ -44,14 +55,19 @@ def counts(study):
     return study.exposure.counts([pair.key for pair in study.world.pairs])
 
 
-def test_target_keeps_times_near_the_target_and_halves_timeouts(calibrated):
-    aimed, plain = (run(policy, calibrated, target_s=12).trials for policy in ("target", "random"))
+def test_target_keeps_times_near_the_target_and_halves_timeouts(wide):
+    aimed, plain = (run(policy, wide, world=WIDE, target_s=12).trials for policy in ("target", "random"))
     assert np.median([trial.time_s for trial in aimed]) == pytest.approx(12, rel=0.2)
     assert sum(t.outcome == "timeout" for t in aimed) < sum(t.outcome == "timeout" for t in plain) / 2
 
 
-def test_a_ramp_runs_from_easy_to_hard(calibrated):
-    trials = run("target", calibrated, ramp_from_s=6, target_s=30, exposure_floor=0).trials
+def test_the_default_target_does_not_make_sessions_longer_than_random_order(calibrated):
+    aimed, plain = (sum(trial.time_s for trial in run(policy, calibrated).trials) for policy in ("target", "random"))
+    assert aimed < plain
+
+
+def test_a_ramp_runs_from_easy_to_hard(wide):
+    trials = run("target", wide, world=WIDE, ramp_from_s=6, target_s=30, exposure_floor=0).trials
     medians = [np.median([t.choice.predicted_s for t in trials if t.position == place]) for place in (1, 8, 15)]
     assert medians == pytest.approx([6, (6 * 30) ** 0.5, 30], rel=0.2)
 
@@ -62,11 +78,16 @@ def test_the_floor_keeps_every_pair_in_use(calibrated):
 
 
 def test_measure_stops_at_its_precision_and_sooner_than_random_order(calibrated):
-    measured = run("measure", calibrated, trials=None, precision=0.2)
+    measured = run("measure", calibrated, trials=None, precision=0.15)
     for session in measured.sessions:
-        assert session.speed.log_sd <= 0.2 < session.trials[-1].choice.speed.log_sd
+        assert session.speed.log_sd <= 0.15 < session.trials[-1].choice.speed.log_sd
     plain = run("random", calibrated, trials=round(len(measured.trials) / 20))
-    assert sum(t.time_s + 3 for t in measured.trials) < 0.55 * sum(t.time_s + 3 for t in plain.trials)
+    assert sum(t.time_s + 3 for t in measured.trials) < 0.65 * sum(t.time_s + 3 for t in plain.trials)
+
+
+def test_the_precision_that_measure_states_is_the_real_one(calibrated):
+    tracks = SpeedTracks.of(run("measure", calibrated, 150, None))
+    assert tracks.curve()[1][-1] == pytest.approx(tracks.stated[:, -1].mean(), rel=0.15)
 
 
 def test_measure_gives_every_pair_a_look_unless_it_is_calibrated(calibrated):
@@ -78,9 +99,9 @@ def test_measure_is_not_misled_by_features_that_predict_nothing():
     errors = []
     for seed in range(30):
         world = planted_world(correlation=0, seed=seed)
-        (session,) = simulate_study(world, "measure", participants=1, trials=25, seed=seed).sessions
-        errors.append(session.speed.log_mean - session.person.speed)
-    assert abs(np.mean(errors)) < 0.1  # taking the prior's easy pairs on trust gives about 0.3
+        study = simulate_study(world, "measure", participants=1, trials=25, seed=seed)
+        errors.append(SpeedTracks.of(study).against_the_fit().error[0, -1])
+    assert abs(np.mean(errors)) < 0.1
 
 
 def test_calibrate_goes_for_the_pairs_that_are_least_known():

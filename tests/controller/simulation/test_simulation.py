@@ -10,9 +10,9 @@ from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.simulation import Observers, Person, planted_world, simulate_study
 from flickerlab.controller.simulation.comparing import compare_policies, participants_needed
 from flickerlab.controller.simulation.judging import SpeedTracks
-from flickerlab.controller.simulation.world import MISBEHAVIOUR
+from flickerlab.controller.simulation.world import MISBEHAVIOUR, believed_world
 from flickerlab.errors import UserError
-from flickerlab.model.difficulty import estimate, prior
+from flickerlab.model.difficulty import estimate, prior, refit
 from tests.controller.scheduling.test_policies import Hardest
 from tests.studies import flickerlab, make_study, reopen, sit
 
@@ -21,17 +21,19 @@ from tests.studies import flickerlab, make_study, reopen, sit
 def test_the_reference_world_is_as_stated(correlation):
     world = planted_world(3000, correlation=correlation)
     predicted = prior().pair_log_times(world.pairs)[0]
-    assert (np.exp(world.log_time.mean()), world.log_time.std()) == pytest.approx((18, 0.8), rel=0.03)
+    assert (np.exp(world.log_time.mean()), world.log_time.std()) == pytest.approx((10, 0.48), rel=0.03)
     assert np.corrcoef(predicted, world.log_time)[0, 1] == pytest.approx(correlation, abs=0.04)
 
 
 def test_observers_misbehave_as_stated():
     def looks(kind, elapsed_s=0):
-        world = replace(planted_world(4000, pair_sd=0), observers=Observers(participant_sd=0, **MISBEHAVIOUR[kind]))
+        world = replace(
+            planted_world(4000, median_s=18, pair_sd=0), observers=Observers(participant_sd=0, **MISBEHAVIOUR[kind])
+        )
         person = Person(world, "x", np.random.default_rng(0))
         return person, *map(np.array, zip(*(person.look(pair, 1, elapsed_s) for pair in range(3999)), strict=True))
 
-    assert np.mean(np.abs(looks("heavy tails")[0].noise) > 4 * 0.7) > 0.002
+    assert np.mean(np.abs(looks("heavy tails")[0].noise) > 4 * 0.57) > 0.002
     assert np.median(looks("fatigue", 3600)[1]) == pytest.approx(36, rel=0.05)
     assert 0.05 < np.mean(looks("guessing")[2] == "miss") < 0.2
     _, _, outcome, leaves = looks("quitting")
@@ -64,10 +66,32 @@ def test_sessions_keep_their_limits_and_policies_meet_the_same_people():
 def test_the_steadied_error_is_the_plain_one_on_average():
     worlds = [planted_world(12, correlation=0, seed=seed) for seed in range(300)]
     studies = [simulate_study(world, participants=1, trials=6, seed=seed) for seed, world in enumerate(worlds)]
-    tracks = SpeedTracks.joined([SpeedTracks.of(each, each.world.log_time - np.log(18)) for each in studies])
-    luck = tracks.luck[:, -1, :2]
+    tracks = SpeedTracks.joined([SpeedTracks.of(each) for each in studies])
+    luck = tracks.luck[:, -1]
     assert (np.abs(luck.mean(axis=0)) < 3 * luck.std(axis=0) / 300**0.5).all()
     assert tracks.curve()[1] == pytest.approx(np.sqrt((tracks.error**2).mean(axis=0)), rel=0.08)
+
+
+@pytest.fixture(scope="module")
+def practised():
+    world = planted_world(40, observers=Observers(position_effect=-0.2))
+    earlier = simulate_study(world, "random", participants=20, refit_every=None)
+    return world, refit(world.pairs, earlier.observations, start=prior())
+
+
+def test_an_error_of_level_is_told_apart_from_one_of_speed(practised):
+    world, fit = practised
+    slower = replace(world, log_time=world.log_time + 0.5)
+    tracks = SpeedTracks.of(simulate_study(slower, "random", participants=20, start=fit, refit_every=None, seed=1))
+    assert tracks.level_error[:, -1].mean() == pytest.approx(-0.5, abs=0.12)
+    assert tracks.error[:, -1].mean() > 0.3 and abs(tracks.against_the_fit().error[:, -1].mean()) < 0.15
+
+
+def test_a_believed_world_has_the_practice_effect_that_its_fit_found(practised):
+    world, fit = practised
+    believed = believed_world(world.entries, fit, seed=0)
+    trials = simulate_study(believed, "random", participants=100, trials=3, start=fit, refit_every=None).trials
+    assert abs(np.mean([np.log(trial.time_s / trial.choice.predicted_s) for trial in trials])) < 0.1
 
 
 def test_participants_needed_is_read_off_or_extrapolated():
@@ -85,6 +109,7 @@ def test_the_command_compares_policies_and_records_nothing(tmp_path):
     assert [each["policy"] for each in result["policies"]] == ["balanced", "target", "measure", "calibrate", "random"]
     assert [each["observers"] for each in result["robustness"]] == ["as assumed", *MISBEHAVIOUR, "useless features"]
     assert all(each["trials"] == 4 and sum(each["exposures"]) == 16 for each in result["policies"])
+    assert all(0 < each["stated_speed_error"] < 0.5 for each in result["policies"])
     assert Image.open(result["figure"]).width > 1000
     assert not (study.folder / "results.sqlite").exists()
 
