@@ -59,7 +59,7 @@ def import_(
     tables: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="Tables, or files from PsychoPy, jsPsych, E-Prime or OpenSesame, or folders of them.",
         ),
     ],
@@ -96,6 +96,7 @@ def import_(
         str | None, typer.Option(help="What ordered the trials, such as random. Default: unknown.")
     ] = None,
     encoding: Encoding = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be assumed and added, and stop.")] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -120,10 +121,11 @@ def import_(
     )
     # Nothing is shown, so the limit on flashes has nobody to protect.
     opened = open_study(study, [*(overrides or ()), "trial.allow_fast_flicker=true"])
-    done = import_trials(opened, tables, reading, track)
+    done = import_trials(opened, tables, reading, track, dry_run=dry_run)
     for note in done.notes:
         say(note)
-    text = f"Added {counted(done.added, 'trial')} and {counted(done.new_participants, 'participant')}."
+    verb = "Would add" if dry_run else "Added"
+    text = f"{verb} {counted(done.added, 'trial')} and {counted(done.new_participants, 'participant')}."
     if done.already_there:
         text += f" The study had {counted(done.already_there, 'trial')} already."
     if done.skipped:

@@ -14,7 +14,7 @@ def decoded(path: Path, data: bytes, encoding: str | None = None) -> tuple[str, 
     import chardet
 
     name = encoding or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=DETECTED)["encoding"]
-    remedy = "Name its encoding, as in --encoding windows-1250, or save it as CSV UTF-8 or .xlsx."
+    remedy = "Save it as CSV UTF-8 or .xlsx, or where the command takes it, add --encoding NAME."
     if name is None:
         raise UserError(f"{path} is not a table in a known encoding. {remedy}")
     try:

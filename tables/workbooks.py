@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.utils.escape import unescape
 
 from ..errors import UserError
 from .cells import UNCALCULATED
@@ -74,7 +75,7 @@ def _text(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.replace("_x000D_", "\r").strip())  # Excel's escape for a return
+        return unicodedata.normalize("NFC", (unescape(value) if "_x00" in value else value).strip())  # as in _x000D_
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, datetime.datetime):

@@ -85,8 +85,8 @@ class Identities:
     def _has_withdrawn(self, trials: Sequence[ForeignTrial]) -> bool:
         store, name, site = self._store, trials[0].sitting.participant, trials[0].sitting.site
         answered = [each for each in trials if each.fields["outcome"] != "interrupted"][:MARKED_TRIALS]
-        for way in (0, 1):
-            facts = [(each.pair.fingerprint, *_results(each)[way]) for each in answered]
+        for results in set(zip(*map(_results, answered), strict=True)) or {()}:
+            facts = [(t.pair.fingerprint, how, time_s) for t, (how, time_s) in zip(answered, results, strict=True)]
             counts = range(1, MARKED_TRIALS + 1)  # the study may have had fewer of their trials than the table
             if any(store.is_erased("first trials", first_trials(name, facts[:count])) for count in counts):
                 return True

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import msgspec
 from ...controller.session.history import keep_thumbnails
 from ...controller.storage.recorded import RecordedSettings
 from ...controller.storage.records import (
+    UNKNOWN_POLICY,
     CataloguedPair,
     ParticipantRecord,
     SessionRecord,
@@ -42,13 +44,19 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
 
+class _RolledBack(Exception):
+    """Ends a dry run's transaction."""
+
+
 def import_trials(
     study: Study,
     table: Path | str | Sequence[Path | str],
     reading: Reading | None = None,
     progress: Progress = silent,
+    *,
+    dry_run: bool = False,
 ) -> Imported:
-    """`table` is a file, a folder of files, or several of either."""
+    """`table` is a file, a folder of files, or several of either. A dry run stores nothing."""
     paths = [Path(each) for each in ([table] if isinstance(table, str | os.PathLike) else table)]
     reading, remarks = reading or Reading(), Remarks()
     stimuli, catalogue = study.stimuli(progress), study.catalogue()
@@ -59,15 +67,17 @@ def import_trials(
     present = {pair.fingerprint for pair in catalogue}
     removed = {each.pair.fingerprint: each.pair for own in people for each in own}
     catalogue += [pair for fingerprint, pair in removed.items() if fingerprint not in present]
-    with study.store(create=True) as store, store.transaction():
+    with study.store(create=True) as store, suppress(_RolledBack), store.transaction():
         importer = _Importer(store, catalogue, study.space.label, remarks, skip_repeats=REPEATS in reading.skip)
         for trials in progress(people, total=len(people), description="Importing"):
             importer.add(trials)
         refuse(importer.mistakes)
+        if dry_run:
+            raise _RolledBack
         keep_thumbnails(store, stimuli)
     importer.counts.skipped = remarks.skipped
     importer.counts.notes += remarks.lines()
-    if importer.counts.added or importer.excluded:
+    if not dry_run and (importer.counts.added or importer.amended):
         importer.counts.notes += snapshot_notes(study)
     return importer.counts
 
@@ -86,7 +96,7 @@ class _Importer:
     ) -> None:
         self.counts = Imported()
         self.mistakes: list[str] = []
-        self.excluded = False  # whether someone who was here already has been excluded
+        self.amended = False  # whether something that was here already has changed
         self._store, self._colour_table, self._remarks = store, colour_table, remarks
         self._skip_repeats = skip_repeats
         self._catalogue = cache(lambda: store.add_document(msgspec.json.encode(catalogue)))
@@ -94,6 +104,8 @@ class _Importer:
         self._identities = Identities(store)
         self._trial_ids = {trial for (trial,) in store.query("SELECT id FROM trials")}
         self._sessions: dict[Sitting, str] = {}
+        unknown = "SELECT id FROM sessions WHERE json_extract(settings, '$.schedule.policy') = ?"
+        self._of_unknown_order = {session for (session,) in store.query(unknown, UNKNOWN_POLICY)}
 
     def add(self, trials: Sequence[ForeignTrial]) -> None:
         """One person's trials, in order."""
@@ -113,6 +125,7 @@ class _Importer:
             seen = by_scene.get(foreign.pair.scene)
             if seen and same_trial(seen, foreign) and (foreign.renumbered or seen.position in stored):
                 self.counts.already_there += 1  # however it was numbered then
+                self._learn_policy(seen.session, foreign.sitting.settings.schedule.policy)
                 continue
             if seen and self._skip_repeats:
                 self._remarks.skip("with a second look at a scene", foreign.row)
@@ -134,6 +147,16 @@ class _Importer:
                 f"{person.id} had {counted(len(stored), 'trial')} here already, and the new ones follow them. If this "
                 "is someone else, `restore` the snapshot before this import, and import with --site."
             )
+
+    def _learn_policy(self, session: str, policy: str) -> None:
+        """The order that an earlier import left unknown can be stated by importing again."""
+        if session in self._of_unknown_order and policy != UNKNOWN_POLICY:
+            self._of_unknown_order.remove(session)
+            written = self._store.select(SessionRecord, id=session)[0].settings.written
+            settings = RecordedSettings({**written, "schedule": {**written["schedule"], "policy": policy}})
+            self._store.update(SessionRecord, {"settings": settings}, id=session)
+            self._remarks.say(f"The order of trials that were here already, unknown so far, is now {policy}.")
+            self.amended = True
 
     def _is_new(
         self,
@@ -193,7 +216,7 @@ class _Importer:
         if excluded and not person.excluded:
             self._store.update(ParticipantRecord, {"excluded": excluded}, uid=person.uid)
             notes.append(f"{person.id} is now excluded here, as in the table: {excluded}")
-            self.excluded = True
+            self.amended = True
         return person
 
     def _session(self, person: ParticipantRecord, sitting: Sitting) -> str:

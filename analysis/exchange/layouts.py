@@ -48,8 +48,7 @@ class Layout:
         """Of a list, the last: that is the response which ended the trial."""
         if not (cell := self.text(row, ours)):
             return None
-        items = listed_items(cell)
-        if items and (value := parse(items[-1], Mark.POINT)) is not None:
+        if (items := listed_items(cell)) and (value := parse(items[-1], Mark.POINT)) is not None:
             return value
         return row.number(self.names[ours])
 

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from ...controller.storage.participants import without_zeros
 from ...controller.storage.records import Outcome
 from ...errors import UserError
+from ...tables.numbers import Mark, parse
 from ...tables.reading import Row
-from .foreign_table import OUTCOMES, TRUTH, ForeignTrial, Reading, Remarks
+from .foreign_table import OUTCOMES, TRUTH, ForeignTrial, Reading, Remarks, refuse
 from .layouts import Layout
 from .programs import MISSING, OPENSESAME, listed_items
 
 OVERRUN = 1.05  # another tool may stamp a click a little after its timeout
 REFRESH_S = 0.02  # or end a trial on the last refresh before it
+MISSES_PAST_CHANCE = 3  # two real clicks can share the longest time; more do not
+SHORTEST_LIMIT_S = 5  # that a search is likely to be given
 NO_TIME = (None, 0, -1)  # E-Prime writes 0 for no response, and jsPsych before version 6 wrote -1
 
 USUAL_WORDS: dict[Outcome, tuple[str, ...]] = {
@@ -29,10 +32,16 @@ class Response(NamedTuple):
     as_written: tuple[str, float | None]
 
 
+@lru_cache(256)
+def _word(cell: str) -> str:
+    """1, 1.0 and 1E+00 are one code."""
+    return cell.casefold() if (number := parse(cell, Mark.POINT)) is None else f"{number:.15g}"
+
+
 class ResponseReader:
     def __init__(self, layout: Layout, reading: Reading, remarks: Remarks) -> None:
         self._layout, self._remarks = layout, remarks
-        self._given = {without_zeros(theirs.casefold()): ours.casefold() for theirs, ours in reading.outcomes.items()}
+        self._given = {_word(theirs): ours.casefold() for theirs, ours in reading.outcomes.items()}
         # Whoever says that 2 is a hit does not mean that 1 is one too.
         unsaid = (ours for ours in USUAL_WORDS if ours not in self._given.values())
         self._usual = {word: ours for ours in unsaid for word in USUAL_WORDS[ours]}
@@ -80,7 +89,7 @@ class ResponseReader:
 
     def _outcome(self, row: Row) -> tuple[str, Outcome | None]:
         cell = self._layout.cell(row, "outcome")
-        word = without_zeros((listed_items(cell) or [cell])[-1].casefold())
+        word = _word((listed_items(cell) or [cell])[-1])
         meant = self._given.get(word, self._given.get("", word) if word in MISSING else word)
         if meant in OUTCOMES:
             return word, meant
@@ -132,9 +141,14 @@ def look_for_a_shorter_limit(trials: Sequence[ForeignTrial], remarks: Remarks) -
     limit_s = round(max((time_s for time_s, _ in timed), default=0))
     last = [each for time_s, each in timed if time_s >= limit_s - REFRESH_S]
     at_limit = [each for each in last if each.fields["response_time_s"] <= limit_s + 3 * REFRESH_S]
-    are_misses = all(each.fields["outcome"] == "miss" and not each.id for each in last)
-    if are_misses and 1 < len(at_limit) == len(last) < len(timed):
+    are_misses = all(
+        each.fields["outcome"] == "miss" and not each.id and not each.fields.get("click_x") for each in last
+    )
+    if are_misses and limit_s >= SHORTEST_LIMIT_S and 1 < len(at_limit) == len(last) < len(timed):
+        found = f"{len(last)} misses lie at {limit_s} s, and no response is later"
+        if len(last) >= MISSES_PAST_CHANCE:
+            refuse([f"{found}, so they are timeouts. Add --set trial.timeout_s={limit_s}."])
         remarks.say(
-            f"{len(last)} misses lie at {limit_s} s, and no response is later. If that was the limit, they are "
-            f"timeouts: `restore` the snapshot before this import, and import with --set trial.timeout_s={limit_s}."
+            f"{found}. If that was the limit, they are timeouts: `restore` the snapshot before this import, and "
+            f"import with --set trial.timeout_s={limit_s}."
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -106,7 +106,7 @@ class _RowReader:
         self._flags = [name for name in FLAGS if name in names]
         self._shared = [names[name] for name in ("participant", "participant_uid", *OF_THE_SITTING) if name in names]
         self._sittings: dict[tuple[str, ...], Sitting] = {}
-        self._settings = cache(lambda venue, *stated: _as_run(settings.at(venue), *stated))
+        self._settings = cache(partial(self._assumed, settings))
         signs = [name for name in ("selection_probability", "predicted_s") if name in names]
         self._policy = "target" if any(self._text(row, name) for name in signs for row in rows) else UNKNOWN_POLICY
         self._kept = self._kept_columns(rows)
@@ -181,14 +181,6 @@ class _RowReader:
             settings = self._settings(venue, procedure, timing, policy)
         except UserError as error:
             raise row.error(str(error)) from None
-        if not PROCEDURE.match(procedure):
-            as_run = RecordedSettings.of(settings).procedure
-            self._remarks.say(f"Took the procedure to be {as_run}; --set trial.KEY=VALUE gives another.")
-        if settings.schedule.policy == UNKNOWN_POLICY:
-            self._remarks.say(
-                "What ordered the trials is unknown, so the analysis allows for an adaptive order. If it was not, "
-                "import with --policy random or fixed."
-            )
         return Sitting(
             participant=participant,
             uid=self._our_id(row, "participant_uid"),
@@ -201,6 +193,20 @@ class _RowReader:
             settings=settings,
             source=layout.table.path.name,
         )
+
+    def _assumed(
+        self, study: Settings, venue: Venue, procedure: str, timing: Sequence[float | None], policy: str
+    ) -> Settings:
+        settings = _as_run(study.at(venue), procedure, timing, policy)
+        if not PROCEDURE.match(procedure):
+            as_run = RecordedSettings.of(settings).procedure
+            self._remarks.say(f"Took the procedure to be {as_run}; --set trial.KEY=VALUE gives another.")
+        if settings.schedule.policy == UNKNOWN_POLICY:
+            self._remarks.say(
+                "What ordered the trials is unknown, so the analysis allows for an adaptive order. If it was not, "
+                "import again with --policy random or fixed."
+            )
+        return settings
 
     def _pair(self, row: Row) -> CataloguedPair:
         cell, fingerprint = self._layout.cell(row, "pair"), self._layout.cell(row, "stimulus")

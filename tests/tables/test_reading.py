@@ -121,6 +121,7 @@ def test_every_kind_of_cell_reads_alike_in_plain_and_odd_workbooks(tmp_path, odd
     cells = {
         "text": " text ",
         "007": "007",
+        "two\r\nlines": "two_x000D_\nlines",
         "12": 12,
         "0.1": 0.1,
         "true": True,

@@ -223,6 +223,7 @@ def test_a_second_look_is_refused_or_skipped_but_never_taken_for_the_first(study
         ("subject,trial_index,image,correct,rt\n1,1,s00,1,3", {"only": ["blok=2"]}, "no file has a column called blok"),
         ("subject,trial_index,image,correct,rt\n1,1,s00,1,3", {"only": ["subject=2"]}, "No row is a trial"),
         ("subject,trial_index,image,correct,rt,mode\n1,1,s00,1,3,easy", {}, "--column mode= with"),
+        (f"{HEADER}A,1,s00,hit,3\n" + "".join(f"A,{n + 1},s0{n},miss,20.01\n" for n in (1, 2, 3)), {}, "timeout_s=20"),
         (OPENSESAME.replace("60001.2", "30001"), {}, r"trial\.timeout_s=30"),
     ],
 )
@@ -265,6 +266,23 @@ def test_an_unknown_order_is_labelled_and_not_taken_for_a_fixed_one(study, polic
     imported(study, f"{HEADER}A,1,s00,hit,3\n", policy=policy)
     assert rows(study, "policy") == [(label,)]
     assert [session.adaptive for session in study.results().sessions.values()] == [adaptive]
+
+
+def test_a_dry_run_stores_nothing_and_an_order_can_be_stated_later(study, tmp_path):
+    path = saved(tmp_path, "t.csv", PSYCHOPY)
+    tried = import_trials(study, path, dry_run=True)
+    assert tried.added == 3 and not study.results().participants
+    assert import_trials(study, path) == tried
+    assert [import_trials(study, path, Reading(policy=each)).added for each in ("random", "fixed")] == [0, 0]
+    assert set(rows(study, "policy")) == {("random",)}
+
+
+def test_a_studys_own_table_as_excel_saves_it(study):
+    lines = (study.folder / "pairs.csv").read_text("utf-8-sig").replace(",", ";").splitlines()
+    text = "\r\n".join([f"{lines[0]};artist", *(f"{line};Hélène O’Brien" for line in lines[1:])])
+    (study.folder / "pairs.csv").write_bytes(text.encode("cp1252"))
+    imported(study := Study(study.folder), f"{HEADER}A,1,s00,hit,3\n")
+    assert rows(study, "artist") == [("Hélène O’Brien",)]
 
 
 def test_the_methods_call_an_unknown_order_unknown(study):
