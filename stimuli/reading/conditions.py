@@ -109,7 +109,7 @@ def _picture_columns(table: Table, names: Mapping[str, str], missing: list[str],
 
 
 def _has_suffixes(cells: Sequence[str]) -> bool:
-    return 2 * sum(PureWindowsPath(cell).suffix.lower() in SUFFIXES for cell in cells) > len(cells)
+    return 2 * sum(PureWindowsPath(cell).suffix.lower() in {*SUFFIXES, ".svg"} for cell in cells) > len(cells)
 
 
 def _distinct_rows(rows: Sequence[Row], names: Mapping[str, str]) -> tuple[list[tuple[Row, str]], list[str]]:

@@ -44,8 +44,7 @@ class Copier:
             alike = folded(pair.original.stem) == folded(pair.changed.stem)
             for file in self._own_files[pair.name]:
                 stem = f"{file.parent.name}_{file.stem}" if alike else file.stem
-                suffix = file.suffix if re.fullmatch(r"\.\w{1,5}", file.suffix) else ""
-                self.targets[file] = folder / (unused(_safe(stem), taken) + suffix)
+                self.targets[file] = folder / (unused(_safe(stem), taken) + _suffix(file))
             if fit and not pair.mask:
                 self._mask_names[pair.name] = folder / f"{unused(_safe(pair.name) + '_mask', taken)}.png"
 
@@ -70,6 +69,17 @@ class Copier:
         """The pair with the paths of its copies, once all have been made."""
         mask = self.targets[pair.mask] if pair.mask else self.found_masks.get(pair.name)
         return replace(pair, original=self.targets[pair.original], changed=self.targets[pair.changed], mask=mask)
+
+
+def keep_sources(folder: Path, files: Iterable[Path]) -> None:
+    taken = {folded(path.stem) for path in folder.glob("*")}
+    for file in files:
+        with replacing(folder / (unused(_safe(file.stem), taken) + _suffix(file))) as draft:
+            shutil.copyfile(file, draft)
+
+
+def _suffix(file: Path) -> str:
+    return file.suffix if re.fullmatch(r"\.\w{1,5}", file.suffix) else ""
 
 
 def _safe(text: str) -> str:

@@ -1,6 +1,7 @@
 """Measuring a study's pairs, and naming all that is wrong with them."""
 
 import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,15 +24,21 @@ from ..threads import in_threads
 from .groups import first_of_group, sharing
 from .likeness import keypoints_of, look_alikes, looking_like
 from .pairs import Pair, folded
-from .pictures import BACKDROP_GREY, Reading, as_picture, decoder_version, read_fully, read_mask
+from .pictures import BACKDROP_GREY, Pixels, Reading, as_picture, decoder_version, read_fully, read_mask
+from .registration import find_alignment, nearly_one_size
 from .thumbnails import make_thumbnail
 
 T = TypeVar("T")
 
-MEASURING_VERSION = 6  # raise it when pictures are read, or thumbnails made, differently
+_log = logging.getLogger(__name__)
+
+MEASURING_VERSION = 7  # raise it when pictures are read, or thumbnails made, differently
 FAINT_MAGNITUDE = 1.0  # about one just-noticeable difference
 TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
+MAX_SHARE_OUTSIDE_MASK = 0.15
+_MASK_MARGIN_PX = 2
+_REGISTER = "`flickerlab init NEW --from STUDY` makes a study in which they are registered and trimmed."
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,8 @@ class _Measurement(msgspec.Struct, frozen=True):
     packed_region: bytes
     changes: int
     changes_outside_mask: bool
+    share_outside_mask: float
+    misalignment: str
     transparent: bool
     frames: int
     gamma: float | None
@@ -97,13 +106,16 @@ class _Examined(NamedTuple):
     region: Region
     found: Region | None
     marked: NDArray[np.bool_] | None
+    misalignment: str  # empty if the pictures are in register
 
 
 def measure_pair(
     original: Path, changed: Path, space: ColourSpace, mask: Path | None = None
 ) -> tuple[Region, Features]:
     """Where two pictures differ, or the user's mask, and the features of that change."""
-    first, second, region, *_ = _examine(original, changed, mask, space)
+    first, second, region, *_, misalignment = _examine(original, changed, mask, space)
+    if misalignment:
+        _log.warning(misalignment)
     return region, compute_features(first.pixels, second.pixels, region, space)
 
 
@@ -148,6 +160,13 @@ def measure_pairs(
                 Problem(pair, text, fatal=False) for text in (*_doubts(got), *_unshown(got, grey), *repeats[pair.name])
             ]
     return Measured(stimuli, problems)
+
+
+def unsound_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent) -> list[Pair]:
+    """The pairs that are out of register or cannot be measured. The others' measurements stay in the cache."""
+    with open_cache(cache) as store:
+        results = _results(pairs, space, store, progress)
+    return [pair for pair, got in zip(pairs, results, strict=True) if isinstance(got, str) or got.misalignment]
 
 
 def scenes_like(thumbnails: Sequence[bytes], stimuli: Sequence[Stimulus], cache: Path) -> list[set[str]]:
@@ -206,7 +225,7 @@ def _digest(data: bytes) -> str:
 
 def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
     try:
-        one, other, region, found, marked = _examine(pair.original, pair.changed, pair.mask, space)
+        one, other, region, found, marked, misalignment = _examine(pair.original, pair.changed, pair.mask, space)
     except UserError as error:
         return str(error)
     first, second = one.pixels, other.pixels
@@ -221,6 +240,8 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         packed_region=region.to_bytes(),
         changes=separate_changes(region),
         changes_outside_mask=marked is not None and _is_apart(found, region),
+        share_outside_mask=0 if marked is None else _share_outside(first, second, found, region),
+        misalignment=misalignment,
         transparent=one.transparent or other.transparent,
         frames=max(one.frames, other.frames),
         gamma=one.gamma or other.gamma,
@@ -235,6 +256,17 @@ def _is_apart(found: Region | None, marked: Region) -> bool:
     return separate_changes(Region.from_mask(found.mask() | marked.mask())) > separate_changes(marked)
 
 
+def _share_outside(first: Pixels, second: Pixels, found: Region | None, marked: Region) -> float:
+    """How much of the change the mask leaves out. A pixel counts by its difference, so a faint shadow counts little."""
+    from scipy import ndimage
+
+    if found is None:
+        return 0.0
+    inside = ndimage.maximum_filter(marked.mask(), 2 * _MASK_MARGIN_PX + 1)[found.window][found.crop]
+    before, after = (each[found.window][found.crop].astype(np.float32) for each in (first, second))
+    return float(np.average(~inside, weights=np.linalg.norm(after - before, axis=1)))
+
+
 def _is_inverted(changes: NDArray[np.bool_], marked: NDArray[np.bool_]) -> bool:
     """Whether the change fills most of the rest of the picture, and little of what is marked."""
     return bool(changes[marked].mean() < 0.5 < changes[~marked].mean())
@@ -244,22 +276,28 @@ def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpac
     one, other = _for_all(read_fully, (original, changed))
     first, second = one.pixels, other.pixels
     if first.shape != second.shape:
+        near = nearly_one_size(first.shape, second.shape)
         raise UserError(
             f"The pictures differ in size: {original} is {_size(first.shape)} and {changed} is {_size(second.shape)}. "
-            "Save both at one size."
+            + (_REGISTER if near else "Save both at one size.")
         )
     if max(first.shape) > MAX_SIDE_PX:
         raise UserError(f"{original} is {_size(first.shape)}, over the limit of {MAX_SIDE_PX} a side. Scale it down.")
     if np.array_equal(first, second):
         raise UserError(f"{original} and {changed} are identical. Replace one of them, or remove the pair.")
     found = find_region(first, second, space)
+    misalignment = ""
+    if alignment := find_alignment(first, second):
+        misalignment = f"The pictures are out of register: {alignment.describe()}, so every edge moves. {_REGISTER}"
     if mask is None:
+        if found is None and misalignment:
+            raise UserError(misalignment)
         if found is None:
             raise UserError(
                 f"{original} and {changed} differ only by faint noise, with no visible change. "
                 "Replace one of them, or give a mask."
             )
-        return _Examined(one, other, found, found, None)
+        return _Examined(one, other, found, found, None, misalignment)
     marked = read_mask(mask)
     if marked.shape != first.shape[:2]:
         raise UserError(
@@ -268,7 +306,7 @@ def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpac
     meant = ~marked if found is not None and _is_inverted(found.mask(), marked) else marked
     if np.array_equal(first[meant], second[meant]):
         raise UserError(f"Nothing changes inside the mask {mask}. Paint the change in white on black.")
-    return _Examined(one, other, Region.from_mask(meant), found, marked)
+    return _Examined(one, other, Region.from_mask(meant), found, marked, misalignment)
 
 
 def _size(shape: tuple[int, ...]) -> str:
@@ -277,6 +315,9 @@ def _size(shape: tuple[int, ...]) -> str:
 
 def _doubts(got: _Measurement) -> Iterator[str]:
     features = got.features
+    if got.misalignment:
+        yield got.misalignment
+        return  # all else follows from it
     if features.change_magnitude < FAINT_MAGNITUDE:
         yield f"The change is probably invisible: its magnitude is {features.change_magnitude:.2f}. Make it stronger."
     elif features.area_px < TINY_AREA_PX:
@@ -287,6 +328,11 @@ def _doubts(got: _Measurement) -> Iterator[str]:
         yield f"There are {got.changes} separate changes, and a click on any is a hit. If one is meant, undo the rest."
     if got.changes_outside_mask:
         yield "The pictures also differ far from the mask, where a click is a miss. Check that nothing shows there."
+    elif got.share_outside_mask > MAX_SHARE_OUTSIDE_MASK:
+        yield (
+            f"{got.share_outside_mask:.0%} of the change lies outside the mask, where a click may count as a miss. "
+            "Widen the mask, or remove it."
+        )
 
 
 def _unshown(got: _Measurement, grey: int) -> Iterator[str]:

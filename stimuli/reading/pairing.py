@@ -78,9 +78,22 @@ class _Name:
         return begins or self.text[end:].lstrip(")")[:1] in ("", "/")
 
 
-def match_files(files: Iterable[PurePath]) -> tuple[list[Match], list[PurePath]]:
-    """The pairs among files named relative to one folder, in natural order, and the files left over."""
-    names = sorted(map(_Name, files), key=lambda name: _natural(name.file.as_posix()))
+def words_of(name: str) -> Words:
+    return tuple(map(folded, _WORD.findall(name)))
+
+
+def is_named_mask(file: PurePath) -> bool:
+    return not _MASK_WORDS.isdisjoint(_Name(file).words)
+
+
+def match_files(
+    files: Iterable[PurePath], known: Iterable[Match] = (), *, numbers: bool = True
+) -> tuple[list[Match], list[PurePath]]:
+    """The pairs among files named relative to one folder, in natural order, and the files left over.
+
+    `known` are pairs that were found another way. Without `numbers`, x1 and x2 are two scenes.
+    """
+    names = sorted(map(_Name, files), key=lambda name: natural_key(name.file.as_posix()))
     index: dict[Words, list[PurePath]] = defaultdict(list)
     masks: dict[Words, list[PurePath]] = defaultdict(list)
     for name in names:
@@ -89,11 +102,11 @@ def match_files(files: Iterable[PurePath]) -> tuple[list[Match], list[PurePath]]
             masks[tuple(word for word in name.words if word not in _MASK_WORDS)].append(name.file)
 
     matches = _by_habits(names, _HABITS, index, []) or _two_folders(names)
-    matches = _by_habits(names, _NUMBER_HABITS, index, matches)
+    matches = _by_habits(names, _NUMBER_HABITS if numbers else (), index, matches) + list(known)
     used = _files_of(matches)
     matches = [match._replace(mask=_mask_of(match, masks, used)) for match in matches]
     used.update(match.mask for match in matches if match.mask)
-    return sorted(matches, key=lambda match: _natural(match.name)), [n.file for n in names if n.file not in used]
+    return sorted(matches, key=lambda match: natural_key(match.name)), [n.file for n in names if n.file not in used]
 
 
 def _files_of(matches: list[Match]) -> set[PurePath]:
@@ -111,7 +124,7 @@ def _by_habits(
     return matches
 
 
-def _natural(text: str) -> str:
+def natural_key(text: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), folded(text))
 
 

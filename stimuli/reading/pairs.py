@@ -148,8 +148,9 @@ class Locator:
                 part = _only(self._listing(found).get(folded(part), []), part)
             found /= part
         listing, name = self._listing(found), folded(written.name)
-        with_suffix = [file for suffix in SUFFIXES for file in listing.get(name + suffix, [])]
-        return found / _only(with_suffix or listing.get(name, []), written.name)
+        files = [file for file in listing.get(name, []) if (found / file).is_file()]
+        files = files or [file for suffix in SUFFIXES for file in listing.get(name + suffix, [])]
+        return found / _only(files, written.name)
 
 
 def _only(matches: list[str], otherwise: str) -> str:

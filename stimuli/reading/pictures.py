@@ -1,6 +1,7 @@
 """The one rule by which a file becomes 8-bit sRGB pixels, for the display and the features alike."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 Pixels = NDArray[np.uint8]
 
-FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp"})
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"})
 MAX_FILE_BYTES = 500_000_000
 MAX_PIXELS = 80_000_000
 BACKDROP_GREY = 128
@@ -46,23 +47,47 @@ def read_picture(path: Path) -> Pixels:
 
 
 def read_fully(path: Path) -> Reading:
-    from PIL import Image
-
     with _decoded(path) as image:
         profile = image.info.get("icc_profile")
         gamma = None if profile or "srgb" in image.info else image.info.get("gamma")
-        opened = image
-        image = _eight_bits(image, path)
-        alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
-        image = _in_srgb(image, profile, path)
-        if alpha is not None:
-            image = Image.composite(image, Image.new("RGB", image.size, (BACKDROP_GREY,) * 3), alpha)
         return Reading(
-            np.array(image),
-            transparent=alpha is not None and bool(np.asarray(alpha).min() < 255),
-            frames=_count_frames(opened),
+            *_flattened(image, profile, path),
+            frames=_count_frames(image),
             gamma=1 / gamma if gamma and abs(1 / gamma - _SRGB_GAMMA) > 0.1 else None,
         )
+
+
+def read_frames(path: Path) -> Iterator[Pixels]:
+    """Each frame or page, as `read_picture` gives the first."""
+    from PIL import ImageSequence
+
+    with _decoded(path) as image:
+        profile = image.info.get("icc_profile")
+        for frame in ImageSequence.Iterator(image):
+            if frame.width * frame.height > MAX_PIXELS:
+                raise UserError(f"{path} has a frame of over {MAX_PIXELS // 10**6} million pixels. Scale it down.")
+            yield _flattened(frame, profile, path)[0]
+
+
+def count_frames(path: Path) -> int:
+    """0 for a file that cannot be read."""
+    try:
+        with _decoded(path) as image:
+            return _count_frames(image)
+    except UserError:
+        return 0
+
+
+def _flattened(image: "Image", profile: bytes | None, path: Path) -> tuple[Pixels, bool]:
+    """The pixels, and whether any was transparent."""
+    from PIL import Image
+
+    image = _eight_bits(image, path)
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    image = _in_srgb(image, profile, path)
+    if alpha is not None:
+        image = Image.composite(image, Image.new("RGB", image.size, (BACKDROP_GREY,) * 3), alpha)
+    return np.array(image), alpha is not None and bool(np.asarray(alpha).min() < 255)
 
 
 @cache
@@ -151,10 +176,10 @@ def _decoded(path: Path) -> Iterator["Image"]:
     except Image.DecompressionBombError:
         raise UserError(too_large) from None
     except UnidentifiedImageError:
-        raise UserError(f"{path} is not a readable PNG, JPEG, TIFF, BMP or WebP picture. {_SAVE_AGAIN}") from None
+        raise UserError(f"{path} is not a readable PNG, JPEG, TIFF, BMP, WebP or GIF picture. {_SAVE_AGAIN}") from None
     except PermissionError:
         raise UserError(f"{path} may not be read. Check its permissions.") from None
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three
+    except (OSError, SyntaxError, ValueError, IndexError, struct.error) as error:  # Pillow's decoders raise them all
         raise UserError(f"{path} is damaged ({error}). Copy or save it again.") from None
 
 

@@ -40,7 +40,7 @@ _SHAPES = (
 )
 _TWO_NUMBERS = re.compile(r"[\[(]?\s*(-?\d*\.?\d+)\s*[,; ]\s*(-?\d*\.?\d+)\s*[\])]?")
 _MIN_OVERLAP = 0.02  # intersection over union; a generous circle round a thin object has little more
-_MAX_TARGET_SHARE = 0.6  # of the picture: beyond it, a width and a height are the picture's own
+_MAX_TARGET_SHARE = 0.6  # of the picture: a larger target covers the change by chance
 
 TARGET_COLUMNS = tuple(_SPELLINGS)
 
@@ -154,7 +154,10 @@ def _target(row: Row, names: Mapping[str, str]) -> Target | None:
 
 
 def find_coordinates(examples: Sequence[tuple[Target, Region]]) -> Coordinates | None:
-    """The reading under which the targets best cover their changes, if most of them then do."""
+    """The reading under which the targets best cover their changes, if most of them then do.
+
+    A width and a height that are the picture's own are no target.
+    """
     changes = [region.mask() for _, region in examples]
 
     def overlaps(coordinates: Coordinates) -> list[float]:
@@ -164,7 +167,7 @@ def find_coordinates(examples: Sequence[tuple[Target, Region]]) -> Coordinates |
             for mask, change in zip(masks, changes, strict=True)
         ]
 
-    if not examples:
+    if not examples or all(target[2:4] == (region.width, region.height) for target, region in examples):
         return None
     scored = [(overlaps(each), each) for each in _COORDINATES]
     found, best = max(scored, key=lambda both: np.sqrt(both[0]).sum())

@@ -70,3 +70,31 @@ def test_a_list_of_trials_gives_each_pair_once(lab):
     pairs, _, notes = read_conditions(table, TableOptions())
     assert [pair.name for pair in pairs] == ["v0_y", "v1_y", "v2_y"]
     assert "no picture: 3, 6, 9" in notes[1] and "repeating a pair: 4, 7, 10" in notes[2]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "shape", "words"),
+    [
+        ("x,y,radius", lambda x, y: (x, y, 15), "circle", "top left"),
+        ("targetX,targetY,diameter", lambda x, y: (x - 80, 60 - y, 30), "circle", "y upwards"),
+        ("pos,radius", lambda x, y: (f'"[{(x - 80) / 120}, {(60 - y) / 120}]"', 0.125), "circle", "heights"),
+        ("x,y,w,h", lambda x, y: (x - 15, y - 15, 30, 30), "square", "at the top left corner"),
+        ("x,y,width,height", lambda x, y: (x, y, 30, 30), "square", "at the centre"),
+        ("x1,y1,x2,y2", lambda x, y: ((x - 15) / 160, (y - 15) / 120, (x + 15) / 160, (y + 15) / 120), "square", "sha"),
+    ],
+)
+def test_targets_become_masks_in_whatever_coordinates_fit_the_changes(lab, header, cells, shape, words):
+    rows = [f"v{at}_x.png,v{at}_y.png," + ",".join(map(str, cells(b[0] + 10, b[1] + 10))) for at, b in enumerate(BOXES)]
+    (lab / "t.csv").write_text("\n".join([f"original,changed,{header}", *rows]))
+    made = create_study(lab / "study", source=lab / "t.csv")
+    assert words in made.notes[1] and len(made.notes) == 2
+    for stimulus, (left, top, right, bottom) in zip(made.study.stimuli(), BOXES, strict=True):
+        assert stimulus.region.box == (left - 5, top - 5, right + 5, bottom + 5)
+        assert stimulus.region.area_px == pytest.approx({"circle": 707, "square": 900}[shape], rel=0.02)
+
+
+@pytest.mark.parametrize(("header", "cells"), [("x,y,r", "900,700,20"), ("x,y,width,height", "0,0,160,120")])
+def test_targets_that_miss_the_changes_are_not_used(lab, header, cells):
+    table = listing(lab, f"original,changed,{header}", "v{0}_x.png,v{0}_y.png," + cells)
+    made = create_study(lab / "study", source=table)
+    assert [each.region.box for each in made.study.stimuli()] == BOXES and "do not lie on the changes" in made.notes[1]

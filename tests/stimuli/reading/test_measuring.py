@@ -70,7 +70,7 @@ def test_a_mask_replaces_the_region_and_alters_the_fingerprint(tmp_path, measure
     masked = save_pair(tmp_path, "x", scene(0), changed, mask=mask_of((35, 25, 65, 55)))
     (with_mask,), (problem,) = measure(masked)
     assert with_mask.region.box == (35, 25, 65, 55) and "far from the mask" in problem.text
-    assert not measure(save_pair(tmp_path, "y", scene(0), mask=mask_of((35, 25, 55, 45)))).problems
+    assert not measure(save_pair(tmp_path, "y", scene(0), mask=mask_of((35, 25, 59, 49)))).problems
     assert with_mask.fingerprint != measure(replace(masked, mask=None)).stimuli[0].fingerprint
 
 
