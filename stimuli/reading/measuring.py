@@ -38,7 +38,7 @@ TINY_AREA_PX = 16
 HUGE_AREA_FRACTION = 0.5
 MAX_SHARE_OUTSIDE_MASK = 0.15
 _MASK_MARGIN_PX = 2
-_REGISTER = "`flickerlab init NEW --from STUDY` makes a study in which they are registered and trimmed."
+_REGISTER = "flickerlab init NEW --from FOLDER registers and trims them, from a study or any other folder."
 
 
 @dataclass(frozen=True)

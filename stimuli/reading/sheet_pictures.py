@@ -46,7 +46,7 @@ def draw_pictures(stimulus: Stimulus, stem: Path) -> None:
     for row, picture in enumerate(pictures):
         close_up = ImageOps.pad(picture.crop(box), (_CLOSE_UP_PX - 2,) * 2, color=_GREY)
         strip.paste(ImageOps.expand(close_up, 1, "white"), (2 * width, row * _CLOSE_UP_PX))
-        picture.thumbnail(_FLICKER_PX, Image.Resampling.BOX)
+        picture.thumbnail(_FLICKER_PX, Image.Resampling.HAMMING)
     for image, ending in zip((strip, *pictures), ENDINGS, strict=True):
         with replacing(stem.with_name(stem.name + ending)) as draft:
             image.save(draft, quality=85, subsampling=0)
@@ -66,7 +66,9 @@ def _difference(original: Pixels, changed: Pixels, inside: Mask) -> "Image":
     levels = _scaled(
         np.maximum(np.maximum(steps[..., 0], steps[..., 1]), steps[..., 2]), (inside.shape[1], inside.shape[0])
     )
-    gain = int(np.clip(255 / max(float(levels.max()), 1), _MIN_GAIN, _MAX_GAIN))
+    # A faint change is made bright, as far as the noise around it stays dim.
+    change, noise = np.median(levels[inside]), np.quantile(np.where(inside, 0, levels)[::3, ::3], 0.9)
+    gain = int(np.clip(255 / max(float(change), 4 * float(noise), 1), _MIN_GAIN, _MAX_GAIN))
     shades = np.minimum(levels * gain, 255)[..., None] * np.where(inside[..., None], 1, _OUTSIDE_TINT)
     image = Image.fromarray(shades.astype(np.uint8))
     # In the corner that is farther from the change.
