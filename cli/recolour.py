@@ -6,17 +6,28 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, Overrides, open_study, report, size_of
+from .common import Json, Overrides, open_study, report, say, size_of
 
 
 def recolour(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A scene: an SVG or a bitmap.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write NAME.png and NAME_changed.png.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the pair and its preview.")],
     magnitude: Annotated[
         float | None, typer.Option(metavar="M", help="The colour difference; 1 is just visible.  [default: 7]")
     ] = None,
+    hue: Annotated[
+        str | None, typer.Option(metavar="NAME|DEGREES", help="The new hue: red, blue, ... or 0 to 360 from red.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the object, and fill its place.")] = False,
     point: Annotated[
-        str | None, typer.Option(metavar="X,Y", help="Change the object at this pixel, from the top left.")
+        list[str] | None,
+        typer.Option(metavar="X,Y", help="Change the object at this pixel, from the top left. May be repeated."),
+    ] = None,
+    outside: Annotated[
+        list[str] | None, typer.Option(metavar="X,Y", help="A pixel that is not in the object. May be repeated.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="Change the object in this box.")
     ] = None,
     mask: Annotated[Path | None, typer.Option(metavar="FILE", help="Change what this mask marks.")] = None,
     area: Annotated[
@@ -36,12 +47,20 @@ def recolour(
         typer.Option(metavar="WIDTHxHEIGHT", help="Fit the scene in this size.  [default for an SVG: 1280x800]"),
     ] = None,
     colour_table: Annotated[Path | None, typer.Option(metavar="FILE", help="The authors' LAB2000HL.mat.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another hue, and perhaps object.")] = 0,
+    selection_model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            envvar="FLICKERLAB_SELECTION_MODEL",
+            help="A folder with Segment Anything, which selects in photographs.  [default: downloaded once, 375 MB]",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another hue or fill, or object.")] = 0,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite an earlier pair of this name.")] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Make a pair from one scene, by changing the colour of one object."""
+    """Make a pair from one scene, by recolouring or removing one object."""
     from msgspec.structs import asdict
 
     from ..model.colour_space import load_colour_space
@@ -49,7 +68,11 @@ def recolour(
 
     wish = Wish(
         magnitude=magnitude,
-        point=None if point is None else _point(point),
+        hue_deg=None if hue is None else _hue(hue),
+        remove=remove,
+        more_points=[_point("--point", each) for each in point or ()],
+        outside=[_point("--outside", each) for each in outside or ()],
+        box=None if box is None else _box(box),
         mask=mask,
         area_fraction=None if area is None else area / 100,
         eccentricity=eccentricity,
@@ -61,13 +84,26 @@ def recolour(
     if study:
         opened = open_study(study, overrides)
         space, model = space if colour_table else opened.space, opened.fit()
-    made = recolour_scene(image, out, wish, space=space, fit=model, within=size_of(fit), seed=seed, replace=replace)
+    made = recolour_scene(
+        image,
+        out,
+        wish,
+        space=space,
+        fit=model,
+        within=size_of(fit),
+        seed=seed,
+        replace=replace,
+        selection_model=selection_model,
+    )
+    for warning in made.warnings:
+        say(f"Warning: {warning}")
     found, predicted = made.features, made.prediction
     report(
-        {"original": made.original, "changed": made.changed, "is_prior": made.is_prior}
+        {"original": made.original, "changed": made.changed, "preview": made.preview, "is_prior": made.is_prior}
+        | {"warnings": made.warnings, "fill_may_show": made.fill_may_show}
         | asdict(found)
         | asdict(predicted),
-        f"Wrote {made.original} and {made.changed}.\n"
+        f"Wrote {made.original} and {made.changed}. Check the outline in {made.preview}.\n"
         f"The change is at {found.centre[0]:.0f}, {found.centre[1]:.0f}: magnitude {found.change_magnitude:.2f}, "
         f"{found.area_fraction:.2%} of the picture, eccentricity {found.eccentricity:.2f}.\n"
         f"Predicted time {predicted.predicted_s:.1f} s "
@@ -77,9 +113,26 @@ def recolour(
     )
 
 
-def _point(text: str) -> tuple[float, float]:
+def _point(option: str, text: str) -> tuple[float, float]:
     try:
         x, y = map(float, text.split(","))
     except ValueError:
-        raise UserError(f"--point {text}: give two numbers of pixels, such as 640,400.") from None
+        raise UserError(f"{option} {text}: give two numbers of pixels, such as 640,400.") from None
     return x, y
+
+
+def _box(text: str) -> tuple[float, float, float, float]:
+    try:
+        left, top, right, bottom = map(float, text.split(","))
+    except ValueError:
+        raise UserError(f"--box {text}: give its left, top, right and bottom, such as 600,350,700,480.") from None
+    return left, top, right, bottom
+
+
+def _hue(text: str) -> float:
+    from ..stimuli.making.changes import HUES
+
+    try:
+        return float(HUES.get(text.lower(), text))
+    except ValueError:
+        raise UserError(f"--hue {text}: give degrees from 0 to 360, or one of {', '.join(HUES)}.") from None

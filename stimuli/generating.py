@@ -16,7 +16,7 @@ from ..model.clutter import edge_density
 from ..model.colour_space import ColourSpace
 from ..progress import Progress, silent
 from .making.cartoon.scenes import SETTINGS, draw_scene
-from .making.colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
+from .making.colour_step import MAGNITUDES, OutOfReach, check_magnitude, first_in_reach, recolour
 from .making.objects import Scene
 from .making.objects_svg import SvgScene
 from .making.planning import AREAS, Change, Range, Survey, plan_changes
@@ -44,7 +44,7 @@ class _Source(Protocol):
         """Columns for the table of pairs."""
 
     def open(self, pixels: Pixels | None = None) -> Scene:
-        """The scene; given its pixels from an earlier time, it is not rendered again."""
+        """The scene; given its pixels from an earlier time, it need not be rendered again."""
 
 
 @dataclass(frozen=True)
@@ -197,15 +197,15 @@ def _survey(source: _Source, pair: Pair) -> Survey:
     objects = [each for each in scene.objects() if each.distinct]
     if not objects:
         raise UserError(f"No distinct object was found in the scene {source.name}. Take it out of the folder.")
-    write_picture(pair.original, scene.pixels)
+    write_picture(pair.original, scene.pixels, transparent=scene.transparent)
     return Survey(edge_density(scene.pixels), objects)
 
 
 def _change(source: _Source, pair: Pair, change: Change, space: ColourSpace, seed: int) -> None:
     scene = source.open(read_picture(pair.original))
-    coverages = map(scene.coverage, change.objects)
+    coverages, rng = map(scene.coverage, change.objects), Random(f"{seed}/{pair.name}")
     try:
-        changed = recolour_one(scene.pixels, coverages, change.magnitude, space, Random(f"{seed}/{pair.name}"))
+        changed = first_in_reach(lambda each: recolour(scene.pixels, each, change.magnitude, space, rng), coverages)
     except OutOfReach as error:
         raise UserError(f"Scene {source.name}: {error}") from None
-    write_picture(pair.changed, changed)
+    write_picture(pair.changed, changed, transparent=scene.transparent)

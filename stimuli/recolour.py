@@ -1,7 +1,7 @@
 """Making a pair from one scene of the user's."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -15,38 +15,58 @@ from ..model.colour_space import ColourSpace
 from ..model.difficulty import Fit, PairInfo, Prediction, prior
 from ..model.features import Features, compute_features
 from ..model.region import Region
-from .making.colour_step import MAGNITUDES, OutOfReach, check_magnitude, recolour_one
+from .making.changes import Changed, recoloured, removed
+from .making.colour_step import MAGNITUDES, OutOfReach, check_magnitude, first_in_reach
 from .making.objects import Coverage, Scene, SceneObject
 from .making.objects_bitmap import coverage_within
+from .making.preview import preview
 from .making.scene_files import open_scene
-from .reading.pictures import Pixels, read_mask, write_picture
+from .making.selecting import Box, Point, Prompt, Selection, Selector, grown
+from .reading.pictures import BACKDROP_GREY, read_mask, write_picture
 
-DEFAULT_MAGNITUDE = 7  # the mean in the change-blindness paper
 DEFAULT_AREA_FRACTION = 0.005
 TIME_TOLERANCE = 0.1
 
-_MISSED_BY_PX = 6  # on the map: a point on an outline means the object inside it
 _OBJECTS_TIMED = 8
 _HALVINGS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Wish:
-    """Which object to change, and by how much. What is left out is chosen."""
+    """Which object to change, and how. What is left out is chosen.
+
+    `more_points` are in the object as `point` is, and `outside` are not. `hue_deg` is on the HSV colour wheel.
+    """
 
     magnitude: float | None = None
-    point: tuple[float, float] | None = None
+    hue_deg: float | None = None
+    remove: bool = False
+    point: Point | None = None
+    more_points: Sequence[Point] = ()
+    outside: Sequence[Point] = ()
+    box: Box | None = None
     mask: Path | None = None
     area_fraction: float | None = None
     eccentricity: float | None = None
     time_s: float | None = None
 
+    @property
+    def prompt(self) -> Prompt | None:
+        points = [*filter(None, [self.point]), *self.more_points]
+        return Prompt(points, self.outside, self.box) if points or self.outside or self.box else None
+
     def __post_init__(self) -> None:
         automatic = self.area_fraction is not None or self.eccentricity is not None
-        if (self.point is not None) + (self.mask is not None) + automatic > 1:
-            raise UserError("Choose the object in one way: by a point, by a mask, or by size and eccentricity.")
+        if (self.prompt is not None) + (self.mask is not None) + automatic > 1:
+            raise UserError("Choose the object in one way: by points or a box, by a mask, or by size and eccentricity.")
+        if self.remove and not (self.prompt or self.mask):
+            raise UserError("Say which object to remove: give a point in it, a box around it, or a mask.")
+        if self.remove and (self.magnitude, self.hue_deg, self.time_s) != (None, None, None):
+            raise UserError("A removal has no magnitude, hue or time to choose. Leave them out.")
         if self.magnitude is not None:
             check_magnitude(self.magnitude)
+        if self.hue_deg is not None and not 0 <= self.hue_deg <= 360:
+            raise UserError("A hue runs from 0 (red) through 120 (green) and 240 (blue) to 360. Give one of those.")
         if self.area_fraction is not None and not 0 < self.area_fraction <= 1:
             raise UserError("An object's size is a share of the picture. Give one above 0 and up to 100%.")
         if self.eccentricity is not None and not 0 <= self.eccentricity <= 1:
@@ -64,16 +84,20 @@ class Recoloured:
     features: Features
     prediction: Prediction
     is_prior: bool
+    preview: Path
+    warnings: list[str]
+    fill_may_show: bool
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    pixels: Pixels
+    changed: Changed
+    region: Region
     features: Features
     prediction: Prediction
 
 
-_Maker = Callable[[Iterable[Coverage], float], _Attempt]
+_Maker = Callable[[Coverage, float | None], _Attempt]
 
 
 def recolour_scene(
@@ -86,72 +110,79 @@ def recolour_scene(
     within: tuple[int, int] | None = None,
     seed: int = 0,
     replace: bool = False,
+    selection_model: Path | None = None,
 ) -> Recoloured:
-    """Write `<stem>.png` and `<stem>_changed.png` in the folder `out`, fitted `within` a size if one is given."""
+    """Write `<stem>.png`, `<stem>_changed.png` and `<stem>_preview.png` in the folder `out`.
+
+    The pair is fitted `within` a size if one is given. `selection_model` is a folder, in place of the published model.
+    """
     fit = fit or prior()
-    original, changed = out / f"{image.stem}.png", out / f"{image.stem}_changed.png"
+    files = original, changed, outlined = [out / f"{image.stem}{end}.png" for end in ("", "_changed", "_preview")]
     scene = open_scene(image, within)
-    _check_free(image, original, changed, replace)
+    _check_free(image, files, replace)
 
-    def attempt(coverages: Iterable[Coverage], magnitude: float) -> _Attempt:
-        pixels = recolour_one(scene.pixels, coverages, magnitude, space, Random(seed))
-        region = Region.from_mask((pixels != scene.pixels).any(axis=2))
-        features = compute_features(scene.pixels, pixels, region, space)
-        return _Attempt(pixels, features, fit.predict([PairInfo("", features)])[0])
+    def measured(change: Changed) -> _Attempt:
+        region = Region.from_mask((change.pixels != scene.pixels).any(axis=2))
+        features = compute_features(scene.pixels, change.pixels, region, space)
+        return _Attempt(change, region, features, fit.predict([PairInfo("", features)])[0])
 
-    coverages = _coverages(scene, image, wish, Random(seed))
-    if wish.time_s is None:
-        made = attempt(coverages, wish.magnitude or DEFAULT_MAGNITUDE)
+    def attempt(coverage: Coverage, magnitude: float | None) -> _Attempt:
+        return measured(recoloured(scene.pixels, coverage, magnitude, wish.hue_deg, space, seed))
+
+    selector = Selector(scene, selection_model)
+    chosen = _chosen(selector, wish)
+    if chosen and wish.remove:
+        made = measured(removed(scene.pixels, chosen.mask if wish.mask else grown(chosen.mask), seed))
     else:
-        made = _timed(attempt, coverages, wish.time_s, wish.magnitude, fit)
+        coverages = iter([chosen.coverage]) if chosen else _suitable(scene, image, wish, Random(seed))
+        if wish.time_s is None:
+            made = first_in_reach(lambda coverage: attempt(coverage, wish.magnitude), coverages)
+        else:
+            made = _timed(attempt, coverages, wish.time_s, wish.magnitude, fit)
     try:
-        write_picture(original, scene.pixels)
-        write_picture(changed, made.pixels)
+        write_picture(original, scene.pixels, transparent=scene.transparent)
+        write_picture(changed, made.changed.pixels, transparent=scene.transparent)
+        write_picture(outlined, preview(scene.pixels, made.changed.pixels, made.region))
     except OSError as error:
         raise UserError(f"The pair cannot be written in {out} ({error.strerror}). Choose another folder.") from None
-    return Recoloured(original, changed, made.features, made.prediction, fit.is_prior)
+    clear = f"{image} has transparent parts. They stay so, and are shown and measured as grey {BACKDROP_GREY}."
+    warnings = [*selector.notes, *made.changed.warnings, *[clear] * scene.transparent]
+    return Recoloured(
+        original, changed, made.features, made.prediction, fit.is_prior, outlined, warnings, made.changed.fill_may_show
+    )
 
 
-def _check_free(image: Path, original: Path, changed: Path, replace: bool) -> None:
-    if original.exists() and original.samefile(image):
+def _check_free(image: Path, files: Sequence[Path], replace: bool) -> None:
+    taken = [file for file in files if file.exists()]
+    if any(file.samefile(image) for file in taken):
         raise UserError(f"{image} would be overwritten. Write the pair to another folder.")
-    if not replace and (taken := next((file for file in (original, changed) if file.exists()), None)):
-        raise UserError(f"{taken} exists already. Write the pair to another folder, or ask to replace it (--replace).")
+    if taken and not replace:
+        raise UserError(
+            f"{taken[0]} exists already. Write the pair to another folder, or ask to replace it (--replace)."
+        )
 
 
-def _coverages(scene: Scene, image: Path, wish: Wish, rng: Random) -> Iterator[Coverage]:
+def _chosen(selector: Selector, wish: Wish) -> Selection | None:
+    """The object that the user named, if any."""
+    if wish.prompt:
+        return selector.select(wish.prompt, whole=wish.remove)
+    if not wish.mask:
+        return None
+    pixels, mask = selector.scene.pixels, read_mask(wish.mask)
+    if mask.shape != pixels.shape[:2]:
+        raise UserError(
+            f"The mask {wish.mask} is {mask.shape[1]}×{mask.shape[0]}, the scene {pixels.shape[1]}×{pixels.shape[0]}. "
+            "Save it at the scene's size."
+        )
+    return Selection(mask, coverage_within(pixels, mask))
+
+
+def _suitable(scene: Scene, image: Path, wish: Wish, rng: Random) -> Iterator[Coverage]:
     """The objects that suit the wish, best first."""
-    height, width, _ = scene.pixels.shape
-    if wish.mask:
-        mask = read_mask(wish.mask)
-        if mask.shape != (height, width):
-            raise UserError(
-                f"The mask {wish.mask} is {mask.shape[1]}×{mask.shape[0]}, the scene {width}×{height}. "
-                "Save it at the scene's size."
-            )
-        return iter([coverage_within(scene.pixels, mask)])
-    if wish.point:
-        x, y = wish.point
-        if not (0 <= x < width and 0 <= y < height):
-            raise UserError(f"The point {x:g}, {y:g} is outside {image}, which is {width}×{height}. Give one inside.")
-        target = _at(scene.objects(), (x + 0.5) / width, (y + 0.5) / height)
-        if target is None:
-            raise UserError(f"No object was found at {x:g}, {y:g} in {image}. Point well inside one, or give a mask.")
-        return iter([scene.coverage(target)])
     objects = [each for each in scene.objects() if each.distinct]
     if not objects:
         raise UserError(f"No distinct object was found in {image}. Choose one by a point or a mask.")
     return map(scene.coverage, _ranked(objects, wish, rng))
-
-
-def _at(objects: Sequence[SceneObject], across: float, down: float) -> SceneObject | None:
-    def distance(each: SceneObject) -> float:
-        region = each.region
-        away = region.distance_px(across * region.width - 0.5, down * region.height - 0.5)
-        return away if each.solid else away + _MISSED_BY_PX / 2
-
-    nearest = min(objects, key=distance, default=None)
-    return nearest if nearest and distance(nearest) <= _MISSED_BY_PX else None
 
 
 def _ranked(objects: Sequence[SceneObject], wish: Wish, rng: Random) -> list[SceneObject]:
@@ -177,7 +208,7 @@ def _timed(
     times_s: list[float] = []
     for coverage in islice(coverages, _OBJECTS_TIMED):
         with suppress(OutOfReach):
-            tried = [attempt([coverage], magnitude)] if magnitude else _bisection(attempt, coverage, time_s)
+            tried = [attempt(coverage, magnitude)] if magnitude else _bisection(attempt, coverage, time_s)
             times_s += [each.prediction.predicted_s for each in tried]
             best = min(tried, key=lambda each: abs(each.prediction.predicted_s - time_s))
             if abs(best.prediction.predicted_s / time_s - 1) <= TIME_TOLERANCE:
@@ -193,10 +224,10 @@ def _timed(
 def _bisection(attempt: _Maker, coverage: Coverage, time_s: float) -> list[_Attempt]:
     """Both ends of the range of magnitudes and, if the wanted time lies between theirs, steps towards it."""
     low, high = MAGNITUDES
-    tried = [attempt([coverage], low), attempt([coverage], high)]
+    tried = [attempt(coverage, low), attempt(coverage, high)]
     slower_at_low, slower_at_high = (each.prediction.predicted_s > time_s for each in tried)
     for _ in range(_HALVINGS if slower_at_low != slower_at_high else 0):
         middle = math.sqrt(low * high)
-        tried.append(attempt([coverage], middle))
+        tried.append(attempt(coverage, middle))
         low, high = (middle, high) if (tried[-1].prediction.predicted_s > time_s) == slower_at_low else (low, middle)
     return tried

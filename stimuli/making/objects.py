@@ -36,6 +36,7 @@ class SceneObject:
     packed_region: bytes
     area_fraction: float
     eccentricity: float
+    on_left: bool
     solid: bool  # not just a line
     distinct: bool  # solid, compact, and seen to end where the map says: fit to be chosen automatically
 
@@ -69,6 +70,10 @@ class Scene(Protocol):
 
     @property
     def pixels(self) -> Pixels: ...
+
+    @property
+    def transparent(self) -> bool:
+        """Whether the backdrop's grey in `pixels` stands for clear parts of the file."""
 
     def objects(self) -> list[SceneObject]: ...
 
@@ -179,6 +184,7 @@ def objects_on(
                     packed_region=region.to_bytes(),
                     area_fraction=share,
                     eccentricity=math.dist(region.centre, (width / 2, height / 2)) / (diagonal / 2),
+                    on_left=region.centre[0] < (width - 1) / 2,
                     solid=bool(solid[label]),
                     distinct=bool(solid[label] and clear[label] and compact and share <= MAX_AREA_FRACTION),
                 )

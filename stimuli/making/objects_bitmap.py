@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.region import bounds
-from ..reading.pictures import Pixels
+from ..reading.pictures import BACKDROP_GREY, Pixels
 from .objects import Coverage, Labels, SceneObject, edge_shares, join_shades, joined, objects_on, shrunk
 from .objects_tree import edge_strength, lasting_regions
 
@@ -20,8 +20,8 @@ _NOISE_LEVELS = 10
 
 
 class BitmapScene:
-    def __init__(self, pixels: Pixels) -> None:
-        self.pixels = pixels
+    def __init__(self, pixels: Pixels, *, transparent: bool = False) -> None:
+        self.pixels, self.transparent = pixels, transparent
 
     def objects(self) -> list[SceneObject]:
         from scipy import ndimage
@@ -31,6 +31,9 @@ class BitmapScene:
         patches = _join_flat(lasting_regions(strength), small)
         count = patches.max() + 1
         labels = join_shades(patches, small, kin=np.zeros(count, np.intp))
+        if self.transparent:  # a hole is no object
+            clear_px = np.bincount(labels[(small == BACKDROP_GREY).all(axis=2)], minlength=count)
+            labels[(clear_px > np.bincount(labels.ravel(), minlength=count) / 2)[labels]] = 0
         grain = np.zeros(count)
         present = np.unique(labels)
         grain[present] = ndimage.median(strength, labels, present)
@@ -52,11 +55,14 @@ class BitmapScene:
         return coverage
 
 
-def coverage_within(pixels: Pixels, mask: NDArray[np.bool_]) -> Coverage:
-    """A user's mask, softened where its rim is a blend with what lies beyond, and 0 outside it."""
-    rows, columns = (slice(max(span.start - 3, 0), span.stop + 3) for span in bounds(mask))
+def coverage_within(pixels: Pixels, mask: NDArray[np.bool_], core: NDArray[np.bool_] | None = None) -> Coverage:
+    """A mask, softened where its rim is a blend with what lies beyond, and 0 outside it.
+
+    `core` is the object's own outline, where the mask was drawn wider than that.
+    """
+    window = tuple(slice(max(span.start - 3, 0), span.stop + 3) for span in bounds(mask))
     coverage = np.zeros(mask.shape, np.uint8)
-    coverage[rows, columns] = _matte(pixels[rows, columns], mask[rows, columns], 1) * mask[rows, columns]
+    coverage[window] = _matte(pixels[window], (mask if core is None else core)[window], 1) * mask[window]
     return coverage
 
 

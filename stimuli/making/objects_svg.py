@@ -49,6 +49,8 @@ _LAYER_SHAPES = 150
 
 
 class SvgScene:
+    transparent = False  # it is drawn on white
+
     def __init__(self, drawing: Drawing, pixels: Pixels) -> None:
         """`pixels` is the drawing as rendered."""
         self.pixels = pixels

@@ -1,7 +1,7 @@
 """Planning a set: which object of each scene changes, and by how much.
 
-Scenes come with their clutter, and objects with their size and eccentricity, so no factor but magnitude can be set
-freely. Each scene in turn takes the object that best evens out the set and uncouples its factors, until none would
+Scenes come with their clutter, and objects with their size, eccentricity and side, so no factor but magnitude can be
+set freely. Each scene in turn takes the object that best evens out the set and uncouples its factors, until none would
 change. Magnitudes are then dealt out, and swapped until they are uncorrelated with the rest.
 """
 
@@ -41,7 +41,7 @@ class Change:
 
 
 def plan_changes(surveys: Sequence[Survey], magnitudes: Range, areas: Range, rng: Random) -> list[Change]:
-    """Magnitude and size are spread evenly on log scales, and eccentricity on a plain one."""
+    """Magnitude and size are spread evenly on log scales, and eccentricity on a plain one. Half are on the left."""
     offers = [_within(survey.objects, areas) for survey in surveys]
     options = [_factors(objects, survey.clutter, areas) for objects, survey in zip(offers, surveys, strict=True)]
     picks = [rng.randrange(len(rows)) for rows in options]
@@ -57,7 +57,10 @@ def plan_changes(surveys: Sequence[Survey], magnitudes: Range, areas: Range, rng
             break
     dealt = _deal(np.geomspace(*magnitudes, len(surveys)), chosen, rng)
     return [
-        Change([objects[at] for at in np.hypot(*(rows - row)[:, :2].T).argsort(kind="stable")], float(magnitude))
+        Change(
+            [objects[at] for at in np.linalg.norm((rows - row)[:, [0, 1, 4]], axis=1).argsort(kind="stable")],
+            float(magnitude),
+        )
         for objects, rows, row, magnitude in zip(offers, options, chosen, dealt, strict=True)
     ]
 
@@ -67,11 +70,11 @@ def _within(objects: Sequence[SceneObject], areas: Range) -> Sequence[SceneObjec
 
 
 def _factors(objects: Sequence[SceneObject], clutter: float, areas: Range) -> Floats:
-    """A row for each object: log size and eccentricity, 0 to 1 over their ranges, then clutter and plain size."""
+    """A row for each object: log size and eccentricity, 0 to 1 over their ranges, then clutter, plain size and side."""
     area, eccentricity = np.array([(each.area_fraction, each.eccentricity) for each in objects]).T
     size = np.log(area / areas[0]) / max(np.log(areas[1] / areas[0]), 0.1)
     place = (eccentricity - ECCENTRICITIES[0]) / (ECCENTRICITIES[1] - ECCENTRICITIES[0])
-    return np.column_stack([size, place, np.full(len(objects), clutter), area])
+    return np.column_stack([size, place, np.full(len(objects), clutter), area, [each.on_left for each in objects]])
 
 
 def _standardised(values: Floats) -> Floats:
@@ -86,8 +89,9 @@ def _imbalance(sets: Floats) -> Floats:
     count = sets.shape[1]
     even = (np.arange(count)[:, None] + 0.5) / count
     cost: Floats = ((np.sort(sets[..., :2], axis=1) - even) ** 2).mean(axis=1).sum(axis=1)
+    cost += (sets[..., 4].mean(axis=1) - 0.5) ** 2
     scores = _standardised(sets)
-    for first, second in combinations(range(4), 2):
+    for first, second in combinations(range(5), 2):
         if (first, second) != (0, 3):  # both are size
             cost += _CORRELATION_WEIGHT * (scores[..., first] * scores[..., second]).sum(axis=1) ** 2
     return cost

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import UserError
 from ..reading.pairs import MAX_NAME_LENGTH, MAX_PAIRS, folded
-from ..reading.pictures import SUFFIXES, Pixels, read_picture
+from ..reading.pictures import SUFFIXES, Pixels, read_fully
 from .objects import Scene
 from .objects_bitmap import BitmapScene
 from .objects_svg import SvgScene
@@ -16,12 +16,13 @@ SIZE = (1280, 800)
 
 
 def open_scene(path: Path, within: tuple[int, int] | None = None, pixels: Pixels | None = None) -> Scene:
-    """An SVG is drawn to fit `within`, or `SIZE`; a bitmap is only scaled down. Given `pixels`, neither is done."""
+    """An SVG is drawn to fit `within`, or `SIZE`, unless its `pixels` are given. A bitmap is only scaled down."""
     if path.suffix.lower() != ".svg":
-        return BitmapScene(_bitmap(path, within) if pixels is None else pixels)
+        return _bitmap(path, within)
     drawing = read_svg(path)
     if pixels is None:
         pixels = drawing.render(drawing.fitted(*(within or SIZE)))
+    _check_not_blank(pixels, path, "Export it as a PNG from the program that made it.")
     return BitmapScene(pixels) if drawing.has_bitmaps else SvgScene(drawing, pixels)
 
 
@@ -51,12 +52,17 @@ def scene_files(folder: Path) -> dict[str, Path]:
     return named
 
 
-def _bitmap(path: Path, within: tuple[int, int] | None) -> Pixels:
+def _bitmap(path: Path, within: tuple[int, int] | None) -> BitmapScene:
     from PIL import Image
 
-    pixels = read_picture(path)
-    if within is None:
-        return pixels
-    image = Image.fromarray(pixels)
-    image.thumbnail(within, Image.Resampling.LANCZOS, reducing_gap=None)
-    return np.array(image)
+    reading = read_fully(path)
+    image = Image.fromarray(reading.pixels)
+    if within:
+        image.thumbnail(within, Image.Resampling.LANCZOS, reducing_gap=None)
+    _check_not_blank(pixels := np.array(image), path, "Use another picture.")
+    return BitmapScene(pixels, transparent=reading.transparent)
+
+
+def _check_not_blank(pixels: Pixels, path: Path, remedy: str) -> None:
+    if (pixels == pixels[0, 0]).all():
+        raise UserError(f"No distinct object is in {path}: it comes out blank, all in one colour. {remedy}")

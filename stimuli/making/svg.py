@@ -9,7 +9,7 @@ import io
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +35,7 @@ _HREFS = ("href", "{http://www.w3.org/1999/xlink}href")
 _LOCAL_URL = re.compile(r"""url\(\s*['"]?#([^)'"\s]+)""")
 _EMBEDDED = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp);base64,(.*)", re.DOTALL)
 _LENGTH = re.compile(r"\s*([\d.]+(?:e[+-]?\d+)?)\s*(px|pt|pc|mm|cm|in|)\s*")
+_CLIP_ATTRIBUTES = ("clip-rule", "clip-path", "visibility", "font-size", "font-weight", "text-anchor")
 _PX_PER_UNIT = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96}
 
 ElementTree.register_namespace("", SVG[1:-1])
@@ -117,6 +118,7 @@ def read_svg(source: Path | str) -> Drawing:
         styled[element] += " ".join(style.values())
     if styled:
         _check_work(root, name, styled)
+    _ungroup_clips(root, name)
     return Drawing(root, _settle_size(root, name, file), file)
 
 
@@ -177,6 +179,41 @@ def _check_work(root: Element, name: str, styled: Mapping[Element, str]) -> None
                 f"{MAX_FILTER_STEPS:,} filter steps, counting every reuse. Simplify it, or export it as a PNG."
             )
         waiting += [(each, depth + 1) for each in inner]
+
+
+def _ungroup_clips(root: Element, name: str) -> None:
+    """Inkscape puts groups in a clipPath. The standard allows only shapes, and the renderer would clip all away."""
+    if not (clips := list(root.iter(SVG + "clipPath"))):
+        return
+    by_id = {element.get("id"): element for element in root.iter()}
+    styled: dict[Element, dict[str, str]] = defaultdict(dict)
+    for element, style in styles(root, name):
+        styled[element] |= style
+
+    def shapes(element: Element, above: dict[str, str]) -> Iterator[Element]:
+        own = element.attrib | styled[element]
+        if own.get("display") == "none":
+            return
+        passed = above | {key: own[key] for key in _CLIP_ATTRIBUTES if key in own}
+        passed["transform"] = f"{above.get('transform', '')} {own.get('transform', '')}".strip()
+        used = by_id.get(link_of(element)[1:]) if element.tag == SVG + "use" else None
+        if used is not None and used.tag in (SVG + "g", SVG + "use"):
+            passed["transform"] += f" translate({own.get('x', 0)} {own.get('y', 0)})"
+            yield from shapes(used, passed)
+        elif element.tag == SVG + "g":
+            for child in element:
+                yield from shapes(child, passed)
+        elif above:
+            shape = copy(element)
+            shape.attrib = {key: value for key, value in (element.attrib | passed).items() if key != "id" and value}
+            yield shape
+        else:
+            yield element
+
+    for clip, ungrouped in [(clip, [shape for child in clip for shape in shapes(child, {})]) for clip in clips]:
+        # What was in the groups may be used from elsewhere too.
+        ElementTree.SubElement(root, SVG + "defs").extend(clip.findall(SVG + "g"))
+        clip[:] = ungrouped
 
 
 def _settle_size(root: Element, name: str, file: Path | None) -> tuple[float, float]:

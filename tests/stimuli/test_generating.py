@@ -46,13 +46,14 @@ def test_a_seed_gives_one_set(tmp_path):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_plan_uncouples_factors_that_come_coupled(seed):
-    """As in real scenes, large objects are central, and cluttered scenes have smaller ones."""
+    """As in real scenes, large objects are central and may keep to one side, and cluttered scenes have smaller ones."""
     rng = Random(seed)
 
     def offered(clutter):
         size = min(max(rng.gauss(0.7 - 0.4 * clutter, 0.3), 0), 1)
         eccentricity = min(max(rng.gauss(0.65 - 0.4 * size, 0.2), 0), 1)
-        return SceneObject(frozenset(), b"", AREAS[0] * 60**size, eccentricity, solid=True, distinct=True)
+        on_left = rng.random() < 0.55 + 0.4 * size
+        return SceneObject(frozenset(), b"", AREAS[0] * 60**size, eccentricity, on_left, solid=True, distinct=True)
 
     clutters = [rng.random() for _ in range(100)]
     changes = plan_changes([Survey(c, [offered(c) for _ in range(15)]) for c in clutters], (1.2, 22), AREAS, rng)
@@ -65,6 +66,9 @@ def test_a_plan_uncouples_factors_that_come_coupled(seed):
     logged = np.vstack([np.log(factors[:2]), factors[2:]])
     assert max(np.abs(np.corrcoef(each) - np.eye(4)).max() for each in (factors, logged)) < 0.1
     assert np.histogram(logged[1], 4)[0].min() >= 18
+    on_left = [change.objects[0].on_left for change in changes]
+    assert abs(sum(on_left) - 50) <= 2
+    assert np.abs(np.corrcoef(on_left, logged)[0, 1:]).max() < 0.1
 
 
 @pytest.fixture
