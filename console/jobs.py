@@ -32,6 +32,23 @@ class Done(Struct, frozen=True, kw_only=True):
     refusal: str = ""
 
 
+def start_worker(module: str, *, stderr: int | None) -> subprocess.Popen[bytes]:
+    """A module of the console, on one thread, with pipes to and from it."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", f"flickerlab.console.{module}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    )
+
+
+def yield_to_displays() -> None:
+    """For a worker: a display on this machine comes first."""
+    if sys.platform != "win32":
+        os.nice(10)
+
+
 class Jobs:
     """One report and one export at a time."""
 
@@ -71,13 +88,7 @@ class Jobs:
         with self._starting:
             if self._closed:
                 raise UserError("The console is stopping.")
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "flickerlab.console.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-            )
+            process = start_worker("worker", stderr=subprocess.PIPE)
             self._processes.add(process)
         answer, errors = process.communicate(msgspec.json.encode(job))
         self._processes.discard(process)

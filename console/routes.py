@@ -22,6 +22,7 @@ from starlette.types import ASGIApp
 from ..errors import UserError
 from . import views
 from .access import Access
+from .editor import ACTIONS, MAX_UPLOAD_BYTES
 from .guard import Guard, cookie_name, login_of
 from .refusals import STATUSES
 from .service import ConsoleService
@@ -51,6 +52,11 @@ class _Search(Struct):
 class _Still(Struct):
     pair: str
     image: Literal["original", "changed"] = "original"
+
+
+class _EditorPicture(Struct):
+    draft: str
+    name: str
 
 
 async def _asked(request: Request, kind: type[T]) -> T:
@@ -119,6 +125,14 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
         headers = {"Content-Disposition": f'attachment; filename="{name}"', "Flickerlab-Notes": json.dumps(notes)}
         return Response(content, headers=headers, media_type="application/octet-stream")
 
+    def editing(action: str) -> Route:
+        async def endpoint(request: Request) -> Response:
+            answer = await run_in_threadpool(service.editor.ask, action, await request.body())
+            return Response(answer, media_type="application/json")
+
+        upload_bytes = MAX_UPLOAD_BYTES * 4 // 3 * (action == "open")  # in base 64
+        return Route(f"/api/editor/{action}", endpoint, methods=["POST"], max_body_size=MAX_BODY_BYTES + upload_bytes)
+
     routes = [
         get("/", Struct, lambda _: FileResponse(STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=STATIC)),
@@ -143,6 +157,8 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
         get("/api/results", Struct, lambda _: service.results()),
         post("/api/report", views.Selection, service.jobs.report),
         post("/api/export", views.Export, export),
+        *map(editing, ACTIONS),
+        get("/api/editor/picture", _EditorPicture, lambda at: FileResponse(service.editor.picture(at.draft, at.name))),
         Route("/report.html", report),
         Route("/report/{name}", report),
     ]

@@ -113,6 +113,7 @@ def _answering(
     finally:
         closing.set()
         service.jobs.close()
+        service.editor.close()
         server.should_exit = True
         for thread in threads:
             thread.join()

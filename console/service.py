@@ -16,6 +16,7 @@ from ..controller.study.folder import REPORT_FILE, REPORT_FOLDER
 from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
 from . import browsing
+from .editor import Editor
 from .jobs import Jobs
 from .refusals import AgeNeedsConfirmation, NeedsConfirmation, NotesChanged
 from .stills import still
@@ -45,6 +46,7 @@ class ConsoleService:
     def __init__(self, lab: Lab) -> None:
         self.watch = Watch(lab)
         self.jobs = Jobs(lab.study)
+        self.editor = Editor(lab)
         self.report_path = lab.study.folder / REPORT_FILE
         self.report_folder = lab.study.folder / REPORT_FOLDER
         self.still = lru_cache(KEPT_STILLS)(self._still)

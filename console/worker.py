@@ -1,6 +1,5 @@
 """The process of one job: it reads a `Job` from stdin and writes a `Done` to stdout."""
 
-import os
 import shutil
 import sys
 from contextlib import redirect_stdout
@@ -12,7 +11,7 @@ from ..analysis.analyse import analyse, select
 from ..analysis.exchange.export import export
 from ..controller.study import Study
 from ..errors import UserError
-from .jobs import Done, Job
+from .jobs import Done, Job, yield_to_displays
 
 
 def work(job: Job) -> Done:
@@ -33,8 +32,7 @@ def work(job: Job) -> Done:
 
 
 def main() -> None:
-    if sys.platform != "win32":
-        os.nice(10)  # a display on this machine comes first
+    yield_to_displays()
     try:
         with redirect_stdout(sys.stderr):
             done = work(msgspec.json.decode(sys.stdin.buffer.read(), type=Job))

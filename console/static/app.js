@@ -1,7 +1,8 @@
-// Logging in, the four views, and the loop that keeps them current.
+// Logging in, the views, and the loop that keeps them current.
 
 import { get, post } from "./api.js";
 import { action, attempt, capital, draw, errorLine, h, pill, say } from "./dom.js";
+import { editorView } from "./editor.js";
 import { pairsView } from "./pairs.js";
 import { participantsView } from "./participants.js";
 import { resultsView } from "./results.js";
@@ -15,7 +16,7 @@ const SHOWN_ALERTS = 3;
 
 const find = (selector) => document.querySelector(selector);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const makers = { stations: stationsView, participants: participantsView, pairs: pairsView, results: resultsView };
+const makers = { stations: stationsView, participants: participantsView, pairs: pairsView, editor: editorView, results: resultsView };
 let views, study, state, shown;
 
 function show() {

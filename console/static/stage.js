@@ -1,4 +1,4 @@
-// What the participant sees. A trial is shown as a still picture: nothing on this page flickers.
+// What the participant sees. A trial is shown as a still picture: nothing in this view flickers.
 
 import { capital, draw, h, say, seconds, svg } from "./dom.js";
 
