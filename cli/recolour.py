@@ -1,12 +1,17 @@
 """Making a pair from one scene."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..errors import UserError
 from .common import Json, Overrides, open_study, report, say, size_of
+
+if TYPE_CHECKING:
+    from ..controller.study import Study
+    from ..model.difficulty import Prediction
 
 
 def recolour(
@@ -40,7 +45,7 @@ def recolour(
         float | None, typer.Option(metavar="SECONDS", help="Make a change predicted to take this long to find.")
     ] = None,
     study: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Use this study's colour space and fitted model.")
+        Path | None, typer.Option(metavar="DIR", help="Use this study's colour space and predictions.")
     ] = None,
     fit: Annotated[
         str | None,
@@ -80,10 +85,11 @@ def recolour(
     )
     if overrides and not study:
         raise UserError("--set changes a study's settings. Add --study DIR.")
-    space, model = load_colour_space(colour_table), None
+    space, model, predict = load_colour_space(colour_table), None, None
     if study:
         opened = open_study(study, overrides)
         space, model = space if colour_table else opened.space, opened.fit()
+        predict = partial(_predict, opened)
     made = recolour_scene(
         image,
         out,
@@ -94,6 +100,7 @@ def recolour(
         seed=seed,
         replace=replace,
         selection_model=selection_model,
+        predict=predict,
     )
     for warning in made.warnings:
         say(f"Warning: {warning}")
@@ -108,9 +115,22 @@ def recolour(
         f"{found.area_fraction:.2%} of the picture, eccentricity {found.eccentricity:.2f}.\n"
         f"Predicted time {predicted.predicted_s:.1f} s "
         f"(90% of trials {predicted.low_s:.1f} to {predicted.high_s:.0f} s), "
-        + ("from the prior: an assumption, fitted to no data." if made.is_prior else "from the study's fitted model."),
+        + (
+            f"from {model.label}."
+            if model and not made.is_prior
+            else "from the prior: an assumption, fitted to no data."
+        ),
         as_json=as_json,
     )
+
+
+def _predict(study: "Study", original: Path, changed: Path) -> "Prediction":
+    from ..controller.study.candidate import Candidate
+    from ..stimuli.reading.pairs import Pair, folded, unused
+
+    others = [each.pair for each in study.stimuli()]
+    name = unused(original.stem, {folded(name) for pair in others for name in (pair.name, pair.scene)})
+    return Candidate(study, Pair(name, name, original, changed), others).forecast.prediction
 
 
 def _point(option: str, text: str) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -111,10 +112,12 @@ def recolour_scene(
     seed: int = 0,
     replace: bool = False,
     selection_model: Path | None = None,
+    predict: Callable[[Path, Path], Prediction] | None = None,
 ) -> Recoloured:
     """Write `<stem>.png`, `<stem>_changed.png` and `<stem>_preview.png` in the folder `out`.
 
     The pair is fitted `within` a size if one is given. `selection_model` is a folder, in place of the published model.
+    `fit` sees a change's features alone. A fit that needs the pictures comes with a way to `predict` from their files.
     """
     fit = fit or prior()
     files = original, changed, outlined = [out / f"{image.stem}{end}.png" for end in ("", "_changed", "_preview")]
@@ -124,7 +127,12 @@ def recolour_scene(
     def measured(change: Changed) -> _Attempt:
         region = Region.from_mask((change.pixels != scene.pixels).any(axis=2))
         features = compute_features(scene.pixels, change.pixels, region, space)
-        return _Attempt(change, region, features, fit.predict([PairInfo("", features)])[0])
+        if predict is None:
+            return _Attempt(change, region, features, fit.predict([PairInfo("", features)])[0])
+        with TemporaryDirectory() as scratch:
+            write_picture(before := Path(scratch, original.name), scene.pixels)
+            write_picture(after := Path(scratch, changed.name), change.pixels)
+            return _Attempt(change, region, features, predict(before, after))
 
     def attempt(coverage: Coverage, magnitude: float | None) -> _Attempt:
         return measured(recoloured(scene.pixels, coverage, magnitude, wish.hue_deg, space, seed))

@@ -8,7 +8,7 @@ from ...errors import UserError
 from ...model.colour_space import ColourSpace
 from ...model.region import Mask
 from ..reading.pictures import Pixels
-from .colour_step import MAGNITUDE_LIMITS, OutOfReach, magnitude_to_hue, recolour
+from .colour_step import MAGNITUDE_LIMITS, OutOfReach, check_magnitude, magnitude_to_hue, recolour
 from .inpainting import fill
 from .objects import MAX_AREA_FRACTION, Coverage
 
@@ -29,6 +29,8 @@ def recoloured(
     pixels: Pixels, coverage: Coverage, magnitude: float | None, hue_deg: float | None, space: ColourSpace, seed: int
 ) -> Changed:
     """With a hue and no magnitude, the object goes all the way to that hue, or as far as the screen allows."""
+    if magnitude is not None:
+        check_magnitude(magnitude)
     if hue_deg is None or not coverage.any():
         return Changed(recolour(pixels, coverage, magnitude or DEFAULT_MAGNITUDE, space, Random(seed)))
     needed = magnitude_to_hue(pixels, coverage, hue_deg, space)

@@ -9,12 +9,15 @@ import platformdirs
 
 from ...errors import UserError
 from ...files import replacing
+from ...model.vision.weights import FILE_NAME, Published, find_weights
 from ..reading.pictures import Pixels
 from .sam import Floats, Sam
 
-MODEL = "facebook/sam-vit-base"
-REVISION = "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f"
-SHA256 = "892c410e496344e527255ccdcb2cb7244a609acb5389c7c4fdba1288f861c579"
+SAM = Published(
+    "facebook/sam-vit-base",
+    "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f",
+    "892c410e496344e527255ccdcb2cb7244a609acb5389c7c4fdba1288f861c579",
+)
 FOLDER_VARIABLE = "FLICKERLAB_SELECTION_MODEL"
 KEPT_EMBEDDINGS = 100  # of 2 MB each
 
@@ -24,22 +27,13 @@ def load_sam(folder: Path | None = None) -> Sam:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
-    path = folder / "model.safetensors" if folder else _published()
+    path = folder / FILE_NAME if folder else find_weights(of=SAM)
     try:
         return Sam({name: each.astype(np.float32, copy=False) for name, each in load_file(path).items()})
     except (OSError, SafetensorError, KeyError, TypeError):
         raise UserError(
-            f"{path} is missing, or holds no Segment Anything model. Name a folder with the {path.name} of {MODEL}."
+            f"{path} is missing, or holds no Segment Anything model. Name a folder with the {FILE_NAME} of {SAM.model}."
         ) from None
-
-
-def _published() -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(MODEL, "model.safetensors", revision=REVISION))
-    except Exception as error:
-        raise UserError(f"The weights of {MODEL} could not be downloaded ({type(error).__name__}).") from error
 
 
 def embedding_of(pixels: Pixels, model: Sam) -> Floats:

@@ -7,17 +7,20 @@ import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from typer.testing import CliRunner
 
 from flickerlab.cli.recolour import recolour as command
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
+from flickerlab.stimuli.generating import pairs_from_scenes
 from flickerlab.stimuli.making.colour_step import recolour
 from flickerlab.stimuli.reading.measuring import measure_pair
+from flickerlab.stimuli.reading.pairs import Pair, read_pairs, write_pairs
 from flickerlab.stimuli.reading.pictures import read_picture, write_picture
 from flickerlab.stimuli.recolour import Wish, recolour_scene
 from tests.stimuli.samples import render_svg
-from tests.studies import make_study
+from tests.studies import make_study, reopen
 
 SPACE = load_colour_space()
 SIZE = (400, 300)
@@ -157,3 +160,67 @@ def test_other_peoples_scenes(outside_data, tmp_path):
         made = recolour_scene(scene, tmp_path, Wish(magnitude=magnitude), space=SPACE, within=SIZE)
         measured = measure_pair(made.original, made.changed, SPACE)[1].change_magnitude
         assert measured == pytest.approx(magnitude, rel=0.05), scene.name
+
+
+def run(scene, *options):
+    (app := typer.Typer()).command()(command)
+    arguments = [scene, "--out", scene.parent / "out", "--fit", "400x300", "--replace", "--json", *options]
+    return json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
+
+
+def test_the_command_takes_a_hue_a_box_and_a_removal_and_outlines_what_changed(scene):
+    made = run(scene, "--point", "80,220", "--hue", "Green")
+    red, green, blue = read_picture(Path(made["changed"]))[220, 80]
+    assert green > 1.3 * max(red, blue)
+    rows, columns = np.nonzero((read_picture(Path(made["preview"])) == (255, 235, 60)).all(axis=2))
+    assert np.hypot(columns * 3 / 8 - 80, rows * 3 / 8 - 220).mean() == pytest.approx(20, abs=1.5)
+
+    made = run(scene, "--box", "355,15,385,45", "--remove")
+    assert (read_picture(Path(made["changed"]))[15:45, 355:385] == (0xE8, 0xE0, 0xC0)).all()
+    assert not made["fill_may_show"] and "colours alone" in made["warnings"][0]
+    for options in (["--remove"], ["--remove", "--point", "1,1", "--hue", "0"], ["--hue", "mauve"], ["--box", "1,2"]):
+        with pytest.raises(UserError):
+            run(scene, *options)
+
+
+def test_a_studys_prediction_is_the_one_that_it_gives_once_the_pair_is_added(tmp_path):
+    (scene := tmp_path / "scene.svg").write_text(SCENE)
+    study = make_study(tmp_path, count=2, model__predictor="measures")
+    made = run(scene, "--point", "80,220", "--study", study.folder)
+    added = Pair("new", "new", Path(made["original"]), Path(made["changed"]))
+    write_pairs(study.folder / "pairs.csv", [*read_pairs(study.folder / "pairs.csv"), added])
+    assert made["predicted_s"] == pytest.approx(reopen(study).predict()["new"].predicted_s)
+
+
+@pytest.mark.parametrize(
+    "clip",
+    [
+        '<g><rect x="30" y="20" width="30" height="30"/></g>',
+        '<g transform="translate(20)"><g transform="scale(10)"><rect x="1" y="2" width="3" height="3"/></g></g>',
+        '<use href="#group" x="30" y="20"/><g style="display:none"><rect width="99" height="99"/></g>',
+    ],
+)
+def test_a_group_in_a_clip_path_clips(tmp_path, clip):
+    (scene := tmp_path / "scene.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 300"><defs><g id="group"><path d="M0 0h30v30H0z"/>'
+        f'</g></defs><clipPath id="c">{clip}</clipPath><path d="M0 0h99v99H0z" fill="#2a6" clip-path="url(#c)"/></svg>'
+    )
+    features = make(scene, point=(50, 40)).features
+    assert (features.area_px, features.centre) == (900, (44.5, 34.5))
+
+
+def test_a_scene_that_draws_blank_gives_no_pair(tmp_path):
+    (scene := tmp_path / "scene.svg").write_text(SCENE.replace("<svg ", '<svg viewBox="900 0 4 3" '))
+    with pytest.raises(UserError, match="comes out blank"):
+        make(scene, point=(50, 50))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_transparent_scene_stays_so_and_a_hole_is_no_object(tmp_path):
+    pixels = render_svg(SCENE.replace("#d04040", "#808080"))
+    write_picture(scene := tmp_path / "scenes" / "scene.png", pixels, transparent=True)
+    (pair,) = pairs_from_scenes(tmp_path / "set", scene.parent, seed=0, space=SPACE, areas=(0.009, 0.011))
+    made = make(scene, area_fraction=0.01)
+    assert "transparent parts" in made.warnings[0]
+    for file in (made.original, made.changed, *pair.files):
+        assert Image.open(file).convert("RGBA").getpixel((80, 220))[3] == 0
