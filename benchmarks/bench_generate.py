@@ -36,7 +36,17 @@ def run() -> str:
         sets.append(
             _set("Clip art", lambda folder: pairs_from_scenes(folder, scenes[0].parent, seed=seed, space=space))
         )
-    header = ["Scenes", "Pairs", "Time", "Peak memory", "Magnitudes", "Sizes", "Largest correlation", "Warnings"]
+    header = [
+        "Scenes",
+        "Pairs",
+        "Time",
+        "Peak memory",
+        "Magnitudes",
+        "Sizes",
+        "On the left",
+        "Largest correlation",
+        "Warnings",
+    ]
     parts = [
         f"Sets made and measured on {cpu_count()} cores with seed {seed}, which is new in each run. Memory is the "
         "resident size of all processes together. The correlation is the largest absolute Pearson's r among magnitude, "
@@ -83,6 +93,7 @@ def _set(label: str, make: Callable[[Path], list[Pair]]) -> list[object]:
         f"{max(sizes) / 1e6:.0f} MB",
         f"{min(magnitudes):.2f} to {max(magnitudes):.1f}",
         f"{min(areas):.2%} to {max(areas):.1%}",
+        f"{np.mean([x < 0.5 for x, _ in balance.centres]):.0%}",
         f"{worst:.2f}, {verdict(worst < CONFOUNDED_R)}",
         len(problems),
     ]

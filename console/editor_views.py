@@ -76,7 +76,7 @@ class Selected(View, frozen=True, kw_only=True):
 
 
 class Made(View, frozen=True, kw_only=True):
-    """`version` names the changed picture, and `model` what the prediction rests on."""
+    """`version` names the changed picture, and the rest is as in a `Forecast`."""
 
     version: DraftId
     magnitude: float
@@ -85,6 +85,7 @@ class Made(View, frozen=True, kw_only=True):
     low_s: float
     high_s: float
     model: str
+    novelties: list[str]
     warnings: list[str]
 
 

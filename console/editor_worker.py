@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 
 from ..controller.study import Study
+from ..controller.study.candidate import Candidate
 from ..errors import UserError
 from ..model.region import Region
 from ..protocol.messages import MAX_FLASHES_PER_S
@@ -72,7 +73,8 @@ class Drafts:
         return self._opened(folder, self._edits.free_name(name.stem), scene.pixels, notes)
 
     def open_pair(self, wanted: views.PairName) -> views.Opened:
-        _, stimulus, notes = self._edits.tried(pair := self._edits.named(wanted.pair), [])
+        candidate = Candidate(self._study, pair := self._edits.named(wanted.pair))
+        stimulus, notes = candidate.stimulus, candidate.warnings
         original, changed, folder = read_picture(pair.original), read_picture(pair.changed), self._new_folder()
         difference = np.asarray(cv2.convertScaleAbs(cv2.absdiff(original, changed), alpha=_AMPLIFIED), np.uint8)
         for name, pixels in (("original", original), ("changed", changed), ("difference", difference)):
@@ -108,8 +110,8 @@ class Drafts:
         version, name = secrets.token_hex(8), self._edits.free_name("this pair")
         write_picture(changed := folder / f"changed-{version}.png", made.pixels, transparent=scene.transparent)
         pair = Pair(name, name, folder / "original.png", changed)
-        study, stimulus, warnings = self._edits.tried(pair, self._edits.pairs())
-        predicted = study.predict()[name]
+        candidate = Candidate(self._study, pair, self._edits.pairs())
+        stimulus, forecast, predicted = candidate.stimulus, candidate.forecast, candidate.forecast.prediction
         return views.Made(
             version=version,
             magnitude=stimulus.features.change_magnitude,
@@ -117,8 +119,9 @@ class Drafts:
             predicted_s=predicted.predicted_s,
             low_s=predicted.low_s,
             high_s=predicted.high_s,
-            model=study.fit().label,
-            warnings=[*made.warnings, *warnings],
+            model=forecast.model,
+            novelties=forecast.novelties,
+            warnings=[*made.warnings, *candidate.warnings],
         )
 
     def add(self, wanted: views.Addition) -> views.Saved:

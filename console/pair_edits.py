@@ -1,7 +1,7 @@
 """Adding a pair to a study, and giving one another mask. No file is overwritten but the table of pairs."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,29 +10,14 @@ from shutil import copyfile
 import msgspec
 
 from ..controller.study import Study
+from ..controller.study.candidate import Candidate
 from ..controller.study.folder import PAIRS_FILE, SETTINGS_FILE
 from ..errors import UserError
 from ..files import replacing
-from ..progress import Progress, silent
-from ..stimuli.reading.measuring import Measured, Stimulus, measure_pairs
+from ..stimuli.reading.measuring import Stimulus
 from ..stimuli.reading.pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, folded, read_pairs, unused, write_pairs
 
-NEXT_START = "This lab read its pairs when it started, so it will use {} once `flickerlab serve` is started again."
-
-
-class StudyWith(Study):
-    """A study as it would be with these pairs, leaving out those that cannot be shown."""
-
-    pairs: Sequence[Pair]
-
-    def measure(self, progress: Progress = silent) -> Measured:
-        self._measured = self._measured or measure_pairs(
-            self.pairs, space=self.space, cache=self.cache, grey=self.settings.trial.grey
-        )
-        return self._measured
-
-    def stimuli(self, progress: Progress = silent) -> list[Stimulus]:
-        return self.measure().stimuli
+NEXT_START = "This lab read its pairs when it started, so it will use {} once flickerlab serve is started again."
 
 
 class PairEdits:
@@ -52,16 +37,6 @@ class PairEdits:
     def free_name(self, name: str) -> str:
         return unused(" ".join(name.split())[: MAX_NAME_LENGTH // 2] or "scene", self._taken())
 
-    def tried(self, pair: Pair, others: Sequence[Pair]) -> tuple[Study, Stimulus, list[str]]:
-        """The study with this pair after the others, the pair as measured there, and the warnings about it."""
-        study = StudyWith(self._study.folder)
-        study.settings, study.pairs = self._study.settings, [*others, pair]
-        stimuli, problems = study.measure()
-        own = [each for each in problems if each.pair is pair]
-        if any(each.fatal for each in own):
-            raise UserError(" ".join(each.text for each in own))
-        return study, stimuli[-1], [each.text for each in own]
-
     def is_fixed(self, stimulus: Stimulus) -> bool:
         """Whether it has data, or may get some. Its mask then stays with its name, since clicks were scored on it."""
         with self._study.store() as store:
@@ -74,7 +49,7 @@ class PairEdits:
             raise UserError(f"The study has {MAX_PAIRS:,} pairs, which is the limit.")
         with self._copying(name) as copy:
             pair = Pair(name, name, copy(original, ""), copy(changed, "_changed"))
-            *_, warnings = self.tried(pair, pairs)
+            warnings = Candidate(self._study, pair, pairs).warnings
             write_pairs(self._table, [*pairs, pair])
         return name, [f"Added {name} to {PAIRS_FILE}.", NEXT_START.format("the new pair"), *warnings]
 
@@ -83,11 +58,11 @@ class PairEdits:
         pairs, old = self.pairs(), self.named(old_name)
         if name != old_name:
             name = self._checked(name)
-        elif self.is_fixed(self.tried(old, [])[1]):
+        elif self.is_fixed(Candidate(self._study, old).stimulus):
             raise UserError(f"{name} has data, or may get some from this lab. Save the new mask under a new name.")
         with self._copying(name) as copy:
             pair = replace(old, name=name, mask=copy(mask, "_mask"))
-            *_, warnings = self.tried(pair, [])
+            warnings = Candidate(self._study, pair).warnings
             write_pairs(self._table, [pair if each == old else each for each in pairs])
         notes = [f"Saved the mask of {name}.", NEXT_START.format("the new mask"), *warnings]
         if name != old_name:

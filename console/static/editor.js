@@ -119,7 +119,7 @@ function workbench(opened, ofPair, list) {
       put(result,
         facts([["Predicted time", seconds(made.predicted_s)], ["90% of trials", `${seconds(made.low_s)} to ${seconds(made.high_s)}`],
           ["Magnitude", made.magnitude.toFixed(1)], ["Size", percent(made.area_fraction)]]),
-        h("p", { class: "soft small" }, `Model: ${made.model}.`), listing(made.warnings));
+        h("p", { class: "soft small" }, `From ${made.model}.`, made.novelties.length > 0 && ` Less certain: ${made.novelties.join(", ")}.`), listing(made.warnings));
     });
   }
 

@@ -19,3 +19,7 @@ def chromium():
         closing(driver.chromium.launch(executable_path=chromium_path(), args=QUIET)) as app,
     ):
         yield app
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()

@@ -1,9 +1,12 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.console.browser import chromium
 from tests.console.labs import served
 from tests.studies import make_study, reopen
+from tests.waiting import TIMEOUT_S
 
 QUESTIONS = [{"id": "colour_vision", "text": "Is your colour vision <b>normal</b>?", "answers": ["Yes", "No"]}]
 
@@ -27,3 +30,21 @@ def asking(study):
 def service(study, request):
     with served(reopen(study, **getattr(request, "param", {}))) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=1000 * TIMEOUT_S)
+    with chromium() as app:
+        yield app
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(1000 * TIMEOUT_S)
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None)
+        yield page
+        assert not faults

@@ -11,36 +11,14 @@ from flickerlab.controller.monitor.state import install
 from flickerlab.controller.stations.connection import LinkLost
 from flickerlab.protocol.messages import Incident
 from tests.calibration.monitors import Monitor, power, profile_of
-from tests.console.browser import chromium, chromium_path
+from tests.console.browser import chromium_path, press
 from tests.console.labs import click, searching, served
 from tests.scripted import ScriptedStation
-from tests.waiting import TIMEOUT_S, until
+from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")
 
 MARKUP = "<i>Ann</i> & 'co'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=1000 * TIMEOUT_S)
-    with chromium() as app:
-        yield app
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(1000 * TIMEOUT_S)
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None)
-        yield page
-        assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def log_in(page, token):
