@@ -1,34 +1,43 @@
-"""The reference world of the scheduling benchmarks: its fits, its oracles and running many copies of it."""
+"""The worlds of the scheduling benchmarks, their fits and their oracles."""
 
+import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from joblib import Parallel, delayed
 from msgspec import structs
 
+from benchmarks.timed_pairs import held_out_fit, times_s
 from benchmarks.tools import verdict
 from flickerlab.controller.scheduling.policies import find_policy
-from flickerlab.controller.scheduling.policy import Policy
-from flickerlab.controller.simulation import Person, planted_world
-from flickerlab.model.difficulty import Observation, prior, refit, terms
+from flickerlab.controller.scheduling.policy import Entry, Policy
+from flickerlab.controller.simulation import Observers, Person, World
+from flickerlab.model.difficulty import Observation, refit
 from flickerlab.model.difficulty.fit import SeenPair
 
-CORRELATIONS = (0, 0.3, 0.45, 0.63)
+PEOPLE = Observers(position_effect=-0.1)
+FOLDINGS = 4  # ways of dealing the scenes into folds
 CERTAIN = 1e-4  # an SD
 
 
-def on_all_cores(job, cases, count):
-    """{case: [job(*case, seed) for each seed]}. Every case meets the same worlds and the same people."""
-    results = Parallel(n_jobs=-1)(delayed(job)(*case, seed) for case in cases for seed in range(count))
-    return {case: results[number * count : (number + 1) * count] for number, case in enumerate(cases)}
+def real_times(seed=0, *, vision=True):
+    """The world of the timed scenes, and the fit that a new study of them starts from, which has seen none of them."""
+    return _real_times(seed % FOLDINGS, vision)
+
+
+@cache
+def _real_times(folding, vision):
+    start, pairs = held_out_fit(vision=vision, seed=folding)
+    entries = [Entry(pair.key, pair.key, pair) for pair in pairs]
+    # A scene's time is a mean over people and positions, where the world wants a median at position 1.
+    mean_over_median = (PEOPLE.participant_sd**2 + PEOPLE.trial_sd**2) / 2
+    practice = PEOPLE.position_effect * np.log2(np.arange(len(entries)) + 1).mean()
+    log_time = np.log(times_s()).mean(axis=1) - mean_over_median - practice
+    return World(entries=entries, log_time=log_time, observers=PEOPLE), start
 
 
 def noisy_verdict(value, spread, most):
     return verdict(value <= most) + ", within noise" * bool(abs(value - most) < 2 * spread)
-
-
-def judged(value, spread, most):
-    return f"≤ {most}: {noisy_verdict(value, spread, most)}"
 
 
 def random_order_trials(world, participants, seed):
@@ -46,48 +55,32 @@ def random_order_trials(world, participants, seed):
     return observations
 
 
-def calibrated(world, seed):
-    return refit(world.pairs, random_order_trials(world, 30, seed), start=prior())
+def calibrated(world, start, seed):
+    return refit(world.pairs, random_order_trials(world, 30, seed), start=start)
 
 
-def from_another_study(correlation, seed):
-    """A fit to other pairs, whose features act alike."""
-    world = planted_world(correlation=correlation, seed=seed)
-    rest_sd = 0.8 * (1 - correlation**2) ** 0.5
-    return calibrated(planted_world(slopes=world.slopes, pair_sd=rest_sd, seed=seed + 10**6), seed)
-
-
-def beyond_features(world):
-    """The part of each pair's difficulty that the planted slopes leave unexplained, about its mean."""
-    rest = world.log_time - terms.pair_rows(world.pairs, {})[:, terms.FEATURES] @ list(world.slopes.values())
-    return rest - rest.mean()
-
-
-def knowing_slopes(world):
-    """All that features could ever tell: the true level, slopes and SDs, but nothing of any one pair."""
-    coefficients = np.array([world.slopes.get(term.name, 0.0) for term in terms.TERMS])
-    coefficients[0] = np.mean(world.log_time - terms.pair_rows(world.pairs, {}) @ coefficients)
-    return structs.replace(
-        prior(),
-        coefficients=tuple(coefficients.tolist()),
-        covariance=tuple(map(tuple, (CERTAIN**2 * np.eye(len(coefficients))).tolist())),
-        pair_sd=float(beyond_features(world).std()),
-        level_sd=CERTAIN,
-    )
-
-
-def knowing_pairs(world):
-    truth = zip(world.pairs, world.log_time.tolist(), strict=True)
-    return structs.replace(
-        knowing_slopes(world), pairs={pair.key: SeenPair(value, CERTAIN, 0) for pair, value in truth}
-    )
+def knowing_pairs(world, start):
+    """`start`, told each pair's true difficulty. It knows the level and the people no better."""
+    level_error = np.mean(start.pair_log_times(world.pairs)[0] - world.log_time)
+    truth = zip(world.pairs, (world.log_time + level_error).tolist(), strict=True)
+    sd = math.hypot(CERTAIN, start.level_sd)
+    return structs.replace(start, pairs={pair.key: SeenPair(value, sd, 0) for pair, value in truth})
 
 
 class Oracle(Policy):
     """A policy that chooses knowing each pair's true difficulty and this participant's true speed."""
 
     def __init__(self, name, world, person):
-        self._policy, self._log_time = find_policy(name), world.log_time + person.speed
+        self._policy, self._world, self._speed = find_policy(name), world, person.speed
 
     def weights(self, situation):
-        return self._policy.weights(replace(situation, log_time=self._log_time))
+        log_time = self._world.log_time + self._speed + self._world.position_shift(situation.position)
+        return self._policy.weights(replace(situation, log_time=log_time))
+
+
+class RandomUntilPrecise(Policy):
+    """Random order, with the stopping rule of `measure`."""
+
+    def weights(self, situation):
+        precise = situation.looks and situation.speed.log_sd <= situation.settings.precision
+        return None if precise else np.ones(len(situation.entries))

@@ -24,7 +24,7 @@ from .world import MISBEHAVIOUR, believed_world, with_useless_features
 
 AS_ASSUMED, USELESS_FEATURES = "as assumed", "useless features"
 MAX_PARTICIPANTS, MAX_REPEATS = 5000, 200
-ENOUGH_TRIALS = 2500  # a policy's study is repeated until about so many have been run
+ENOUGH_TRIALS, ENOUGH_PEOPLE = 2500, 150  # a policy's study is repeated until it has had either
 ALONE_BELOW_TRIALS = 10_000  # starting other processes would take longer than the work
 MAX_REFITS = 15
 FURTHEST_GUESS = 10  # times the participants simulated
@@ -118,7 +118,7 @@ def compare_policies(
     setting = _Setting(entries, model.fit, exposure, settings, participants, math.ceil(age) if age else None)
 
     trials = participants * min(len(entries), 100 if settings.session.trials == "all" else settings.session.trials)
-    repeats = repeats or min(math.ceil(ENOUGH_TRIALS / trials), math.ceil(60 / participants), 20)
+    repeats = repeats or min(math.ceil(ENOUGH_TRIALS / trials), math.ceil(ENOUGH_PEOPLE / participants), 20)
     first = next(iter(policies))
     cases = [(name, AS_ASSUMED) for name in policies] + [(first, kind) for kind in (*MISBEHAVIOUR, USELESS_FEATURES)]
     jobs = [delayed(_run)(setting, policies[name], kind, repeat) for name, kind in cases for repeat in range(repeats)]

@@ -43,8 +43,8 @@ def write_figure(comparison: Comparison, path: Path) -> None:
         axes.set_xlim(left=0)
     figure.legend(*speed.get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False)
     figure.suptitle(
-        f"Simulated, not measured: {comparison.participants:,} participants, {comparison.pairs:,} pairs, "
-        f"drawn from {comparison.basis}",
+        f"Simulated, not measured: {comparison.participants:,} participants, {comparison.pairs:,} pairs\n"
+        f"Drawn from {comparison.basis}",
         fontweight="bold",
     )
     save_figure(figure, path)

@@ -26,7 +26,7 @@ class Observers:
     """How simulated participants behave. The last four fields break the model's assumptions."""
 
     participant_sd: float = 0.21
-    trial_sd: float = 0.57
+    trial_sd: float = 0.56
     ages: tuple[int, int] | None = None  # drawn evenly from this range
     age_effect: float = 0  # log time per doubling of age, from 25 years
     position_effect: float = 0  # log time per doubling of position
@@ -39,6 +39,7 @@ class Observers:
 
 # Each is a change to `Observers`.
 MISBEHAVIOUR: dict[str, dict[str, Any]] = {
+    "practice": {"position_effect": -0.1},
     "heavy tails": {"tail_df": 3},
     "fatigue": {"fatigue_per_hour": 0.7},
     "guessing": {"guess_rate": 0.2},

@@ -33,7 +33,7 @@ def test_observers_misbehave_as_stated():
         person = Person(world, "x", np.random.default_rng(0))
         return person, *map(np.array, zip(*(person.look(pair, 1, elapsed_s) for pair in range(3999)), strict=True))
 
-    assert np.mean(np.abs(looks("heavy tails")[0].noise) > 4 * 0.57) > 0.002
+    assert np.mean(np.abs(looks("heavy tails")[0].noise) > 4 * 0.56) > 0.002
     assert np.median(looks("fatigue", 3600)[1]) == pytest.approx(36, rel=0.05)
     assert 0.05 < np.mean(looks("guessing")[2] == "miss") < 0.2
     _, _, outcome, leaves = looks("quitting")
