@@ -92,10 +92,14 @@ class Canvas:
         gl.glBindTexture(gl.GL_TEXTURE_2D, number)
         gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
         gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
-        gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, width, height, 0, layout, gl.GL_UNSIGNED_BYTE, data)
-        if error := gl.glGetError():  # the texture would still hold an earlier picture
+        # Asked this way, Mesa stores it in the window's byte order, and drawing it is a plain copy: far less work.
+        gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA, width, height, 0, gl.GL_BGRA, gl.GL_UNSIGNED_BYTE, None)
+        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, width, height, layout, gl.GL_UNSIGNED_BYTE, data)
+        bits = gl.GLint()
+        gl.glGetTexLevelParameteriv(gl.GL_TEXTURE_2D, 0, gl.GL_TEXTURE_RED_SIZE, bits)
+        if (error := gl.glGetError()) or bits.value < 8:  # it would hold an earlier picture, or a coarser one
             self.release(texture)
-            raise OSError(f"OpenGL refused {width}×{height} pixels with error {error:#x}")
+            raise OSError(f"OpenGL refused {width}×{height} pixels (error {error:#x}, {bits.value} bits a colour)")
         return texture
 
     def _copy(self, texture: Texture, left: int, top: int) -> None:
