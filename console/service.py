@@ -11,7 +11,6 @@ from ..controller.session.returning import AgeConflict
 from ..controller.stations import known_stations
 from ..controller.storage.participants import id_key
 from ..controller.storage.records import SessionRecord
-from ..controller.storage.store import Store
 from ..controller.study.folder import REPORT_FILE, REPORT_FOLDER
 from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
@@ -149,7 +148,7 @@ class ConsoleService:
         heeded = None
         with self._study.store() as store:
             while not closing.wait(HEED_EVERY_S):
-                if (count := _withdrawals(store)) != heeded:
+                if (count := store.withdrawals()) != heeded:
                     heeded = count
                     for participant in self.watch.participants():
                         if store.is_erased("id", id_key(participant)):
@@ -167,7 +166,3 @@ class ConsoleService:
         if pair not in self._stimuli:
             raise UserError(f"The study has no pair {pair[:100]!r}.")
         return still(self._stimuli[pair], changed=changed)
-
-
-def _withdrawals(store: Store) -> int:
-    return int(store.value("SELECT count(*) FROM erased WHERE kind = 'uid'"))

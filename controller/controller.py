@@ -1,9 +1,9 @@
 """A study's one controller: it holds the store, and opens sessions on stations."""
 
 import sqlite3
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
 import msgspec
@@ -40,6 +40,7 @@ from .storage.records import (
 from .storage.store import Store
 from .study import Study
 from .study.folder import JOURNAL_FOLDER
+from .study.predicting import Model
 from .study.record import collect, controller_lock
 from .study.snapshots import take_snapshot
 
@@ -156,8 +157,7 @@ class Controller:
         if policy:
             settings = replace(settings, schedule=replace(settings.schedule, policy=policy.name))
         colours = self.require_ready(loop)
-        model = self._refitter.model(colours.catalogue, applicant.age)
-        with store.transaction():
+        with self._model_and_transaction(store, colours, applicant.age) as model:
             person = store.enrol(applicant.person)
             left = self.admission.remaining(store, person, model.pairs, loop.mode)
             record = SessionRecord(
@@ -199,6 +199,17 @@ class Controller:
             avoid=avoid,
         )
         return Session(person, left.plan, loop, trials, afterwards=lambda: self._after(loop, trials))
+
+    @contextmanager
+    def _model_and_transaction(self, store: Store, colours: SessionColours, age: float | None) -> Iterator[Model]:
+        """A withdrawal cannot erase a fit that is not stored yet, so one that overtakes the fit calls for another."""
+        while True:
+            withdrawals = self.store.withdrawals()
+            model = self._refitter.model(colours.catalogue, age)
+            with store.transaction():
+                if self.store.withdrawals() == withdrawals:
+                    yield model
+                    return
 
     def _require_in_place(self) -> None:
         if self.store.moved:

@@ -103,7 +103,7 @@ function stationCard(name, study) {
   const pause = action("Pause", line, () => post(paused ? "resume" : "pause", { station: name }));
   const skip = order("Skip trial", "skip");
   const hint = h("p", { class: "soft small" },
-    "A pause takes hold after the running trial. Skip and stop end it now, and its scene is spent.");
+    "A pause takes hold after the running trial. Skip and stop end it now, and its scene counts as seen.");
   const orders = h("div", { class: "orders" },
     h("div", { class: "row" }, pause, skip, order("Stop session", "stop", { class: "danger" })), hint);
   const intake = intakeForm(name, study);

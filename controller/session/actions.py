@@ -24,17 +24,7 @@ class Tick:
     """Time has passed, and nothing else."""
 
 
-# Actions that need no reply.
-
-
-@dataclass(frozen=True)
-class Send:
-    command: Command
-
-
-@dataclass(frozen=True)
-class Tell:
-    event: SessionEvent
+# Actions that need no reply. A `Command` goes to the display, and a `SessionEvent` to the followers.
 
 
 @dataclass(frozen=True)
@@ -142,6 +132,6 @@ class WriteFailed:
 
 Write = Commit | Save | ConfirmPresence | EndSession
 TrialAction = Draw | CheckStation | Commit | Play | Announce | Preload | Settle
-Action = Send | Tell | Acknowledge | Finish | Write | TrialAction
+Action = Command | SessionEvent | Acknowledge | Finish | Write | TrialAction
 Reply = Drawn | StationChecked | Settled | Written | WriteFailed
 Input = Report | LinkLost | LinkRestored | Order | Tick | Reply

@@ -72,7 +72,7 @@ def describe_return(participant: str, earlier: Sequence[SessionRecord], trials: 
 def refuse_try_out(participant: str, earlier: Sequence[SessionRecord], mode: Mode) -> None:
     if mode != "real" and any(session.mode == "real" for session in earlier):
         raise UserError(
-            f"{participant} is a real participant, and a {mode} session would spend their looks; use another id."
+            f"{participant} is a real participant, and a {mode} session would show them their scenes; use another id."
         )
 
 

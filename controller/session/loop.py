@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from ...protocol.messages import Ended, Standby, TrialResult
+from ...protocol.messages import Command, Ended, Standby, TrialResult
 from ..events import Follower, SessionEvent, tell
 from ..procedures import pages
 from ..procedures.steps import EndSession, Procedure, only
@@ -22,8 +22,6 @@ from .actions import (
     Order,
     Reply,
     Save,
-    Send,
-    Tell,
     Tick,
     Write,
     WriteFailed,
@@ -108,10 +106,10 @@ class StationLoop:
         # A late write may be an earlier visitor's, while this one plays off the record.
         stores = dict.fromkeys((trials.store, self._record) if trials else (self._record,))
         match action:
-            case Send(command):
-                self.station.send(command)
-            case Tell(event):
-                self.tell(event)
+            case _ if isinstance(action, Command):
+                self.station.send(action)
+            case _ if isinstance(action, SessionEvent):
+                self.tell(action)
             case Acknowledge(trial_id):
                 self.station.acknowledge(trial_id)
             case Save(TrialResult() as result):

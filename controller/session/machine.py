@@ -35,11 +35,9 @@ from .actions import (
     Play,
     Preload,
     Save,
-    Send,
     Settle,
     Settled,
     StationChecked,
-    Tell,
     Tick,
     Write,
     WriteFailed,
@@ -113,9 +111,9 @@ class SessionMachine:
             case TrialResult() | Ended():
                 self._writes.add(Save(event))
             case LinkLost(reason):
-                self._act(Tell(Alert(f"{reason} Waiting for the link.".strip())))
+                self._act(Alert(f"{reason} Waiting for the link.".strip()))
             case LinkRestored(restarted):
-                self._act(Tell(Alert("The display has restarted." if restarted else "The link is back.")))
+                self._act(Alert("The display has restarted." if restarted else "The link is back."))
                 if restarted:
                     self._stand_by()
         if _is_escape(event, self._awaited):
@@ -191,14 +189,14 @@ class SessionMachine:
 
     def _send(self, page: Page) -> None:
         screen = self._screen(page)
-        self._act(Send(screen), Tell(ScreenShown(screen)))
+        self._act(screen, ScreenShown(screen))
         if not self._awaited:  # until the first page there is nothing to be paused
             self._stand_by()
         self._awaited = screen.id
         self._disturbed |= not screen.answerable
 
     def _stand_by(self) -> None:
-        self._act(Send(Standby(screen=self._screen(pages.paused(self._settings)))))
+        self._act(Standby(screen=self._screen(pages.paused(self._settings))))
 
     def _screen(self, page: Page) -> Screen:
         return page.on_screen(self._new_id(), self._settings.trial.grey, pages.banner(self._settings, self._mode))
@@ -224,8 +222,8 @@ class SessionMachine:
             if trial is None:
                 continue
             if result and any(incident.kind == "colours_changed" for incident in result.incidents):
-                self._act(Tell(Alert(f"The monitor or its video LUT has changed during trial {trial.position}.")))
-            self._act(Tell(TrialEnded(trial)))
+                self._act(Alert(f"The monitor or its video LUT has changed during trial {trial.position}."))
+            self._act(TrialEnded(trial))
             if trial.outcome in ("aborted", "interrupted"):
                 self._obey_stop()  # a stop in the last trial is still a stop
             return trial
@@ -251,7 +249,7 @@ class SessionMachine:
         """If the station's colours have changed, wait until they are back."""
         problem = (yield from self._request(CheckStation(), StationChecked)).problem
         if problem and self._may_start:  # else the link is lost, which has had its alert
-            self._act(Tell(Alert(f"{problem} The session waits meanwhile.")))
+            self._act(Alert(f"{problem} The session waits meanwhile."))
             self._send(pages.paused(self._settings))
             while problem and not self._stop:
                 recheck_s = self._now_s + RECHECK_S
@@ -276,7 +274,7 @@ class SessionMachine:
                 self._act(Announce(trial_id))
                 onset_s, preload_s = self._now_s, self._now_s if solution_s < LOADING_S else inf
             if (self._stop or event is Order.SKIP) and not aborted:
-                self._act(Send(Abort(trial_id=trial_id)))
+                self._act(Abort(trial_id=trial_id))
                 aborted = True
             if self._stop and self._hurried:
                 give_up_s = min(give_up_s, self._now_s + ABORT_WAIT_S)

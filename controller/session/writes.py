@@ -6,7 +6,7 @@ from math import inf
 
 from ...protocol.messages import TrialResult
 from ..events import Alert
-from .actions import Acknowledge, Action, Input, Save, Tell, Write, WriteFailed, Written
+from .actions import Acknowledge, Action, Input, Save, Write, WriteFailed, Written
 
 RETRY_S = 0.1
 
@@ -37,7 +37,7 @@ class WriteQueue:
                 yield Acknowledge(written.report.trial_id)  # only now may the display let it go
         elif isinstance(event, WriteFailed):
             if not self.failure:
-                yield Tell(Alert(f"{event.reason} Trying again until it works."))
+                yield Alert(f"{event.reason} Trying again until it works.")
             self.failure, self.retry_s, self._under_way = event.reason, now_s + RETRY_S, False
 
     def due(self, now_s: float) -> Iterator[Action]:

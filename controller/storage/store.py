@@ -79,6 +79,9 @@ class Store(Database):
     def is_erased(self, kind: Erased, name: str) -> bool:
         return bool(self.query("SELECT 1 FROM erased WHERE mark = ?", _mark(kind, name)))
 
+    def withdrawals(self) -> int:
+        return int(self.value("SELECT count(*) FROM erased WHERE kind = 'uid'"))
+
     def participant(self, typed_id: str) -> ParticipantRecord | None:
         return next(iter(self.select(ParticipantRecord, key=id_key(typed_id))), None)
 
@@ -130,7 +133,7 @@ class Store(Database):
             if result.ending == "unshown":
                 self.query("DELETE FROM trials WHERE id = ?", trial.id)
                 self.mark_erased("trial", trial.id)
-                self.log(trial.session, f"{trial.pair} was started but never shown, so its scene is not spent")
+                self.log(trial.session, f"{trial.pair} was started but never shown, so its scene counts as unseen")
                 return True
             if (scored := self.scored(trial, result)) is None:
                 return False

@@ -58,7 +58,7 @@ def take_snapshot(study: Study) -> list[Path]:
                     verify(draft)
                 for old in earlier[::-1][study.settings.snapshots.keep - 1 :]:
                     (place / old.name).unlink(missing_ok=True)
-                if store.query("SELECT 1 FROM erased WHERE kind = 'uid' LIMIT 1"):  # a place may have been out of reach
+                if store.withdrawals():  # a place may have been out of reach
                     scrub(place, store, own=place == own)
             except (OSError, UserError) as error:
                 raise UserError(f"No snapshot could be written to {place}: {error}") from error

@@ -138,9 +138,9 @@ class World:
                 self.running, self.page = trial_id, None
                 self.later(0.08, lambda: Began(trial_id=trial_id, onset_s=0) if self.running == trial_id else None)
                 self.later(self.random.uniform(0.1, 3), lambda: self.end(trial_id, "timeout"))
-            case do.Send(Abort(trial_id=trial_id)):
+            case Abort(trial_id=trial_id):
                 self.later(0.01, lambda: self.end(trial_id, "aborted"))
-            case do.Send(Screen() as screen):
+            case Screen() as screen:
                 assert not self.running
                 self.page, self.disturbed = screen, self.disturbed or not screen.answerable
                 if screen.answerable:
@@ -159,9 +159,9 @@ class World:
                 names = dict.fromkeys(("session", "participant", "pair", "scene", "stimulus"), "")
                 outcome = self.stored.get(trial_id)
                 self.reply(do.Settled(outcome and TrialRecord(id=trial_id, position=1, outcome=outcome, **names)))
-            case do.Tell(TrialEnded(trial)):
+            case TrialEnded(trial):
                 self.ended.append(trial.id)
-            case do.Tell(Alert(text)):
+            case Alert(text):
                 self.alerts.append(text)
             case do.Finish():
                 self.finish = action

@@ -12,11 +12,13 @@ from flickerlab.analysis.exchange.merging import merge
 from flickerlab.analysis.status import status
 from flickerlab.controller.controller import Controller
 from flickerlab.controller.events import Alert, TrialBegan, TrialEnded
+from flickerlab.controller.scheduling.refits import Refitter
 from flickerlab.controller.storage.database import StoreUnavailable
 from flickerlab.controller.study import Study
 from flickerlab.controller.study.snapshots import restore, snapshots_in
 from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
+from flickerlab.model.difficulty import Fit
 from flickerlab.protocol.messages import Incident
 from tests.records import HEADER, copy_of, holding, imported, rows
 from tests.scripted import ScriptedStation
@@ -185,3 +187,24 @@ def test_a_record_on_a_network_folder_is_read_but_never_written(study, monkeypat
     assert len(rows(study, "pair")) == merge(local, study.folder).trials == 2
     assert (study.folder / "results.sqlite").read_bytes() == before
     assert len(sit(local, "P2")) == 2 and len(list(usb(study).glob("*"))) == 3
+
+
+def test_a_fit_that_a_withdrawal_overtakes_is_not_stored(study, monkeypatch):
+    sit(study, "Zebedee")
+    model, pending = Refitter.model, ["Zebedee"]
+
+    def overtaken(*arguments):
+        fitted = model(*arguments)
+        while pending:
+            withdraw(study, pending.pop())
+        return fitted
+
+    monkeypatch.setattr(Refitter, "model", overtaken)
+    sit(study, "P2")
+    (session,) = study.results().sessions.values()
+    with study.store() as store:
+        assert Fit.from_json(store.document(session.fit)).trials == study.model(training=nobody(study)).fit.trials
+
+
+def nobody(study):
+    return study.results().where(lambda session: False)
