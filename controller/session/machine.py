@@ -55,7 +55,6 @@ LOADING_S = 1.0
 PRELOAD_EVERY_S = 0.125
 RECHECK_S = 0.1
 ABORT_WAIT_S = 2.0  # for the result of a stopped trial; one that comes later is still kept
-CUT_SHORT = ("stopped", "aborted", "unshown", "interrupted")
 
 
 class Stopped(Exception):
@@ -266,7 +265,7 @@ class SessionMachine:
         while self._now_s < give_up_s:
             event = yield from self._wait(min(preload_s, give_up_s))
             if isinstance(event, TrialResult) and event.trial_id == trial_id:
-                self._solution_ends_s = self._now_s + solution_s * (event.ending not in CUT_SHORT)
+                self._solution_ends_s = self._now_s + solution_s * (not event.cut_short)
                 return event
             if event == LinkRestored(restarted=True):
                 break
@@ -333,5 +332,5 @@ def _is_escape(event: Input, awaited: str) -> bool:
 def _disturbs(event: Input, awaited: str) -> bool:
     """Whether the participant has been left looking at something else than the procedure."""
     if isinstance(event, TrialResult):
-        return event.trial_id == awaited and event.ending in CUT_SHORT
+        return event.trial_id == awaited and event.cut_short
     return isinstance(event, LinkLost | LinkRestored | WriteFailed)
