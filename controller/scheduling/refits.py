@@ -46,7 +46,7 @@ class Refitter:
         late = cached.before and not wait([cached.latest], TIMEOUT_S).done
         fit = cached.before if cached.before and late else cached.latest.result()
         stimuli = self._study.stimuli()
-        if fit.trials:
+        if not fit.is_prior:
             pairs = with_gaze(self._study, stimuli, pairs, age, self._progress)
         pairs = open_predictor(self._study, stimuli, self._progress).measured(pairs)
         return Model(fit, pairs, age, self._study.settings.trial.timeout_s)

@@ -87,7 +87,7 @@ def fit_model(
     start = starting_fit(study, predictor)
     if pairs is None:
         pairs = as_last_shown(list(map(catalogued, stimuli)), training)
-    if training.trials or start.trials:  # only trials give the simulated search a weight
+    if training.trials or not start.is_prior:  # only trials give the simulated search a weight
         pairs = with_gaze(study, stimuli, pairs, age, progress)
     return Model(
         learn(start, training, pairs, predictor), predictor.measured(pairs), age, study.settings.trial.timeout_s

@@ -97,11 +97,12 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def is_prior(self) -> bool:
-        return self.trials == 0 and not self.origin
+        """Whether it has learnt from no study's trials. A shipped fit is the prior of a study that starts from it."""
+        return self.trials == 0
 
     @property
     def label(self) -> str:
-        if self.is_prior:
+        if self.is_prior and not self.origin:
             return "the prior (not fitted to any trials)"
         own = f"{counted(self.trials, 'trial')} of {counted(self.participants, 'participant')}"
         if not self.origin:

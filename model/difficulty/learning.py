@@ -214,7 +214,7 @@ def _coefficient_prior(
         for index, term in enumerate(terms.TERMS):
             if term.name not in start.term_names:
                 mean[index], covariance[index, index] = term.prior_mean, term.prior_sd**2
-    if start.trials:
+    if not start.is_prior:
         covariance[-1, -1] = NEW_STUDY_SD**2 + start.level_sd**2
     if features is not None:
         for index, name in list(enumerate(names))[terms.FEATURES]:

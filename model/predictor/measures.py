@@ -21,7 +21,8 @@ _SURROUND_PX = (8, 20)
 _NEAREST_PATCHES = 20
 _EDGE_FLOOR = 0.5  # CIELAB units a pixel, so that a flat area has a logarithm
 _SAME_EDGES = 0.85
-_DRAWING_COLOURS, _DRAWING_SHARE = 64, 0.6
+_ADDED_ENERGY = 4  # of the edges; what a removal uncovers can have three times the object's
+_DRAWING_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def unit(vectors: Singles) -> Singles:
 
 
 def _kind_of_change(original: Pixels, changed: Pixels, region: Region) -> tuple[bool, bool]:
-    """Whether the edges stay where they were, and if not, whether it is the changed picture that has more of them."""
+    """Whether the edges stay where they were, and if not, whether the changed picture has far more of them."""
     window = tuple(slice(max(span.start - 2, 0), span.stop + 2) for span in region.window)
     near = _grown(region.mask()[window])
     before, after = (_gradients(picture[window])[near] for picture in (original, changed))
@@ -89,15 +90,13 @@ def _kind_of_change(original: Pixels, changed: Pixels, region: Region) -> tuple[
     # Any channel may go with any other, since a new colour moves an edge from one to another.
     shared = np.linalg.norm(np.einsum("nci,ndi->ncd", before, after), axis=(1, 2)).sum()
     recoloured = bool(shared > _SAME_EDGES * np.sqrt(energies[0] * energies[1]))
-    return recoloured, not recoloured and energies[1] > energies[0]
+    return recoloured, not recoloured and energies[1] > _ADDED_ENERGY * energies[0]
 
 
 def _is_drawing(pixels: Pixels) -> bool:
-    """Whether a few exact colours fill most of the picture. A grey photograph has few colours too, but grain."""
-    sample = pixels[:: len(pixels) // 200 + 1].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)
-    flat = sample[:, 1:][sample[:, 1:] == sample[:, :-1]]
-    commonest = np.sort(np.unique(flat, return_counts=True)[1])[-_DRAWING_COLOURS:]
-    return bool(commonest.sum() > _DRAWING_SHARE * sample.size)
+    """Whether most pixels equal their neighbour. That held for 0.9 of a cartoon, and at most 0.55 of a photograph."""
+    rows = pixels[:: len(pixels) // 200 + 1]
+    return bool(np.count_nonzero((rows[:, 1:] == rows[:, :-1]).all(axis=2)) > _DRAWING_SHARE * rows[..., 0].size)
 
 
 def _gradients(pixels: Pixels) -> Singles:

@@ -5,14 +5,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 HEADS = 6
 _EPSILON = 1e-6
 
 
-def build_graph(weights: Mapping[str, NDArray[np.float32]], layers: Collection[int]) -> bytes:
-    """From `patches` (1 × N × 588) and their `places` (1 × (1 + N) × 384) to the tokens after each of `layers`."""
+def build_graph(
+    weights: Mapping[str, NDArray[np.float32]], layers: Collection[int]
+) -> tuple[bytes, dict[str, NDArray[np.float32]]]:
+    """From `patches` (1 × N × 588) and their `places` (1 × (1 + N) × 384) to the tokens after each of `layers`.
+
+    The constants come apart from the graph, by name, since every step of building one would copy them.
+    """
     graph = _Graph(weights)
     projection = "embeddings.patch_embeddings.projection"
     matrix = weights[f"{projection}.weight"]
@@ -27,19 +32,25 @@ def build_graph(weights: Mapping[str, NDArray[np.float32]], layers: Collection[i
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
         for names in (["patches", "places"], [f"layer{layer}" for layer in layers])
     )
+    constants = [
+        TensorProto(name=name, data_type=TensorProto.FLOAT, dims=values.shape, data_location=TensorProto.EXTERNAL)
+        for name, values in graph.constants.items()
+    ]
+    for constant in constants:
+        constant.external_data.add(key="location", value="memory")
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "dinov2", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "dinov2", inputs, outputs, constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
         ir_version=8,
     )
-    return bytes(model.SerializeToString())
+    return bytes(model.SerializeToString()), graph.constants
 
 
 class _Graph:
     def __init__(self, weights: Mapping[str, NDArray[np.float32]]) -> None:
         self._weights = weights
         self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        self.constants: dict[str, NDArray[np.float32]] = {}
 
     def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
@@ -70,5 +81,6 @@ class _Graph:
         return self.add("Add", self.add("MatMul", tokens, matrix.T), bias)
 
     def _constant(self, values: NDArray[Any]) -> str:
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(values), f"constant{len(self.constants)}"))
-        return str(self.constants[-1].name)
+        name = f"constant{len(self.constants)}"
+        self.constants[name] = np.ascontiguousarray(values)
+        return name

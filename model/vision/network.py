@@ -53,10 +53,12 @@ class Network:
         arrays = load_file(weights)
         self._trained_places = arrays["embeddings.position_embeddings"][0]
         self._places = lru_cache(8)(self._interpolated_places)
-        graph = build_graph(arrays, self._layers)
+        graph, constants = build_graph(arrays, self._layers)
         del arrays
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        self._constants = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in constants.values()]
+        options.add_external_initializers(list(constants), self._constants)  # kept, as it may not copy them
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, pixels: Pixels) -> dict[int, Tokens]:

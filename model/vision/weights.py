@@ -41,9 +41,12 @@ def find_weights(folder: Path | None = None, of: Published = DINOV2) -> Path:
 
 
 def _download(of: Published) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     try:
+        if not isinstance(try_to_load_from_cache(of.model, FILE_NAME, revision=of.revision), str):
+            # One request, since offline a download retries for half a minute.
+            get_hf_file_metadata(hf_hub_url(of.model, FILE_NAME, revision=of.revision))
         return Path(hf_hub_download(of.model, FILE_NAME, revision=of.revision))
     except Exception as error:  # the hub's errors, its HTTP library's and the disk's have no common base
         raise UserError(f"The weights of {of.model} could not be downloaded ({type(error).__name__}).") from error

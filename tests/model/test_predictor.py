@@ -57,6 +57,15 @@ def test_a_stronger_version_of_a_change_is_predicted_easier(shipped):
     assert max(slopes["change_magnitude"], slopes["salience_imbalance"], slopes["area"], -slopes["faintness"]) < 0
 
 
+def test_a_removal_that_uncovers_a_busier_background_keeps_its_measures_as_it_fades(shipped):
+    _, info = shipped
+    full, busier = removal()
+    full[PLACE] = busier[PLACE] + np.array([25, -25], np.int8)[np.arange(20) // 4 % 2, None, None]
+    busier[PLACE] = busier[PLACE] + np.array([35, -35], np.int8)[np.arange(24) // 4 % 2, None]
+    half, whole = (info(full, each).measures for each in (full // 2 + busier // 2 + (full & busier & 1), busier))
+    assert whole["distinctness"] == pytest.approx(half["distinctness"], abs=0.02)
+
+
 def test_neither_the_order_of_the_pictures_nor_a_mirror_matters(shipped):
     _, info = shipped
     full, empty = removal()
@@ -143,7 +152,7 @@ def test_a_study_refines_the_shipped_fit_and_findings_ignore_its_measures():
     fit = refit(pairs, trials, start=start)
     at = len(fit.term_names) + list(fit.extras).index("lowness")
     assert start.coefficients[at] < 0 < fit.coefficients[at]
-    assert not start.is_prior and fit.label == f"{start.label}, refined by 1,200 trials of 30 participants"
+    assert "prior" not in start.label and fit.label == f"{start.label}, refined by 1,200 trials of 30 participants"
     assert "lowness" not in estimate(pairs, trials).effects
 
 
