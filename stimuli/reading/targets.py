@@ -115,12 +115,21 @@ def read_targets(table: Table, given: Mapping[str, str], rows: Sequence[Row]) ->
             columns = ", ".join(names.values())
             return [None] * len(rows), [f"{columns}: too little for a circle or a rectangle, so kept as plain columns."]
         return [None] * len(rows), []
-    try:
-        return [_target(row, {ours: names[ours] for ours in shape}) for row in rows], []
-    except UserError as error:
-        if asked:
-            raise
-        return [None] * len(rows), [f"No targets were read, and each change is found from its pictures. {error}"]
+    targets: list[Target | None] = []
+    faults = []
+    for row in rows:
+        try:
+            targets.append(_target(row, {ours: names[ours] for ours in shape}))
+        except UserError as error:
+            targets.append(None)
+            faults.append(str(error))
+    if faults and asked:
+        raise UserError("\n".join(faults))
+    if faults and not any(targets):  # columns such as position and size may well hold words
+        return targets, [
+            f"{', '.join(names[ours] for ours in shape)}: no circle or rectangle, so kept as plain columns."
+        ]
+    return targets, [f"{fault} The change is found from its pictures instead." for fault in faults]
 
 
 def _target(row: Row, names: Mapping[str, str]) -> Target | None:

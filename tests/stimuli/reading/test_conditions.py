@@ -87,7 +87,8 @@ def test_targets_become_masks_in_whatever_coordinates_fit_the_changes(lab, heade
     rows = [f"v{at}_x.png,v{at}_y.png," + ",".join(map(str, cells(b[0] + 10, b[1] + 10))) for at, b in enumerate(BOXES)]
     (lab / "t.csv").write_text("\n".join([f"original,changed,{header}", *rows]))
     made = create_study(lab / "study", source=lab / "t.csv")
-    assert words in made.notes[1] and len(made.notes) == 2
+    assert any(words in note for note in made.notes if note.startswith("The targets were read"))
+    assert "Warning" not in " ".join(made.notes)
     for stimulus, (left, top, right, bottom) in zip(made.study.stimuli(), BOXES, strict=True):
         assert stimulus.region.box == (left - 5, top - 5, right + 5, bottom + 5)
         assert stimulus.region.area_px == pytest.approx({"circle": 707, "square": 900}[shape], rel=0.02)
@@ -97,4 +98,14 @@ def test_targets_become_masks_in_whatever_coordinates_fit_the_changes(lab, heade
 def test_targets_that_miss_the_changes_are_not_used(lab, header, cells):
     table = listing(lab, f"original,changed,{header}", "v{0}_x.png,v{0}_y.png," + cells)
     made = create_study(lab / "study", source=table)
-    assert [each.region.box for each in made.study.stimuli()] == BOXES and "do not lie on the changes" in made.notes[1]
+    assert [each.region.box for each in made.study.stimuli()] == BOXES and "do not lie on the changes" in " ".join(
+        made.notes
+    )
+
+
+def test_a_faulty_target_is_named_and_costs_no_other_row_its_own(lab):
+    table = listing(lab, "original,changed,x,y,radius", "v{0}_x.png,v{0}_y.png,5,5,{0}")
+    _, targets, notes = read_conditions(table, TableOptions())
+    assert list(targets) == ["v1_y", "v2_y"] and "row 2: the target has no area" in notes[-1]
+    with pytest.raises(UserError, match="row 2: the target has no area"):
+        read_conditions(table, TableOptions({"radius": "radius"}))

@@ -60,8 +60,9 @@ def test_init_registers_says_so_and_keeps_the_sources(tmp_path):
     sound = save_pair(source, "sound", scene(2))
     before = {file.name: file.read_bytes() for file in (*shifted.files, *short.files)}
     made = create_study(tmp_path / "study", source=source)
-    assert "displaced 1 px to the right and 2 px up. It was registered and trimmed to 159×118" in made.notes[0]
-    assert "160×120 and 160×119. It was trimmed" in made.notes[1] and len(made.notes) == 3
+    said = " ".join(made.notes)
+    assert "displaced 1 px to the right and 2 px up. It was registered and trimmed to 159×118" in said
+    assert "160×120 and 160×119. It was trimmed" in said and "Warning" not in said and "sound" not in said
     stimuli = made.study.stimuli()
     assert [each.region.box for each in stimuli] == [(40, 28, 60, 48), BOX, BOX]
     assert stimuli[2].pair.changed.read_bytes() == sound.changed.read_bytes()

@@ -58,4 +58,4 @@ def test_drawings_that_are_named_as_a_pair_are_one_unless_blank(tmp_path):
         (tmp_path / f"source/{name}.svg").write_text(SVG.format(body and shapes.format(body)))
     made = create_study(tmp_path / "study", source=tmp_path / "source")
     assert [each.region.box for each in made.study.stimuli()] == [(30, 20, 40, 30)]
-    assert "y is left out" in made.notes[0] and "blank" in made.notes[0]
+    assert any("y is left out" in note and "blank" in note for note in made.notes)
