@@ -13,6 +13,7 @@ from ...model.colour_space import ColourSpace, load_colour_space
 from ...progress import Progress, silent
 from ..threads import in_threads
 from .conditions import TableOptions, read_conditions
+from .contact_sheet import THUMBNAIL_FOLDER
 from .copying import Copier, keep_sources
 from .matching import match_pictures, shared_name
 from .measuring import Problem, unsound_pairs
@@ -135,6 +136,12 @@ def find_pairs(
         raise UserError(f"--column, --pictures and --encoding describe a table; name one in place of {source}.")
     else:
         (pairs, notes), targets = _matched(source, files, progress), {}
+    if (source / "study.toml").is_file():  # what a study made for itself is not left over
+        files = [
+            file
+            for file in files
+            if file.parent not in (source / THUMBNAIL_FOLDER, source / "stimuli" / SOURCES_FOLDER)
+        ]
     used = {file.resolve() for pair in pairs for file in pair.files}
     return Found(pairs, [file for file in files if file.resolve() not in used], notes, targets)
 

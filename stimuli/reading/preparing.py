@@ -16,9 +16,9 @@ from ..threads import in_threads
 from .groups import first_of_group, sharing
 from .pairs import Pair, folded
 from .pictures import Pixels, count_frames, read_fully, read_mask, write_picture
-from .registration import Alignment, find_alignment, resampled_change
+from .registration import find_alignment, solid_change
 from .targets import Coordinates, Target, find_coordinates
-from .unpacking import drawn, flicker_frames
+from .unpacking import drawn, flicker_frames, have_two_palettes
 
 _EXAMPLES = 12  # pairs that show how a table's targets are meant
 
@@ -46,7 +46,11 @@ class Preparer:
                 if pair.original == pair.changed:
                     frames = flicker_frames(pair.original, self._space)
                     note = f"Pair {pair.name}: the first picture of {pair.original.name} is the original."
-                    return _Outcome(self._saved(pair, folder, *frames), note)
+                    saved = self._saved(pair, folder, *frames)
+                    if not pair.mask and have_two_palettes(*frames) and (mask := self._own_mask(*frames)) is not None:
+                        saved = replace(saved, mask=self._saved_mask(saved, folder, mask))
+                        note += " Their palettes differ, so the change got a mask."
+                    return _Outcome(saved, note)
                 files = pair.original, pair.changed
                 first, second = (drawn(file, fit) if _is_svg(file) else read_fully(file).pixels for file in files)
                 return _Outcome(self._saved(pair, folder, first, second))
@@ -115,7 +119,7 @@ class Preparer:
             return find_region(first, second, self._space) if first.shape == second.shape else None
         change = np.zeros(first.shape[:2], bool)
         first, second = alignment.of_original(first), alignment.of_changed(second)
-        if (found := self._own_mask(alignment, first, second)) is None:
+        if alignment.whole_pixels or (found := self._own_mask(first, second)) is None:
             if (region := find_region(first, second, self._space)) is None:
                 return None
             found = region.mask()
@@ -142,7 +146,7 @@ class Preparer:
             return _Outcome(pair)
         first, second = alignment.of_original(one.pixels), alignment.of_changed(other.pixels)
         if marked is None:
-            marked = self._own_mask(alignment, first, second)
+            marked = None if alignment.whole_pixels else self._own_mask(first, second)
         elif marked.shape == one.pixels.shape[:2]:
             marked = marked[alignment.window]
         elif marked.shape == other.pixels.shape[:2]:
@@ -155,9 +159,9 @@ class Preparer:
         mask = None if marked is None else self._saved_mask(pair, folder, marked)
         return _Outcome(replace(saved, mask=mask), f"{note}.")
 
-    def _own_mask(self, alignment: Alignment, first: Pixels, second: Pixels) -> Mask | None:
-        """A mask for a resampled pair, if the traces of resampling would pass for a part of its change."""
-        if alignment.whole_pixels or (change := resampled_change(first, second)) is None:
+    def _own_mask(self, first: Pixels, second: Pixels) -> Mask | None:
+        """A mask, if the traces of resampling or of a palette would pass for a part of the change."""
+        if (change := solid_change(first, second)) is None:
             return None
         region = find_region(first, second, self._space)
         if region is None:

@@ -103,15 +103,15 @@ def find_alignment(original: Pixels, changed: Pixels) -> Alignment | None:
         if near:
             at = int(np.argmin([np.nanmean(np.minimum(each, 8)) for each in errors]))
             # Pictures of two sizes have no place that they are known to share, so the best shift needs no proof.
-            if (propose is _whole_shifts and not one_size) or _mends(_errors(best, first, second), errors[at]):
+            if (propose is _whole_shifts and not one_size) or _mends(_errors(best, first, second), errors[at], first):
                 best = near[at]
     if best is still:
         return None if one_size else still
     return None if one_size and _is_a_moved_object(best, original, changed, first) else best
 
 
-def resampled_change(original: Pixels, changed: Pixels) -> Mask | None:
-    """The change in a pair that was resampled, without the traces that this leaves along every sharp edge."""
+def solid_change(original: Pixels, changed: Pixels) -> Mask | None:
+    """The change, without the traces that resampling leaves along edges, or a palette in smooth parts."""
     import cv2
     from scipy import ndimage
 
@@ -182,10 +182,11 @@ def _errors(alignment: Alignment, first: Pixels, second: Pixels) -> NDArray[np.f
     return _tiles(errors)
 
 
-def _mends(before: NDArray[np.float32], after: NDArray[np.float32]) -> bool:
+def _mends(before: NDArray[np.float32], after: NDArray[np.float32], first: Pixels) -> bool:
     differing = np.count_nonzero((before > 2) & ~np.isnan(after))
     mended = np.count_nonzero(before > 1.6 * after + 0.5)
-    spoilt = np.count_nonzero(after > 4 * before + 0.5)
+    # Only an edge that agreed speaks against a move. The change itself may be moved into a plain tile.
+    spoilt = np.count_nonzero((after > 4 * before + 0.5) & (_steps(first) > _DETAIL_LEVELS))
     return bool(mended > max(3, 0.25 * differing) and spoilt <= _MAX_SPOILT_SHARE * mended)
 
 
@@ -232,4 +233,4 @@ def _is_a_moved_object(alignment: Alignment, original: Pixels, changed: Pixels, 
     one, other = alignment.of_original(original), alignment.of_changed(changed)
     if alignment.whole_pixels:
         return find_region(one, other, load_colour_space()) is None
-    return resampled_change(one, other) is None
+    return solid_change(one, other) is None

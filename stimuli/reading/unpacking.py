@@ -14,6 +14,7 @@ from .pictures import Pixels, read_frames
 MAX_FRAMES = 300
 _MAX_PICTURES = 6
 _BLANK_LEVELS = 4
+_MAX_DRAWN_COLOURS = 32
 
 
 def flicker_frames(path: Path, space: ColourSpace) -> tuple[Pixels, Pixels]:
@@ -38,6 +39,14 @@ def flicker_frames(path: Path, space: ColourSpace) -> tuple[Pixels, Pixels]:
             f"{path} is no flicker between two pictures: apart from blanks it has {len(pictures)}. {remedy}"
         )
     return couples[0]
+
+
+def have_two_palettes(first: Pixels, second: Pixels) -> bool:
+    """Whether pictures of many colours were each reduced to a palette of their own, which moves unchanged parts."""
+    from PIL import Image
+
+    one, other = ({colour for _, colour in Image.fromarray(each).getcolors(256) or ()} for each in (first, second))
+    return min(len(one), len(other)) > _MAX_DRAWN_COLOURS and one != other
 
 
 def drawn(path: Path, fit: tuple[int, int] | None) -> Pixels:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchmarks.bench_features import cartoon, jpeg, overlap
 from flickerlab.controller.study.creating import create_study
 from flickerlab.model.colour_space import load_colour_space
-from flickerlab.stimuli.reading.importing import import_pairs
+from flickerlab.stimuli.reading.importing import find_pairs, import_pairs
 from flickerlab.stimuli.reading.measuring import measure_pair, measure_pairs
 from flickerlab.stimuli.reading.pictures import read_mask, read_picture, write_picture
 from flickerlab.stimuli.reading.registration import find_alignment
@@ -69,6 +69,7 @@ def test_init_registers_says_so_and_keeps_the_sources(tmp_path):
     assert {file.name: file.read_bytes() for file in (tmp_path / "study/stimuli/sources").iterdir()} == before
     assert all((source / name).read_bytes() == content for name, content in before.items())
     assert not list((tmp_path / "study").glob(".preparing*"))
+    assert not find_pairs(tmp_path / "study").left_over
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,11 @@ from PIL import Image
 from benchmarks.bench_features import overlap
 from flickerlab.controller.study.creating import create_study
 from flickerlab.errors import UserError
+from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli.reading.importing import import_pairs
+from flickerlab.stimuli.reading.measuring import measure_pair
 from flickerlab.stimuli.reading.pictures import read_picture
-from tests.stimuli.samples import BOX, altered, mask_of, save_pair, scene
+from tests.stimuli.samples import BOX, altered, save_pair, scene
 
 A, B = scene(0), altered(scene(0))
 BLANK = np.full_like(A, 128)
@@ -32,13 +34,15 @@ def test_an_animation_gives_its_two_pictures(tmp_path, suffix, frames):
     assert (tmp_path / "study/stimuli/sources" / source.name).read_bytes() == source.read_bytes()
 
 
-def test_a_dithered_photograph_keeps_its_dither_out_of_the_region(outside_data, tmp_path):
-    photo = read_picture(outside_data / "photo-pairs" / "Harbor.jpg")
-    box = (300, 200, 360, 250)
-    pictures = [Image.fromarray(each) for each in (photo, altered(photo, box))]
-    frames = [each.quantize(palette=each.quantize(255)) for each in pictures]
+@pytest.mark.parametrize("dithered", [False, True])
+def test_a_photograph_keeps_its_palettes_out_of_the_region(outside_data, tmp_path, dithered):
+    files = [outside_data / "photo-pairs" / f"Barrels{ending}.jpg" for ending in ("", "_changed")]
+    pictures = [Image.fromarray(read_picture(file)) for file in files]
+    frames = [each.quantize(255, Image.Quantize.FASTOCTREE) for each in pictures]
+    if dithered:
+        frames = [each.quantize(palette=frame) for each, frame in zip(pictures, frames, strict=True)]
     made = create_study(tmp_path / "study", source=animate(tmp_path / "x.gif", frames))
-    assert overlap(made.study.stimuli()[0].region, mask_of(box, pictures[0].size) > 0) > 0.8
+    assert overlap(made.study.stimuli()[0].region, measure_pair(*files, load_colour_space())[0].mask()) > 0.8
 
 
 def test_an_animation_that_is_no_flicker_is_named_and_blocks_nothing(tmp_path):
