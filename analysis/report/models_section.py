@@ -133,7 +133,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
     text = (
         "Equation 5 is b₁ × change magnitude + b₂ × salience imbalance + b₃ × experience, with no intercept. SVR, the "
         "network and the tree get the same three features. The joint model also gets the change's area and "
-        "eccentricity, the clutter and the participant's age. As in scheduling it starts from the prior, which shrinks "
+        "eccentricity, the clutter and the participant's age. It starts from the prior, which shrinks "
         "its slopes, and it is fitted anew to the training scenes of each split."
     )
     if GAZE_SEARCH in subject.further:
