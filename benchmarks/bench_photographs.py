@@ -9,6 +9,7 @@ from random import Random
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from flickerlab.errors import UserError
 from flickerlab.model.region import Mask, Region
@@ -36,9 +37,12 @@ def held_out() -> list[dict[str, str]]:
     return rows[TUNED_ON:]
 
 
+def _depth(mask: Mask) -> NDArray[np.float32]:
+    return np.asarray(cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1], np.float32)
+
+
 def deepest(mask: Mask) -> Point:
-    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-    y, x = divmod(int(depth.argmax()), mask.shape[1])
+    y, x = divmod(int(_depth(mask).argmax()), mask.shape[1])
     return x, y
 
 
@@ -69,7 +73,8 @@ def run() -> str:
             f"scenes of the CB Database (Sareen, Ehinger and Wolfe 2016). Another {TUNED_ON} served to choose the "
             "rules, and are left out. Clicks are simulated: the middle is the point deepest in the mask, and a "
             "correction is the point deepest in the error. The drawn masks are a little wider than their objects. "
-            f"Target: a median of {TARGET} from one click, {verdict(np.median(overlaps[ONE_CLICK]) >= TARGET)}.",
+            f"Target: a median of {TARGET} from one click in the middle, "
+            f"{verdict(np.median(overlaps[ONE_CLICK]) >= TARGET)}.",
             table(["Selection", "Median overlap", "At least 0.5"], rows),
             f"The first {REMOVALS} objects were removed after one click. Within the drawn mask, the median scene "
             f"differs from the authors' own removal by {ours:.1f} levels, against {peer:.1f} for OpenCV's Telea "
@@ -83,8 +88,13 @@ def _selections(pixels: Pixels, drawn: Mask, rng: np.random.Generator) -> dict[s
     first = selector.select(Prompt([middle]))
     assert not selector.notes, selector.notes
     masks = {ONE_CLICK: first.mask, "The same, counting only pixels that a recolouring changes": first.coverage > 0}
-    y, x = rng.choice(np.argwhere(drawn)).tolist()
-    masks["One click anywhere in the mask"] = selector.select(Prompt([(x, y)])).mask
+    depth = _depth(drawn)
+    for label, allowed in (
+        ("at random, at least half as deep", depth >= depth.max() / 2),
+        ("anywhere in the mask", drawn),
+    ):
+        y, x = rng.choice(np.argwhere(allowed)).tolist()
+        masks[f"One click {label}"] = selector.select(Prompt([(x, y)])).mask
     points, mask = [middle], first.mask
     for _ in range(2):
         points.append(deepest(mask ^ drawn))

@@ -54,18 +54,20 @@ class Sam:
         around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(0, 1)).reshape(grid * grid, -1)
         return self._norm("vision_encoder.neck.layer_norm2", self._linear("vision_encoder.neck.conv2", around))
 
-    def decode(self, embedding: Floats, points: Floats, kinds: list[int]) -> tuple[Floats, Floats]:
+    def decode(
+        self, embedding: Floats, points: Floats, kinds: list[int], earlier: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         """Four square maps of logits, and the overlap with the object that the model expects of each.
 
         `points` are x and y as shares of `side_px`. The first map is for a prompt that leaves no doubt. The others
-        are three readings of one that does, such as a button, a shirt and a person.
+        are three readings of one that does, such as a button, a shirt and a person. `earlier` is a map to refine.
         """
         weights = self._weights
         prompt = [self._places(points) + np.vstack([weights[f"prompt_encoder.point_embed.{k}.weight"] for k in kinds])]
         if TOP_LEFT not in kinds:
             prompt.append(weights["prompt_encoder.not_a_point_embed.weight"])
         asked = np.vstack([weights[f"mask_decoder.{name}.weight"] for name in ("iou_token", "mask_tokens")] + prompt)
-        tokens, image = asked, embedding + weights["prompt_encoder.no_mask_embed.weight"]
+        tokens, image = asked, embedding + self._embedded(earlier)
         for index, layer in enumerate(self._layers("mask_decoder.transformer.layers", "layer_norm1")):
             if index:
                 tokens = tokens + self._attention(f"{layer}.self_attn", tokens + asked, tokens + asked, tokens)
@@ -88,6 +90,17 @@ class Sam:
         filters = [self._head(f"mask_decoder.output_hypernetworks_mlps.{at}", tokens[1 + at]) for at in range(4)]
         logits = (np.array(filters) @ fine.reshape(-1, fine.shape[-1]).T).reshape(4, *fine.shape[:2])
         return logits, self._head("mask_decoder.iou_prediction_head", tokens[0])
+
+    def _embedded(self, logits: Floats | None) -> Floats:
+        if logits is None:
+            return self._weights["prompt_encoder.no_mask_embed.weight"]
+        name, planes = "prompt_encoder.mask_embed", logits[..., None]
+        for layer in (1, 2):
+            half = len(planes) // 2
+            blocks = planes.reshape(half, 2, half, 2, -1).transpose(0, 2, 4, 1, 3).reshape(half * half, -1)
+            planes = _gelu(self._norm(f"{name}.layer_norm{layer}", self._linear(f"{name}.conv{layer}", blocks)))
+            planes = planes.reshape(half, half, -1)
+        return self._linear(f"{name}.conv3", planes.reshape(self._grid**2, -1))
 
     def _layers(self, name: str, part: str) -> list[str]:
         names = (f"{name}.{index}" for index in count())

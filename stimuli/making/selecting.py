@@ -31,6 +31,7 @@ _SPECK = 0.05  # of the largest part
 _MISSED_BY_PX = 6  # on the map: a point on an outline means the object inside it
 _FLAT_SHARE = 0.6
 _IN_BOX_SHARE = 0.9
+_NOT_FOUND = "No object was found there. Point well inside one, or give a box or a mask."
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Selector:
         self.scene = scene
         self.notes: list[str] = []
         self._folder = model_folder
+        self._latest: tuple[Prompt, sam.Floats] | None = None  # so that each later click decodes once
         self._height, self._width, _ = scene.pixels.shape
 
     def prepare(self) -> None:
@@ -79,7 +81,7 @@ class Selector:
         """In a drawing an object is what has one paint, unless it is wanted `whole`, as it is for removing it."""
         prompt.check(self._width, self._height)
         if (whole or not self._is_drawing(prompt)) and self._encoded:
-            core = self._by_model(prompt, *self._encoded)
+            core = self._by_model(prompt)
             mask = grown(core)
             return Selection(mask, coverage_within(self.scene.pixels, mask, core))
         coverage = self._by_colour(prompt)
@@ -115,28 +117,46 @@ class Selector:
         boxes = [(0, 0, self._width, self._height), *((x - 8, y - 8, x + 8, y + 8) for x, y in prompt.points)]
         return all(self._flat[_window(box)].mean() >= _FLAT_SHARE for box in (*boxes, prompt.box) if box)
 
-    def _by_model(self, prompt: Prompt, model: sam.Sam, embedding: sam.Floats) -> Mask:
-        import cv2
+    def _by_model(self, prompt: Prompt) -> Mask:
+        """The box, or else the first point, says which thing is meant. Further points refine that reading."""
+        first = Prompt(box=prompt.box) if prompt.box else Prompt(prompt.points[:1])
+        if self._latest is None or self._latest[0] != first:
+            self._latest = first, self._first_reading(first)
+        logits = self._latest[1]
+        if len(prompt.points) + len(prompt.outside) + bool(prompt.box) > 1:
+            logits = self._decoded(prompt, logits)[0][0]
+        if not (mask := self._enlarged(logits)).any():
+            raise UserError(_NOT_FOUND)
+        return _without_specks(mask, _pixels_of(prompt.points))
 
-        points = [*prompt.points, *prompt.outside]
-        kinds = [sam.INSIDE] * len(prompt.points) + [sam.OUTSIDE] * len(prompt.outside)
-        marked, wanted = np.array(points, int).reshape(-1, 2), np.equal(kinds, sam.INSIDE)
-        if prompt.box:
-            points, kinds = [*points, prompt.box[:2], prompt.box[2:]], [*kinds, sam.TOP_LEFT, sam.BOTTOM_RIGHT]
-        side = max(self._width, self._height)
-        logits, expected = model.decode(embedding, (np.array(points, np.float32) + 0.5) / side, kinds)
-        masks = [cv2.resize(each, (side, side))[: self._height, : self._width] > 0 for each in logits]
+    def _first_reading(self, prompt: Prompt) -> sam.Floats:
+        """The largest that the model is about as sure of as of any: the whole thing, but not its background."""
+        logits, expected = self._decoded(prompt)
+        masks, (x, y) = list(map(self._enlarged, logits)), _pixels_of(prompt.points).T
         areas = [np.count_nonzero(mask) for mask in masks]
-        # Of the readings that obey the points best, the largest that the model is about as sure of: the whole thing.
         merits = [
-            (area > 0, int((mask[marked[:, 1], marked[:, 0]] == wanted).sum()), area <= MAX_AREA_FRACTION * mask.size)
+            (area > 0, bool(mask[y, x].all()), area <= MAX_AREA_FRACTION * mask.size)
             for mask, area in zip(masks, areas, strict=True)
         ]
         best = [at for at, merit in enumerate(merits) if merit == max(merits)]
         chosen = max((at for at in best if expected[at] >= expected[best].max() - _AS_GOOD), key=areas.__getitem__)
-        if not areas[chosen]:
-            raise UserError("No object was found there. Point well inside one, or give a box or a mask.")
-        return _without_specks(masks[chosen], marked[wanted])
+        return np.asarray(logits[chosen])
+
+    def _decoded(self, prompt: Prompt, earlier: sam.Floats | None = None) -> tuple[sam.Floats, sam.Floats]:
+        assert self._encoded
+        model, embedding = self._encoded
+        points = [*prompt.points, *prompt.outside]
+        kinds = [sam.INSIDE] * len(prompt.points) + [sam.OUTSIDE] * len(prompt.outside)
+        if prompt.box:
+            points, kinds = [*points, prompt.box[:2], prompt.box[2:]], [*kinds, sam.TOP_LEFT, sam.BOTTOM_RIGHT]
+        shares = (np.array(points, np.float32) + 0.5) / max(self._width, self._height)
+        return model.decode(embedding, shares, kinds, earlier)
+
+    def _enlarged(self, logits: sam.Floats) -> Mask:
+        import cv2
+
+        side = max(self._width, self._height)
+        return np.asarray(cv2.resize(logits, (side, side))[: self._height, : self._width] > 0)
 
     def _by_colour(self, prompt: Prompt) -> Coverage:
         chosen = {self._at(*point) for point in prompt.points}
@@ -151,7 +171,7 @@ class Selector:
         if prompt.box:
             coverage *= inside
         if not coverage.any():
-            raise UserError("No object was found there. Point well inside one, or give a box or a mask.")
+            raise UserError(_NOT_FOUND)
         return coverage
 
     def _share_in(self, target: SceneObject, box: Box) -> float:
@@ -180,6 +200,10 @@ def grown(mask: Mask) -> Mask:
     steps = np.arange(-int(radius_px), int(radius_px) + 1)
     disc = np.hypot(*np.meshgrid(steps, steps)) <= radius_px
     return np.asarray(cv2.dilate(mask.astype(np.uint8), disc.astype(np.uint8)) > 0)
+
+
+def _pixels_of(points: Sequence[Point]) -> NDArray[np.intp]:
+    return np.array(points, np.intp).reshape(-1, 2)
 
 
 def _window(box: Box) -> tuple[slice, slice]:

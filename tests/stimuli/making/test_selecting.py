@@ -35,14 +35,14 @@ class StandIn:
 
     def __init__(self, expected=(0.9, 0.88, 0.5, 0.5)):
         self.logits = np.float32([mask_of(box, (256, 256))[::4, ::4] for box in (BUTTON, SHIRT, PERSON, STREET)]) - 127
-        self.expected, self.encoded = np.float32(expected), []
+        self.expected, self.encoded, self.asked = np.float32(expected), [], []
 
     def encode(self, pixels):
         self.encoded.append(pixels.shape)
         return np.zeros((16, 4), np.float32)
 
-    def decode(self, embedding, points, kinds):
-        self.asked = points, kinds
+    def decode(self, embedding, points, kinds, earlier):
+        self.asked.append((points * 256 - 0.5, kinds, earlier))
         return self.logits, self.expected
 
 
@@ -62,7 +62,8 @@ def test_the_network_agrees_with_its_reference_implementation(tmp_path, count):
         save_file(tiny_sam.weights(reference["names"], reference["shapes"]), tmp_path / "model.safetensors")
         model = sam_files.load_sam(tmp_path)
         kinds = [sam.INSIDE, sam.OUTSIDE, sam.TOP_LEFT, sam.BOTTOM_RIGHT][:count]
-        logits, expected = model.decode(model.encode(tiny_sam.PICTURE), (tiny_sam.POINTS[:count] + 0.5) / 80, kinds)
+        points, earlier = (tiny_sam.POINTS[:count] + 0.5) / 80, tiny_sam.EARLIER if count == 4 else None
+        logits, expected = model.decode(model.encode(tiny_sam.PICTURE), points, kinds, earlier)
         assert np.abs(logits - reference[f"logits{count}"]).max() < 0.005 * logits.std()
         assert expected == pytest.approx(reference[f"expected{count}"], abs=1e-3)
 
@@ -73,22 +74,32 @@ def test_the_network_agrees_with_its_reference_implementation(tmp_path, count):
         ((0.9, 0.88, 0.5, 0.5), Prompt([(104, 54)]), SHIRT),  # the whole, where the model is about as sure of it
         ((0.9, 0.6, 0.5, 0.5), Prompt([(104, 54)]), BUTTON),
         ((0.5, 0.9, 0.5, 0.99), Prompt([(104, 54)]), SHIRT),  # but not the background
-        ((0.9, 0.88, 0.5, 0.5), Prompt([(104, 54), (100, 100)]), PERSON),
-        ((0.9, 0.88, 0.9, 0.5), Prompt([(104, 54)], [(115, 68)]), BUTTON),
+        ((0.9, 0.88, 0.5, 0.5), Prompt([(100, 100)]), PERSON),
     ],
 )
-def test_the_reading_that_obeys_the_points_is_taken(monkeypatch, expected, prompt, box):
+def test_the_reading_that_holds_the_point_is_taken(monkeypatch, expected, prompt, box):
     assert box_of(select(monkeypatch, StandIn(expected), prompt).mask) == pytest.approx(box, abs=3)
 
 
 def test_specks_are_dropped_and_the_rim_beyond_the_object_keeps_its_colour(monkeypatch):
     model = StandIn()
     model.logits[1, 28, 60] = 128
-    selection = select(monkeypatch, model, Prompt([(104, 54)], box=(90, 38, 122, 74)))
+    selection = select(monkeypatch, model, Prompt([(104, 54)]))
     assert box_of(selection.mask) == (91, 39, 121, 73)
     assert box_of(selection.coverage) == SHIRT
-    assert model.asked[0] * 256 == pytest.approx(np.array([(104.5, 54.5), (90.5, 38.5), (122.5, 74.5)]))
-    assert model.asked[1] == [sam.INSIDE, sam.TOP_LEFT, sam.BOTTOM_RIGHT]
+
+
+def test_later_points_refine_the_first_reading(monkeypatch):
+    monkeypatch.setattr(selecting, "load_sam", lambda folder: model)
+    model, selector = StandIn(), Selector(BitmapScene(photograph()))
+    selector.select(Prompt([(104, 54)]))
+    assert box_of(selector.select(Prompt([(104, 54)], [(115, 68)])).mask) == pytest.approx(BUTTON, abs=3)
+    _, (points, kinds, earlier) = model.asked
+    assert (points.tolist(), kinds) == ([[104, 54], [115, 68]], [sam.INSIDE, sam.OUTSIDE])
+    assert (earlier == model.logits[1]).all()
+    selector.select(Prompt([(104, 54)], box=(90, 38, 122, 74)))
+    corners = [sam.TOP_LEFT, sam.BOTTOM_RIGHT]
+    assert [kinds for _, kinds, _ in model.asked[2:]] == [corners, [sam.INSIDE, *corners]]
 
 
 def test_a_picture_is_encoded_once_and_the_cache_is_bounded_and_may_be_damaged(monkeypatch, tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 
 REFERENCE = Path(__file__).with_suffix(".npz")
 POINTS = np.float32([[30, 20], [10, 41], [5, 6], [50, 40]])  # inside, outside, and a box's corners
+EARLIER = np.random.default_rng(2).normal(0, 3, (20, 20)).astype(np.float32)  # goes with the box
 PICTURE = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
 
 
@@ -44,8 +45,12 @@ def write_reference():
         "input_labels": torch.tensor([[[1, 0]]]),
     }
     answers = {}
-    for count, box in ((2, None), (4, torch.tensor(POINTS[2:].reshape(1, 1, 4)))):
-        both = [model(**prompt, input_boxes=box, multimask_output=several) for several in (False, True)]
+    fuller = {
+        "input_boxes": torch.tensor(POINTS[2:].reshape(1, 1, 4)),
+        "input_masks": torch.tensor(EARLIER)[None, None],
+    }
+    for count, more in ((2, {}), (4, fuller)):
+        both = [model(**prompt, **more, multimask_output=several) for several in (False, True)]
         answers[f"logits{count}"] = torch.cat([each.pred_masks[0, 0] for each in both]).numpy()
         answers[f"expected{count}"] = torch.cat([each.iou_scores[0, 0] for each in both]).numpy()
     np.savez_compressed(REFERENCE, names=list(parameters), shapes=shapes, **answers)
