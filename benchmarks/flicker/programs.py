@@ -13,8 +13,8 @@ import psutil
 
 from flickerlab.controller.paradigms import flicker
 from flickerlab.controller.paradigms.plan import TrialPlan
+from flickerlab.controller.paradigms.settings import TrialSettings
 from flickerlab.controller.stations.local import local_station
-from flickerlab.controller.study.settings import TrialSettings
 from flickerlab.display.agent.picture_store import new_pixel_folder
 from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, TrialResult
 from tests.rig.isolation import isolated

@@ -1,18 +1,15 @@
 """All that a paradigm is given to build one trial from."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ...protocol.messages import Overlay
-
-if TYPE_CHECKING:
-    from ..study.settings import TrialSettings
+from .settings import TrialSettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrialPlan:
     id: str
-    settings: "TrialSettings"
+    settings: TrialSettings
     first: str  # the digest of the picture that is shown first
     second: str
     outline: Overlay

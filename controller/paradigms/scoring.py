@@ -56,7 +56,7 @@ def search_time(trial: TrialRecord, timeout_s: float) -> tuple[float, bool] | No
     A timeout is censored at the limit, a wrong click at the click, and a disturbed trial at the disturbance. Dropping
     disturbed trials instead would drop long ones more often than short ones.
     """
-    if trial.outcome in ("aborted", "interrupted") or trial.anticipation or trial.abandoned:
+    if trial.outcome in ("aborted", "interrupted") or trial.anticipation or trial.abandoned or trial.catch:
         return None
     time_s = timeout_s if trial.outcome == "timeout" else trial.response_time_s
     if time_s is not None and trial.spoiled_at_s is not None and trial.spoiled_at_s < time_s:

@@ -37,6 +37,9 @@ class Choice:
     candidates: dict[str, float]
     candidate_count: int
     speed: Speed  # as estimated before this trial
+    condition: str = ""
+    catch: bool = False
+    cue: Literal["valid", "invalid"] | None = None
 
 
 class Scheduler:

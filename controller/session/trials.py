@@ -68,7 +68,7 @@ class TrialRunner:
     def __post_init__(self) -> None:
         # A pilot under this id has spent scenes, but says nothing of the participant's speed.
         alike = self.store.select(SessionRecord, participant=self.session.participant, mode=self.session.mode)
-        self._timeouts_s = {each.id: each.settings.trial.timeout_s for each in alike}
+        self._alike = {each.id: each.settings for each in alike}
 
     def carry_out(self, action: TrialAction, tell: Callable[[SessionEvent], None]) -> Reply | None:
         if isinstance(action, Draw):
@@ -102,7 +102,8 @@ class TrialRunner:
             self._current = None
 
     def _search(self, trial: TrialRecord) -> Search:
-        return search_time(trial, self._timeouts_s[trial.session]) if trial.session in self._timeouts_s else None
+        settings = self._alike.get(trial.session)
+        return search_time(trial, settings.trial_in(trial.condition).timeout_s) if settings else None
 
     def _fetch(self, pair: str) -> Future[Decoded]:
         return self.pictures.fetch(self.stimuli[pair], self.colours.show)
@@ -125,6 +126,9 @@ class TrialRunner:
             participant=self.session.participant,
             position=reserved.position,
             practice=practice,
+            condition=choice.condition,
+            catch=choice.catch,
+            cue=choice.cue,
             pair=stimulus.pair.name,
             scene=stimulus.scene,
             stimulus=stimulus.fingerprint,
@@ -147,7 +151,7 @@ class TrialRunner:
         first, second = (pictures.original, pictures.changed)[:: 1 if current.record.first_image == "original" else -1]
         plan = TrialPlan(
             id=current.record.id,
-            settings=self.settings.trial,
+            settings=self.settings.trial_in(current.record.condition),
             first=first.digest,
             second=second.digest,
             outline=pictures.overlay,

@@ -53,7 +53,8 @@ CREATE TABLE sessions (
     mode TEXT NOT NULL, venue TEXT NOT NULL, age REAL, site TEXT NOT NULL, settings TEXT NOT NULL,
     catalogue TEXT NOT NULL REFERENCES documents, colour_table TEXT NOT NULL, software TEXT NOT NULL, station TEXT,
     fit TEXT REFERENCES documents, calibration TEXT, photodiode TEXT, planned_trials INTEGER NOT NULL,
-    intake TEXT NOT NULL, notes TEXT NOT NULL, started_at TEXT, ended_at TEXT, ending TEXT
+    intake TEXT NOT NULL, notes TEXT NOT NULL, started_at TEXT, ended_at TEXT, ending TEXT,
+    [group] TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX sessions_of_participant ON sessions (participant);
 CREATE UNIQUE INDEX one_open_session ON sessions (participant) WHERE ending IS NULL;
@@ -64,7 +65,9 @@ CREATE TABLE trials (
     first_image TEXT, predicted_s REAL, selection_probability REAL, abandoned INTEGER NOT NULL, started_at TEXT,
     outcome TEXT NOT NULL, response_time_s REAL, click_x REAL, click_y REAL, distance_px REAL,
     anticipation INTEGER NOT NULL, spoiled_at_s REAL, timing_ok INTEGER, timing_notes TEXT NOT NULL,
-    image_ms_shown REAL, blank_ms_shown REAL, extra TEXT,
+    image_ms_shown REAL, blank_ms_shown REAL, extra TEXT, condition TEXT NOT NULL DEFAULT '',
+    catch INTEGER NOT NULL DEFAULT 0, cue TEXT, locate_time_s REAL, response_phase TEXT, confidence INTEGER,
+    wrong_clicks INTEGER NOT NULL DEFAULT 0,
     UNIQUE (participant, scene), UNIQUE (participant, position)
 );
 CREATE INDEX trials_of_session ON trials (session);
@@ -214,7 +217,7 @@ class Database:
         # Binding None takes sqlite3 several times as long as a number, and imported trials are half empty.
         filled = {name: cells for name, cells in columns if cells.count(None) < len(cells)}
         encoded = (map(_as_json, cells) if name in JSON_COLUMNS else cells for name, cells in filled.items())
-        sql = f"INSERT INTO {table} ({', '.join(filled)}) VALUES ({', '.join('?' * len(filled))})"
+        sql = f"INSERT INTO {table} ({_listed(filled)}) VALUES ({', '.join('?' * len(filled))})"
         self.repeat(sql, zip(*encoded, strict=True))
 
     def repeat(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
@@ -223,7 +226,7 @@ class Database:
 
     def update(self, kind: type[Struct], changes: Mapping[str, object], /, **where: object) -> None:
         self.query(
-            f"UPDATE {TABLES[kind]} SET {', '.join(f'{name} = ?' for name in changes)} {_where(where)}",
+            f"UPDATE {TABLES[kind]} SET {', '.join(f'[{name}] = ?' for name in changes)} {_where(where)}",
             *(_as_json(value) if name in JSON_COLUMNS else value for name, value in changes.items()),
             *where.values(),
         )
@@ -232,7 +235,7 @@ class Database:
         """Records in the order that they were stored."""
         names = kind.__struct_fields__
         rows = self.query(
-            f"SELECT {', '.join(names)} FROM {TABLES[kind]} {_where(where)} ORDER BY rowid", *where.values()
+            f"SELECT {_listed(names)} FROM {TABLES[kind]} {_where(where)} ORDER BY rowid", *where.values()
         )
         cells = [dict(zip(names, row, strict=True)) for row in rows]
         try:
@@ -280,5 +283,10 @@ def _as_json(value: object) -> str | None:
     return None if value is None else msgspec.json.encode(value).decode()
 
 
+def _listed(columns: Iterable[str]) -> str:
+    """In brackets, since `group` is a word of SQL."""
+    return ", ".join(f"[{name}]" for name in columns)
+
+
 def _where(columns: Mapping[str, object]) -> str:
-    return f"WHERE {' AND '.join(f'{name} IS ?' for name in columns)}" if columns else ""
+    return f"WHERE {' AND '.join(f'[{name}] IS ?' for name in columns)}" if columns else ""

@@ -10,7 +10,18 @@ from sqlite3 import Connection
 
 def _to_format_2(database: Connection) -> None:
     database.execute("CREATE TABLE thumbnails (stimulus TEXT PRIMARY KEY, picture BLOB NOT NULL)")
-    database.execute("ALTER TABLE trials ADD COLUMN extra TEXT")
+    database.execute("ALTER TABLE sessions ADD COLUMN [group] TEXT NOT NULL DEFAULT ''")
+    for column in (
+        "extra TEXT",
+        "condition TEXT NOT NULL DEFAULT ''",
+        "catch INTEGER NOT NULL DEFAULT 0",
+        "cue TEXT",
+        "locate_time_s REAL",
+        "response_phase TEXT",
+        "confidence INTEGER",
+        "wrong_clicks INTEGER NOT NULL DEFAULT 0",
+    ):
+        database.execute(f"ALTER TABLE trials ADD COLUMN {column}")
     # An answer to "Still there?" led at once to the next trial or to the visit's end, so these timeouts had none.
     database.execute("""
         UPDATE trials SET abandoned = 1 WHERE outcome = 'timeout'

@@ -88,6 +88,17 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
     grey: int
     photodiode: str
     allow_fast_flicker: bool
+    paradigm: str = "flicker"
+    response: str = "click"
+    fixation_ms: float = 0
+
+
+class RecordedDesign(Recorded, frozen=True, kw_only=True):
+    catch_share: float = 0
+    groups: tuple[str, ...] = ()
+    factors: tuple[str, ...] = ()
+    blocked: bool = False
+    practice_pairs: tuple[str, ...] = ()
 
 
 class RecordedSessionSettings(Recorded, frozen=True, kw_only=True):
@@ -130,6 +141,11 @@ class RecordedSettings:
     def __init__(self, written: Mapping[str, Mapping[str, Any]]) -> None:
         self.written = written
         self.trial = RecordedTrialSettings.of(written.get("trial"))
+        self.conditions = {
+            name: RecordedTrialSettings.of({**written["trial"], **changes})
+            for name, changes in written.get("conditions", {}).items()
+        }
+        self.design = RecordedDesign.of(written.get("design", {}))
         self.session = RecordedSessionSettings.of(written.get("session"))
         self.calibration = RecordedCalibration.of(written.get("calibration"))
         self.intake = RecordedIntake.of(written.get("intake"))
@@ -150,6 +166,9 @@ class RecordedSettings:
 
     def __repr__(self) -> str:
         return f"RecordedSettings({self.written!r})"
+
+    def trial_in(self, condition: str) -> RecordedTrialSettings:
+        return self.conditions.get(condition, self.trial)
 
     @cached_property
     def procedure(self) -> str:

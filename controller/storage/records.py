@@ -16,7 +16,8 @@ from .recorded import RecordedSettings, RecordedStation
 
 Mode = Literal["real", "pilot", "simulated"]
 Venue = Literal["lab", "kiosk"]
-Outcome = Literal["hit", "miss", "timeout", "aborted", "interrupted"]
+Outcome = Literal["hit", "miss", "timeout", "false_alarm", "correct_rejection", "aborted", "interrupted"]
+Cue = Literal["valid", "invalid"]
 FirstImage = Literal["original", "changed"]
 Ending = Literal["completed", "time_limit", "participant_stopped", "stopped", "abandoned", "interrupted"]
 
@@ -96,6 +97,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     fit: str | None = None  # the document of the difficulty model that chose its trials
     calibration: dict[str, Any] | None = None  # the monitor's profile in force, if there was one
     photodiode: dict[str, Any] | None = None  # how a photodiode's trace compared with the flips, if one was given
+    group: str = ""  # the same in all of a participant's sessions
     planned_trials: int = 0
     intake: dict[str, str] = {}
     notes: str = ""
@@ -119,6 +121,10 @@ class Score(Struct, frozen=True, kw_only=True, gc=False):
 
     outcome: Outcome = "interrupted"
     response_time_s: float | None = None
+    locate_time_s: float | None = None  # from the key that gave the time to the click
+    response_phase: str | None = None  # the phase on screen at the response
+    confidence: int | None = None  # from 1
+    wrong_clicks: int = 0  # that did not end the trial
     click_x: float | None = None
     click_y: float | None = None
     distance_px: float | None = None
@@ -136,6 +142,9 @@ class TrialRecord(Score, frozen=True, kw_only=True):
     participant: str  # a uid
     position: int  # among all of this participant's trials, from 1
     practice: bool = False
+    condition: str = ""
+    catch: bool = False  # nothing changed
+    cue: Cue | None = None
     pair: str
     scene: str
     stimulus: str  # the pair's fingerprint

@@ -12,6 +12,7 @@ from ...model.difficulty import Observation
 from ...protocol.messages import TrialResult
 from ...words import counted
 from ..paradigms.scoring import judge_click, px_per_deg, search_time
+from .recorded import RecordedTrialSettings
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from .store import Store
 
@@ -139,8 +140,11 @@ class Results:
         sessions = {key: retune(session) for key, session in self.sessions.items()}
         return replace(self, sessions=sessions, trials=[rescore(trial) for trial in self.trials])
 
+    def settings_of(self, trial: TrialRecord) -> RecordedTrialSettings:
+        return self.sessions[trial.session].settings.trial_in(trial.condition)
+
     def search_time(self, trial: TrialRecord) -> tuple[float, bool] | None:
-        return search_time(trial, self.sessions[trial.session].settings.trial.timeout_s)
+        return search_time(trial, self.settings_of(trial).timeout_s)
 
     def observations(self) -> list[Observation]:
         """What the difficulty model learns from: every trial that says something, practice aside."""

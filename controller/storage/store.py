@@ -150,7 +150,7 @@ class Store(Database):
             RecordedResult.of(result),
             Region.from_bytes(self.document(trial.region)),
             station=session.station,
-            tolerance_deg=session.settings.trial.hit_tolerance_deg,
+            tolerance_deg=session.settings.trial_in(trial.condition).hit_tolerance_deg,
         )
         return replace(trial, **asdict(scored), abandoned=session.venue == "kiosk" and scored.outcome == "timeout")
 

@@ -1,18 +1,20 @@
 """A study's settings. The descriptions become the comments of study.toml and the errors about it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from ...calibration.settings import CalibrationSettings
-from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Text, flashes_per_s
+from ...protocol.messages import Text
+from ..paradigms.settings import TrialSettings
 from ..scheduling.options import ScheduleSettings
 from ..storage.recorded import RecordedSettings
 from ..storage.records import Venue
 from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
+Name = Annotated[str, Meta(min_length=1, max_length=40)]
 ScreeningRule = Literal["chance", "paper", "none"]
 BUILT_IN_ANSWERS = ("consent", "seen_before")
 
@@ -21,25 +23,14 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class TrialSettings(Section, frozen=True, kw_only=True):
-    """One trial. Durations are rounded to whole refreshes of the screen."""
+class DesignSettings(Section, frozen=True, kw_only=True):
+    """What is compared. A table such as [conditions.long] makes a condition, and overrides any of [trial] in it."""
 
-    image_ms: Annotated[float, Meta(ge=10, le=60_000, description="How long each picture stays up")] = 800
-    blank_ms: Annotated[float, Meta(ge=5, le=60_000, description="The grey blank between pictures")] = 80
-    timeout_s: Annotated[float, Meta(gt=0, le=3600, description="The time allowed for the one click")] = 60
-    solution_s: Annotated[float, Meta(ge=0, le=600, description="How long the change is outlined afterwards")] = 2
-    hit_tolerance_deg: Annotated[
-        float, Meta(ge=0, le=20, description="How far from the changed region a click still hits")
-    ] = 1
-    grey: Annotated[int, Meta(ge=0, le=255, description="The level of the blank and the margins")] = 128
-    photodiode: Annotated[Corner, Meta(description="The corner for a photodiode's patch")] = "none"
-    allow_fast_flicker: Annotated[
-        bool, Meta(description="Allow more than three flashes a second, which can cause seizures; sessions record it")
-    ] = False
-
-    @property
-    def fast(self) -> bool:
-        return flashes_per_s(self.image_ms, self.blank_ms) > MAX_FLASHES_PER_S
+    catch_share: Annotated[float, Meta(ge=0, le=0.9, description="The share of trials without a change")] = 0
+    groups: Annotated[tuple[Name, ...], Meta(max_length=32, description="Names of groups of participants")] = ()
+    factors: Annotated[
+        tuple[str, ...], Meta(max_length=8, description="Columns of pairs.csv to balance and compare")
+    ] = ()
 
 
 class SessionSettings(Section, frozen=True, kw_only=True):
@@ -134,6 +125,8 @@ class AnalysisSettings(Section, frozen=True, kw_only=True):
 
 class Settings(Section, frozen=True, kw_only=True):
     trial: TrialSettings = field(default_factory=TrialSettings)
+    conditions: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's changes to `trial`
+    design: DesignSettings = field(default_factory=DesignSettings)
     session: SessionSettings = field(default_factory=SessionSettings)
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
@@ -148,6 +141,9 @@ class Settings(Section, frozen=True, kw_only=True):
     def procedure(self) -> str:
         return RecordedSettings.of(self).procedure
 
+    def trial_in(self, condition: str) -> TrialSettings:
+        return replace(self.trial, **self.conditions.get(condition, {}))
+
     def at(self, venue: Venue) -> Self:
         """The settings that a session at this venue runs under."""
         if venue == "lab":
@@ -161,18 +157,11 @@ class Settings(Section, frozen=True, kw_only=True):
 
     def conflicts(self) -> list[str]:
         """What is wrong with settings that are each valid alone."""
-        trial, found = self.trial, []
-        if trial.fast and not trial.allow_fast_flicker:
-            found.append(
-                f"trial.image_ms and trial.blank_ms give {flashes_per_s(trial.image_ms, trial.blank_ms):.1f} flashes a "
-                f"second, and more than {MAX_FLASHES_PER_S} can cause seizures; lengthen them, or set "
-                "trial.allow_fast_flicker = true, which each session records."
-            )
-        if trial.timeout_s * 1000 <= trial.image_ms + trial.blank_ms:
-            found.append(
-                f"trial.timeout_s ({trial.timeout_s:g} s) ends before the second picture appears; make it longer than "
-                "trial.image_ms and trial.blank_ms together."
-            )
+        found = [
+            f"In the condition {name}, {conflict}" if name else conflict
+            for name in self.conditions or [""]
+            for conflict in self.trial_in(name).conflicts()
+        ]
         ids = [*BUILT_IN_ANSWERS, *(question.id.lower() for question in self.intake.questions)]
         if taken := sorted({each for each in ids if ids.count(each) > 1}):
             found.append(f"intake.questions: the id {taken[0]} is taken; give each question an id of its own.")

@@ -19,22 +19,33 @@ from .settings import Settings
 FORMAT = 1
 MAX_BYTES = 1_000_000
 
-_TYPES = {f"{section.name}.{field.name}": field.type for section in fields(Settings) for field in fields(section.type)}
+SECTIONS = [section for section in fields(Settings) if section.name != "conditions"]
+_TYPES = {f"{section.name}.{field.name}": field.type for section in SECTIONS for field in fields(section.type)}
 
 
 def standard_key(typed: str) -> str:
     return typed.lower().replace("-", "_")
 
 
+def _condition_and_key(typed: str) -> tuple[str, str]:
+    """`conditions.long.blank_ms` is `trial.blank_ms` in the condition `long`."""
+    section, _, rest = typed.partition(".")
+    condition, _, name = rest.rpartition(".")
+    if standard_key(section) == "conditions" and condition:
+        return condition, f"trial.{standard_key(name)}"
+    return "", standard_key(typed)
+
+
 def parse_overrides(typed: Mapping[str, str]) -> dict[str, object]:
     """Read values as typed after --set: they are TOML, but text needs no quotes."""
     overrides: dict[str, object] = {}
     for typed_key, text in typed.items():
-        key = standard_key(typed_key)
-        overrides[key] = text
+        condition, key = _condition_and_key(typed_key)
+        name = typed_key if condition else key
+        overrides[name] = text
         if text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
             with suppress(ValueError, RecursionError):
-                overrides[key] = tomllib.loads(f"value = {text}")["value"]
+                overrides[name] = tomllib.loads(f"value = {text}")["value"]
     return overrides
 
 
@@ -61,13 +72,14 @@ def make_settings(overrides: Mapping[str, object], written: Iterable[tuple[str, 
     sections: dict[str, dict[str, Any]] = {section.name: {} for section in fields(Settings)}
     mistakes = []
     for source, typed_key, value in [*written, *(("--set", key, value) for key, value in overrides.items())]:
-        key = standard_key(typed_key)
+        condition, key = _condition_and_key(typed_key)
         if key not in _TYPES:
             mistakes.append(f"{source}: there is no setting {typed_key}; {_suggestion(key)}")
             continue
         section, name = key.split(".")
         try:
-            sections[section][name] = _convert(value, _TYPES[key])
+            table = sections["conditions"].setdefault(condition, {}) if condition else sections[section]
+            table[name] = _convert(value, _TYPES[key])
         except UnicodeEncodeError:
             mistakes.append(f"{source}: {key} is not valid text; type it again in a UTF-8 terminal.")
         except msgspec.ValidationError as error:
@@ -93,12 +105,15 @@ def write_settings(path: Path, settings: Settings) -> None:
         "# A flickerlab study. Any command can override a setting once, with --set KEY=VALUE.",
         f"format = {FORMAT}",
     ]
-    for section in fields(Settings):
+    for section in SECTIONS:
         lines += ["", f"# {inspect.getdoc(section.type)}".replace("\n", "\n# "), f"[{section.name}]"]
         for name, value in msgspec.to_builtins(getattr(settings, section.name)).items():
             if comment := describe_setting(f"{section.name}.{name}"):
                 lines.append(f"# {comment}")
             lines.append(f"{name} = {_as_toml(tomlkit, value)}")
+    for condition, changes in settings.conditions.items():
+        lines += ["", f"[conditions.{tomlkit.key(condition).as_string()}]"]
+        lines += [f"{name} = {_as_toml(tomlkit, value)}" for name, value in changes.items()]
     with replacing(path) as draft:
         draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
@@ -124,7 +139,9 @@ def _as_toml(tomlkit: Any, value: object) -> str:
 
 def _flat(document: Mapping[str, object]) -> Iterator[tuple[str, object]]:
     for name, section in document.items():
-        if isinstance(section, dict):
+        if isinstance(section, dict) and standard_key(name) == "conditions":
+            yield from _flat({f"{name}.{condition}": changes for condition, changes in section.items()})
+        elif isinstance(section, dict):
             yield from ((f"{name}.{key}", value) for key, value in section.items())
         else:
             yield name, section
