@@ -133,7 +133,7 @@ def test_one_pilot_session_gives_a_marked_report_that_says_what_it_needs(study):
 def test_an_adaptive_study_uses_the_model_unless_told_not_to(study, monkeypatch):
     results = planted(study, "target", trials=10)
     analysis = analyse(study, results=results, splits=2)
-    assert analysis.basis == "model" and "adaptively, aiming at a detection time of 15 s" in text_of(analysis)
+    assert analysis.basis == "model" and "adaptively, aiming at a detection time of 10 s" in text_of(analysis)
     known = [each for each in analysis.pairs if each.difficulty_s]
     assert known and all(each.difficulty_s == pytest.approx(min(each.median_s, 60)) for each in known)
     monkeypatch.setattr(page, "render", lambda figure, mark: "<svg/>")
