@@ -22,6 +22,8 @@ Offset = Annotated[int, Meta(ge=-2 * MAX_SIDE_PX, le=2 * MAX_SIDE_PX)]
 Colour = tuple[Level, Level, Level]
 TrialEnding = Literal["click", "key", "timeout", "finished", "stopped", "aborted", "unshown", "interrupted"]
 Corner = Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"]
+FlipClock = Literal["driver", "return"]  # the time that the driver gives a flip, or when the swap returned
+SwapKind = Literal["flip", "copy", "unknown"]
 
 
 class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -63,6 +65,7 @@ class Image(Record, frozen=True, kw_only=True, tag=True):
     digest: Digest
     opacity: Opacity = 1.0
     fade_to: Opacity | None = None  # the opacity then moves at every refresh, to reach this as the step ends
+    part: tuple[Offset, Offset, Offset, Offset] | None = None  # left, top, right, bottom: a blend changes nothing else
 
 
 class Overlay(Record, frozen=True, kw_only=True, tag=True):
@@ -74,7 +77,7 @@ class Overlay(Record, frozen=True, kw_only=True, tag=True):
 
 
 class LastImages(Record, frozen=True, kw_only=True, tag=True):
-    """The images that appeared last, held still."""
+    """The images that appeared last, held still. Those of a phase named `blank` do not count."""
 
 
 Layer = Image | Overlay | LastImages
@@ -133,6 +136,7 @@ class Trial(Message, frozen=True, kw_only=True):
     photodiode: Corner = "none"
     allow_fast_flashes: bool = False
     banner: Text = ""  # marks a pilot or demo on screen, clear of the picture where there is room
+    labels: Annotated[dict[Label, Text], Meta(max_length=16)] = {}  # for the markers, such as its pair and condition
 
     def __post_init__(self) -> None:
         feedback = [stage.feedback for stage in self.stages]
@@ -218,6 +222,7 @@ class Flip(Record, frozen=True, kw_only=True):
     stage: str = ""  # none for the blank that closes the stages
     refreshes: int = 0  # for which it was meant to stay; 0 if nothing was fixed, or a response ended it
     photodiode: int | None = None  # the step's level; None from a journal of format 1
+    refresh_count: int | None = None  # the driver's number for the refresh that showed it; `shown_s` is then its time
 
 
 class Response(Record, frozen=True, kw_only=True):
@@ -230,7 +235,7 @@ class Response(Record, frozen=True, kw_only=True):
 
 
 class Incident(Record, frozen=True, kw_only=True):
-    kind: Literal["focus_lost", "hidden", "resized", "stall", "colours_changed"]
+    kind: Literal["focus_lost", "hidden", "resized", "stall", "colours_changed", "swap_copied"]
     time_s: float
     duration_s: float = 0.0
 
@@ -258,6 +263,8 @@ class TrialResult(Message, frozen=True, kw_only=True):
     responses: tuple[Response, ...] = ()
     ended_s: float = 0.0
     incidents: tuple[Incident, ...] = ()
+    flip_clock: FlipClock = "return"
+    swaps: SwapKind = "unknown"  # `flip` only if every one was
 
     @property
     def cut_short(self) -> bool:

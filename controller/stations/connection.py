@@ -181,7 +181,7 @@ class Connection:
     def _hear(self, message: wire.ToController, size_bytes: int) -> None:
         if isinstance(message, wire.Complaint):
             log.warning("%s", message.text)
-        elif isinstance(message, Replies):
+        if isinstance(message, Replies):
             self._answer(message)
         elif isinstance(message, wire.Ready):
             if self._greeting is not None:

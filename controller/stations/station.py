@@ -66,17 +66,18 @@ class Station:
         """Block until `info` is known, and the results that the display had kept are in the inbox."""
         self._connection.greeted.result()
 
-    def load(self, picture: Picture) -> None:
-        """Have a picture at the display. Call it again just before a trial that needs it: that costs nothing."""
-        had = self._cached.pop(picture.digest, None) is not None
-        self._cached[picture.digest] = len(picture.pixels)
-        while len(self._cached) > MAX_CACHED or (
-            len(self._cached) > MIN_CACHED and sum(self._cached.values()) > CACHE_BYTES
+    def load(self, *pictures: Picture) -> None:
+        """Have these at the display together. Call it again just before a trial that needs them: that costs nothing."""
+        wanted = {picture.digest: picture for picture in pictures}
+        missing = [picture for digest, picture in wanted.items() if self._cached.pop(digest, None) is None]
+        self._cached |= {digest: len(picture.pixels) for digest, picture in wanted.items()}
+        while len(self._cached) > max(MIN_CACHED, len(wanted)) and (
+            len(self._cached) > MAX_CACHED or sum(self._cached.values()) > CACHE_BYTES
         ):
             oldest = next(iter(self._cached))
             del self._cached[oldest]
             self._send(Outgoing(wire.encode(wire.Forget(digest=oldest)), self._life))
-        if not had:
+        for picture in missing:
             self._send(Outgoing(wire.encode(wire.Load(picture=picture)), self._life))
 
     def send(self, command: Command | Requests) -> None:

@@ -29,6 +29,7 @@ class Placed:
     x: int
     y: int
     opacity: float | None = None  # None copies the pixels; a number blends them, by their own alpha too
+    part: tuple[int, int, int, int] | None = None  # of the texture, if only that is blended
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def trial_frame(play: Play, textures: Mapping[Pixels, Texture], window: Size, st
     for layer in step.layers:
         if isinstance(layer, Image):
             opacity = layer.opacity if layer.opacity < 1 else None
-            layers.append(Placed(textures[play.pictures[layer.digest]], left, top, opacity))
+            layers.append(Placed(textures[play.pictures[layer.digest]], left, top, opacity, layer.part))
         elif isinstance(layer, Overlay):
             layers.append(Placed(textures[play.pictures[layer.digest]], left + layer.x, top + layer.y, opacity=1.0))
     if play.banner:
