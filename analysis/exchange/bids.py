@@ -21,7 +21,7 @@ from .trial_table import Column, Row, cells_of, columns_for
 
 BIDS_VERSION = "1.10.0"
 TASK = "task-flicker"
-OF_THE_PARTICIPANT = ("participant", "age", "site", "excluded", "participant_uid")
+OF_THE_PARTICIPANT = ("participant", "age", "group", "site", "excluded", "participant_uid")
 DESCRIPTION = "dataset_description.json"
 BIDS_NAMES = {"response_time_s": "response_time"}
 OUR_FILES = re.compile(rf"sub-\w+|README|dataset_description\.json|participants\.(tsv|json)|{TASK}_beh\.json")

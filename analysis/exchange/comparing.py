@@ -1,11 +1,12 @@
 """Whether two sites showed the same thing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
 from ...controller.paradigms.scoring import px_per_deg
+from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import SessionRecord, TrialRecord
 from ...controller.storage.results import Results
 
@@ -23,9 +24,13 @@ def _calibrated(key: str) -> Callable[[SessionRecord, TrialRecord], float | None
     return lambda session, _: session.calibration.get(key) if session.calibration else None
 
 
-ASPECTS = (
+Trials = list[tuple[SessionRecord, TrialRecord]]
+
+DURATIONS = (
     Aspect("pictures were shown for", " ms", 10, lambda _, trial: trial.image_ms_shown),
     Aspect("blanks were shown for", " ms", 10, lambda _, trial: trial.blank_ms_shown),
+)
+ASPECTS = (
     Aspect("a degree was", " px", 0.1, lambda each, _: px_per_deg(each.station) if each.station else None, True),
     Aspect("gamma was", "", 0.1, _calibrated("gamma")),
     Aspect("white was", " cd/m²", 0.1, _calibrated("luminance_cd_m2"), True),
@@ -50,13 +55,11 @@ def _place(session: SessionRecord) -> str:
     return f"{session.site} ({station})" if session.site else station
 
 
-def _real(results: Results) -> list[tuple[SessionRecord, TrialRecord]]:
+def _real(results: Results) -> Trials:
     return [(session, trial) for trial in results.trials if (session := results.sessions[trial.session]).mode == "real"]
 
 
-def _compare(
-    here: list[tuple[SessionRecord, TrialRecord]], there: list[tuple[SessionRecord, TrialRecord]]
-) -> Iterator[str]:
+def _compare(here: Trials, there: Trials) -> Iterator[str]:
     def calibration(session: SessionRecord) -> str | None:
         return "calibrated" if session.calibration else "not calibrated" if session.station else None
 
@@ -70,7 +73,34 @@ def _compare(
         ours, theirs = ({text for session in side if (text := label(session))} for side in sessions)
         if ours and theirs - ours:
             yield f"{name} {' or '.join(sorted(theirs - ours))}; here, {' or '.join(sorted(ours))}."
-    for aspect in ASPECTS:
+    yield from _compare_conditions(here, there)
+    yield from _beyond_tolerance(ASPECTS, here, there)
+
+
+def _compare_conditions(here: Trials, there: Trials) -> Iterator[str]:
+    """Like with like: a site that has had more of one condition does not differ for that."""
+    for condition in dict.fromkeys(trial.condition for _, trial in there):
+        ours, theirs = ([each for each in side if each[1].condition == condition] for side in (here, there))
+        texts = list(_beyond_tolerance(DURATIONS, ours, theirs))
+        if condition and ours:
+            texts = [*_other_settings(condition, ours, theirs), *texts]
+        yield from (f"in the condition {condition}, {text}" if condition else text for text in texts)
+
+
+def _other_settings(condition: str, here: Trials, there: Trials) -> Iterator[str]:
+    sides = [{session.id: session.settings for session, _ in side}.values() for side in (here, there)]
+    changed = {
+        name for side in sides for each in side for name in each.written.get("conditions", {}).get(condition, ())
+    }
+    for name in sorted(changed.intersection(RecordedTrialSettings.__struct_fields__) - {"allow_fast_flicker"}):
+        values = ({getattr(each.trial_in(condition), name) for each in side} for side in sides)
+        ours, theirs = ({f"{each:g}" if isinstance(each, float) else str(each) for each in side} for side in values)
+        if theirs - ours:
+            yield f"{name} was {' or '.join(sorted(theirs - ours))}; here, {' or '.join(sorted(ours))}."
+
+
+def _beyond_tolerance(aspects: Iterable[Aspect], here: Trials, there: Trials) -> Iterator[str]:
+    for aspect in aspects:
         values = [[value for each in side if (value := aspect.value(*each)) is not None] for side in (here, there)]
         if all(values):
             our, their = map(median, values)

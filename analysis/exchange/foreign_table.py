@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, get_args
 
+from ...controller.paradigms.settings import TrialSettings
 from ...controller.storage.records import CataloguedPair, Mode, Outcome, Venue
 from ...controller.study.settings import Settings
 from ...errors import UserError
@@ -13,14 +14,18 @@ from ...tables.reading import Row
 from ...words import counted
 
 REQUIRED = ("participant", "position", "pair", "outcome", "response_time_s")
-NUMBERS = ("click_x", "click_y", "distance_px", "predicted_s", "selection_probability", "spoiled_at_s")
+NUMBERS = ("click_x", "click_y", "distance_px", "predicted_s", "selection_probability", "spoiled_at_s", "locate_time_s")
 DURATIONS = ("image_ms_shown", "blank_ms_shown")
-FLAGS = ("practice", "anticipation", "abandoned")
+FLAGS = ("practice", "anticipation", "abandoned", "catch")
+COUNTS = ("confidence", "wrong_clicks")
 TIMING = ("timeout_s", "image_ms", "blank_ms")
-OF_THE_SITTING = ("age", "site", "session", "mode", "venue", "excluded", "procedure", "policy", *TIMING)
+SETTINGS = TrialSettings.__struct_fields__
+OF_THE_SITTING = ("age", "site", "session", "mode", "venue", "excluded", "procedure", "policy")
+# In a lab's own table these names may mean anything.
+OF_AN_EXPORT = ("response_phase", *(name for name in SETTINGS if name not in TIMING))
 OPTIONAL = (
     *(*OF_THE_SITTING, "participant_uid", "trial", "stimulus", "first_image", "timing_ok", "timing_notes"),
-    *(*NUMBERS, *DURATIONS, *FLAGS),
+    *("condition", "group", "cue", *NUMBERS, *DURATIONS, *FLAGS, *COUNTS, *TIMING, *OF_AN_EXPORT),
 )
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 SECONDS_IN = {"s": 1.0, "ms": 0.001}
@@ -86,6 +91,7 @@ class ForeignTrial(NamedTuple):
     pair: CataloguedPair
     fields: dict[str, Any]  # the rest of its TrialRecord
     as_written: tuple[str, float | None]  # its outcome and time before a miss at the limit became a timeout
+    group: str
     position: int = 0
     renumbered: bool = False  # then `position` gives only the order, and the study gives the numbers
 

@@ -30,8 +30,9 @@ from ...progress import Progress, silent
 from ...words import counted
 from .foreign_table import OUR_ID, REPEATS, ForeignTrial, Reading, Remarks, Sitting, refuse
 from .identities import Identities, looks_of, same_trial
+from .labels import Labels
 from .pair_names import PairNames
-from .trial_reader import read_people
+from .trial_reader import Known, read_people
 
 
 @dataclass
@@ -62,8 +63,14 @@ def import_trials(
     stimuli, catalogue = study.stimuli(progress), study.catalogue()
     with study.store(write=True) as store:
         collect(study, store)
-        pairs = PairNames(stimuli, catalogue, store.pairs_with_trials())
-    people = read_people(paths, reading, study.settings, pairs, remarks)
+        conditions = (name for (name,) in store.query("SELECT DISTINCT condition FROM trials"))
+        groups = (name for (name,) in store.query("SELECT DISTINCT [group] FROM sessions"))
+        known = Known(
+            PairNames(stimuli, catalogue, store.pairs_with_trials()),
+            Labels("condition", study.settings.conditions, conditions, remarks),
+            Labels("group", study.settings.design.groups, groups, remarks),
+        )
+    people = read_people(paths, reading, study.settings, known, remarks)
     present = {pair.fingerprint for pair in catalogue}
     removed = {each.pair.fingerprint: each.pair for own in people for each in own}
     catalogue += [pair for fingerprint, pair in removed.items() if fingerprint not in present]
@@ -117,6 +124,11 @@ class _Importer:
         if person is None:
             self.counts.withdrawn += len(trials)
             return
+        try:
+            group = self._group(person, trials)
+        except UserError as error:
+            self.mistakes.append(str(error))
+            return
         stored = looks_of(self._store, person)
         by_position = dict(stored)
         by_scene = {trial.scene: trial for trial in stored.values()}
@@ -126,6 +138,7 @@ class _Importer:
             if seen and same_trial(seen, foreign) and (foreign.renumbered or seen.position in stored):
                 self.counts.already_there += 1  # however it was numbered then
                 self._learn_policy(seen.session, foreign.sitting.settings.schedule.policy)
+                self._learn_condition(seen, foreign)
                 continue
             if seen and self._skip_repeats:
                 self._remarks.skip("with a second look at a scene", foreign.row)
@@ -134,7 +147,7 @@ class _Importer:
                 foreign = foreign._replace(position=max(by_position, default=0) + 1)
             try:
                 if self._is_new(person, foreign, by_position, by_scene, stored):
-                    by_position[foreign.position] = by_scene[foreign.pair.scene] = self._record(person, foreign)
+                    by_position[foreign.position] = by_scene[foreign.pair.scene] = self._record(person, group, foreign)
                 else:
                     self.counts.already_there += 1
             except UserError as error:
@@ -147,6 +160,34 @@ class _Importer:
                 f"{person.id} had {counted(len(stored), 'trial')} here already, and the new ones follow them. If this "
                 "is someone else, `restore` the snapshot before this import, and import with --site."
             )
+
+    def _group(self, person: ParticipantRecord, trials: Sequence[ForeignTrial]) -> str:
+        """One row that names it is enough, and sessions that were here without one are given it."""
+        stored = [
+            name for (name,) in self._store.query("SELECT [group] FROM sessions WHERE participant = ?", person.uid)
+        ]
+        group, where = max(stored, default=""), "in the study"
+        for trial in (each for each in trials if each.group):
+            if not group:
+                group, where = trial.group, f"in row {trial.row.line}"
+            elif trial.group != group:
+                raise trial.row.error(
+                    f"{person.id} is in the group {trial.group[:60]!r} here and in {group[:60]!r} {where}, but a "
+                    "person has one group. For another person, give --site or another id. If the column changes from "
+                    "trial to trial, add --column condition=group, or if it means something else, --column group=."
+                )
+        if group and "" in stored:
+            self._store.update(SessionRecord, {"group": group}, participant=person.uid)
+            self._remarks.say("Participants who were here already, without a group, now have the table's.")
+            self.amended = True
+        return group
+
+    def _learn_condition(self, trial: TrialRecord, foreign: ForeignTrial) -> None:
+        """An earlier import may not have read it. A trial that was run here knows its own."""
+        if (condition := foreign.fields["condition"]) and not trial.condition and trial.region is None:
+            self._store.update(TrialRecord, {"condition": condition}, id=trial.id)
+            self._remarks.count("Gave the condition of {} to a trial that was here already without one", foreign.row)
+            self.amended = True
 
     def _learn_policy(self, session: str, policy: str) -> None:
         """The order that an earlier import left unknown can be stated by importing again."""
@@ -185,10 +226,10 @@ class _Importer:
             )
         return True
 
-    def _record(self, person: ParticipantRecord, foreign: ForeignTrial) -> TrialRecord:
+    def _record(self, person: ParticipantRecord, group: str, foreign: ForeignTrial) -> TrialRecord:
         sitting, pair = foreign.sitting, foreign.pair
         if sitting not in self._sessions:
-            self._sessions[sitting] = self._session(person, sitting)
+            self._sessions[sitting] = self._session(person, group, sitting)
         kept = foreign.id and sitting.uid == person.uid and foreign.id not in self._trial_ids
         self._trial_ids.add(foreign.id)
         return TrialRecord(
@@ -219,7 +260,7 @@ class _Importer:
             self.amended = True
         return person
 
-    def _session(self, person: ParticipantRecord, sitting: Sitting) -> str:
+    def _session(self, person: ParticipantRecord, group: str, sitting: Sitting) -> str:
         """The id of the stored session for these rows, which is added if need be."""
         store, facts = self._store, (person.uid, sitting.mode, sitting.venue, sitting.settings.procedure)
         made_up = hashlib.sha256(repr((sitting.session, sitting.site.casefold(), *facts)).encode()).hexdigest()[:32]
@@ -236,6 +277,7 @@ class _Importer:
                     mode=sitting.mode,
                     venue=sitting.venue,
                     age=sitting.age,
+                    group=group,
                     site=sitting.site,
                     settings=RecordedSettings.of(sitting.settings),
                     catalogue=self._catalogue(),

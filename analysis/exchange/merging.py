@@ -118,12 +118,32 @@ class _Merger:
             )
         self._merged.notes += differing
         sites = {session.participant: session.site or self._unnamed_site for session in theirs.sessions.values()}
+        groups = self._groups()
         for person in theirs.participants.values():
             self._add_person(person, sites[person.uid])
         for session in theirs.sessions.values():
             self._add_session(session, differing)
+        self._store.repeat(
+            "UPDATE sessions SET [group] = ? WHERE participant = ?", zip(groups.values(), groups, strict=True)
+        )
         self._store.insert(*self._new_events())
         self._add_trials()
+
+    def _groups(self) -> dict[str, str]:
+        """Of their participants, by uid, from whichever record names one, and in our spelling."""
+        ours = {each.participant: each.group for each in self._ours.sessions.values() if each.group}
+        spellings = {group.casefold(): group for group in ours.values()}
+        groups = {uid: group for uid, group in ours.items() if uid in self.theirs.participants}
+        for session in (each for each in self.theirs.sessions.values() if each.group):
+            group = spellings.get(session.group.casefold(), session.group)
+            if groups.setdefault(session.participant, group) != group:
+                person = self.theirs.participants[session.participant]
+                raise UserError(
+                    f"{person.id} is in the group {groups[person.uid]!r} here and in {group!r} in {self._other.path}, "
+                    "so nothing was merged. In the study that has it wrong, `export`, correct the group, `restore` a "
+                    "snapshot from before their sessions, and `import` the table."
+                )
+        return groups
 
     def _is_news(self, session: SessionRecord) -> bool:
         """Whether it is not here, or only as much of it as a table carries."""

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...controller.paradigms.settings import TrialSettings
+from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import Outcome
 from ...errors import UserError
 from ...tables.numbers import Mark, parse
@@ -23,6 +25,7 @@ USUAL_WORDS: dict[Outcome, tuple[str, ...]] = {
     "hit": ("1", "true", "yes", "correct"),
     "miss": ("0", "false", "no", "incorrect", "wrong"),
 }
+OF_A_CATCH: dict[Outcome | None, Outcome] = {"hit": "correct_rejection", "miss": "false_alarm"}
 _TIMED_OUT = re.compile(r"timed?[ _]?out|too[ _]?slow|no[ _]?response", re.IGNORECASE)
 
 
@@ -30,6 +33,7 @@ class Response(NamedTuple):
     outcome: Outcome
     time_s: float | None
     as_written: tuple[str, float | None]
+    catch: bool = False
 
 
 @lru_cache(256)
@@ -50,9 +54,9 @@ class ResponseReader:
         is_opensesames = layout.program is OPENSESAME and time.startswith("response_time")
         self._answer = layout.column(time.replace("_time", "", 1)) if is_opensesames else None
 
-    def read(self, scored: Row, timed: Sequence[Row], timeout_s: float) -> Response:
+    def read(self, scored: Row, timed: Sequence[Row], trial: TrialSettings, *, catch: bool | None) -> Response:
         """The outcome is in `scored`, and the time in the one row of `timed`."""
-        layout, row = self._layout, timed[0]
+        row = timed[0]
         if len(timed) > 1:
             raise scored.error(
                 f"this trial has response times in rows {' and '.join(str(each.line) for each in timed)}. Say which "
@@ -61,6 +65,42 @@ class ResponseReader:
         if row is not scored:
             self._remarks.count("Took the time of {} from another screen of the same trial", scored)
         word, outcome = self._outcome(scored)
+        if outcome in OF_A_CATCH.values() and catch is False:
+            raise scored.error(f"a {outcome} is the outcome of a catch trial, yet catch is false. Correct one of them.")
+        if catch or outcome in OF_A_CATCH.values():
+            return self._of_a_catch(row, outcome, trial)._replace(catch=True)
+        return self._of_a_change(row, word, outcome, trial.timeout_s)
+
+    def _of_a_catch(self, row: Row, outcome: Outcome | None, trial: TrialSettings) -> Response:
+        """Where only a change is responded to, to let the time run out is the right answer."""
+        if outcome in ("aborted", "interrupted") or (outcome == "timeout" and self._layout.is_export):
+            return Response(outcome, None, (outcome, None))
+        time = None if outcome == "timeout" else self._layout.number(row, "response_time_s")
+        time_s = None if time is None or time in NO_TIME else self._in_seconds(row, time, trial.timeout_s)
+        if outcome in OF_A_CATCH.values():
+            assert outcome
+            return Response(outcome, time_s, (outcome, time_s))
+        if time_s is None or self._ran_out(row, time_s, trial.timeout_s):
+            meant: Outcome = "timeout" if RecordedTrialSettings.of(trial).response == "yes-no" else "correct_rejection"
+            self._remarks.count(f"Took {{}} of a catch trial without a response for a {meant}", row)
+            return Response(meant, None, (outcome or "timeout", time_s))
+        if outcome is None:
+            raise row.error("it has a response time but no outcome. Say what that means, as in --outcome =false_alarm.")
+        self._remarks.count(f"Took {{}} of a catch trial, scored as a {outcome}, for a {OF_A_CATCH[outcome]}", row)
+        return Response(OF_A_CATCH[outcome], time_s, (outcome, time_s))
+
+    def _in_seconds(self, row: Row, time: float, timeout_s: float) -> float:
+        if time < 0:
+            raise row.error(f"the response time is {time:g}, and must be above 0.")
+        if (time_s := time * self._layout.seconds) > OVERRUN * timeout_s:
+            raise row.error(
+                f"the response time, {time_s:g} s, is past the timeout of {timeout_s:g} s. If it is in milliseconds, "
+                "add --time-unit ms; if the timeout was longer, add --set trial.timeout_s=SECONDS."
+            )
+        return time_s
+
+    def _of_a_change(self, row: Row, word: str, outcome: Outcome | None, timeout_s: float) -> Response:
+        layout = self._layout
         if outcome == "timeout":
             self._require_whole(row, timeout_s)
         if outcome not in ("hit", "miss", None):
@@ -72,11 +112,7 @@ class ResponseReader:
             return self._unanswered(row, outcome)
         if time is None or time <= 0:
             raise row.error(f"a {outcome or 'trial'} needs a response time above 0; one without a click is a timeout.")
-        if (time_s := time * layout.seconds) > OVERRUN * timeout_s:
-            raise row.error(
-                f"the response time, {time_s:g} s, is past the timeout of {timeout_s:g} s. If it is in milliseconds, "
-                "add --time-unit ms; if the timeout was longer, add --set trial.timeout_s=SECONDS."
-            )
+        time_s = self._in_seconds(row, time, timeout_s)
         if outcome != "hit" and self._ran_out(row, time_s, timeout_s):
             self._require_whole(row, timeout_s)
             self._remarks.count(f"Took {{}} with a miss at the limit of {timeout_s:g} s for a timeout", row)
@@ -91,6 +127,7 @@ class ResponseReader:
         cell = self._layout.cell(row, "outcome")
         word = _word((listed_items(cell) or [cell])[-1])
         meant = self._given.get(word, self._given.get("", word) if word in MISSING else word)
+        meant = re.sub("[ -]", "_", meant)
         if meant in OUTCOMES:
             return word, meant
         if word in self._usual:

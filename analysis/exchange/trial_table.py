@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ...controller.paradigms.scoring import px_per_deg
+from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from ...controller.storage.results import Results
 from ...tables.reading import squashed
@@ -18,6 +19,7 @@ class Row(NamedTuple):
     session: SessionRecord
     trial: TrialRecord
     pair: CataloguedPair
+    settings: RecordedTrialSettings  # of the trial's condition
     screened_out: bool
 
 
@@ -45,6 +47,14 @@ def _column(path: str, meaning: str, units: str = "", *, name: str = "", digits:
     return Column(name or path.rpartition(".")[2], meaning, value, units, path.partition(".")[0])
 
 
+def _centre(axis: int) -> Callable[[Row], object]:
+    def value(row: Row) -> object:
+        centre = row.pair.features.centre
+        return round(centre[axis], 1) if row.pair.features.area_px else None
+
+    return value
+
+
 COLUMNS = (
     _column("participant.id", "The participant's id", name="participant"),
     _column("session.age", "The participant's age", "years"),
@@ -53,8 +63,17 @@ COLUMNS = (
     _column("trial.position", "Place among all of this participant's trials, practice included, from 1"),
     _column("trial.pair", "The pair's name"),
     _column("trial.first_image", "The picture shown first: original or changed"),
-    _column("trial.outcome", "hit, miss, timeout, aborted (stopped or skipped) or interrupted (no result came)"),
-    _column("trial.response_time_s", "From the first picture's onset to the click; empty without one", "s", digits=4),
+    _column(
+        "trial.outcome",
+        "hit, miss or timeout; false_alarm or correct_rejection in a catch trial; aborted (stopped or skipped) or "
+        "interrupted (no result came)",
+    ),
+    _column(
+        "trial.response_time_s",
+        "From the first picture's onset to the key, or else the click; empty without either",
+        "s",
+        digits=4,
+    ),
     _column("trial.click_x", "The click, from the picture's left edge", "px"),
     _column("trial.click_y", "The click, from the picture's top edge", "px"),
     _column("trial.distance_px", "From the click to the nearest changed pixel; 0 on the change", "px", digits=2),
@@ -80,7 +99,7 @@ COLUMNS = (
     _column("pair.features.area_px", "Area of the change", "px"),
     _column("trial.image_ms_shown", "Mean time that a picture really stayed up", "ms", digits=2),
     _column("trial.blank_ms_shown", "Mean time that a blank really stayed up", "ms", digits=2),
-    _column("session.settings.trial.timeout_s", "The time allowed", "s"),
+    _column("settings.timeout_s", "The time allowed", "s"),
     _column("session.procedure", "Picture and blank durations, timeout, grey and hit tolerance; pool equal ones only"),
     _column("session.settings.schedule.policy", "The policy that ordered the trials; unknown if an import did not say"),
     _column("session.fit", "Hash of the difficulty model that chose the trial"),
@@ -96,12 +115,31 @@ COLUMNS = (
     _column("trial.id", "The trial's id", name="trial"),
     _column("participant.uid", "A random id, the same wherever the participant is merged", name="participant_uid"),
     _column("trial.stimulus", "Hash of the pair's pixels and mask"),
+    _column("session.group", "The participant's group"),
+    _column("trial.condition", "The trial's condition"),
+    _column("trial.catch", "A catch trial: nothing changed, and the columns on the change describe the pair alone"),
+    _column("trial.cue", "valid if a cue was at the change, invalid if it was elsewhere; empty without one"),
+    _column("trial.locate_time_s", "From the key to the click that located the change", "s", digits=4),
+    _column("trial.response_phase", "What was on the screen at the response, such as original, changed or blank"),
+    _column("trial.confidence", "The participant's rating, from 1 for the least sure"),
+    _column("trial.wrong_clicks", "Clicks off the change that did not end the trial"),
+    _column("settings.paradigm", "How the change was shown"),
+    _column("settings.response", "How the participant answered"),
+    _column("settings.image_ms", "How long a picture was set to stay up", "ms"),
+    _column("settings.blank_ms", "How long a blank was set to stay up", "ms"),
+    Column("change_x", "The change's centre, from the picture's left edge", _centre(0), "px", "pair"),
+    Column("change_y", "The change's centre, from the picture's top edge", _centre(1), "px", "pair"),
+    _column("pair.features.eccentricity", "Of the change's centre: 0 in the picture's middle, 1 in a corner", digits=4),
+    _column("pair.features.clutter", "Share of the original picture's pixels that lie on an edge", digits=4),
+    _column("pair.width", "The picture's width", "px", name="width_px"),
+    _column("pair.height", "The picture's height", "px", name="height_px"),
 )
 
 
 def columns_for(results: Results) -> list[Column]:
-    """The fixed columns, the answers at intake, the user's own from pairs.csv, then those of imported tables."""
-    columns = list(COLUMNS)
+    """The fixed columns, then other settings that conditions change, intake, pairs.csv and imported tables."""
+    own = [*COLUMNS, *_settings_of_conditions(results)]
+    columns = list(own)
 
     def add(name: str, prefix: str, meaning: str, value: Callable[[Row], object], source: str) -> None:
         while name.casefold() in {column.name.casefold() for column in columns}:
@@ -123,12 +161,20 @@ def columns_for(results: Results) -> list[Column]:
         add(key, "intake", "Recorded at intake", answer(key), "trial")
     for key in dict.fromkeys(key for pair in results.pairs.values() for key in pair.extra):
         add(key, "pair", "From pairs.csv", extra(key), "pair")
-    reserved = {squashed(name) for name in (*(column.name for column in COLUMNS), *BIDS_OWN)}
+    reserved = {squashed(name) for name in (*(column.name for column in own), *BIDS_OWN)}
     for key in dict.fromkeys(key for trial in results.trials for key in trial.extra or ()):
         if key not in answers:
             name = f"imported_{key}" if squashed(key) in reserved else key
             add(name, "imported", f"The column {key} of an imported table", imported(key), "trial")
     return columns
+
+
+def _settings_of_conditions(results: Results) -> list[Column]:
+    tables = (session.settings.written.get("conditions", {}) for session in results.sessions.values())
+    changed = {name for conditions in tables for changes in conditions.values() for name in changes}
+    changed -= {"allow_fast_flicker", *(column.name for column in COLUMNS)}
+    names = (name for name in RecordedTrialSettings.__struct_fields__ if name in changed)
+    return [_column(f"settings.{name}", f"The setting trial.{name} in this trial's condition") for name in names]
 
 
 def cells_of(rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[tuple[object, ...]]:
@@ -152,4 +198,6 @@ def rows_of(results: Results, screened_sessions: Container[str]) -> Iterator[Row
     order = {uid: index for index, uid in enumerate(results.participants)}
     for trial in sorted(results.trials, key=lambda trial: (order[trial.participant], trial.position)):
         person, session = results.participants[trial.participant], results.sessions[trial.session]
-        yield Row(person, session, trial, results.pair(trial), session.id in screened_sessions)
+        yield Row(
+            person, session, trial, results.pair(trial), results.settings_of(trial), session.id in screened_sessions
+        )
