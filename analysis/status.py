@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ..controller.storage.records import AlertRecord, Ending, Mode, Venue
+from ..controller.storage.results import MODES
 from ..controller.study import Study
+from ..controller.study.cells import FilledCell, filled_cells
+from ..controller.study.pairs import catalogued
 from ..controller.study.record import read_results
 from ..controller.study.withdrawal import find
 
@@ -15,6 +18,7 @@ class SessionStatus:
     session: str
     started_at: str | None
     site: str
+    group: str
     mode: Mode
     venue: Venue
     ending: Ending | None
@@ -24,6 +28,15 @@ class SessionStatus:
     excluded: str | None
     notes: str
     events: list[str]
+
+
+def cells(study: Study) -> tuple[Mode, list[FilledCell]]:
+    """How full the design's cells are with real trials, or failing those with a try-out's, and which it is."""
+    with study.store() as store:
+        modes = {mode for (mode,) in store.query("SELECT DISTINCT mode FROM sessions")}
+        mode: Mode = next((each for each in MODES if each in modes), MODES[0])
+        pairs = list(map(catalogued, study.measure().stimuli)) if study.settings.has_design else []
+        return mode, filled_cells(store, study.settings, pairs, mode=mode)
 
 
 def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
@@ -44,6 +57,7 @@ def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
             session=session.id,
             started_at=session.started_at,
             site=session.site,
+            group=session.group,
             mode=session.mode,
             venue=session.venue,
             ending=session.ending,

@@ -30,6 +30,9 @@ def run(
     study: StudyFolder,
     participant: Annotated[str, typer.Option(metavar="ID", help="A returning id goes on where it stopped.")],
     age: Age = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of design.groups. Default: theirs, or the smallest.")
+    ] = None,
     trials: Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials in this session.")] = None,
     pilot: Pilot = False,
     display: Annotated[
@@ -64,11 +67,12 @@ def run(
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
         mode: Mode = "pilot" if pilot else "real"
         confirm_age = confirm_age or _confirm_age(controller, participant, age, mode)
+        controller.admission.group_of(participant, group, mode)
         controller.prepare([age])
         with controller.connect(display, screen=screen, windowed=windowed) as station:
             try:
                 session = controller.session(
-                    station, participant, age=age, mode=mode, answers=answers, confirm_age=confirm_age
+                    station, participant, age=age, mode=mode, answers=answers, confirm_age=confirm_age, group=group
                 )
             except NotStarted as reason:
                 report({"participant": participant, "ending": None, "trials": 0}, str(reason), as_json=as_json)
@@ -109,6 +113,7 @@ def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
         "participant": session.participant.id,
         "session": session.record.id,
         "mode": session.record.mode,
+        "group": session.record.group,
         "ending": session.ending,
         "trials": len(trials),
         "outcomes": outcomes,
@@ -117,8 +122,9 @@ def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
     counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
     kind = "session" if session.record.mode == "real" else f"{session.record.mode} session"
     timing = f"Timing was good in {len(trials) - mistimed} of {len(trials)}."
+    group = f", in the group {session.record.group}," if session.record.group else ""
     lines = [
-        f"The {kind} of {session.participant.id} {ENDINGS[str(session.ending)]}.",
+        f"The {kind} of {session.participant.id}{group} {ENDINGS[str(session.ending)]}.",
         f"Trials: {counts}. {timing}" if trials else "No trial was shown.",
         *(f"{name.replace('_', ' ').capitalize()}: {path}" for name, path in more.items()),
     ]

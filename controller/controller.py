@@ -1,5 +1,6 @@
 """A study's one controller: it holds the store, and opens sessions on stations."""
 
+import dataclasses
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -117,13 +118,15 @@ class Controller:
         answers: Mapping[str, str] | None = None,
         policy: Policy | None = None,
         confirm_age: bool = False,
+        group: str | None = None,
     ) -> Session:
         """Open a session, ready to `run`. What the intake needs beyond `answers` is asked on the screen first.
 
-        An age that the id's earlier sessions rule out raises `AgeConflict`, unless `confirm_age`.
+        An age that the id's earlier sessions rule out raises `AgeConflict`, unless `confirm_age`. In a study with
+        groups, a new participant without a `group` joins the smallest.
         """
         loop = self.loop(station, mode)
-        applicant = self.admission.vet(participant, age, answers or {}, mode, confirm_age=confirm_age)
+        applicant = self.admission.vet(participant, age, answers or {}, mode, confirm_age=confirm_age, group=group)
         self.require_ready(loop)
         return self.admit(loop, applicant, policy=policy)
 
@@ -141,7 +144,7 @@ class Controller:
             raise NotStarted(f"The intake of {applicant.person.id} was stopped, and nothing is stored.") from None
         if intake is None:
             raise NotStarted(f"{applicant.person.id} did not consent, and nothing is stored.")
-        return self.open_session(loop, Applicant(applicant.person, applicant.age, intake), self.store, policy=policy)
+        return self.open_session(loop, dataclasses.replace(applicant, answers=intake), self.store, policy=policy)
 
     def open_session(
         self,
@@ -160,6 +163,7 @@ class Controller:
         with self._model_and_transaction(store, colours, applicant.age) as model:
             person = store.enrol(applicant.person)
             left = self.admission.remaining(store, person, model.pairs, loop.mode)
+            group, order = self.admission.place(store, person, applicant.group, loop.mode, self.venue)
             record = SessionRecord(
                 id=new_id(),
                 participant=person.uid,
@@ -174,6 +178,8 @@ class Controller:
                 station=RecordedStation.of(info),
                 fit=store.add_document(model.fit.to_json()),
                 calibration=colours.record,
+                group=group,
+                condition_order=order,
                 planned_trials=left.plan.trials,
                 intake=dict(applicant.answers),
                 started_at=now(),

@@ -45,6 +45,7 @@ class _Request:
     mode: Mode
     answers: Mapping[str, str]
     confirm_age: bool
+    group: str | None
     accepted: Future[None] = field(default_factory=Future)
 
 
@@ -102,11 +103,12 @@ class LabStation:
         mode: Mode | None = None,
         answers: Mapping[str, str] | None = None,
         confirm_age: bool = False,
+        group: str | None = None,
     ) -> None:
         """Begin a session. Returns once nothing can refuse it, and raises `UserError` if something does."""
         if self._lab.kiosk:
             raise UserError(f"{self.name} is a kiosk, whose visitors start their own sessions.")
-        request = _Request(participant, age, mode or self._lab.mode, answers or {}, confirm_age)
+        request = _Request(participant, age, mode or self._lab.mode, answers or {}, confirm_age, group)
         with self._lock:
             if self._loop is None or self.state != "idle":
                 raise UserError(
@@ -189,7 +191,12 @@ class LabStation:
         loop.open_sitting(request.mode)
         try:
             applicant = controller.admission.vet(
-                request.participant, request.age, request.answers, request.mode, confirm_age=request.confirm_age
+                request.participant,
+                request.age,
+                request.answers,
+                request.mode,
+                confirm_age=request.confirm_age,
+                group=request.group,
             )
             controller.require_ready(loop)
         except Exception as error:

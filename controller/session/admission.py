@@ -8,11 +8,12 @@ from ..procedures.intake import check_answers
 from ..procedures.steps import Plan
 from ..scheduling.sequence import next_position
 from ..storage.participants import check_age, near_matches
-from ..storage.records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord
+from ..storage.records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from ..storage.store import Store
 from ..study import Study
 from ..study.settings import Settings
 from ..study.snapshots import refuse_forgotten_looks
+from .groups import condition_order, known_group, smallest_group
 from .history import describe_return, plan_session, refuse_try_out, scenes_seen
 from .returning import AgeConflict, age_conflict, carried_over
 
@@ -28,6 +29,7 @@ class Applicant:
     person: ParticipantRecord
     age: float | None
     answers: Mapping[str, str]
+    group: str = ""  # empty until one is given or assigned
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,14 @@ class Admission:
             raise AgeConflict(conflict)
 
     def vet(
-        self, participant: str, age: float | None, answers: Mapping[str, str], mode: Mode, *, confirm_age: bool
+        self,
+        participant: str,
+        age: float | None,
+        answers: Mapping[str, str],
+        mode: Mode,
+        *,
+        confirm_age: bool,
+        group: str | None = None,
     ) -> Applicant:
         """Raise whatever about the person would stop a session, and recall what holds from their earlier ones."""
         check_age(age)
@@ -72,7 +81,21 @@ class Admission:
         age, known = carried_over(self._settings.intake, self._earlier(participant, mode), age)
         known |= check_answers(self._settings.intake, answers, age)
         self.remaining(self._store, person, self._study.catalogue(), mode)
-        return Applicant(person, age, known)
+        return Applicant(person, age, known, self.group_of(participant, group, mode))
+
+    def group_of(self, participant: str, asked: str | None, mode: Mode) -> str:
+        """Empty if one is yet to be assigned. Raises if they cannot be in the group that was asked for."""
+        return known_group(self._settings.design.groups, participant, asked, self._earlier(participant, mode))
+
+    def place(
+        self, store: Store, person: ParticipantRecord, asked: str, mode: Mode, venue: Venue
+    ) -> tuple[str, tuple[str, ...]]:
+        """Their group and order of conditions. Within the transaction of `enter`, so that stations take turns."""
+        groups, earlier = self._settings.design.groups, store.select(SessionRecord, participant=person.uid, mode=mode)
+        group = known_group(groups, person.id, asked if groups else None, earlier)
+        if groups and not group:
+            group = smallest_group(store, groups, person, mode, venue)
+        return group, condition_order(store, list(self._settings.conditions), group, earlier, mode, venue)
 
     def remaining(
         self, store: Store, person: ParticipantRecord, catalogue: Sequence[CataloguedPair], mode: Mode

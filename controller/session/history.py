@@ -64,9 +64,11 @@ def describe_return(participant: str, earlier: Sequence[SessionRecord], trials: 
     """With what would show that the id is someone else's: a try-out's, or one merged from another site."""
     sites = " and ".join(sorted({session.site for session in earlier} - {""}))
     fact = f"{participant} is returning after {counted(len(trials), 'trial')}{f' at {sites}' if sites else ''}"
-    if all(session.mode == "real" for session in earlier):
-        return f"{fact}, and will go on where they stopped."
-    return f"{fact}. This id was used for a try-out, whose scenes are not shown to it again."
+    if not (real := [session for session in earlier if session.mode == "real"]):
+        return f"{fact}. This id was used for a try-out, whose scenes are not shown to it again."
+    if real[-1].ending == "completed":
+        return f"{fact}. They have completed their session, so this would be a whole new one, on other scenes."
+    return f"{fact}, and will go on where they stopped."
 
 
 def refuse_try_out(participant: str, earlier: Sequence[SessionRecord], mode: Mode) -> None:

@@ -34,6 +34,7 @@ JSON_COLUMNS: dict[str, Callable[[str], object]] = {
     "station": msgspec.json.Decoder(RecordedStation).decode,
     "calibration": msgspec.json.decode,
     "photodiode": msgspec.json.decode,
+    "condition_order": msgspec.json.decode,
     "intake": msgspec.json.decode,
     "extra": msgspec.json.decode,
 }
@@ -54,7 +55,7 @@ CREATE TABLE sessions (
     catalogue TEXT NOT NULL REFERENCES documents, colour_table TEXT NOT NULL, software TEXT NOT NULL, station TEXT,
     fit TEXT REFERENCES documents, calibration TEXT, photodiode TEXT, planned_trials INTEGER NOT NULL,
     intake TEXT NOT NULL, notes TEXT NOT NULL, started_at TEXT, ended_at TEXT, ending TEXT,
-    [group] TEXT NOT NULL DEFAULT ''
+    [group] TEXT NOT NULL DEFAULT '', condition_order TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX sessions_of_participant ON sessions (participant);
 CREATE UNIQUE INDEX one_open_session ON sessions (participant) WHERE ending IS NULL;

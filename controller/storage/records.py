@@ -77,6 +77,11 @@ class CataloguedPair(Struct, frozen=True, kw_only=True):
         return [msgspec.convert(pair | {"features": unmeasured | pair["features"]}, cls) for pair in pairs]
 
     @property
+    def identical(self) -> bool:
+        """Whether its pictures are the same, so that it serves only as a catch trial."""
+        return self.original_digest == self.changed_digest
+
+    @property
     def info(self) -> PairInfo:
         extra = {"gaze_search": math.log(self.search_s)} if self.search_s else {}
         return PairInfo(self.fingerprint, self.features, extra, self.scene, self.measures)
@@ -98,6 +103,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     calibration: dict[str, Any] | None = None  # the monitor's profile in force, if there was one
     photodiode: dict[str, Any] | None = None  # how a photodiode's trace compared with the flips, if one was given
     group: str = ""  # the same in all of a participant's sessions
+    condition_order: tuple[str, ...] = ()  # of the blocks; if mixed, the first get any trials that are left over
     planned_trials: int = 0
     intake: dict[str, str] = {}
     notes: str = ""

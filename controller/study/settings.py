@@ -31,6 +31,9 @@ class DesignSettings(Section, frozen=True, kw_only=True):
     factors: Annotated[
         tuple[str, ...], Meta(max_length=8, description="Columns of pairs.csv to balance and compare")
     ] = ()
+    practice_pairs: Annotated[
+        tuple[str, ...], Meta(max_length=100, description="Pairs for everyone's practice, in order, and nothing else")
+    ] = ()
 
 
 class SessionSettings(Section, frozen=True, kw_only=True):
@@ -140,6 +143,11 @@ class Settings(Section, frozen=True, kw_only=True):
     @property
     def procedure(self) -> str:
         return RecordedSettings.of(self).procedure
+
+    @property
+    def has_design(self) -> bool:
+        """Whether its trials fall into more than one cell."""
+        return bool(self.conditions or self.design.groups or self.design.factors or self.design.catch_share)
 
     def trial_in(self, condition: str) -> TrialSettings:
         return replace(self.trial, **self.conditions.get(condition, {}))
