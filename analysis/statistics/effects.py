@@ -1,55 +1,118 @@
-"""The joint model's effects, set against the design: what is independent in it, and what range it tested."""
+"""The effects that a study was designed to find, as ratios of detection times. Plain arrays go in."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from msgspec.structs import replace
-from scipy.special import stdtr, stdtrit
+from numpy.typing import ArrayLike
 
-from ...model.difficulty import Effect, Estimates, Fit, terms
-from .sample import Floats, Sample
+from ...model.difficulty import Interval
+from ...model.difficulty.terms import SHORTEST_S
+from .factorial import Component, Factor, Layout, Term, lay_out
+from .mixed import Contrast, FTest, MixedFit, fit_mixed
+from .needs import need, need_count
 
-
-def effects_of(estimates: Estimates, sample: Sample) -> dict[str, Effect]:
-    """The model tests position as if it varied within pairs. As far as it does not, the pairs are all the evidence."""
-    trials, effects = sample.searched, dict(estimates.effects)
-    if position := effects.get("position"):
-        share = _share_between_pairs(estimates.fit, trials)
-        slopes = len(effects.keys() & _feature_values(estimates.fit, trials).keys())
-        between_df = max(len(np.unique(trials.scenes[trials.pair])) - slopes - 3, 1)
-        df = 1 / (share**2 / between_df + (1 - share) ** 2 / len(trials))  # Satterthwaite's
-        effects["position"] = _retested(position, df)
-    return effects
+MIN_HITS = 10
+PRIOR_SD = 30.0  # of log time: no information
+BY = " × "
 
 
-def ranges_tested(fit: Fit, sample: Sample) -> dict[str, float]:
-    """By effect, how many of its units lie between the least and the greatest value in the data."""
-    trials = sample.searched
-    values = _feature_values(fit, trials) | {"position": terms.position_terms(trials.position)[:, 0]}
-    ages = trials.ages[np.unique(trials.person)]
-    if len(ages := ages[np.isfinite(ages)]):
-        # A parabola leaves the chord between its ends by a quarter of the squared distance between them.
-        values["age"] = terms.age_terms(ages)[:, 0]
-        values["age_curve"] = np.array([0, np.ptp(values["age"]) ** 2 / 4])
-    return {name: float(np.ptp(each)) for name, each in values.items()}
+@dataclass(frozen=True)
+class Ratio:
+    """The median time at `level` over that at `reference`, with its 95% interval and a two-sided, uncorrected p.
+
+    In an interaction the three names are joined by " × ", and `ratio` is the first factor's ratio at the second's
+    `level` over the same at the second's `reference`.
+    """
+
+    factor: str
+    level: str
+    reference: str
+    ratio: float
+    low: float
+    high: float
+    p: float
+    standard_error: float  # of the ratio's logarithm
+    df: float
 
 
-def _feature_values(fit: Fit, trials: Sample) -> dict[str, Floats]:
-    rows = terms.pair_rows([trials.infos[each] for each in np.unique(trials.pair)], fit.extras)[:, terms.FEATURES]
-    return dict(zip([*(term.name for term in terms.FEATURE_TERMS), *fit.extras], rows.T, strict=True))
+@dataclass(frozen=True)
+class EffectsFit:
+    layout: Layout
+    fit: MixedFit
+    centre: float  # the log time that the model's values are measured from
+
+    @cached_property
+    def effects(self) -> list[Ratio]:
+        """Each level against its factor's reference, over the levels of the other factors alike."""
+        return [each for term in self.layout.terms if len(term) == 1 for each in self.ratios(term)]
+
+    @cached_property
+    def interactions(self) -> list[Ratio]:
+        return [each for term in self.layout.terms if len(term) > 1 for each in self.ratios(term)]
+
+    @cached_property
+    def tests(self) -> dict[Term, FTest]:
+        """By term, that none of its levels differ."""
+        axes = np.eye(self.layout.rows.shape[1])
+        return {term: self.fit.test(axes[columns]) for term, columns in self.layout.terms.items()}
+
+    @property
+    def sds(self) -> dict[Component, float]:
+        """Of log time. A term's is that of a unit's own departures at each level: its log ratios have √2 times it."""
+        return dict(zip(self.layout.components, np.sqrt(self.fit.variances).tolist(), strict=True))
+
+    def ratios(self, term: Term, at: Mapping[str, int] | None = None) -> list[Ratio]:
+        """`at` holds other factors at the levels of these numbers."""
+        layout, found = self.layout, []
+        for cell in layout.cells(term, first=1):
+            each = self.fit.contrast(layout.difference(cell, at or {}))
+            names = (BY.join(part) for part in (term, layout.names(cell), layout.names(dict.fromkeys(term, 0))))
+            factor, level, reference = names
+            found.append(Ratio(factor, level, reference, *_times(each), each.p, each.standard_error, each.df))
+        return found
+
+    def median_s(self, cell: Mapping[str, int]) -> Interval:
+        """For the typical person, scene and position, with the factors of `cell` at the levels of these numbers."""
+        return Interval(*_times(self.fit.contrast(self.layout.mean_at(cell)), self.centre))
 
 
-def _share_between_pairs(fit: Fit, trials: Sample) -> float:
-    """How much of what is known of position comes from comparing pairs: all of it, if the order was fixed."""
-    position = terms.position_terms(trials.position)[:, 0]
-    of_pair, count = trials.pair_means(position)[trials.pair], np.bincount(trials.pair)[trials.pair]
-    between = ((of_pair - position.mean()) ** 2 / (count * fit.pair_sd**2 + fit.trial_sd**2)).sum()
-    return float(between / (between + ((position - of_pair) ** 2).sum() / fit.trial_sd**2))
+def _times(log: Contrast, centre: float = 0) -> tuple[float, float, float]:
+    estimate, low, high = (math.exp(min(centre + each, 700)) for each in (log.estimate, log.low, log.high))
+    return estimate, low, high
 
 
-def _retested(effect: Effect, df: float) -> Effect:
-    """Never narrower than the model's own."""
-    value, error = effect.estimate, effect.standard_error
-    reach = error * float(stdtrit(df, 0.975))
-    if reach <= effect.high - value:
-        return effect
-    p_value = 2 * float(stdtr(df, -abs(value) / error))
-    return replace(effect, low=value - reach, high=value + reach, p_value=p_value)
+def fit_effects(
+    time_s: ArrayLike,
+    found: ArrayLike,
+    person: ArrayLike,
+    scene: ArrayLike,
+    factors: Mapping[str, ArrayLike],
+    *,
+    pair: ArrayLike | None = None,
+    position: ArrayLike | None = None,
+    levels: Mapping[str, Sequence[object]] | None = None,
+) -> EffectsFit:
+    """Fit log time with people and scenes crossed. Every array has a value for each trial; labels are of any one type.
+
+    A trial that is not `found` is censored at its time. Whether a factor varies within people or scenes is read from
+    the trials. `levels` orders a factor's levels, the reference first; by default they are sorted. A term that the
+    trials cannot bear is left out, and `layout.left_out` says why. Raises `TooLittle` if nothing can be fitted.
+    """
+    seconds, hit = np.asarray(time_s, float), np.asarray(found, bool)
+    columns = [hit, person, scene, *factors.values(), *(each for each in (pair, position) if each is not None)]
+    if seconds.ndim != 1 or any(np.shape(each) != seconds.shape for each in columns):
+        raise ValueError("Every array must have one value for each trial.")
+    if not (np.isfinite(seconds) & (seconds >= 0)).all():
+        raise ValueError("Every time must be a number of seconds, 0 or more; leave out trials that have none.")
+    need_count(int(hit.sum()), MIN_HITS, "hits")
+    log_time = np.log(np.maximum(seconds, SHORTEST_S))
+    need(np.ptp(log_time[hit]) > 0, "detection times that differ")
+    coded = {name: Factor.of(values, (levels or {}).get(name, ())) for name, values in factors.items()}
+    layout = lay_out(coded, person, scene, pair=pair, position=position, informative=hit)
+    centre = float(log_time.mean())
+    return EffectsFit(
+        layout, fit_mixed(log_time - centre, 1.0 - hit, layout.rows, layout.units, prior_sd=PRIOR_SD), centre
+    )

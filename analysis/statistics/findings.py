@@ -14,8 +14,8 @@ from .basis import Basis
 from .ceiling import Ceiling, noise_ceiling
 from .classification import Classification, classify
 from .correlation import Correlation, holm
-from .effects import effects_of, ranges_tested
 from .joint import Joint, fit_by_cluster, fit_joint, fit_with_features
+from .joint_effects import effects_of, ranges_tested
 from .modes import Clusters, Distribution, beyond_one_normal, distributions, find_clusters
 from .needs import Missing, attempt, given, need
 from .observers import (
