@@ -10,9 +10,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from ..controller.events import Alert, ScreenShown, SessionEvent, TrialBegan, TrialEnded
 from ..controller.session.session import Session
 from ..controller.storage.records import TrialRecord
+from ..words import counted
 from .common import console
 
-STYLES = {"hit": "green", "miss": "yellow", "timeout": "yellow", "aborted": "red", "interrupted": "red"}
+STYLES = {"hit": "green", "correct_rejection": "green", "aborted": "red", "interrupted": "red"}
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def watching(session: Session) -> Iterator[None]:
                 bar.update(task, description=f"Searching {trial.pair}")
             case TrialEnded(trial):
                 bar.update(task, advance=1, description="")
-                terminal.print(describe_trial(trial), style=STYLES[trial.outcome], soft_wrap=True)
+                terminal.print(describe_trial(trial), style=STYLES.get(trial.outcome, "yellow"), soft_wrap=True)
             case Alert(text):
                 terminal.print(text, style="bold red", soft_wrap=True)
 
@@ -48,9 +49,13 @@ def watching(session: Session) -> Iterator[None]:
 def describe_trial(trial: TrialRecord) -> str:
     time = "" if trial.response_time_s is None else f"{trial.response_time_s:.2f} s"
     remarks = [
-        f"predicted {trial.predicted_s:.1f} s",
+        trial.condition,
+        "catch" if trial.catch else f"predicted {trial.predicted_s:.1f} s" if trial.predicted_s else "",
+        f"{trial.cue} cue" if trial.cue else "",
+        f"confidence {trial.confidence}" if trial.confidence else "",
+        counted(trial.wrong_clicks, "wrong click") if trial.wrong_clicks else "",
         "practice" * trial.practice,
         "anticipation" * trial.anticipation,
         trial.timing_notes and f"timing: {trial.timing_notes}",
     ]
-    return f"{trial.position:3}  {trial.pair:20} {trial.outcome:11} {time:>8}  {'; '.join(filter(None, remarks))}"
+    return f"{trial.position:3}  {trial.pair:20} {trial.outcome:17} {time:>8}  {'; '.join(filter(None, remarks))}"

@@ -51,8 +51,8 @@ class ScriptedStation(Examined):
     def wait_ready(self):
         pass
 
-    def load(self, picture):
-        self.pictures.add(picture.digest)
+    def load(self, *pictures):
+        self.pictures |= {picture.digest for picture in pictures}
 
     def send(self, command):
         self.commands.append(command)

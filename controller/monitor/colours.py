@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import numpy as np
 
 from ...calibration.profile import LUMINANCE_TOLERANCE, Profile
 from ...calibration.settings import CalibrationSettings
@@ -14,6 +13,7 @@ from ...errors import UserError
 from ...progress import Progress, silent
 from ...protocol.instruments import LINEAR, UNREADABLE, Probe, Probed
 from ...stimuli.reading.pictures import Pixels
+from ..session.building import TrialBuilder
 from ..stations.station import Station
 from ..storage.records import CataloguedPair, Mode, new_id
 from ..study import Study
@@ -31,10 +31,10 @@ CLOCK_SLACK_DAYS = 1.0  # the pass may have been dated by another controller
 class SessionColours:
     probed: Probed  # at the session's start
     catalogue: list[CataloguedPair]
+    builder: TrialBuilder  # of trials in these colours
     warnings: list[str] = field(default_factory=list)
     record: dict[str, Any] | None = None  # None: no profile is in force
     show: Callable[[Pixels], Pixels] | None = None  # None: pixels pass untouched
-    backdrop: tuple[int, int, int] | None = None  # the trials' grey after `show`
 
     def disturbance(self, station: Station) -> str | None:
         """Why the next trial would not have the colours that the session began with, if it would not."""
@@ -61,25 +61,22 @@ def colours_for(study: Study, station: Station, mode: Mode, progress: Progress =
             faults.append(str(error))
     if mode == "real" and faults:
         raise UserError("\n".join(faults))
+    builder = TrialBuilder(study.settings, study.folder, station.info, correction)
     if profile is None:
-        return SessionColours(monitor.probed, catalogue, faults + warnings)
+        return SessionColours(monitor.probed, catalogue, builder, faults + warnings)
 
     viewing = Viewing(profile.response, settings.target, correct=correction is not None)
     shown = viewing.measure(study.stimuli(), study.space, study.cache, progress)
     lost = [_describe_loss(pair.name, each) for pair, each in zip(catalogue, shown, strict=True) if each.lost]
     if mode == "real" and correction and lost:
         raise UserError("\n".join(lost))
-    backdrop = None
-    if correction:
-        red, green, blue = correction(np.full(3, study.settings.trial.grey, np.uint8)).tolist()
-        backdrop = red, green, blue
     return SessionColours(
         monitor.probed,
         [msgspec.structs.replace(pair, features=each.features) for pair, each in zip(catalogue, shown, strict=True)],
+        builder,
         faults + warnings + lost,
         _record(monitor, profile, settings, corrected=correction is not None),
         correction,
-        backdrop,
     )
 
 

@@ -9,7 +9,7 @@ from ...calibration.aligning import LoggedFlip, LoggedTrial
 from ...calibration.photodiode import Verdict, compare
 from ...calibration.trace import read_trace
 from ...errors import UserError
-from ..paradigms.flicker import PHOTODIODE_LEVELS
+from ..paradigms.plan import PHOTODIODE_LEVELS
 from ..storage.recorded import RecordedFlip
 from ..storage.records import SessionRecord, TrialRecord
 from ..storage.store import Store

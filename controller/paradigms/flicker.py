@@ -1,68 +1,41 @@
-"""Two pictures take turns, with a blank between them, until a click or the timeout. The solution follows."""
+"""Two pictures take turns, with a blank between them."""
 
+from collections.abc import Sequence
+
+import numpy as np
 from msgspec.structs import replace
 
-from ...model.region import Region
-from ...protocol.messages import Accept, Image, Layer, Overlay, Stage, Step, Trial
-from ..storage.recorded import RecordedResult, RecordedStation
-from ..storage.records import Score
-from .plan import TrialPlan
-from .scoring import judge_click, judge_timing, px_per_deg
+from ...protocol.messages import Overlay, Step
+from .plan import PHOTODIODE_LEVELS, Paradigm, Presentation, TrialPlan, step
 
-PHOTODIODE_LEVELS = {"blank": 0, "first": 255, "second": 160}
+NOISE_GRAIN_DEG = 0.15
 
 
-def timeline(plan: TrialPlan) -> Trial:
-    settings = plan.settings
-    blank = Step(phase="blank", duration_ms=settings.blank_ms)
-
-    def picture(phase: str, digest: str, *over: Overlay) -> Step:
-        layers: tuple[Layer, ...] = Image(digest=digest), *over
-        return Step(phase=phase, duration_ms=settings.image_ms, layers=layers, photodiode=PHOTODIODE_LEVELS[phase])
-
-    search = Stage(
-        name="search",
-        steps=(picture("first", plan.first), blank, picture("second", plan.second), blank),
-        repeat=True,
-        accepts=(Accept(input="click", then="solution"),),
-        timeout_s=settings.timeout_s,
-        then="solution",
-    )
-    solution = Stage(
-        name="solution",
-        steps=(blank, picture("first", plan.first, plan.outline), blank, picture("second", plan.second, plan.outline)),
-        repeat=True,
-        timeout_s=settings.solution_s,
-        feedback=True,
-    )
-    return Trial(
-        id=plan.id,
-        stages=(Stage(name="opening", steps=(blank,), then="search"), search, solution),
-        background=plan.backdrop or (settings.grey, settings.grey, settings.grey),
-        photodiode=settings.photodiode,
-        allow_fast_flashes=settings.allow_fast_flicker,
-        banner=plan.banner,
-    )
+def blank(plan: TrialPlan) -> list[Step]:
+    """The step between two pictures, if the study has one."""
+    settings, region = plan.settings, plan.region
+    if not settings.blank_ms:
+        return []
+    if settings.blank != "noise":
+        return [step("blank", settings.blank_ms, *filter(None, [plan.blank]))]
+    grain_px = max(1, round(NOISE_GRAIN_DEG * plan.px_per_deg))
+    cells = plan.random("noise").integers(256, size=(-(-region.height // grain_px), -(-region.width // grain_px), 1))
+    noise = cells.astype(np.uint8).repeat(3, axis=2).repeat(grain_px, axis=1).repeat(grain_px, axis=0)
+    return [step("blank", settings.blank_ms, plan.image(noise[: region.height, : region.width]))]
 
 
-def score(result: RecordedResult, region: Region, *, station: RecordedStation, tolerance_deg: float) -> Score:
-    onset_s, second_s = (
-        next((flip.shown_s for flip in result.flips if flip.phase == phase), None) for phase in ("first", "second")
-    )
-    if result.ending == "interrupted" or onset_s is None:
-        return Score()
-    timed = judge_timing(result, onset_s, locked=station.vsync_locked)
-    if not result.responses:
-        return replace(timed, outcome="timeout" if result.ending == "timeout" else "aborted")
-    click = result.responses[0]
-    distance_px = region.distance_px(click.x, click.y)
-    anticipation = second_s is None or click.time_s < second_s
-    return replace(
-        timed,
-        outcome=judge_click(distance_px, anticipation=anticipation, tolerance_px=tolerance_deg * px_per_deg(station)),
-        response_time_s=click.time_s - onset_s,
-        click_x=click.x,
-        click_y=click.y,
-        distance_px=distance_px,
-        anticipation=anticipation,
-    )
+class Flicker(Paradigm):
+    task = "Two versions of a picture will take turns on the screen. They differ in one place."
+
+    def present(self, plan: TrialPlan) -> Presentation:
+        image_ms, repeats, between = plan.settings.image_ms, plan.settings.repeats, blank(plan)
+        first, second = step("first", image_ms, plan.first), step("second", image_ms, plan.second)
+        if not between:  # or a photodiode would see no edge
+            second = replace(second, photodiode=PHOTODIODE_LEVELS["blank"])
+        return Presentation(search=[first, *between] * repeats + [second, *between] * repeats, repeat=True)
+
+    def solution(self, plan: TrialPlan, outline: Overlay) -> Sequence[Step]:
+        if not plan.settings.blank_ms:
+            return super().solution(plan, outline)
+        grey, image_ms = step("blank", plan.settings.blank_ms), plan.settings.image_ms
+        return grey, step("first", image_ms, plan.first, outline), grey, step("second", image_ms, plan.second, outline)

@@ -1,13 +1,17 @@
-"""What every paradigm's scoring shares: the hit rule, the timing verdict, and what a trial tells the model."""
+"""From a trial's raw result to its outcome. It goes by the names of stages and phases, and runs no paradigm's code."""
 
 import math
-from itertools import pairwise
-from statistics import fmean
 
+from msgspec.structs import replace
+
+from ...model.region import Region
 from ...protocol.messages import StationInfo
-from ...words import counted
-from ..storage.recorded import RecordedResult, RecordedStation
-from ..storage.records import Outcome, Score, TrialRecord
+from ..storage.recorded import RecordedResponse, RecordedResult, RecordedStation, RecordedTrialSettings
+from ..storage.records import Outcome, Score
+from .timing import judge_timing
+
+BEFORE_CHANGE = ("first", "blank")  # the phases that can open a search
+_TIMED = ("preview", "search", "")  # format 1 had no stages
 
 
 def px_per_deg(station: RecordedStation | StationInfo) -> float:
@@ -19,46 +23,58 @@ def judge_click(distance_px: float, *, anticipation: bool, tolerance_px: float) 
     return "hit" if distance_px <= tolerance_px and not anticipation else "miss"
 
 
-def judge_timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Score:
-    """Timing is good if swaps were locked, each whole phase lasted its refreshes and there was no incident."""
-    flips = [flip for flip in result.flips if flip.shown_s >= onset_s]
-    pictures_s: list[float] = []
-    blanks_s: list[float] = []
-    errors = []
-    for flip, following in pairwise(flips):
-        lasted_s, blank = following.shown_s - flip.shown_s, flip.phase == "blank"
-        (blanks_s if blank else pictures_s).append(lasted_s)
-        if flip.refreshes and (error := round(lasted_s * result.refresh_hz) - flip.refreshes):
-            errors.append(error)
-    notes = [] if locked else ["swaps not locked to the refresh"]
-    if errors:
-        worst = max(errors, key=abs)
-        unit = "refresh" if abs(worst) == 1 else "refreshes"
-        notes.append(f"{len(errors)} of {counted(len(flips) - 1, 'phase')} mistimed, by up to {worst:+d} {unit}")
-    times_s: dict[str, list[float]] = {}
-    for incident in sorted(result.incidents, key=lambda incident: incident.time_s):
-        times_s.setdefault(incident.kind, []).append(max(0.0, incident.time_s - onset_s))
-    for kind, (first_s, *later) in times_s.items():
-        again = f" and {counted(len(later), 'time')} more" if later else ""
-        notes.append(f"{kind.replace('_', ' ')} at {first_s:.1f} s{again}")
-    return Score(
-        timing_ok=not notes,
-        timing_notes="; ".join(notes),
-        spoiled_at_s=min(map(min, times_s.values()), default=None),
-        image_ms_shown=1000 * fmean(pictures_s) if pictures_s else None,
-        blank_ms_shown=1000 * fmean(blanks_s) if blanks_s else None,
+def score(
+    result: RecordedResult, region: Region | None, *, station: RecordedStation, settings: RecordedTrialSettings
+) -> Score:
+    """A catch trial has no region."""
+    if result.ending == "interrupted" or all(flip.stage == "opening" or flip.phase == "blank" for flip in result.flips):
+        return Score()
+    timed = [flip for flip in result.flips if flip.stage in _TIMED and flip.phase != "blank"]
+    zero_s = timed[0].shown_s if timed else None
+    changes = (flip for flip in timed if flip.stage != "preview" and flip.phase not in BEFORE_CHANGE)
+    change_s = next((flip.shown_s for flip in changes), math.inf)
+    tolerance_px = settings.hit_tolerance_deg * px_per_deg(station)
+
+    def hits(click: RecordedResponse) -> bool:
+        distance_px = region.distance_px(click.x, click.y) if region else math.inf
+        return judge_click(distance_px, anticipation=click.time_s < change_s, tolerance_px=tolerance_px) == "hit"
+
+    rating = next((each.input for each in result.responses if each.stage.startswith("confidence")), None)
+    answers = [each for each in result.responses if not each.stage.startswith("confidence")]
+    key = next((each for each in answers if each.input != "click"), None)
+    clicks = [each for each in answers if each.input == "click"]
+    click = next((each for each in clicks if settings.end_on_wrong_click or hits(each)), None)
+    said_no = bool(key and settings.offers_no and key.input == settings.no_key)
+    early = bool(key and key.time_s < change_s)
+    scored = replace(
+        judge_timing(result, result.ended_s if zero_s is None else zero_s, locked=station.vsync_locked),
+        confidence=None if rating is None else settings.rating_keys.index(rating) + 1,
+        wrong_clicks=len(clicks) - bool(click),
     )
+    complete = click or said_no or early or (key and settings.response != "key-click")
+    if not complete and result.ending in ("stopped", "aborted"):
+        return replace(scored, outcome="aborted")
 
-
-def search_time(trial: TrialRecord, timeout_s: float) -> tuple[float, bool] | None:
-    """How long the participant searched and whether they found the change, or None if the trial says nothing.
-
-    A timeout is censored at the limit, a wrong click at the click, and a disturbed trial at the disturbance. Dropping
-    disturbed trials instead would drop long ones more often than short ones.
-    """
-    if trial.outcome in ("aborted", "interrupted") or trial.anticipation or trial.abandoned or trial.catch:
-        return None
-    time_s = timeout_s if trial.outcome == "timeout" else trial.response_time_s
-    if time_s is not None and trial.spoiled_at_s is not None and trial.spoiled_at_s < time_s:
-        return (trial.spoiled_at_s, False) if trial.spoiled_at_s > 0 else None
-    return (time_s, trial.outcome == "hit") if time_s else None
+    outcome: Outcome
+    response = key or click
+    if region is None and (clicks or (key and not said_no)):
+        outcome, response, click = "false_alarm", answers[0], next(iter(clicks), None)
+    elif region is None:
+        outcome = "correct_rejection" if said_no or settings.response != "yes-no" else "timeout"
+    elif not complete:
+        outcome = "timeout"
+    else:
+        outcome = "miss" if said_no or early or (click and not hits(click)) else "hit"
+    if response is None:
+        return replace(scored, outcome=outcome)
+    return replace(
+        scored,
+        outcome=outcome,
+        response_time_s=None if zero_s is None or response.time_s < zero_s else response.time_s - zero_s,
+        response_phase=next((each.phase for each in reversed(result.flips) if each.shown_s <= response.time_s), None),
+        locate_time_s=click.time_s - response.time_s if click and click.stage == "locate" else None,
+        click_x=click.x if click else None,
+        click_y=click.y if click else None,
+        distance_px=region.distance_px(click.x, click.y) if region and click else None,
+        anticipation=response.time_s < change_s,
+    )

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..paradigms.instructions import kiosk_instructions
+from ..storage.recorded import RecordedSettings
 from ..storage.records import Ending, TrialRecord
 from ..study.settings import Settings
 from ..study.texts import fill
@@ -60,7 +62,8 @@ def _ask_age(settings: Settings) -> Dialogue[int | None]:
 def visit_procedure(settings: Settings, plan: Plan, code: str | None) -> Procedure[Ending]:
     """The withdrawal code is on the first page as well as the last, which a visit cut short never reaches."""
     text, kiosk = settings.text, settings.kiosk
-    body = fill(text.kiosk_instructions, total=plan.trials, timeout_s=settings.trial.timeout_s)
+    told = kiosk_instructions(RecordedSettings.of(settings), text.kiosk_instructions)
+    body = fill(told, total=plan.trials, timeout_s=settings.trial.timeout_s)
     body += f"\n\n{fill(text.kiosk_code, code=code)}" if code else ""
     read = yield page(title=text.instructions_title, body=body, hint=text.kiosk_go_on, timeout_s=kiosk.idle_s)
     if read.how == "timeout":
@@ -68,7 +71,7 @@ def visit_procedure(settings: Settings, plan: Plan, code: str | None) -> Procedu
     for _ in range(plan.trials):
         if (trial := (yield NextTrial())) is None:
             break
-        if trial.outcome == "timeout":
+        if trial.abandoned:
             question = page(title=text.kiosk_still_there, hint=text.kiosk_go_on, timeout_s=kiosk.still_there_s)
             if not (yield AskIfPresent(question, trial.id)):
                 return "abandoned"
@@ -80,7 +83,7 @@ def result_page(settings: Settings, trials: Sequence[TrialRecord], code: str | N
     found_s = [trial.response_time_s for trial in trials if trial.outcome == "hit" and trial.response_time_s]
     best = [fill(text.kiosk_result, best_s=round(min(found_s), 1))] if found_s else []
     return page(
-        title=fill(text.kiosk_result_title, done=len(found_s), total=len(trials)),
+        title=fill(text.kiosk_result_title, done=len(found_s), total=sum(not trial.catch for trial in trials)),
         body="\n\n".join([*best, fill(text.kiosk_code, code=code) if code else text.kiosk_nothing_kept]),
         hint=text.kiosk_go_on,
         timeout_s=settings.kiosk.idle_s,

@@ -20,10 +20,10 @@ def paused(settings: Settings) -> Page:
     return page(title=settings.text.paused_title, body=settings.text.paused, answerable=False)
 
 
-def ready(settings: Settings, venue: Venue) -> Page:
+def ready(settings: Settings, venue: Venue, *, titled: bool = True) -> Page:
     text, kiosk = settings.text, venue == "kiosk"
     return page(
-        title=text.ready_title,
+        title=text.ready_title * titled,
         body=text.ready,
         hint=text.kiosk_go_on if kiosk else text.go_on,
         timeout_s=settings.kiosk.idle_s if kiosk else None,

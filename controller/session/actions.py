@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ...protocol.messages import Command, Ended, Report, TrialResult
+from ...protocol.wire import Complaint
 from ..events import SessionEvent
 from ..procedures.steps import EndSession
 from ..stations.connection import LinkLost, LinkRestored
@@ -74,6 +75,8 @@ class Draw:
 @dataclass(frozen=True)
 class Drawn:
     trial_id: str | None  # none if the schedule has no more
+    feedback_s: float = 0
+    self_paced: bool = False
 
 
 @dataclass(frozen=True)
@@ -134,4 +137,4 @@ Write = Commit | Save | ConfirmPresence | EndSession
 TrialAction = Draw | CheckStation | Commit | Play | Announce | Preload | Settle
 Action = Command | SessionEvent | Acknowledge | Finish | Write | TrialAction
 Reply = Drawn | StationChecked | Settled | Written | WriteFailed
-Input = Report | LinkLost | LinkRestored | Order | Tick | Reply
+Input = Report | Complaint | LinkLost | LinkRestored | Order | Tick | Reply

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from ...errors import UserError
 from ...protocol.messages import Abort, Answered, Began, Ended, Screen, Standby, TrialResult
+from ...protocol.wire import Complaint
 from ..events import Alert, ScreenShown, TrialEnded
 from ..procedures import pages
 from ..procedures.steps import AskIfPresent, EndSession, Farewell, Idle, NextTrial, Page, Procedure, Step
@@ -109,6 +110,8 @@ class SessionMachine:
                 self._stop, self._hurried = self._stop or "stopped", True
             case TrialResult() | Ended():
                 self._writes.add(Save(event))
+            case Complaint(text=text):
+                self._act(Alert(f"The display reports: {text}"))
             case LinkLost(reason):
                 self._act(Alert(f"{reason} Waiting for the link.".strip()))
             case LinkRestored(restarted):
@@ -207,13 +210,15 @@ class SessionMachine:
         while True:
             yield from self._flush()  # late results count for the draw
             yield from self._hold_while_paused()
-            if self._disturbed:  # nobody is thrown into a trial straight from a pause or a fault
-                answer = yield from self._ask(pages.ready(self._settings, self._venue))
-                if answer and answer.how == "timeout":
-                    raise Stopped("abandoned")
-            if (trial_id := (yield from self._request(Draw(practice), Drawn)).trial_id) is None:
+            if asked := self._disturbed:  # nobody is thrown into a trial straight from a pause or a fault
+                yield from self._await_start(pages.ready(self._settings, self._venue))
+                self._obey_stop()
+            drawn = yield from self._request(Draw(practice), Drawn)
+            if (trial_id := drawn.trial_id) is None:
                 return None
-            result = yield from self._attempt(trial_id)
+            if drawn.self_paced and not asked and self._may_start:  # on a page, where waiting spends nothing
+                yield from self._await_start(pages.ready(self._settings, self._venue, titled=False))
+            result = yield from self._attempt(trial_id, drawn.feedback_s)
             yield from self._flush()
             trial = (yield from self._request(Settle(trial_id), Settled)).trial
             if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
@@ -227,11 +232,16 @@ class SessionMachine:
                 self._obey_stop()  # a stop in the last trial is still a stop
             return trial
 
+    def _await_start(self, page: Page) -> Flow[None]:
+        answer = yield from self._show(page)
+        if answer and answer.how == "timeout":
+            self._stop = self._stop or "abandoned"
+
     @property
     def _may_start(self) -> bool:
         return not (self._stop or self._paused or self._disturbed)
 
-    def _attempt(self, trial_id: str) -> Flow[TrialResult | None]:
+    def _attempt(self, trial_id: str, solution_s: float) -> Flow[TrialResult | None]:
         while self._may_start and self._now_s < self._solution_ends_s - COMMIT_AHEAD_S:
             yield from self._wait(self._solution_ends_s - COMMIT_AHEAD_S)
         if self._may_start:
@@ -242,7 +252,7 @@ class SessionMachine:
         if not self._may_start:
             self._writes.add(Save(TrialResult(trial_id=trial_id, ending="unshown")))
             return None
-        return (yield from self._play(trial_id))
+        return (yield from self._play(trial_id, solution_s))
 
     def _hold_until_ready(self) -> Flow[None]:
         """If the station's colours have changed, wait until they are back."""
@@ -256,9 +266,9 @@ class SessionMachine:
                     yield from self._wait(recheck_s)
                 problem = (yield from self._request(CheckStation(), StationChecked)).problem
 
-    def _play(self, trial_id: str) -> Flow[TrialResult | None]:
+    def _play(self, trial_id: str, solution_s: float) -> Flow[TrialResult | None]:
         """None if the display lost the trial, or a stop could not wait for its result."""
-        self._awaited, solution_s = trial_id, self._settings.trial.solution_s
+        self._awaited = trial_id
         self._act(Play(trial_id))
         onset_s = preload_s = give_up_s = inf
         aborted = False

@@ -5,13 +5,16 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ...errors import UserError
+from ...model.region import Region, bounds
 from ...protocol.messages import Overlay, Picture
 from ...stimuli.reading.measuring import Stimulus
 from ...stimuli.reading.pictures import Pixels, as_picture, read_picture
-from ..stations.station import Station
 
 KEPT_PAIRS = 4
 
@@ -24,10 +27,14 @@ class Decoded:
     changed: Picture
     outline: Picture
     overlay: Overlay
+    region: Region
 
-    def load_on(self, station: Station) -> None:
-        for picture in (self.original, self.changed, self.outline):
-            station.load(picture)
+    @cached_property
+    def differing(self) -> tuple[int, int, int, int]:
+        """The box of every pixel that differs at all."""
+        one, other = (np.frombuffer(each.pixels, np.uint8) for each in (self.original, self.changed))
+        rows, columns = bounds((one != other).reshape(self.original.height, -1))
+        return columns.start // 3, rows.start, -(-columns.stop // 3), rows.stop
 
 
 class PictureCache:
@@ -66,4 +73,4 @@ def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -
     changed = _read(stimulus.pair.changed, stimulus.changed_digest, show)
     ring, x, y = stimulus.region.outline()
     outline = as_picture(ring)
-    return Decoded(original.result(), changed, outline, Overlay(digest=outline.digest, x=x, y=y))
+    return Decoded(original.result(), changed, outline, Overlay(digest=outline.digest, x=x, y=y), stimulus.region)

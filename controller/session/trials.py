@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from ...protocol.messages import Trial
 from ...stimuli.reading.measuring import Stimulus
 from ..events import SessionEvent, TrialBegan
 from ..monitor.colours import SessionColours
-from ..paradigms.flicker import timeline
-from ..paradigms.plan import TrialPlan
-from ..paradigms.scoring import search_time
+from ..paradigms.outcomes import search_time, was_seen_through
 from ..procedures.pages import banner
 from ..scheduling.sequence import Reserved, Sequencer
 from ..stations.station import Station
@@ -45,7 +44,7 @@ class _Current:
     reserved: Reserved
     record: TrialRecord
     stimulus: Stimulus
-    pictures: Decoded
+    timeline: Trial
     history: list[TrialRecord]
 
 
@@ -73,7 +72,10 @@ class TrialRunner:
     def carry_out(self, action: TrialAction, tell: Callable[[SessionEvent], None]) -> Reply | None:
         if isinstance(action, Draw):
             self._current = self._draw(action.practice)
-            return Drawn(self._current.record.id if self._current else None)
+            if self._current is None:
+                return Drawn(None)
+            shown = self.session.settings.trial_in(self._current.record.condition)
+            return Drawn(self._current.record.id, shown.feedback_s, shown.self_paced)
         current = self._current
         assert current
         match action:
@@ -84,7 +86,7 @@ class TrialRunner:
                 self._commit(current)
                 return Written()
             case Play():
-                self._play(current)
+                self.station.send(current.timeline)
             case Announce(trial_id):
                 tell(TrialBegan(self.store.trial(trial_id) or current.record, current.stimulus))
             case Preload(search_s):
@@ -97,13 +99,13 @@ class TrialRunner:
     def settle(self, trial: TrialRecord | None = None) -> None:
         """Keep the drawn trial's place in the exposure if it said something, as a visitor's timeout may yet."""
         if self._current:
-            counts = trial is not None and self._search(replace(trial, abandoned=False)) is not None
+            counts = trial is not None and was_seen_through(replace(trial, abandoned=False))
             self.sequencer.shared.settle(self._current.record.id, counts=counts)
             self._current = None
 
     def _search(self, trial: TrialRecord) -> Search:
         settings = self._alike.get(trial.session)
-        return search_time(trial, settings.trial_in(trial.condition).timeout_s) if settings else None
+        return search_time(trial, settings.trial_in(trial.condition)) if settings else None
 
     def _fetch(self, pair: str) -> Future[Decoded]:
         return self.pictures.fetch(self.stimuli[pair], self.colours.show)
@@ -114,12 +116,6 @@ class TrialRunner:
         if (reserved := self.sequencer.draw(history, searches, practice=practice, avoid=self.avoid)) is None:
             return None
         choice, stimulus = reserved.choice, self.stimuli[reserved.choice.entry.name]
-        try:
-            pictures = self._fetch(stimulus.pair.name).result()
-        except BaseException:
-            self.sequencer.shared.settle(reserved.trial_id, counts=False)
-            raise
-        pictures.load_on(self.station)
         record = TrialRecord(
             id=reserved.trial_id,
             session=self.session.id,
@@ -136,7 +132,18 @@ class TrialRunner:
             predicted_s=choice.predicted_s,
             selection_probability=choice.probability,
         )
-        return _Current(reserved, record, stimulus, pictures, history)
+        try:
+            timeline, pictures = self.colours.builder.build(
+                record,
+                self.session.settings.trial_in(record.condition),
+                self._fetch(stimulus.pair.name).result(),
+                banner(self.settings, self.session.mode),
+            )
+        except BaseException:
+            self.sequencer.shared.settle(reserved.trial_id, counts=False)
+            raise
+        self.station.load(*pictures)
+        return _Current(reserved, record, stimulus, timeline, history)
 
     def _commit(self, current: _Current) -> None:
         if self.store is not self.record:  # so that its result is dropped whenever it comes, also after a crash
@@ -146,26 +153,13 @@ class TrialRunner:
             region = self.store.add_document(current.stimulus.packed_region)
             self.store.start_trial(replace(current.record, region=region, started_at=now()), current.reserved.decision)
 
-    def _play(self, current: _Current) -> None:
-        pictures = current.pictures
-        first, second = (pictures.original, pictures.changed)[:: 1 if current.record.first_image == "original" else -1]
-        plan = TrialPlan(
-            id=current.record.id,
-            settings=self.settings.trial_in(current.record.condition),
-            first=first.digest,
-            second=second.digest,
-            outline=pictures.overlay,
-            backdrop=self.colours.backdrop,
-            banner=banner(self.settings, self.session.mode),
-        )
-        self.station.send(timeline(plan))
-
     def _preload(self, current: _Current, search_s: float) -> None:
         """A pair that is still being decoded goes at the next call. One that cannot be read fails when it is drawn."""
-        timing = self.settings.trial
+        timing = self.session.settings.trial_in(current.record.condition)
         search_s = min(max(search_s, (timing.image_ms + timing.blank_ms) / 1000), timing.timeout_s)
-        search = search_s, search_s < timing.timeout_s
+        search = (search_s, search_s < timing.timeout_s) if timing.searches and not current.record.catch else None
         searches = current.reserved.decision.searches | {current.record.position: search}
         choice = self.sequencer.peek([*current.history, current.record], searches, practice=False, avoid=self.avoid)
         if choice and (likely := self._fetch(choice.entry.name)).done() and not likely.exception():
-            likely.result().load_on(self.station)
+            pair = likely.result()
+            self.station.load(pair.original, pair.changed, pair.outline)

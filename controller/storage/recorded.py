@@ -11,8 +11,17 @@ from typing import Any, Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from ..scheduling.options import ScheduleSettings
+
+_USES = {
+    "flicker": {"blank", "repeats", "onset"},
+    "one-shot": {"blank", "second"},
+    "mudsplash": {"repeats", "onset", "splashes"},
+    "gradual": {"fade"},
+}
+_KEY_SPELLINGS = {"return": "enter", "spacebar": "space", ",": "comma", ".": "period", "/": "slash", ";": "semicolon"}
 
 
 class Recorded(Struct, frozen=True, kw_only=True):
@@ -44,6 +53,7 @@ class RecordedFlip(Recorded, frozen=True, kw_only=True):
     stage: str = ""
     refreshes: int = 0
     photodiode: int | None = None
+    refresh_count: int | None = None
 
 
 class RecordedResponse(Recorded, frozen=True, kw_only=True):
@@ -70,6 +80,8 @@ class RecordedResult(Recorded, frozen=True, kw_only=True):
     responses: tuple[RecordedResponse, ...]
     ended_s: float
     incidents: tuple[RecordedIncident, ...]
+    flip_clock: str = "return"
+    swaps: str = "unknown"
 
 
 class RecordedSolution(Recorded, frozen=True, kw_only=True):
@@ -91,6 +103,104 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
     paradigm: str = "flicker"
     response: str = "click"
     fixation_ms: float = 0
+    blank: str = "grey"
+    repeats: int = 1
+    min_onset_cycles: int = 0
+    max_onset_cycles: int = 0
+    second_ms: float = 0
+    splashes: int = 0
+    splash_deg: float = 0
+    fade_ms: float = 0
+    self_paced: bool = False
+    cue_ms: float = 0
+    cue_valid_share: float = 0
+    key: str = ""
+    yes_key: str = ""
+    no_key: str = ""
+    accept_no: bool = False
+    end_on_wrong_click: bool = True
+    confidence_keys: tuple[str | int, ...] = ()
+    answer_s: float = 0
+    feedback: str = "outline"
+    timed_search: bool = True
+
+    def __post_init__(self) -> None:
+        """Names as people type them, in their one spelling."""
+        blank = self.blank.lower().replace("gray", "grey")
+        force_setattr(self, "blank", blank if blank in ("grey", "noise") else self.blank)
+        if ":" not in self.paradigm:
+            force_setattr(self, "paradigm", self.paradigm.lower().replace("_", "-"))
+        for name in ("key", "yes_key", "no_key"):
+            force_setattr(self, name, _key_name(getattr(self, name)))
+
+    @property
+    def uses(self) -> set[str]:
+        """Which groups of settings its paradigm heeds. A lab's own may heed any."""
+        return _USES.get(self.paradigm, {"blank", "repeats", "onset", "second", "splashes", "fade"})
+
+    @property
+    def searches(self) -> bool:
+        """Whether a response time says how long the change took to find."""
+        return self.timed_search and self.paradigm != "one-shot"
+
+    @property
+    def clicks(self) -> bool:
+        return self.response in ("click", "key-click")
+
+    @property
+    def offers_no(self) -> bool:
+        return self.accept_no or self.response == "yes-no"
+
+    @property
+    def change_key(self) -> str:
+        return self.yes_key if self.response == "yes-no" else self.key
+
+    @property
+    def rating_keys(self) -> list[str]:
+        return [_key_name(str(key)) for key in self.confidence_keys]
+
+    @property
+    def blank_is_file(self) -> bool:
+        return "blank" in self.uses and self.blank not in ("grey", "noise")
+
+    @property
+    def feedback_s(self) -> float:
+        return 0 if self.feedback == "none" else self.solution_s
+
+    @property
+    def rescorable(self) -> bool:
+        """Not where the tolerance decided which click ended the trial."""
+        return self.end_on_wrong_click or not self.clicks
+
+    @property
+    def procedure(self) -> str:
+        """What changes the meaning of a time or a hit. It names nothing that is as release 0.1.0 had it."""
+        uses, onset = self.uses, f"{self.min_onset_cycles}-{self.max_onset_cycles}"
+        timing = f"{self.image_ms:g}{f'/{self.blank_ms:g}' * (self.paradigm != 'gradual')} ms"
+        parts = {
+            self.paradigm: self.paradigm != "flicker",
+            timing: True,
+            f"blank {self.blank}": "blank" in uses and self.blank_ms and self.blank != "grey",
+            f"each {self.repeats} times": "repeats" in uses and self.repeats > 1,
+            f"onset after {onset} cycles": "onset" in uses and self.max_onset_cycles,
+            f"second {self.second_ms:g} ms": "second" in uses and self.second_ms,
+            f"{self.splashes} splashes of {self.splash_deg:g} deg": "splashes" in uses,
+            f"fade {self.fade_ms:g} ms": "fade" in uses,
+            f"fixation {self.fixation_ms:g} ms": self.fixation_ms,
+            f"cue {self.cue_ms:g} ms {self.cue_valid_share:.0%} valid": self.cue_ms,
+            self.response: self.response != "click",
+            "or no": self.accept_no and self.response != "yes-no",
+            "wrong clicks allowed": not self.rescorable,
+            f"{self.timeout_s:g} s": True,
+            f"grey {self.grey}": True,
+            f"within {self.hit_tolerance_deg:g} deg": self.clicks,
+        }
+        return ", ".join(part for part, applies in parts.items() if applies)
+
+
+def _key_name(typed: str) -> str:
+    name = typed.strip().lower() or "space" * bool(typed)
+    return _KEY_SPELLINGS.get(name, name)
 
 
 class RecordedDesign(Recorded, frozen=True, kw_only=True):
@@ -172,13 +282,21 @@ class RecordedSettings:
 
     @cached_property
     def procedure(self) -> str:
-        """The settings that change what a time or a hit means."""
-        trial, colour = self.trial, self.calibration
+        """The settings that change what a time or a hit means. A session's conditions are together one procedure."""
+        colour, share = self.calibration, self.design.catch_share
+        trials = "; ".join(f"{name}: {self.conditions[name].procedure}" for name in sorted(self.conditions))
         corrected = f", corrected to gamma {colour.gamma:g}, {colour.luminance_cd_m2:g} cd/m2, {colour.cct_k:g} K"
-        return (
-            f"{trial.image_ms:g}/{trial.blank_ms:g} ms, {trial.timeout_s:g} s, grey {trial.grey}, "
-            f"within {trial.hit_tolerance_deg:g} deg{corrected * colour.correct}"
-        )
+        catch = f", {share:.0%} catch trials"
+        return f"{trials or self.trial.procedure}{catch * bool(share)}{corrected * colour.correct}"
 
     def with_tolerance(self, tolerance_deg: float) -> Self:
-        return type(self)({**self.written, "trial": {**self.written["trial"], "hit_tolerance_deg": tolerance_deg}})
+        """In every condition whose trials can be rescored."""
+
+        def retuned(table: Mapping[str, Any], trial: RecordedTrialSettings) -> dict[str, Any]:
+            return {**table, "hit_tolerance_deg": tolerance_deg if trial.rescorable else trial.hit_tolerance_deg}
+
+        written = {**self.written, "trial": retuned(self.written["trial"], self.trial)}
+        if self.conditions:
+            tables = self.written["conditions"]
+            written["conditions"] = {name: retuned(tables[name], trial) for name, trial in self.conditions.items()}
+        return type(self)(written)

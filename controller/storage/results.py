@@ -11,7 +11,8 @@ from ...errors import UserError
 from ...model.difficulty import Observation
 from ...protocol.messages import TrialResult
 from ...words import counted
-from ..paradigms.scoring import judge_click, px_per_deg, search_time
+from ..paradigms.outcomes import Answer, answer, search_time
+from ..paradigms.scoring import judge_click, px_per_deg
 from .recorded import RecordedTrialSettings
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from .store import Store
@@ -120,7 +121,10 @@ class Results:
         return self.where(lambda session: self.participants[session.participant].excluded is None)
 
     def rescored(self, tolerance_deg: float) -> Self:
-        """As if every session had had this hit tolerance. Imported trials have no geometry, and stay as they are."""
+        """As if every session had had this hit tolerance.
+
+        Imported trials have no geometry, and stay as they are. So do those in which only a hit ended the search.
+        """
         if not 0 <= tolerance_deg <= 20:
             raise UserError(f"A hit tolerance of {tolerance_deg:g} degrees makes no sense; give 0 to 20.")
         change = msgspec.structs.replace
@@ -131,7 +135,7 @@ class Results:
 
         def rescore(trial: TrialRecord) -> TrialRecord:
             station = self.sessions[trial.session].station
-            if station is None or trial.distance_px is None:
+            if station is None or trial.distance_px is None or trial.catch or not self.settings_of(trial).rescorable:
                 return trial
             tolerance_px = tolerance_deg * px_per_deg(station)
             outcome = judge_click(trial.distance_px, anticipation=trial.anticipation, tolerance_px=tolerance_px)
@@ -144,7 +148,10 @@ class Results:
         return self.sessions[trial.session].settings.trial_in(trial.condition)
 
     def search_time(self, trial: TrialRecord) -> tuple[float, bool] | None:
-        return search_time(trial, self.settings_of(trial).timeout_s)
+        return search_time(trial, self.settings_of(trial))
+
+    def answer(self, trial: TrialRecord) -> Answer | None:
+        return answer(trial, self.settings_of(trial))
 
     def observations(self) -> list[Observation]:
         """What the difficulty model learns from: every trial that says something, practice aside."""

@@ -17,7 +17,7 @@ from msgspec.structs import asdict, replace
 from ...errors import UserError
 from ...model.region import Region
 from ...protocol.messages import Ended, TrialResult
-from ..paradigms.flicker import score
+from ..paradigms.scoring import score
 from .database import Database
 from .participants import id_key
 from .recorded import RecordedResult, RecordedSolution
@@ -144,15 +144,16 @@ class Store(Database):
     def scored(self, trial: TrialRecord, result: TrialResult) -> TrialRecord | None:
         """The trial with its result. None if it came by a table, from the study that started it."""
         (session,) = self.select(SessionRecord, id=trial.session)
-        if not (session.station and trial.region):
+        if not (session.station and (trial.region or trial.catch)):
             return None
         scored = score(
             RecordedResult.of(result),
-            Region.from_bytes(self.document(trial.region)),
+            None if trial.catch or not trial.region else Region.from_bytes(self.document(trial.region)),
             station=session.station,
-            tolerance_deg=session.settings.trial_in(trial.condition).hit_tolerance_deg,
+            settings=session.settings.trial_in(trial.condition),
         )
-        return replace(trial, **asdict(scored), abandoned=session.venue == "kiosk" and scored.outcome == "timeout")
+        silent = scored.outcome in ("timeout", "correct_rejection")
+        return replace(trial, **asdict(scored), abandoned=session.venue == "kiosk" and silent)
 
     def confirm_presence(self, trial: str) -> None:
         """A visitor's timeout stands as abandoned until this, so that no crash or stop leaves it as real."""

@@ -1,8 +1,9 @@
 """Every word that a participant reads. A study changes them under [text], in any language."""
 
 import re
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...protocol.messages import Text
 
@@ -11,7 +12,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the participant reads. Names in braces, such as {timeout_s}, are filled in."""
 
     instructions_title: Text = "Spot the difference"
-    instructions: Text = (
+    instructions: Annotated[Text, Meta(description="If empty, they fit the paradigm and the response")] = (
         "Two versions of a picture will take turns on the screen. They differ in one place.\n\n"
         "Click on the difference as soon as you see it. You have one click for each picture, and up to {timeout_s} "
         "seconds. The answer is then outlined, whether you found it or not.\n\n"
@@ -21,6 +22,10 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "The pictures flicker. Do not take part if you have epilepsy or if flashing light makes you unwell."
     )
     go_on: Text = "Press Space or click to go on"
+    confidence: Text = "How sure are you?\n\nFrom {least} (guessing) to {most} (certain)"
+    right: Text = "Right"
+    wrong: Text = "Wrong"
+    no_change: Text = "Nothing changed"
     practice_title: Text = "Practice"
     practice: Text = "The first pictures are for practice, and do not count."
     practice_over_title: Text = "That was the practice"
@@ -55,10 +60,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kiosk_seen_no: Text = "No"
     kiosk_seen_watched: Text = "I have watched"
     kiosk_seen_played: Text = "I have played"
-    kiosk_instructions: Text = (
-        "Two versions of a picture will take turns. They differ in one place.\n\n"
-        "Touch or click the difference as soon as you see it. You have one try at each picture."
-    )
+    kiosk_instructions: Annotated[Text, Meta(description="If empty, they fit the paradigm")] = ""
     kiosk_still_there: Text = "Still there?"
     kiosk_result_title: Text = "You found {done} of {total}"
     kiosk_result: Text = "Your best time: {best_s} s"

@@ -96,8 +96,9 @@ class Agent:
         if isinstance(message, Alive):
             self._queue.beat()
         elif isinstance(message, Measured):
-            self._queue.info, self._measured_s = message.info, now
-            self._greet(now)
+            asked, self._queue.info, self._measured_s = self._measured_s is None, message.info, now
+            if asked:  # it also comes when swaps have turned into copies, for the next controller to refuse
+                self._greet(now)
         elif isinstance(message, Message):
             self._queue.hear(message)
         if isinstance(message, Answered) and message.screen_id == self._queue.own_page_id and self._escape_quits:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...errors import UserError
 from ...protocol.messages import Began, Ended, Flip, TrialResult
+from ..pipe_messages import Play
 
 
 class Marker(NamedTuple):
@@ -61,19 +62,25 @@ class MarkerOutlet:
         self._outlet = pylsl.StreamOutlet(info)
         self._lsl_clock = pylsl.local_clock
         self._onset_s: float | None = None
+        self._labels: dict[str, dict[str, str]] = {}  # of the trials that the window has
 
     def mark(self, message: object) -> None:
-        """Takes anything that the window says."""
+        """Takes anything that the window says or is told."""
+        if isinstance(message, Play):
+            self._labels[message.trial.id] = message.trial.labels
         if isinstance(message, Began | TrialResult | Ended):
             offset_s = self._offset_s()
             if isinstance(message, Began):
                 self._onset_s = message.onset_s
             for marker in markers_of(message, self._onset_s):
-                text = json.dumps({"event": marker.event, "trial": message.trial_id, **marker.details})
+                labels = self._labels.get(message.trial_id, {})
+                text = json.dumps({**labels, "event": marker.event, "trial": message.trial_id, **marker.details})
                 self._outlet.push_sample([text], marker.time_s + offset_s)
+            if isinstance(message, Ended) or (isinstance(message, TrialResult) and message.cut_short):
+                self._labels.pop(message.trial_id, None)
 
     def _offset_s(self) -> float:
         """From our clock to LSL's, by the quickest of a few readings, since any one may be interrupted."""
-        readings = [(time.monotonic(), self._lsl_clock(), time.monotonic()) for _ in range(3)]
+        readings = [(time.perf_counter(), self._lsl_clock(), time.perf_counter()) for _ in range(3)]
         before_s, lsl_s, after_s = min(readings, key=lambda reading: reading[2] - reading[0])
         return float(lsl_s - (before_s + after_s) / 2)

@@ -1,4 +1,4 @@
-"""Draws frames with OpenGL 3.3, one picture pixel to one screen pixel. Needs a current context."""
+"""Draws frames with OpenGL 3.1, one picture pixel to one screen pixel. Needs a current context."""
 
 import ctypes
 import mmap
@@ -10,14 +10,16 @@ from pyglet.graphics.shader import Shader, ShaderProgram
 from ..pipe_messages import Pixels
 from .frames import Fill, Frame, Placed, Shade, Size, Texture
 
+Box = tuple[int, int, int, int]
+
 # One triangle that covers the viewport, with the texture's first row at the top.
-VERTEX_SHADER = """#version 330 core
+VERTEX_SHADER = """#version 140
 out vec2 place;
 void main() {
     place = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0;
     gl_Position = vec4(place.x * 2.0 - 1.0, 1.0 - place.y * 2.0, 0.0, 1.0);
 }"""
-FRAGMENT_SHADER = """#version 330 core
+FRAGMENT_SHADER = """#version 140
 in vec2 place;
 out vec4 colour;
 uniform sampler2D overlay;
@@ -62,7 +64,7 @@ class Canvas:
             if isinstance(layer, Fill):
                 _fill(layer.level, layer.x, window[1] - layer.y - layer.height, layer.width, layer.height)
             elif layer.opacity is not None:
-                self._blend(layer.texture, layer.x, window[1] - layer.y, layer.opacity)
+                self._blend(layer.texture, layer.x, window[1] - layer.y, layer.opacity, layer.part)
             else:
                 self._copy(layer.texture, layer.x, window[1] - layer.y)
         gl.glFinish()  # now, so that the swap has nothing left to wait for
@@ -111,14 +113,18 @@ class Canvas:
         )
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
 
-    def _blend(self, texture: Texture, left: int, top: int, opacity: float) -> None:
+    def _blend(self, texture: Texture, left: int, top: int, opacity: float, part: Box | None) -> None:
         self._program["opacity"] = opacity
         self._program.use()
         gl.glBindTexture(gl.GL_TEXTURE_2D, texture.number)
         gl.glViewport(left, top - texture.height, texture.width, texture.height)
+        from_x, from_y, to_x, to_y = part or (0, 0, texture.width, texture.height)
+        gl.glScissor(left + from_x, top - to_y, max(0, to_x - from_x), max(0, to_y - from_y))
+        gl.glEnable(gl.GL_SCISSOR_TEST)
         gl.glEnable(gl.GL_BLEND)
         gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
         gl.glDisable(gl.GL_BLEND)
+        gl.glDisable(gl.GL_SCISSOR_TEST)
 
     @cached_property
     def _program(self) -> ShaderProgram:

@@ -104,7 +104,8 @@ class TrialRun:
         for layer in step.layers:
             if isinstance(layer, Image) and layer.fade_to is not None and step.duration_ms:
                 share = at.refresh / self._counts[step.duration_ms]
-                layers.append(Image(digest=layer.digest, opacity=(1 - share) * layer.opacity + share * layer.fade_to))
+                opacity = (1 - share) * layer.opacity + share * layer.fade_to
+                layers.append(replace(layer, opacity=opacity, fade_to=None))
             else:
                 layers += self._images if isinstance(layer, LastImages) else [layer]
         return replace(step, layers=tuple(layers))
@@ -135,7 +136,7 @@ class TrialRun:
         if images := tuple(layer for layer in step.layers if isinstance(layer, Image)):
             if not self._images and self.state is TrialState.RUNNING:
                 self._report(Began(trial_id=self.trial.id, onset_s=shown_s, phase=step.phase))
-            self._images = images
+            self._images = self._images or images if step.phase == "blank" else images
         if not self._spans or self._spans[-1].stage is not at.stage:
             self._enter(at.stage, shown_s)
         refreshes = self._advance(at, shown_s)

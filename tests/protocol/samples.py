@@ -1,11 +1,15 @@
 """Messages for tests to send."""
 
 import uuid
-from types import SimpleNamespace
 
-from flickerlab.controller.paradigms import flicker
+import numpy as np
+from msgspec.structs import replace
+
 from flickerlab.controller.paradigms.plan import TrialPlan
-from flickerlab.protocol.messages import Flip, Overlay, Picture, Response, Screen, StationInfo, TrialResult
+from flickerlab.controller.paradigms.settings import TrialSettings
+from flickerlab.controller.paradigms.timeline import Framing, timeline
+from flickerlab.model.region import Region
+from flickerlab.protocol.messages import Flip, Image, Overlay, Picture, Response, Screen, StationInfo, TrialResult
 
 INFO = StationInfo(
     name="bench",
@@ -38,21 +42,20 @@ OUTLINE = Picture.of(bytes([0, 255, 0, 255]) * 16, width=4, height=4, mode="RGBA
 PICTURES = (FIRST, SECOND, OUTLINE)
 
 
-def trial(**changes):
-    """A flicker. `changes` are fields of its plan or settings, which nothing checks."""
-    plan = {
-        "id": new_id(),
-        "first": FIRST.digest,
-        "second": SECOND.digest,
-        "outline": Overlay(digest=OUTLINE.digest, x=0, y=0),
-        "backdrop": None,
-        "banner": "",
-    }
-    plan = {name: changes.pop(name, usual) for name, usual in plan.items()}
-    settings = {"image_ms": 300.0, "blank_ms": 50.0, "timeout_s": 30.0, "solution_s": 0.0, "grey": 128}
-    settings |= {"photodiode": "none", "allow_fast_flicker": False}
-    assert changes.keys() <= settings.keys()
-    return flicker.timeline(TrialPlan(settings=SimpleNamespace(**settings | changes), **plan))
+def trial(*, id=None, first=FIRST.digest, second=SECOND.digest, outline=None, backdrop=None, banner="", **changes):
+    """A flicker. `changes` are its settings, which nothing checks."""
+    settings = TrialSettings(**{"image_ms": 300.0, "blank_ms": 50.0, "timeout_s": 30.0, "solution_s": 0.0} | changes)
+    plan = TrialPlan(
+        id=id or new_id(),
+        settings=replace(settings, timeout_s=3600).recorded,
+        first=Image(digest=first),
+        second=Image(digest=second),
+        region=Region.from_mask(np.ones((48, 64))),
+        px_per_deg=10,
+    )
+    made = timeline(plan, Framing(outline=outline or Overlay(digest=OUTLINE.digest, x=0, y=0), banner=banner))
+    stages = (replace(each, timeout_s=settings.timeout_s) if each.name == "search" else each for each in made.stages)
+    return replace(made, stages=tuple(stages), background=backdrop or made.background)
 
 
 def screen(**fields):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flickerlab.protocol.flashes import flash_rate
-from flickerlab.protocol.messages import Accept, Image, Stage, flashes_per_s
+from flickerlab.protocol.messages import Accept, Image, Stage
 from tests.display import timelines
 from tests.display.timelines import CLICK, A, B, step, timeline
 from tests.protocol.samples import trial
@@ -14,7 +14,7 @@ STILL = (step("a", 100, A),)
 @given(st.floats(10, 2000), st.floats(5, 2000), st.floats(0, 10))
 def test_a_flicker_flashes_once_for_each_picture(image_ms, blank_ms, solution_s):
     flicker = trial(image_ms=image_ms, blank_ms=blank_ms, solution_s=solution_s)
-    assert flash_rate(flicker) == pytest.approx(flashes_per_s(image_ms, blank_ms))
+    assert flash_rate(flicker) == pytest.approx(1000 / (image_ms + blank_ms))
 
 
 def test_a_single_change_is_no_flash_and_a_repeated_picture_no_change():

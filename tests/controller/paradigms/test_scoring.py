@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from flickerlab.controller.paradigms.flicker import score
-from flickerlab.controller.paradigms.scoring import search_time
+from flickerlab.controller.paradigms.outcomes import search_time
+from flickerlab.controller.paradigms.scoring import score
+from flickerlab.controller.paradigms.settings import TrialSettings
 from flickerlab.controller.storage.participants import near_matches
 from flickerlab.controller.storage.records import TrialRecord
 from flickerlab.model.region import Region
@@ -18,7 +19,7 @@ TRIAL = trial(image_ms=800, blank_ms=80, timeout_s=60)
 def scored(result, station=INFO):
     mask = np.zeros((200, 400), bool)
     mask[100, 20:380] = True
-    return score(result, Region.from_mask(mask), station=station, tolerance_deg=1)
+    return score(result, Region.from_mask(mask), station=station, settings=TrialSettings().recorded)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_the_notes_name_every_kind_of_incident():
 )
 def test_what_a_trial_tells_the_model(fields, expected):
     trial = TrialRecord(id="t", session="s", participant="p", position=1, pair="a", scene="a", stimulus="f", **fields)
-    assert search_time(trial, 60) == expected
+    assert search_time(trial, TrialSettings().recorded) == expected
 
 
 def test_near_matches_are_slips_and_not_neighbours():

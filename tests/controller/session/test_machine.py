@@ -33,6 +33,7 @@ class World:
         self.random, self.solution_s = random.Random(seed), solution_s
         settings = replace(Settings(), trial=replace(Settings().trial, solution_s=solution_s))
         self.numbers = itertools.count()
+        self.self_paced = seed % 4 == 1
         self.machine = SessionMachine(settings, "real", "lab", WriteQueue(), self.new_id)
         self.machine.begin(lab_procedure(settings, Plan(practice=0, trials=TRIALS), lambda: 0))
         self.now_s, self.queue, self.finish = 0.0, [], None
@@ -120,7 +121,7 @@ class World:
                 assert not self.reserved
                 self.reserved.add(trial_id := self.new_id())
                 self.checked = False
-                self.reply(do.Drawn(trial_id))
+                self.reply(do.Drawn(trial_id, self.solution_s, self_paced=self.self_paced))
             case do.CheckStation():
                 self.checked = self.now_s >= self.colours_off_until_s
                 self.reply(do.StationChecked(None if self.checked else "Night light is on."))
