@@ -30,12 +30,14 @@ def verify_timing(
     with study.store(write=True) as store:
         collect(study, store)
         record = _find_session(store, study, session)
-        if record.settings.trial.photodiode == "none":
+        if all(each.photodiode == "none" for each in record.settings.conditions.values() or [record.settings.trial]):
             raise UserError(
                 f"Session {record.id[:8]} showed no photodiode patch. Run one with --set trial.photodiode=top-left."
             )
         logged = []
         for trial in sorted(store.select(TrialRecord, session=record.id), key=lambda trial: trial.position):
+            if record.settings.trial_in(trial.condition).photodiode == "none":
+                continue
             result, solution = store.result(trial.id), store.solution(trial.id)
             flips = (*(result.flips if result else ()), *(solution.flips if solution else ()))
             logged.append(LoggedTrial(trial.position, result.refresh_hz if result else 0.0, [*map(_logged, flips)]))

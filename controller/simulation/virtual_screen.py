@@ -5,6 +5,7 @@ Times are `time.monotonic()` seconds. Pixels count from the top left.
 
 import mmap
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -20,6 +21,22 @@ from ...errors import UserError
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+_X_NAMES = {
+    "enter": "Return",
+    "backspace": "BackSpace",
+    "pageup": "Prior",
+    "pagedown": "Next",
+    "lshift": "Shift_L",
+    "rshift": "Shift_R",
+    "lctrl": "Control_L",
+    "rctrl": "Control_R",
+    "num_enter": "KP_Enter",
+} | {name: name.title() for name in ("tab", "left", "right", "up", "down", "home", "end", "insert", "delete")}
+
+
+def _x_name(key: str) -> str:
+    return _X_NAMES.get(key) or re.sub(r"^f(?=\d)", "F", key.replace("num_", "KP_"))
 
 
 class VirtualScreen:
@@ -73,10 +90,10 @@ class VirtualScreen:
         return self._tap(X.ButtonPress, X.ButtonRelease, button, hold_s)
 
     def press(self, key: str) -> float:
-        """Press and release the key of this X name, such as `space` or `Escape`; `Control_L+q` holds one down."""
+        """Press and release the key of this name, X's or a study's, such as `space`; `Control_L+q` holds one down."""
         from Xlib import XK, X
 
-        codes = [self.server.keysym_to_keycode(XK.string_to_keysym(name) or -1) for name in key.split("+")]
+        codes = [self.server.keysym_to_keycode(XK.string_to_keysym(_x_name(name)) or -1) for name in key.split("+")]
         if not all(codes):
             raise ValueError(f"the keyboard has no key called {key!r}")
         *held, last = codes
