@@ -31,7 +31,7 @@ def simulate(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Compare the policies on simulated participants, and say how many are needed."""
+    """Compare the policies on simulated participants. For the people needed to find an effect, use `power`."""
     from msgspec.structs import asdict
 
     from ..controller.simulation.comparing import compare_policies
@@ -78,7 +78,7 @@ def _print_comparison(comparison: "Comparison") -> None:
         "times\nshown",
         "speed error\n(stated)",
         "pair\nerror",
-        "people\nneeded",
+        "people to\nrank pairs",
     ]
     print(f"Simulated from {comparison.basis}.")
     print(f"Participants: {comparison.participants}. Pairs: {comparison.pairs}. Repeats: {comparison.repeats}.\n")
@@ -86,7 +86,8 @@ def _print_comparison(comparison: "Comparison") -> None:
     print(f"\nIf the model's assumptions fail, under {comparison.policies[0].policy}:\n")
     print_table(["observers", *header], (row(each.observers, each) for each in comparison.robustness))
     print("\nErrors are true ones, in log time: 0.1 is about 10%. The stated one is what a session would claim.")
-    print(f"People needed: new participants for a pair error of {comparison.wanted_pair_error:g}; ~ is extrapolated.")
+    print(f"People to rank pairs: new ones for a pair error of {comparison.wanted_pair_error:g}; ~ is extrapolated.")
+    print("That is no sample size for an experiment: for that, use `flickerlab power STUDY --effect FACTOR=RATIO`.")
     if comparison.repeats < STEADY_REPEATS:
         print(f"Much of this is chance; --repeats {STEADY_REPEATS} steadies it.")
     if sum(each.trials > 0.9 * comparison.pairs for each in comparison.policies) > 1:

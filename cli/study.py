@@ -50,6 +50,10 @@ def init(
         Path | None, typer.Option(metavar="FOLDER", help="Where the table's pictures are. By default, near it.")
     ] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, such as cp1250.")] = None,
+    design: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Start from le-moan-2019, rensink-1997, one-shot, mudsplash or gradual."),
+    ] = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -66,6 +70,7 @@ def init(
         columns=assignments(column),
         pictures=pictures,
         encoding=encoding,
+        design=design,
         settings=settings_of(overrides),
         progress=track,
     )
@@ -77,19 +82,21 @@ def init(
 
 
 def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
-    """Check the settings and every pair, and write a contact sheet."""
+    """Check the settings, the design and every pair, and write a contact sheet."""
     from ..controller.study.pairs import describe_problem
 
     checked = open_study(study, overrides).check(track)
     for problem in checked.problems:
         say(describe_problem(problem))
     fatal = sum(problem.fatal for problem in checked.problems)
-    for note in () if fatal else checked.notes:
+    for note in () if fatal else (*checked.notes, *checked.design):
         say(note)
     data = {
         "ok": not fatal,
         "pairs": len(checked.stimuli),
         "problems": [{"pair": each.pair.name, "text": each.text, "fatal": each.fatal} for each in checked.problems],
+        "design": checked.design,
+        "matching": checked.matching,
         "contact_sheet": checked.contact_sheet,
     }
     ready = f"{counted(len(checked.stimuli), 'pair')} ready to run."

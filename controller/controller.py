@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from typing import Self
 
 import msgspec
@@ -12,13 +13,13 @@ from msgspec.structs import replace
 
 from ..errors import UserError
 from ..progress import Progress, silent
-from ..protocol.messages import MAX_FLASHES_PER_S
 from .events import Alert
 from .monitor.colours import SessionColours, colours_for
 from .procedures.intake import lab_intake
+from .scheduling.design import sessions_alike
 from .scheduling.policy import Policy
 from .scheduling.refits import Refitter
-from .scheduling.sequence import Sequencer, scheduler_for
+from .scheduling.sequence import Sequencer, next_position, scheduler_for
 from .session.admission import Admission, Applicant, NotStarted
 from .session.history import keep_thumbnails
 from .session.loop import StationLoop
@@ -40,7 +41,9 @@ from .storage.records import (
 )
 from .storage.store import Store
 from .study import Study
+from .study.design_checks import require_same_design, require_sound_design
 from .study.folder import JOURNAL_FOLDER
+from .study.pairs import catalogued
 from .study.predicting import Model
 from .study.record import collect, controller_lock
 from .study.snapshots import take_snapshot
@@ -50,11 +53,8 @@ class Controller:
     """A context manager. Its stations and sessions may each be used from a thread of their own."""
 
     def __init__(self, study: Study, *, venue: Venue = "lab", progress: Progress = silent) -> None:
-        if venue == "kiosk" and study.settings.trial.fast:
-            raise UserError(
-                f"A kiosk never shows more than {MAX_FLASHES_PER_S} flashes a second, whatever "
-                "trial.allow_fast_flicker says; lengthen trial.image_ms."
-            )
+        if venue == "kiosk" and (conflicts := study.settings.kiosk_conflicts()):
+            raise UserError("\n".join(conflicts))
         self.study = study
         self.venue = venue
         self.settings = study.settings.at(venue)
@@ -66,7 +66,10 @@ class Controller:
             self.store.close_stale_sessions()
             collect(study, self.store)
             keep_thumbnails(self.store, study.measure(progress).stimuli)
-            self.admission = Admission(study, self.store, self.settings)
+            require_sound_design(self.settings, [catalogued(each) for each in study.measure().stimuli])
+            if self.settings.has_design:
+                import_module("scipy.optimize")  # now, and not between the two trials where dealing first needs it
+            self.admission = Admission(study, self.store, self.settings, venue)
             self._refitter = Refitter(study, self.store, venue, progress)
             stack.callback(self._refitter.close)
             self._pictures = PictureCache()
@@ -133,6 +136,8 @@ class Controller:
     def require_ready(self, loop: StationLoop) -> SessionColours:
         """How this station would show the pairs, if it can."""
         self._require_in_place()
+        if loop.mode == "real":
+            require_same_design(self.study.settings, self.store)
         require_ready(loop.station.info, self.study.catalogue(), loop.mode)
         return colours_for(self.study, loop.station, loop.mode, self._progress)
 
@@ -163,7 +168,7 @@ class Controller:
         with self._model_and_transaction(store, colours, applicant.age) as model:
             person = store.enrol(applicant.person)
             left = self.admission.remaining(store, person, model.pairs, loop.mode)
-            group, order = self.admission.place(store, person, applicant.group, loop.mode, self.venue)
+            group, order = self.admission.place(store, person, applicant.group, loop.mode)
             record = SessionRecord(
                 id=new_id(),
                 participant=person.uid,
@@ -180,16 +185,21 @@ class Controller:
                 calibration=colours.record,
                 group=group,
                 condition_order=order,
-                planned_trials=left.plan.trials,
                 intake=dict(applicant.answers),
                 started_at=now(),
             )
+            scheduler = scheduler_for(record, model.pairs, model.fit, policy)
+            alike = sessions_alike(record, store.select(SessionRecord, participant=person.uid))
+            plan = left.plan_under(scheduler, alike, person)
+            record = replace(record, planned_trials=plan.trials)
             sequencer = Sequencer(
-                scheduler_for(record, model.pairs, model.fit, policy),
+                scheduler,
                 self._refitter.exposure,
+                (record.mode, group),
                 left.spent,
-                last_position=left.next_position - 1 + left.plan.practice + left.plan.trials,
-                counts=store is self.store and record.mode == "real" and person.excluded is None,
+                alike,
+                last_position=next_position(left.trials) - 1 + plan.practice + plan.trials,
+                counts=store is self.store and person.excluded is None,
             )
             self.admission.enter(store, person, record)
         trials = TrialRunner(
@@ -204,7 +214,7 @@ class Controller:
             colours=colours,
             avoid=avoid,
         )
-        return Session(person, left.plan, loop, trials, afterwards=lambda: self._after(loop, trials))
+        return Session(person, plan, loop, trials, afterwards=lambda: self._after(loop, trials))
 
     @contextmanager
     def _model_and_transaction(self, store: Store, colours: SessionColours, age: float | None) -> Iterator[Model]:

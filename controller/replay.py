@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..errors import UserError
 from ..model.difficulty import Fit
 from ..progress import Progress, silent
+from .scheduling.design import sessions_alike
 from .scheduling.policy import Policy
 from .scheduling.scheduler import Choice, Exposure
 from .scheduling.sequence import scheduler_for
@@ -64,7 +65,9 @@ def replay(
 
 def _replay_session(store: Store, session: SessionRecord, name: str, policy: Policy | None) -> Iterator[Replayed]:
     if session.fit is None:
-        raise UserError("Another tool scheduled them.")
+        raise UserError(
+            "They were archived without their schedule." if session.station else "Another tool scheduled them."
+        )
     if not (stored_fit := store.document(session.fit)):
         raise UserError("Their fit was erased by a withdrawal.")
     trials = store.select(TrialRecord, participant=session.participant)
@@ -77,11 +80,15 @@ def _replay_session(store: Store, session: SessionRecord, name: str, policy: Pol
     scheduler = scheduler_for(session, catalogue, fit, policy if its_own else None)
     earlier = [each for each in trials if each.session != session.id and each.position in decided[0][1].searches]
     spent = spent_scenes([pair for pair, _ in store.pairs_seen(earlier)], catalogue)
+    alike = sessions_alike(session, store.select(SessionRecord, participant=session.participant))
     for trial, decision in decided:
         choice = scheduler.choose(
-            looks_of(trials, decision.searches, spent if decision.spent is None else set(decision.spent)),
+            looks_of(trials, decision.searches, spent if decision.spent is None else set(decision.spent), alike),
             position=trial.position,
-            exposure=Exposure({keys[pair]: seen for pair, seen in decision.exposure.items()}),
+            exposure=Exposure(
+                {keys[pair]: seen for pair, seen in decision.exposure.items()},
+                ((keys[pair], condition, catch, count) for pair, condition, catch, count in decision.cells),
+            ),
             practice=trial.practice,
             planned_trials=decision.planned_trials,
             avoid=decision.avoid,
@@ -95,6 +102,9 @@ def _replay_session(store: Store, session: SessionRecord, name: str, policy: Pol
 def _difference(trial: TrialRecord, decision: Decision, choice: Choice | None) -> str:
     if choice is None:
         return "the replay ends the session here"
+    for what in ("condition", "catch", "cue"):
+        if getattr(choice, what) != getattr(trial, what):
+            return f"the replay has {what} as {getattr(choice, what)}"
     if choice.entry.name != trial.pair:
         return f"the replay chooses {choice.entry.name}"
     if choice.first_image != trial.first_image:
@@ -107,6 +117,8 @@ def _difference(trial: TrialRecord, decision: Decision, choice: Choice | None) -
         **{f"the chance of {name}": (chance, decision.candidates[name]) for name, chance in choice.candidates.items()},
     }
     for what, (again, recorded) in numbers.items():
-        if recorded is None or not math.isclose(again, recorded, rel_tol=1e-9):  # machines round differently
+        if again is not None and (
+            recorded is None or not math.isclose(again, recorded, rel_tol=1e-9)
+        ):  # as machines round
             return f"the replay has {what} as {again:.6g}"
     return ""

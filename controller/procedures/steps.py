@@ -68,6 +68,7 @@ Dialogue = Generator[Page, Answered, T]  # pages alone
 class Plan:
     practice: int
     trials: int
+    blocks: tuple[tuple[str, int], ...] = ()  # where conditions come in blocks: each, with its number of trials
 
 
 def page(**fields: Any) -> Page:

@@ -117,11 +117,17 @@ class Fixed(Policy):
         return set(settings.order) or names
 
     def weights(self, situation: Situation) -> Floats | None:
-        unseen = {situation.entries[index].name: index for index in np.flatnonzero(situation.allowed).tolist()}
-        for name in situation.settings.order or unseen:
-            if name in unseen:
-                return np.asarray(np.arange(len(situation.entries)) == unseen[name], float)
-        return None
+        upcoming = self.upcoming(situation.entries, situation.allowed, situation.settings)
+        return np.asarray(np.arange(len(situation.entries)) == upcoming[0], float) if upcoming else None
+
+    @staticmethod
+    def upcoming(entries: Sequence[Entry], allowed: NDArray[np.bool_], settings: ScheduleSettings) -> list[int]:
+        """The indices of the pairs still to come, one of each scene."""
+        unseen = {entries[index].name: index for index in np.flatnonzero(allowed).tolist()}
+        by_scene: dict[str, int] = {}
+        for index in (unseen[name] for name in settings.order or unseen if name in unseen):
+            by_scene.setdefault(entries[index].scene, index)
+        return list(by_scene.values())
 
 
 BUILT_IN: dict[str, type[Policy]] = {

@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ class Entry:
     name: str
     scene: str
     info: PairInfo
+    levels: Mapping[str, str] = field(default_factory=dict)  # by factor
+    identical: bool = False  # its pictures are the same, so it is for catch trials alone
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +37,20 @@ class Look:
     position: int
     time_s: float | None
     found: bool
+    condition: str = ""
+    catch: bool = False
+    cue: Literal["valid", "invalid"] | None = None
+    practice: bool = False
+    dealt: bool = False  # it fills a cell of this session's design
 
 
 @dataclass(frozen=True)
 class Situation:
-    """All that a policy may use. Every array has one value for each of `entries`, allowed or not."""
+    """All that a policy may use. Every array has one value for each of `entries`, allowed or not.
+
+    In a design, `allowed` has only pairs that suit the trial's cell. The cell itself is withheld, and its effects are
+    taken out of `log_time` and `speed`, so that no policy can make up for what the study sets out to measure.
+    """
 
     entries: Sequence[Entry]
     keys: Sequence[str]

@@ -12,7 +12,7 @@ from ..storage.records import CataloguedPair, Venue
 from ..storage.results import Results
 from ..storage.store import Store
 from ..study import Study
-from ..study.predicting import Model, training_data, with_gaze
+from ..study.predicting import Model, comparable, with_gaze
 from ..study.predictor import open_predictor
 from .sequence import SharedExposure
 
@@ -73,8 +73,8 @@ class Refitter:
             return self._fits[key]
 
     def _learn(self, pairs: Sequence[CataloguedPair]) -> Fit:
-        training = self.exposure.recount(self._training)
+        training = self.exposure.recount(self._comparable).where(lambda session: session.mode == "real")
         return self._study.model(training=training, pairs=pairs, progress=self._progress).fit
 
-    def _training(self) -> Results:
-        return training_data(self._study.settings, self._study.results(), self._venue)
+    def _comparable(self) -> Results:
+        return comparable(self._study.settings, self._study.results().where(lambda each: each.venue == self._venue))

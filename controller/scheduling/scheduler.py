@@ -8,16 +8,18 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import UserError
 from ...model.difficulty import Fit, Speed
 from ...model.difficulty.normal import Floats
 from ...model.difficulty.speed import Belief, SpeedModel
 from ...model.difficulty.terms import SHORTEST_S
+from .dealing import Deal, Dealer
+from .design import Design
 from .exposure import Exposure
+from .matching import Flags
 from .options import ScheduleSettings
-from .policies import find_policy
+from .policies import Fixed, find_policy
 from .policy import Entry, Look, Policy, Situation
 
 __all__ = ["Choice", "Entry", "Exposure", "Look", "Scheduler", "Speed"]
@@ -32,8 +34,8 @@ class Choice:
 
     entry: Entry
     first_image: Literal["original", "changed"]
-    predicted_s: float
-    probability: float
+    predicted_s: float | None  # none for a catch trial
+    probability: float  # of this pair, given the trial's cell
     candidates: dict[str, float]
     candidate_count: int
     speed: Speed  # as estimated before this trial
@@ -56,10 +58,12 @@ class Scheduler:
         age: float | None,
         stream: str,
         policy: Policy | None = None,
+        design: Design | None = None,
     ) -> None:
         self.entries = tuple(entries)
         self.fit = fit
         self.settings = settings
+        self.design = design = design or Design()
         self.policy = policy or find_policy(settings.policy)
         self._timeout_s, self._overhead_s, self._stream = timeout_s, overhead_s, stream
         self._names = [entry.name for entry in entries]
@@ -71,10 +75,31 @@ class Scheduler:
         self._reserved = self._in_scenes([entry.scene for entry in entries if entry.name in reserved])
         self._model = SpeedModel(fit, [entry.info for entry in entries], age)
         self._position_shift = cache(lambda position: fit.position_effect(position)[0])
+        self.dealer = Dealer(self.entries, self._scenes, design, f"{settings.seed}/{stream}/shares")
+        self._identical = np.array([entry.identical for entry in entries], bool)
+        self._practice = [self._names.index(name) for name in design.practice_pairs if name in self._names]
+        self._for_practice = self._in_scenes([entries[index].scene for index in self._practice])
+        self._level_shift = np.zeros(len(entries))
+        if len(levels := np.unique(self.dealer.levels[~self._identical])) > 1:
+            for level in levels:
+                members = self.dealer.levels == level
+                self._level_shift[members] = self._model.log_time[members].mean()
+            self._level_shift -= self._model.log_time[~self._identical].mean()
 
     def speed(self, looks: Sequence[Look]) -> Speed:
         """The participant's speed after `looks`, age included. A look that did not find the change is censored."""
         return self._belief(looks).speed
+
+    def usable(self, looks: Sequence[Look], practice: int) -> int:
+        """How many trials the unseen scenes allow, after so many of practice."""
+        unseen = self._unseen(looks)
+        practice -= min(practice, int(unseen[self._practice].sum()))
+        pool = unseen & ~self._for_practice
+        if isinstance(self.policy, Fixed) and self.dealer.needed:
+            listed = self.policy.upcoming(self.entries, pool, self.settings)
+            return min(len(listed), self.dealer.count_scenes(pool) - practice)
+        changes = self.dealer.count_scenes(pool & ~self._identical) - practice
+        return min(self.dealer.count_scenes(pool) - practice, round(changes / (1 - self.design.catch_share)))
 
     def choose(
         self,
@@ -88,20 +113,19 @@ class Scheduler:
     ) -> Choice | None:
         """Draw a pair whose scene is not in `looks`; None if there is none, or the policy has finished.
 
-        Practice takes one of the easiest. Scenes in `avoid` are used only when the policy has no others.
+        Practice takes the named pairs, and then easy ones. Scenes in `avoid` are used only when there are no others.
         """
-        spent = [look.scene for look in looks]
-        # Scenes can be regrouped between sessions, when pairs are added.
-        spent += [self.entries[self._index[look.pair]].scene for look in looks if look.pair in self._index]
-        unseen = ~self._in_scenes(spent)
-        if not unseen.any():
+        unseen = self._unseen(looks)
+        named = [index for index in self._practice if unseen[index] and practice]
+        unseen &= ~self._for_practice
+        if not (named or unseen.any()):
             return None
         belief = self._belief(looks)
         situation = Situation(
             entries=self.entries,
             keys=self._keys,
             allowed=unseen,
-            log_time=self._model.log_time + (belief.shift + self._position_shift(position)),
+            log_time=self._model.log_time - self._level_shift + (belief.shift + self._position_shift(position)),
             model=self._model,
             belief=belief,
             looks=looks,
@@ -113,34 +137,79 @@ class Scheduler:
             timeout_s=self._timeout_s,
             overhead_s=self._overhead_s,
         )
-        weights = None
-        if practice or avoid:
-            avoided = self._in_scenes(avoid)
-            preferred = unseen & ~(avoided | self._reserved if practice else avoided & ~self._reserved)
-            if preferred.any():
-                weights = self._weigh(replace(situation, allowed=preferred), practice)
-        if weights is None:
-            weights = self._weigh(situation, practice)
-        return None if weights is None else self._draw(weights, situation, practice)
+        lot = f"{self.settings.seed}/{self._stream}/{f'practice {len(looks)}' if practice else position}"
+        avoided = self._in_scenes(avoid)
+        avoided = avoided | self._reserved if practice else avoided & ~self._reserved
+        if practice:
+            deal = self.dealer.practice(looks, random.Random(f"{lot}/cell"))
+            if named:
+                only = np.arange(len(unseen)) == named[0]
+                deal = replace(deal, catch=self.entries[named[0]].identical)
+                return self._draw(only.astype(float), situation, deal, lot)
+            deal = replace(deal, choices=(unseen & ~self._identical,))
+        else:
+            deal = self._deal(situation, avoided, random.Random(f"{lot}/cell"))
+        for choices in deal.choices:
+            for allowed in (choices & ~avoided, choices) if (choices & avoided).any() else (choices,):
+                if allowed.any() and (weights := self._weigh(situation, allowed, practice)) is not None:
+                    return self._draw(weights, situation, deal, lot)
+        return None
+
+    def _deal(self, situation: Situation, avoided: Flags, generator: random.Random) -> Deal:
+        pool, first = situation.allowed, None
+        if not self.dealer.needed:
+            return Deal("", False, None, (pool,))
+        trials = max(situation.planned_trials - situation.position + 1, 1)
+        if isinstance(self.policy, Fixed):
+            if not (upcoming := self.policy.upcoming(self.entries, pool, self.settings)[:trials]):
+                return Deal("", False, None, ())
+            pool, first = np.isin(np.arange(len(pool)), upcoming), upcoming[0]
+        deal = self.dealer.deal(
+            situation.looks,
+            generator,
+            pool=pool,
+            avoided=avoided,
+            trials=trials,
+            exposure=situation.exposure,
+            pair=first,
+        )
+        return deal if first is None else replace(deal, choices=(np.arange(len(pool)) == first,))
+
+    def _unseen(self, looks: Sequence[Look]) -> Flags:
+        spent = [look.scene for look in looks]
+        # Scenes can be regrouped between sessions, when pairs are added.
+        spent += [self.entries[self._index[look.pair]].scene for look in looks if look.pair in self._index]
+        return ~self._in_scenes(spent)
+
+    def _cell_shift(self, condition: str) -> float:
+        return self.fit.cell_shift(condition, self.design.group)
 
     def _belief(self, looks: Sequence[Look]) -> Belief:
         rows = [
-            (index, math.log(max(look.time_s, SHORTEST_S)) - self._position_shift(look.position), look.found)
+            (
+                index,
+                math.log(max(look.time_s, SHORTEST_S))
+                - self._position_shift(look.position)
+                - self._cell_shift(look.condition),
+                look.found,
+            )
             for look in looks
             if look.time_s is not None and (index := self._index.get(look.pair)) is not None
         ]
         pair, log_time, found = zip(*rows, strict=True) if rows else ((), (), ())
         return self._model.belief(np.array(pair, np.intp), np.array(log_time, float), np.array(found, bool))
 
-    def _in_scenes(self, scenes: Collection[str]) -> NDArray[np.bool_]:
+    def _in_scenes(self, scenes: Collection[str]) -> Flags:
         marked = np.zeros(len(self.entries), bool)
         marked[[self._scene_numbers[scene] for scene in scenes if scene in self._scene_numbers]] = True
         return marked.take(self._scenes)
 
-    def _weigh(self, situation: Situation, practice: bool) -> Floats | None:
+    def _weigh(self, situation: Situation, allowed: Flags, practice: bool) -> Floats | None:
+        situation = replace(situation, allowed=allowed.copy())  # a lab's policy must not be able to free a spent scene
         if practice:
             return situation.best(-situation.log_time, PRACTICE_CANDIDATES)
-        allowed = situation.allowed.copy()  # a lab's policy must not be able to free a spent scene
+        if self._identical[allowed].all():  # a policy has nothing to go by
+            return allowed.astype(float)
         answer = self.policy.weights(situation)
         if answer is None:
             return None
@@ -154,10 +223,9 @@ class Scheduler:
         weights = np.where(allowed, weights, 0.0)
         return weights if weights.any() else None
 
-    def _draw(self, weights: Floats, situation: Situation, practice: bool) -> Choice:
+    def _draw(self, weights: Floats, situation: Situation, deal: Deal, lot: str) -> Choice:
         # Python promises that a seed gives the same random() in every version; numpy does not.
-        lot = f"practice {len(situation.looks)}" if practice else situation.position
-        generator = random.Random(f"{self.settings.seed}/{self._stream}/{lot}")
+        generator = random.Random(lot)
         possible = np.flatnonzero(weights)
         chances = weights[possible] / weights.sum()
         drawn = int(np.searchsorted(chances.cumsum()[:-1], generator.random(), side="right"))
@@ -166,12 +234,16 @@ class Scheduler:
             likeliest = np.argsort(-chances, kind="stable")
             logged = np.append(drawn, likeliest[likeliest != drawn][: LOGGED_CANDIDATES - 1])
             possible, chances = possible[logged], chances[logged]
+        log_time = situation.log_time[index] + self._level_shift[index] + self._cell_shift(deal.condition)
         return Choice(
             entry=self.entries[index],
             first_image="original" if generator.random() < 0.5 else "changed",
-            predicted_s=math.exp(situation.log_time[index]),
+            predicted_s=None if deal.catch else math.exp(log_time),
             probability=probability,
             candidates=dict(zip([self._names[each] for each in possible.tolist()], chances.tolist(), strict=True)),
             candidate_count=count,
             speed=situation.speed,
+            condition=deal.condition,
+            catch=deal.catch,
+            cue=deal.cue,
         )

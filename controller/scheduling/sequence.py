@@ -1,45 +1,67 @@
 """One session's schedule, joined to the exposure that all of a study's sessions share."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 from ...model.difficulty import Fit
+from ..paradigms.outcomes import was_seen_through
 from ..session.history import Search, looks_of
-from ..storage.records import CataloguedPair, Decision, SessionRecord, TrialRecord, new_id
+from ..storage.recorded import RecordedSettings
+from ..storage.records import CataloguedPair, Decision, Mode, SessionRecord, TrialRecord, new_id
 from ..storage.results import Results
 from ..study.predicting import infos_at_age
+from .design import Design, as_entries
 from .policy import Policy
 from .scheduler import Choice, Entry, Exposure, Scheduler
 
 SETTLING_S = 1.0  # what a trial costs beyond its search and its solution
 
 
+Sample = tuple[Mode, str]  # a mode and a group: the people across whom pairs are balanced
+_Showing = tuple[Sample, tuple[str, int, str, bool]]  # with the arguments of `Exposure.add`
+
+
+def entries_of(catalogue: Sequence[CataloguedPair], factors: Sequence[str] = ()) -> list[Entry]:
+    """As the model sees them at the participant's age."""
+    entries = zip(as_entries(catalogue, factors), infos_at_age(catalogue), strict=True)
+    return [replace(entry, info=info) for entry, info in entries]
+
+
+def average_trial_s(settings: RecordedSettings) -> tuple[float, float]:
+    """The timeout and the overhead that policies reckon with. They are the same in every condition."""
+    trials = list(settings.conditions.values()) or [settings.trial]
+    return fmean(each.timeout_s for each in trials), fmean(each.feedback_s for each in trials) + SETTLING_S
+
+
 def scheduler_for(
     session: SessionRecord, catalogue: Sequence[CataloguedPair], fit: Fit, policy: Policy | None = None
 ) -> Scheduler:
     """From what the store holds alone, so that a replay gets the same one."""
-    trial = session.settings.trial
+    timeout_s, overhead_s = average_trial_s(session.settings)
     return Scheduler(
-        [Entry(pair.name, pair.scene, info) for pair, info in zip(catalogue, infos_at_age(catalogue), strict=True)],
+        entries_of(catalogue, session.settings.design.factors),
         fit=fit,
         settings=session.settings.schedule,
-        timeout_s=trial.timeout_s,
-        overhead_s=trial.solution_s + SETTLING_S,
+        timeout_s=timeout_s,
+        overhead_s=overhead_s,
         age=session.age,
         stream=session.id,
         policy=policy,
+        design=Design.of(session.settings, session.condition_order, session.group),
     )
 
 
 class SharedExposure:
-    """Counts trials that said something, and those under way on any station."""
+    """Counts trials that said something, and those under way on any station, for each sample apart."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.exposure = Exposure()
-        self._under_way: dict[str, tuple[str, int]] = {}
-        self._just_counted: dict[str, tuple[str, int]] = {}
+        self.of: dict[Sample, Exposure] = defaultdict(Exposure)
+        self._under_way: dict[str, _Showing] = {}
+        self._just_counted: dict[str, _Showing] = {}
 
     def recount(self, read: Callable[[], Results]) -> Results:
         """Start afresh from what `read` gives, since results may have come late and people may have left.
@@ -49,18 +71,23 @@ class SharedExposure:
         with self.lock:
             self._just_counted = {}
         results = read()
-        counted = (each for each in results.trials if not each.practice and results.search_time(each))
-        trials = {trial.id: (trial.stimulus, trial.position) for trial in counted}
+        samples = {key: (session.mode, session.group) for key, session in results.sessions.items()}
+        trials = {
+            trial.id: (samples[trial.session], (trial.stimulus, trial.position, trial.condition, trial.catch))
+            for trial in results.trials
+            if not trial.practice and was_seen_through(trial)
+        }
         with self.lock:
-            self.exposure = Exposure()
-            for key, position in (trials | self._just_counted | self._under_way).values():
-                self.exposure.add(key, position)
+            self.of = defaultdict(Exposure)
+            for sample, showing in (trials | self._just_counted | self._under_way).values():
+                self.of[sample].add(*showing)
         return results
 
-    def reserve(self, trial: str, key: str, position: int) -> None:
+    def reserve(self, trial: str, sample: Sample, choice: Choice, position: int) -> None:
+        showing = choice.entry.info.key, position, choice.condition, choice.catch
         with self.lock:
-            self._under_way[trial] = key, position
-            self.exposure.add(key, position)
+            self._under_way[trial] = sample, showing
+            self.of[sample].add(*showing)
 
     def settle(self, trial: str, *, counts: bool) -> None:
         with self.lock:
@@ -69,7 +96,7 @@ class SharedExposure:
             if counts:
                 self._just_counted[trial] = reserved
             else:
-                self.exposure.remove(*reserved)
+                self.of[reserved[0]].remove(*reserved[1])
 
 
 @dataclass(frozen=True)
@@ -84,7 +111,9 @@ class Reserved:
 class Sequencer:
     scheduler: Scheduler
     shared: SharedExposure
+    sample: Sample
     spent: set[str]  # by earlier sessions
+    alike: set[str]  # the sessions whose trials fill this one's cells
     last_position: int  # that this session plans to reach
     counts: bool  # towards exposure
 
@@ -94,9 +123,9 @@ class Sequencer:
         """What would come next after these trials. It spends nothing."""
         with self.shared.lock:
             return self.scheduler.choose(
-                looks_of(trials, searches, self.spent),
+                looks_of(trials, searches, self.spent, self.alike),
                 position=next_position(trials),
-                exposure=self.shared.exposure,
+                exposure=self.shared.of[self.sample],
                 practice=practice,
                 planned_trials=self.last_position,
                 avoid=avoid,
@@ -109,7 +138,8 @@ class Sequencer:
         with self.shared.lock:
             if (choice := self.peek(trials, searches, practice=practice, avoid=avoid)) is None:
                 return None
-            snapshot = self.shared.exposure.snapshot()
+            exposure, names = self.shared.of[self.sample], {each.info.key: each.name for each in self.scheduler.entries}
+            snapshot, cells = exposure.snapshot(), exposure.cells() if self.scheduler.dealer.needed else []
             decision = Decision(
                 candidates=choice.candidates,
                 candidate_count=choice.candidate_count,
@@ -118,10 +148,11 @@ class Sequencer:
                 avoid=sorted(avoid),
                 planned_trials=self.last_position,
                 spent=sorted(self.spent),
+                cells=[(names[key], condition, catch, n) for key, condition, catch, n in cells if key in names],
             )
             drawn = Reserved(new_id(), next_position(trials), choice, decision)
             if self.counts and not practice:
-                self.shared.reserve(drawn.trial_id, choice.entry.info.key, drawn.position)
+                self.shared.reserve(drawn.trial_id, self.sample, choice, drawn.position)
             return drawn
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...errors import UserError
 from ..procedures.intake import check_answers
 from ..procedures.steps import Plan
-from ..scheduling.sequence import next_position
+from ..scheduling.scheduler import Scheduler
 from ..storage.participants import check_age, near_matches
 from ..storage.records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from ..storage.store import Store
@@ -14,7 +14,7 @@ from ..study import Study
 from ..study.settings import Settings
 from ..study.snapshots import refuse_forgotten_looks
 from .groups import condition_order, known_group, smallest_group
-from .history import describe_return, plan_session, refuse_try_out, scenes_seen
+from .history import describe_return, looks_of, plan_session, refuse_try_out, scenes_seen
 from .returning import AgeConflict, age_conflict, carried_over
 
 
@@ -36,12 +36,19 @@ class Applicant:
 class Remaining:
     plan: Plan
     spent: set[str]  # the scenes that they have seen
-    next_position: int
+    trials: list[TrialRecord]  # theirs so far
+
+    def plan_under(self, scheduler: Scheduler, alike: set[str], person: ParticipantRecord) -> Plan:
+        """With no more trials than the design leaves scenes for, and with its blocks."""
+        looks = looks_of(self.trials, dict.fromkeys(trial.position for trial in self.trials), self.spent, alike)
+        if (trials := min(self.plan.trials, scheduler.usable(looks, self.plan.practice))) < 1:
+            raise NotStarted(f"{person.id} has seen every scene that the design can use, so there is nothing to run.")
+        return Plan(self.plan.practice, trials, scheduler.dealer.blocks(looks, trials))
 
 
 class Admission:
-    def __init__(self, study: Study, store: Store, settings: Settings) -> None:
-        self._study, self._store, self._settings = study, store, settings
+    def __init__(self, study: Study, store: Store, settings: Settings, venue: Venue) -> None:
+        self._study, self._store, self._settings, self._venue = study, store, settings, venue
         self._in_session: dict[str, str] = {}  # by uid, the id of a session that is running
 
     def doubt_about(self, participant: str) -> tuple[str, str] | None:
@@ -87,15 +94,13 @@ class Admission:
         """Empty if one is yet to be assigned. Raises if they cannot be in the group that was asked for."""
         return known_group(self._settings.design.groups, participant, asked, self._earlier(participant, mode))
 
-    def place(
-        self, store: Store, person: ParticipantRecord, asked: str, mode: Mode, venue: Venue
-    ) -> tuple[str, tuple[str, ...]]:
+    def place(self, store: Store, person: ParticipantRecord, asked: str, mode: Mode) -> tuple[str, tuple[str, ...]]:
         """Their group and order of conditions. Within the transaction of `enter`, so that stations take turns."""
         groups, earlier = self._settings.design.groups, store.select(SessionRecord, participant=person.uid, mode=mode)
         group = known_group(groups, person.id, asked if groups else None, earlier)
         if groups and not group:
-            group = smallest_group(store, groups, person, mode, venue)
-        return group, condition_order(store, list(self._settings.conditions), group, earlier, mode, venue)
+            group = smallest_group(store, groups, person, mode, self._venue)
+        return group, condition_order(store, list(self._settings.conditions), group, earlier, mode, self._venue)
 
     def remaining(
         self, store: Store, person: ParticipantRecord, catalogue: Sequence[CataloguedPair], mode: Mode
@@ -107,10 +112,10 @@ class Admission:
         trials = store.select(TrialRecord, participant=person.uid)
         spent = scenes_seen(self._study, store, trials)
         unseen = len({pair.scene for pair in catalogue} - spent)
-        plan = plan_session(self._settings.session, earlier, trials, unseen, mode)
+        plan = plan_session(self._settings, earlier, trials, unseen, mode, self._venue)
         if not plan.trials:
             raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
-        return Remaining(plan, spent, next_position(trials))
+        return Remaining(plan, spent, trials)
 
     def enter(self, store: Store, person: ParticipantRecord, session: SessionRecord) -> None:
         """Within the transaction of `remaining`, so that no two stations take one person."""

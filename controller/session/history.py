@@ -1,16 +1,16 @@
 """What a participant has seen, and so what is left for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ...errors import UserError
 from ...stimuli.reading.measuring import Stimulus, scenes_like
 from ...words import counted
 from ..procedures.steps import Plan
 from ..scheduling.scheduler import Look
-from ..storage.records import CataloguedPair, Mode, SessionRecord, TrialRecord
+from ..storage.records import CataloguedPair, Mode, SessionRecord, TrialRecord, Venue
 from ..storage.store import Store
 from ..study import Study
-from ..study.settings import SessionSettings
+from ..study.settings import Settings
 
 Search = tuple[float, bool] | None
 
@@ -50,10 +50,26 @@ def scenes_seen(study: Study, store: Store, trials: Sequence[TrialRecord]) -> se
     return spent_scenes(seen, catalogue).union(*(scenes_like(thumbnails, stimuli, study.cache) if thumbnails else ()))
 
 
-def looks_of(trials: Sequence[TrialRecord], searches: Mapping[int, Search], spent: set[str]) -> list[Look]:
-    """The scheduler's view of the trials at the positions in `searches`, with `spent` scenes ruled out too."""
+def looks_of(
+    trials: Sequence[TrialRecord], searches: Mapping[int, Search], spent: set[str], alike: Collection[str]
+) -> list[Look]:
+    """The scheduler's view of the trials at the positions in `searches`, with `spent` scenes ruled out too.
+
+    Only those of the sessions that are `alike` fill cells.
+    """
     looks = [
-        Look(trial.stimulus, trial.scene, trial.position, *(searches[trial.position] or (None, False)))
+        Look(
+            trial.stimulus,
+            trial.scene,
+            trial.position,
+            time_s=search[0] if (search := searches[trial.position]) else None,
+            found=bool(search and search[1]),
+            condition=trial.condition,
+            catch=trial.catch,
+            cue=trial.cue,
+            practice=trial.practice and trial.session in alike,
+            dealt=not trial.practice and trial.session in alike,
+        )
         for trial in trials
         if trial.position in searches
     ]
@@ -79,26 +95,29 @@ def refuse_try_out(participant: str, earlier: Sequence[SessionRecord], mode: Mod
 
 
 def plan_session(
-    settings: SessionSettings,
+    settings: Settings,
     earlier: Sequence[SessionRecord],
     trials: Sequence[TrialRecord],
     unseen_scenes: int,
     mode: Mode,
+    venue: Venue,
 ) -> Plan:
     """A session that was cut short is taken up where it stopped; after a complete one, a whole new one starts.
 
     A try-out under the same id has spent scenes, but it stands in for no practice and no trial of a real session.
     """
+    aim = settings.session.trials
+    practice = max(settings.session.practice, len(settings.design.practice_pairs)) if venue == "lab" else 0
     earlier = [session for session in earlier if session.mode == mode]
     trials = [trial for session in earlier for trial in trials if trial.session == session.id]
     proper = [trial for trial in trials if not trial.practice]
-    practice = 0 if proper else min(max(settings.practice - len(trials), 0), max(unseen_scenes - 1, 0))
+    practice = 0 if proper else min(max(practice - len(trials), 0), max(unseen_scenes - 1, 0))
     wanted = unseen_scenes
-    if settings.trials != "all":
+    if aim != "all":
         done = 0
         for session in earlier:
-            same_aim = session.settings.session.trials == settings.trials and session.ending != "completed"
+            same_aim = session.settings.session.trials == aim and session.ending != "completed"
             done = done + sum(trial.session == session.id for trial in proper) if same_aim else 0
-            done %= settings.trials
-        wanted = settings.trials - done
+            done %= aim
+        wanted = aim - done
     return Plan(practice=practice, trials=min(wanted, unseen_scenes - practice))

@@ -14,12 +14,13 @@ from ...progress import Progress, silent
 from ..scheduling.policies import BUILT_IN, find_policy
 from ..scheduling.policy import Entry, Policy
 from ..scheduling.scheduler import Exposure
-from ..scheduling.sequence import SETTLING_S
+from ..scheduling.sequence import SharedExposure, entries_of
 from ..study import Study
-from ..study.predicting import infos_at_age, training_data
+from ..study.design_checks import require_sound_design
+from ..study.predicting import training_data
 from ..study.settings import Settings
 from .judging import SpeedTracks, first_reached, pair_error
-from .running import simulate_study
+from .running import simulate_design
 from .world import MISBEHAVIOUR, believed_world, with_useless_features
 
 AS_ASSUMED, USELESS_FEATURES = "as assumed", "useless features"
@@ -64,7 +65,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 class _Setting:
     entries: list[Entry]
     fit: Fit
-    exposure: Exposure
+    exposure: dict[str, Exposure]  # by group
     settings: Settings
     participants: int
     age: int | None
@@ -110,11 +111,17 @@ def compare_policies(
         usual = [settings.schedule.policy, *(name for name in BUILT_IN if name != "fixed" or settings.schedule.order)]
         policies = {name: find_policy(name) for name in policies or usual}
 
-    training, exposure = training_data(study.settings, study.results()), Exposure()
-    for observation in training.observations():
-        exposure.add(observation.pair, observation.position)
+    require_sound_design(settings, study.catalogue())
+    if not any(settings.trial_in(name).recorded.searches for name in settings.conditions or [""]):
+        raise UserError(
+            "These trials have no search time for a policy to adapt to, so there is nothing to compare; use "
+            'schedule.policy = "balanced".'
+        )
+    shared = SharedExposure()
+    training = shared.recount(lambda: training_data(study.settings, study.results()))
+    exposure = {group: each for (_, group), each in shared.of.items()}
     model = study.model(age, training=training, progress=progress)
-    entries = [Entry(p.name, p.scene, info) for p, info in zip(model.pairs, infos_at_age(model.pairs), strict=True)]
+    entries = entries_of(model.pairs, settings.design.factors)
     setting = _Setting(entries, model.fit, exposure, settings, participants, math.ceil(age) if age else None)
 
     trials = participants * min(len(entries), 100 if settings.session.trials == "all" else settings.session.trials)
@@ -147,28 +154,24 @@ def _run(setting: _Setting, policy: Policy, kind: str, repeat: int) -> _Run:
     world = replace(
         with_useless_features(world, fit, seed=seed) if kind == USELESS_FEATURES else world,
         observers=replace(world.observers, **MISBEHAVIOUR.get(kind, {})),
-        timeout_s=settings.trial.timeout_s,
-        overhead_s=settings.trial.solution_s + SETTLING_S,
     )
-    study = simulate_study(
+    study = simulate_design(
+        settings,
         world,
-        policy,
+        policy=policy,
         participants=setting.participants,
-        trials=None if settings.session.trials == "all" else settings.session.trials,
-        practice=settings.session.practice,
-        max_minutes=settings.session.max_minutes,
-        settings=settings.schedule,
         start=fit,
         exposure=setting.exposure,
         refit_every=math.ceil(setting.participants / MAX_REFITS),
         seed=seed,
     )
-    observations, done = study.observations, np.cumsum([0, *(len(session.trials) for session in study.sessions)])
+    observations = study.observations
+    done = np.cumsum([0, *(sum(not trial.catch for trial in session.trials) for session in study.sessions)])
     return _Run(
         tracks=SpeedTracks.of(study),
-        trials=len(observations),
+        trials=len(study.trials),
         timeouts=sum(trial.outcome == "timeout" for trial in study.trials),
-        exposures=np.sort(study.exposure.counts([pair.key for pair in world.pairs])),
+        exposures=np.sort(study.exposure.counts([each.info.key for each in world.entries if not each.identical])),
         pair_errors=[
             pair_error(world, refit(world.pairs, observations[: done[count]], start=fit))
             for count in setting.checkpoints

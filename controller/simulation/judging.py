@@ -36,7 +36,7 @@ class SpeedTracks:
                 by_position = fit.position_effects(positions)[0] - true_shifts
                 by_position += np.mean(fit.pair_log_times(world.pairs)[0] - world.log_time)
             estimates, stated = np.transpose([*(trial.choice.speed for trial in trials), session.speed])
-            noise = np.cumsum([0, *person.noise[[trial.pair for trial in trials]]])
+            noise = np.cumsum([0, *(person.noise[trial.pair] for trial in trials)])
             done = np.arange(len(noise))
             level_error = np.cumsum([0, *by_position[[trial.position - 1 for trial in trials]]]) / np.maximum(done, 1)
             squared = noise**2 - done * world.observers.trial_sd**2
@@ -81,7 +81,8 @@ class SpeedTracks:
 
 def pair_error(world: World, fit: Fit) -> float:
     """The root-mean-square error of the pairs' log difficulties, each taken against the average pair."""
-    return float(np.std(fit.pair_log_times(world.pairs)[0] - world.log_time))
+    errors = fit.pair_log_times(world.pairs)[0] - world.log_time
+    return float(np.std(errors[[not entry.identical for entry in world.entries]]))
 
 
 def first_reached(spent: Floats, error: Floats, goal: float) -> float | None:

@@ -16,7 +16,7 @@ from ...model.difficulty.speed import SpeedModel
 from ...model.features import Features
 from ..scheduling.policy import Entry
 
-Outcome = Literal["hit", "miss", "timeout"]
+Outcome = Literal["hit", "miss", "timeout", "false_alarm", "correct_rejection"]
 PICTURE_PX = 1280, 800
 LUCKY_GUESSES = 0.03
 
@@ -56,10 +56,17 @@ class World:
     position_curve: Sequence[float] = (0,)  # log time added at positions 1, 2, ...; the last value holds from there on
     timeout_s: float = 60
     overhead_s: float = 3
+    timeouts_s: Mapping[str, float] = field(default_factory=dict)  # of conditions, in place of `timeout_s`
+    # Log time added by ("condition", name), ("group", name) or (factor, level).
+    effects: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
     @property
     def pairs(self) -> list[PairInfo]:
         return [entry.info for entry in self.entries]
+
+    def cell_shift(self, pair: int, condition: str, group: str) -> float:
+        cell = ("condition", condition), ("group", group), *self.entries[pair].levels.items()
+        return sum(self.effects.get(each, 0) for each in cell)
 
     def position_shift(self, position: int) -> float:
         """What a position adds to everybody's log time."""
@@ -70,9 +77,9 @@ class World:
 class Person:
     """One simulated participant. Their luck with each pair is drawn at once, so policies meet the same people."""
 
-    def __init__(self, world: World, name: str, generator: np.random.Generator) -> None:
+    def __init__(self, world: World, name: str, generator: np.random.Generator, group: str = "") -> None:
         kind, count = world.observers, len(world.entries)
-        self.name, self._world = name, world
+        self.name, self.group, self._world = name, group, world
         self.speed = self.speed_for_age = kind.participant_sd * generator.standard_normal()
         self.noise = kind.trial_sd * generator.standard_normal(count)
         self._lots = generator.random((count, 4))
@@ -83,13 +90,19 @@ class Person:
         if kind.tail_df:
             self.noise *= np.sqrt((kind.tail_df - 2) / generator.chisquare(kind.tail_df, count))
 
-    def look(self, pair: int, position: int, elapsed_s: float) -> tuple[float, Outcome, bool]:
+    def look(
+        self, pair: int, position: int, elapsed_s: float, condition: str = "", catch: bool = False
+    ) -> tuple[float, Outcome, bool]:
         """How long the trial lasts, how it ends, and whether the participant then leaves."""
-        kind, timeout_s = self._world.observers, self._world.timeout_s
+        kind, timeout_s = self._world.observers, self._world.timeouts_s.get(condition, self._world.timeout_s)
         drift = self._world.position_shift(position) + kind.fatigue_per_hour * elapsed_s / 3600
+        drift += self._world.cell_shift(pair, condition, self.group)
         time_s = math.exp(min(self._world.log_time[pair] + self.speed + drift + self.noise[pair], 50))
         guesses, when, luck, mood = self._lots[pair].tolist()
         leaves = position >= self.patience
+        if catch:
+            guessed = guesses < kind.guess_rate
+            return (when * timeout_s, "false_alarm", leaves) if guessed else (timeout_s, "correct_rejection", leaves)
         if guesses < kind.guess_rate and when * timeout_s < time_s:
             return when * timeout_s, "hit" if luck < LUCKY_GUESSES else "miss", leaves
         if time_s >= timeout_s:
@@ -147,6 +160,7 @@ def believed_world(entries: Sequence[Entry], fit: Fit, *, age: int | None = None
         log_time=model.log_time + shared + own + fit.age_effect(age)[0],
         observers=observers,
         position_curve=fit.position_effects(np.arange(len(entries)) + 1)[0].tolist(),
+        effects={(aspect, name): by for aspect, shifts in fit.shifts.items() for name, by in shifts.items()},
     )
 
 

@@ -173,6 +173,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     avoid: list[str]
     planned_trials: int
     spent: list[str] | None = None  # the scenes that earlier sessions had used up; format 1 did not record them
+    cells: list[tuple[str, str, bool, int]] = []  # in a design: a pair's name, a condition, whether as a catch, a count
 
 
 class AlertRecord(Struct, frozen=True, kw_only=True):

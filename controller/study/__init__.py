@@ -8,12 +8,14 @@ from pathlib import Path
 from ...errors import UserError
 from ...model.difficulty import Fit, Prediction
 from ...progress import Progress, silent
+from ...stimuli.reading.balance import Matching, describe_matching
 from ...stimuli.reading.measuring import Measured, Problem, Stimulus
+from ..scheduling.design import as_entries
 from ..scheduling.policies import find_policy
-from ..scheduling.policy import Entry
 from ..storage.records import CataloguedPair
 from ..storage.results import Results
 from ..storage.store import Store
+from .design_checks import design_notes, matched_levels, require_same_design, require_sound_design
 from .folder import StudyFolder
 from .pairs import catalogued, measure, raise_if_fatal
 from .predicting import Model, fit_model, training_data
@@ -26,6 +28,8 @@ class Checked:
     problems: list[Problem]
     contact_sheet: Path
     notes: list[str]  # on the predictions
+    design: list[str]  # in sentences
+    matching: list[Matching]  # of each factor's levels
 
 
 class Study(StudyFolder):
@@ -88,9 +92,12 @@ class Study(StudyFolder):
         usable, problems = self.measure(progress)
         pairs = [catalogued(each) for each in usable]
         self.path_in("model.gaze_priors", self.settings.model.gaze_priors)
-        if not any(problem.fatal for problem in problems):
+        if sound := not any(problem.fatal for problem in problems):
+            require_sound_design(self.settings, pairs)
+            with self.store() as store:
+                require_same_design(self.settings, store)
             schedule = self.settings.schedule
-            find_policy(schedule.policy).reserved([Entry(each.name, each.scene, each.info) for each in pairs], schedule)
+            find_policy(schedule.policy).reserved(as_entries(pairs), schedule)
         predicted_s, reasons, notes = {}, {}, []
         if pairs:
             model = self.model(pairs=pairs, progress=progress)
@@ -98,7 +105,15 @@ class Study(StudyFolder):
             reasons, notes = model.reasons(), model.notes(self.settings)
             for name, kinds in model.novelties().items():
                 reasons[name] += f" (less certain: {', '.join(kinds)})" * bool(kinds)
+        matching = matched_levels(self.settings, usable, predicted_s) if sound else []
+        design = [*design_notes(self.settings, pairs), *describe_matching(matching)]
         sheet = write_contact_sheet(
-            self.folder, usable, problems=problems, predicted_s=predicted_s, reasons=reasons, progress=progress
+            self.folder,
+            usable,
+            problems=problems,
+            predicted_s=predicted_s,
+            reasons=reasons,
+            design=design,
+            progress=progress,
         )
-        return Checked(usable, problems, sheet, notes)
+        return Checked(usable, problems, sheet, notes, design, matching)

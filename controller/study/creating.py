@@ -10,12 +10,15 @@ from typing import Any
 from ...errors import UserError
 from ...model.vision import find_weights
 from ...progress import Progress, silent
+from ...protocol.messages import MAX_FLASHES_PER_S
 from ...stimuli.reading.conditions import TableOptions
 from ...stimuli.reading.importing import Imported, has_only_drawn_scenes, import_pairs
 from ...stimuli.reading.pairs import MAX_PAIRS
 from ..storage.copies import STORE_FILE
 from . import Study
+from .design_checks import require_sound_design
 from .folder import CACHE_FOLDER, PAIRS_FILE, PREDICTOR_FOLDER, SETTINGS_FILE
+from .named_designs import named_design
 from .pairs import describe_problem, raise_if_fatal
 from .predictor import open_predictor
 from .settings_file import make_settings, standard_key, write_settings
@@ -24,6 +27,12 @@ PATH_SETTINGS = ("model.colour_table", "model.weights", "model.start_from", "mod
 _WITHOUT_WEIGHTS = (
     "The study predicts difficulty from the built-in measures alone, which is less accurate. Once the weights can be "
     'had, set model.predictor = "vision".'
+)
+
+
+_FAST = (
+    f"This timing flashes more than {MAX_FLASHES_PER_S} times a second, which can cause seizures. It runs because "
+    "trial.allow_fast_flicker is true: screen participants for photosensitivity."
 )
 
 
@@ -47,6 +56,7 @@ def create_study(
     columns: Mapping[str, str] | None = None,
     pictures: Path | str | None = None,
     encoding: str | None = None,
+    design: str | None = None,
     settings: Mapping[str, object] | None = None,
     progress: Progress = silent,
 ) -> Created:
@@ -55,7 +65,8 @@ def create_study(
     With `scenes` or `generate`, or if it has only unpaired SVGs, the source is a folder of single scenes to recolour.
     `size` is the size to draw at, or the one that larger pictures are scaled down to. `magnitudes` and `areas` (shares
     of the picture) are the ranges of the changes that are made. For a table, `columns` maps our column names to its
-    own, `pictures` is the folder that its file names start from, and `encoding` is that of its text.
+    own, `pictures` is the folder that its file names start from, and `encoding` is that of its text. `settings` take
+    precedence over those of a named `design`.
     """
     folder = Path(folder)
     if source is None and generate is None:
@@ -74,6 +85,7 @@ def create_study(
         if (folder / name).exists():
             raise UserError(f"{folder} has a {name} already, and nothing is overwritten; choose a new folder.")
     chosen: dict[str, object] = {"schedule.seed": secrets.randbelow(2**31), "model.gaze_search": False}
+    chosen |= named_design(design) if design is not None else {}
     chosen |= {standard_key(key): value for key, value in (settings or {}).items()}
     for key in PATH_SETTINGS:  # typed from the working folder, but read from the study's
         if (path := str(chosen.get(key, ""))) and not path.startswith("~"):
@@ -85,6 +97,9 @@ def create_study(
         except UserError as error:
             checked = make_settings(chosen | {"model.predictor": "measures"})
             notes.append(f"{error} {_WITHOUT_WEIGHTS}")
+
+    if any(checked.trial_in(name).fast for name in checked.conditions or [""]):
+        notes.append(_FAST)
 
     parent = folder if folder.is_dir() else folder.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)
@@ -115,6 +130,7 @@ def create_study(
         measured = draft.measure(progress)
         problems = imported.about_sources(measured.problems)
         raise_if_fatal(problems)
+        require_sound_design(checked, draft.catalogue())
         open_predictor(draft, measured.stimuli, progress)
         folder.mkdir(exist_ok=True)
         for part in sorted(draft.folder.iterdir(), key=lambda part: part.name == SETTINGS_FILE):

@@ -16,7 +16,14 @@ _EDITED = (
 
 def measure(study: StudyFolder, progress: Progress) -> Measured:
     pairs, grey = read_pairs(study.folder / PAIRS_FILE), study.settings.trial.grey
-    stimuli, problems = measure_pairs(pairs, space=study.space, cache=study.cache, grey=grey, progress=progress)
+    stimuli, problems = measure_pairs(
+        pairs,
+        space=study.space,
+        cache=study.cache,
+        grey=grey,
+        progress=progress,
+        catch_rows=study.settings.design.catch_share > 0,
+    )
     with open_store(study) as store:
         shown = store.stimuli_with_data()
     present = {each.fingerprint for each in stimuli}

@@ -34,18 +34,23 @@ class Model:
     age: float | None
     timeout_s: float
 
+    @property
+    def changes(self) -> list[CataloguedPair]:
+        """The pairs that have something to find."""
+        return [pair for pair in self.pairs if not pair.identical]
+
     def predictions(self) -> dict[str, Prediction]:
-        predicted = self.fit.predict(infos_at_age(self.pairs), age=self.age, timeout_s=self.timeout_s)
-        return {pair.name: each for pair, each in zip(self.pairs, predicted, strict=True)}
+        predicted = self.fit.predict(infos_at_age(self.changes), age=self.age, timeout_s=self.timeout_s)
+        return {pair.name: each for pair, each in zip(self.changes, predicted, strict=True)}
 
     def reasons(self) -> dict[str, str]:
         """By pair, a few words on why it should be harder or easier than the study's others."""
-        found = reasons(self.fit, infos_at_age(self.pairs))
-        return {pair.name: each for pair, each in zip(self.pairs, found, strict=True)}
+        found = reasons(self.fit, infos_at_age(self.changes))
+        return {pair.name: each for pair, each in zip(self.changes, found, strict=True)}
 
     def novelties(self) -> dict[str, list[str]]:
         """By pair, why its intervals are wider, if they are."""
-        return {pair.name: novelties(self.fit, pair.info) for pair in self.pairs}
+        return {pair.name: novelties(self.fit, pair.info) for pair in self.changes}
 
     def notes(self, settings: Settings) -> list[str]:
         """What the predictions rest on, and where that is thin."""
@@ -67,10 +72,14 @@ class Model:
 
 
 def training_data(settings: Settings, results: Results, venue: Venue | None = None) -> Results:
-    """The results that count for fits and exposure: real ones, of this procedure, from people not excluded."""
-    chosen = results.select(mode="real", venue=venue).without_excluded()
+    """The results that count for fits: the real ones among those that are comparable."""
+    return comparable(settings, results.select(mode="real", venue=venue))
+
+
+def comparable(settings: Settings, results: Results) -> Results:
+    """Those of this procedure, from people not excluded."""
     procedures = {each: settings.at(each).procedure for each in VENUES}
-    return chosen.where(lambda session: session.procedure == procedures[session.venue])
+    return results.without_excluded().where(lambda session: session.procedure == procedures[session.venue])
 
 
 def fit_model(
@@ -125,7 +134,7 @@ def with_gaze(
         return list(pairs)
     from .search_times import search_times
 
-    wanted = {pair.fingerprint for pair in pairs}
+    wanted = {pair.fingerprint for pair in pairs if not pair.identical}
     stimuli = [each for each in stimuli if each.fingerprint in wanted]
     adults, own = (
         search_times(
@@ -157,5 +166,7 @@ def learn(start: Fit, training: Results, pairs: Sequence[CataloguedPair], predic
     finished = training.where(lambda session: session.ending is not None)
     if not (observations := finished.observations()):
         return start
-    infos = {pair.fingerprint: predictor.info(pair) for pair in (*finished.pairs.values(), *pairs)}
+    infos = {
+        pair.fingerprint: predictor.info(pair) for pair in (*finished.pairs.values(), *pairs) if not pair.identical
+    }
     return refit(list(infos.values()), observations, start=start)

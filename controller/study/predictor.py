@@ -59,7 +59,7 @@ def open_predictor(study: StudyFolder, stimuli: Collection[Stimulus], progress: 
     if not own.exists():
         _keep(own, shipped_file(name).read_bytes())
     predictor, stored = Predictor.read(own if own.exists() else shipped_file(name)), _read(pairs_file)
-    if missing := {each.fingerprint: each for each in stimuli if each.fingerprint not in stored}:
+    if missing := {each.fingerprint: each for each in stimuli if not (each.fingerprint in stored or each.identical)}:
         network = _network(study) if predictor.readout else None
 
         def measure(each: Stimulus) -> tuple[str, Appearance]:

@@ -1,5 +1,6 @@
 """A study's settings. The descriptions become the comments of study.toml and the errors about it."""
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct, field
@@ -8,13 +9,14 @@ from msgspec.structs import replace
 from ...calibration.settings import CalibrationSettings
 from ...protocol.messages import Text
 from ..paradigms.settings import TrialSettings
+from ..scheduling.design import INSTRUCTIONS
 from ..scheduling.options import ScheduleSettings
 from ..storage.recorded import RecordedSettings
 from ..storage.records import Venue
 from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
-Name = Annotated[str, Meta(min_length=1, max_length=40)]
+MAX_CONDITIONS, MAX_NAME_LENGTH = 32, 40
 ScreeningRule = Literal["chance", "paper", "none"]
 BUILT_IN_ANSWERS = ("consent", "seen_before")
 
@@ -26,14 +28,20 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class DesignSettings(Section, frozen=True, kw_only=True):
     """What is compared. A table such as [conditions.long] makes a condition, and overrides any of [trial] in it."""
 
+    blocked: Annotated[
+        bool, Meta(description="Each condition in a block of its own, in counterbalanced order, in place of mixed")
+    ] = False
     catch_share: Annotated[float, Meta(ge=0, le=0.9, description="The share of trials without a change")] = 0
-    groups: Annotated[tuple[Name, ...], Meta(max_length=32, description="Names of groups of participants")] = ()
+    groups: Annotated[tuple[str, ...], Meta(max_length=32, description="Names of groups of participants")] = ()
     factors: Annotated[
         tuple[str, ...], Meta(max_length=8, description="Columns of pairs.csv to balance and compare")
     ] = ()
     practice_pairs: Annotated[
         tuple[str, ...], Meta(max_length=100, description="Pairs for everyone's practice, in order, and nothing else")
     ] = ()
+    version: Annotated[
+        int, Meta(ge=1, le=1000, description="Raise it to go on after changing the design of a study that has data")
+    ] = 1
 
 
 class SessionSettings(Section, frozen=True, kw_only=True):
@@ -128,7 +136,9 @@ class AnalysisSettings(Section, frozen=True, kw_only=True):
 
 class Settings(Section, frozen=True, kw_only=True):
     trial: TrialSettings = field(default_factory=TrialSettings)
-    conditions: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's changes to `trial`
+    conditions: dict[str, dict[str, Any]] = field(
+        default_factory=dict
+    )  # each one's changes to `trial`, and instructions
     design: DesignSettings = field(default_factory=DesignSettings)
     session: SessionSettings = field(default_factory=SessionSettings)
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
@@ -150,27 +160,67 @@ class Settings(Section, frozen=True, kw_only=True):
         return bool(self.conditions or self.design.groups or self.design.factors or self.design.catch_share)
 
     def trial_in(self, condition: str) -> TrialSettings:
-        return replace(self.trial, **self.conditions.get(condition, {}))
+        changes = self.conditions.get(condition, {})
+        return replace(self.trial, **{key: value for key, value in changes.items() if key != INSTRUCTIONS})
 
     def at(self, venue: Venue) -> Self:
         """The settings that a session at this venue runs under."""
         if venue == "lab":
             return self
-        touch = self.kiosk.input == "touch"
+        touch = {"hit_tolerance_deg": self.kiosk.touch_tolerance_deg} if self.kiosk.input == "touch" else {}
         return replace(
             self,
-            trial=replace(self.trial, hit_tolerance_deg=self.kiosk.touch_tolerance_deg) if touch else self.trial,
+            trial=replace(self.trial, **touch),
+            conditions={
+                name: {key: value for key, value in changes.items() if key not in touch}
+                for name, changes in self.conditions.items()
+            },
             session=replace(self.session, trials=self.kiosk.trials, practice=0),
         )
 
     def conflicts(self) -> list[str]:
         """What is wrong with settings that are each valid alone."""
-        found = [
-            f"In the condition {name}, {conflict}" if name else conflict
-            for name in self.conditions or [""]
-            for conflict in self.trial_in(name).conflicts()
-        ]
+        if len(self.conditions) > MAX_CONDITIONS:
+            return [f"There are {len(self.conditions):,} conditions, and a study can have {MAX_CONDITIONS}."]
+        found = self._in_each_condition(TrialSettings.conflicts)
+        found += self._design_conflicts()
         ids = [*BUILT_IN_ANSWERS, *(question.id.lower() for question in self.intake.questions)]
         if taken := sorted({each for each in ids if ids.count(each) > 1}):
             found.append(f"intake.questions: the id {taken[0]} is taken; give each question an id of its own.")
         return found
+
+    def kiosk_conflicts(self) -> list[str]:
+        """Why a kiosk cannot run these settings."""
+        found = self._in_each_condition(TrialSettings.kiosk_conflicts)
+        if self.design.blocked:
+            found.append("A kiosk shows no instructions between trials; set design.blocked = false.")
+        return found
+
+    def _in_each_condition(self, check: Callable[[TrialSettings], list[str]]) -> list[str]:
+        found = {name: check(self.trial_in(name)) for name in self.conditions or [""]}
+        everywhere = [text for text in next(iter(found.values())) if all(text in each for each in found.values())]
+        own = ((name, text) for name, texts in found.items() for text in texts if text not in everywhere)
+        return [*everywhere, *(f"In the condition {name}: {text}" for name, text in own)]
+
+    def _design_conflicts(self) -> Iterator[str]:
+        design = self.design
+        lists = {"conditions": list(self.conditions), "design.groups": design.groups}
+        for key, names in lists.items():
+            for name in names:
+                if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name == name.strip()):
+                    yield f"{key}: {name[:60]!r} needs 1 to {MAX_NAME_LENGTH} characters, and no space at either end."
+        for key, names in (
+            lists | {"design.factors": design.factors, "design.practice_pairs": design.practice_pairs}
+        ).items():
+            spellings = [name.casefold() for name in names]
+            if same := [name for name in names if spellings.count(name.casefold()) > 1]:
+                yield f"{key} has {' and '.join(same[:4])}; names must differ in more than letter case."
+        if design.blocked and len(self.conditions) < 2:
+            yield "design.blocked needs two conditions or more; add a table such as [conditions.long] for each."
+        if design.blocked and self.schedule.policy == "measure" and self.schedule.precision:
+            yield "The policy measure would end sessions before their last block; set schedule.precision = 0."
+        if not design.blocked and (own := [name for name, each in self.conditions.items() if INSTRUCTIONS in each]):
+            yield (
+                f"conditions.{own[0]}.instructions are shown before that condition's block; set design.blocked = true, "
+                "or put what mixed trials need in text.instructions."
+            )

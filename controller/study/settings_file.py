@@ -14,6 +14,7 @@ from msgspec.structs import fields
 
 from ...errors import UserError
 from ...files import replacing
+from ..scheduling.design import INSTRUCTIONS
 from .settings import Settings
 
 FORMAT = 1
@@ -21,32 +22,50 @@ MAX_BYTES = 1_000_000
 
 SECTIONS = [section for section in fields(Settings) if section.name != "conditions"]
 _TYPES = {f"{section.name}.{field.name}": field.type for section in SECTIONS for field in fields(section.type)}
+_CONDITION_FORM = (
+    "A condition is a table of trial settings, such as [conditions.long] with blank_ms = 320, and its name has no dot. "
+    "With --set, write conditions.long.blank_ms=320, or conditions.control={} for one that changes nothing."
+)
+_Given = tuple[str, str, object]  # where it is from, a key and its value
 
 
 def standard_key(typed: str) -> str:
+    """A condition's name stays as it was typed."""
+    section, _, rest = typed.partition(".")
+    if section.lower() == "conditions" and rest:
+        condition, dot, name = rest.rpartition(".")
+        return f"conditions.{condition}.{standard_key(name)}" if dot else f"conditions.{rest}"
     return typed.lower().replace("-", "_")
 
 
 def _condition_and_key(typed: str) -> tuple[str, str]:
     """`conditions.long.blank_ms` is `trial.blank_ms` in the condition `long`."""
-    section, _, rest = typed.partition(".")
+    section, _, rest = (key := standard_key(typed)).partition(".")
     condition, _, name = rest.rpartition(".")
-    if standard_key(section) == "conditions" and condition:
-        return condition, f"trial.{standard_key(name)}"
-    return "", standard_key(typed)
+    if section == "conditions" and condition:
+        return condition, f"{'text' if name == INSTRUCTIONS else 'trial'}.{name}"
+    return "", key
 
 
 def parse_overrides(typed: Mapping[str, str]) -> dict[str, object]:
-    """Read values as typed after --set: they are TOML, but text needs no quotes."""
+    """Read values as typed after --set: they are TOML, but text needs no quotes, nor a list of names brackets."""
     overrides: dict[str, object] = {}
     for typed_key, text in typed.items():
-        condition, key = _condition_and_key(typed_key)
-        name = typed_key if condition else key
+        _, key = _condition_and_key(typed_key)
+        name = standard_key(typed_key)
         overrides[name] = text
+        if key in _TYPES and _is_list_of_text(_bare(_TYPES[key])):
+            overrides[name] = [each.strip() for each in text.strip("[]").split(",") if each.strip()]
         if text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
             with suppress(ValueError, RecursionError):
                 overrides[name] = tomllib.loads(f"value = {text}")["value"]
+        if key in _TYPES and _is_list_of_text(_bare(_TYPES[key])) and not isinstance(overrides[name], list):
+            overrides[name] = [str(overrides[name])]
     return overrides
+
+
+def _is_list_of_text(info: types.Type) -> bool:
+    return isinstance(info, types.VarTupleType) and isinstance(info.item_type, types.StrType)
 
 
 def read_settings(path: Path, overrides: Mapping[str, object]) -> Settings:
@@ -67,18 +86,22 @@ def read_settings(path: Path, overrides: Mapping[str, object]) -> Settings:
     return make_settings(overrides, written=((str(path), key, value) for key, value in _flat(document)))
 
 
-def make_settings(overrides: Mapping[str, object], written: Iterable[tuple[str, str, object]] = ()) -> Settings:
+def make_settings(overrides: Mapping[str, object], written: Iterable[_Given] = ()) -> Settings:
     """Check each (source, key, value) and then the overrides, and name every mistake at once."""
     sections: dict[str, dict[str, Any]] = {section.name: {} for section in fields(Settings)}
     mistakes = []
-    for source, typed_key, value in [*written, *(("--set", key, value) for key, value in overrides.items())]:
+    given = [*written, *(("--set", key, value) for key, value in overrides.items())]
+    for source, typed_key, value in _without_condition_tables(given, sections["conditions"]):
         condition, key = _condition_and_key(typed_key)
+        if "." in condition or key.startswith("conditions") or (condition and isinstance(value, Mapping)):
+            mistakes.append(f"{source}: {typed_key[:80]} will not do. {_CONDITION_FORM}")
+            continue
         if key not in _TYPES:
-            mistakes.append(f"{source}: there is no setting {typed_key}; {_suggestion(key)}")
+            mistakes.append(f"{source}: there is no setting {typed_key}; {_suggestion(key, condition)}")
             continue
         section, name = key.split(".")
         try:
-            table = sections["conditions"].setdefault(condition, {}) if condition else sections[section]
+            table = sections["conditions"][condition] if condition else sections[section]
             table[name] = _convert(value, _TYPES[key])
         except UnicodeEncodeError:
             mistakes.append(f"{source}: {key} is not valid text; type it again in a UTF-8 terminal.")
@@ -86,7 +109,7 @@ def make_settings(overrides: Mapping[str, object], written: Iterable[tuple[str, 
             wanted = _describe(_bare(_TYPES[key]))
             why = "" if "regex" in str(error) and isinstance(value, str) else f" ({error})"
             remedy = f"but must be {wanted}." if wanted else f"which will not do{why}. {describe_setting(key)}"
-            mistakes.append(f"{source}: {key} is {str(value)[:60]!r}, {remedy}")
+            mistakes.append(f"{source}: {typed_key if condition else key} is {str(value)[:60]!r}, {remedy}")
     if mistakes:
         raise UserError("\n".join(mistakes))
     try:
@@ -96,6 +119,20 @@ def make_settings(overrides: Mapping[str, object], written: Iterable[tuple[str, 
     if conflicts := settings.conflicts():
         raise UserError("\n".join(conflicts))
     return settings
+
+
+def _without_condition_tables(given: Iterable[_Given], conditions: dict[str, Any]) -> Iterator[_Given]:
+    """A table gives its settings one by one. Each condition is put in `conditions`, since it may have none."""
+    for source, key, value in given:
+        section, _, name = standard_key(key).partition(".")
+        if section != "conditions" or not isinstance(value, Mapping) or "." in name:
+            if (condition := _condition_and_key(key)[0]) and "." not in condition:
+                conditions.setdefault(condition, {})
+            yield source, key, value
+            continue
+        if key.count("."):
+            conditions.setdefault(name, {})
+        yield from _without_condition_tables(((source, f"{key}.{each}", value[each]) for each in value), conditions)
 
 
 def write_settings(path: Path, settings: Settings) -> None:
@@ -139,9 +176,7 @@ def _as_toml(tomlkit: Any, value: object) -> str:
 
 def _flat(document: Mapping[str, object]) -> Iterator[tuple[str, object]]:
     for name, section in document.items():
-        if isinstance(section, dict) and standard_key(name) == "conditions":
-            yield from _flat({f"{name}.{condition}": changes for condition, changes in section.items()})
-        elif isinstance(section, dict):
+        if isinstance(section, dict):
             yield from ((f"{name}.{key}", value) for key, value in section.items())
         else:
             yield name, section
@@ -157,7 +192,10 @@ def _convert(value: object, annotation: Any) -> object:
     return converted
 
 
-def _suggestion(key: str) -> str:
+def _suggestion(key: str, condition: str) -> str:
+    if condition:
+        close = difflib.get_close_matches(key, [each for each in _TYPES if each.startswith("trial.")], n=1, cutoff=0.8)
+        return f"did you mean {close[0].removeprefix('trial.')}?" if close else "a condition takes those of [trial]."
     same_name = [known for known in _TYPES if known.split(".")[1] == key.rpartition(".")[2]]
     if close := same_name or difflib.get_close_matches(key, _TYPES, n=1, cutoff=0.7):
         return f"did you mean {close[0]}?"

@@ -111,7 +111,7 @@ class Estimates:
 
     @cached_property
     def speeds_for_age(self) -> dict[str, Interval]:
-        """As `speeds`, but against the typical participant of the same age."""
+        """As `speeds`, but against the typical participant of the same age. Both are within their group."""
         people = self._posterior.participants
         return self._intervals(self._learned.participants, people.mean, people.variance)
 
@@ -146,7 +146,7 @@ class Estimates:
         return [self._interval(*self.fit.position_effect(position)) for position in positions]
 
     def log_times(self, trials: Sequence[Observation], *, own_speed: bool = True) -> tuple[Floats, Floats]:
-        """The mean and SD of log time expected for each trial's pair, position and participant; its time is ignored.
+        """The mean and SD of log time expected for each trial, from all but its time.
 
         Without `own_speed`, or for a participant not in the fit, the expectation is for anyone of that age.
         """
@@ -161,6 +161,7 @@ class Estimates:
             + np.reshape([fit.age_effect(each) for each in age], (-1, 2))[[age[trial.age] for trial in trials]].T
             + fit.position_effects([trial.position for trial in trials])
         )
+        mean += [fit.cell_shift(trial.condition, trial.group) for trial in trials]
         return mean, np.sqrt(variance + fit.trial_sd**2)
 
     def timeout_chances(self, trials: Sequence[Observation], timeout_s: float, *, own_speed: bool = True) -> Floats:

@@ -1,7 +1,7 @@
 """A fitted detection-time model, its file format and its predictions.
 
-log time = pair + age + position + participant's speed + noise, each part normal. A pair that has been seen has an
-estimate of its own; any other is predicted from its features.
+log time = pair + age + position + condition + group + participant's speed + noise, each part normal. A pair that has
+been seen has an estimate of its own; any other is predicted from its features.
 """
 
 import hashlib
@@ -89,6 +89,7 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     origin: str = ""  # in words, the shipped fit that it started from
     unfamiliar_ratio: Spread = 1  # of `pair_sd`, for kinds of pair that the shipped fit has never met
     lookalikes: dict[str, LogTime] = {}  # what similar pairs' trials add to the log time of an unseen pair
+    shifts: dict[str, dict[str, LogTime]] = {}  # of each "condition" and "group", against the average one
 
     @cached_property
     def id(self) -> str:
@@ -196,6 +197,10 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
         """`position_effect` of many positions at once."""
         values = terms.position_terms(np.minimum(positions, self.last_position))
         return self._effect(terms.POSITION, values - self.typical[2:])
+
+    def cell_shift(self, condition: str, group: str) -> float:
+        """What a condition and a group add to log time. One that the fit has not met adds nothing."""
+        return self.shifts.get("condition", {}).get(condition, 0) + self.shifts.get("group", {}).get(group, 0)
 
     def own_variance(self, variance: Floats) -> Floats:
         """The part of seen pairs' variance that they do not share."""

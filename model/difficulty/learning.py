@@ -33,7 +33,10 @@ def refit(pairs: Sequence[PairInfo], observations: Iterable[Observation], *, sta
 
 @dataclass(frozen=True)
 class Learned:
-    """A fit, with what stays out of its file. The rows and the posterior have one more term: the study's shift."""
+    """A fit, with what stays out of its file.
+
+    The rows and the posterior have more terms: one for each condition and group, and last the study's shift.
+    """
 
     fit: Fit
     problem: Problem
@@ -84,14 +87,18 @@ def learn(
     known = [start.pairs.get(key) for key in keys]
     offset = np.array([seen.log_mean if seen else 0 for seen in known], float)
     known_variance = np.array([seen.log_sd**2 if seen else np.nan for seen in known])
-    pair_rows = np.hstack([terms.pair_rows(infos, extras) * np.isnan(known_variance)[:, None], np.ones((len(keys), 1))])
+    cells, cell_rows = _cell_rows(trials)
+    own_rows = terms.pair_rows(infos, extras) * np.isnan(known_variance)[:, None]
+    pair_rows = np.hstack([own_rows, np.zeros((len(keys), len(cells))), np.ones((len(keys), 1))])
+    of_cells = slice(own_rows.shape[1], -1)
     pair_rows[:, terms.CONTEXT] = typical - start.typical
     age_rows = np.zeros((len(people), pair_rows.shape[1]))
     age_rows[has_age, terms.AGE] = age_terms[has_age] - typical_age
     rows = pair_rows[pair] + age_rows[person]
     rows[:, terms.POSITION] += position_terms - typical[2:]
+    rows[:, of_cells] = cell_rows
 
-    prior_mean, prior_covariance = _coefficient_prior(start, list(extras), neutral, features)
+    prior_mean, prior_covariance = _coefficient_prior(start, list(extras), len(cells), neutral, features)
     problem = Problem(
         rows=rows,
         log_time=np.log(np.maximum(time_s, terms.SHORTEST_S)) - offset[pair],
@@ -108,7 +115,7 @@ def learn(
     posterior = solve(problem)
 
     # The new level takes in the study's shift, and stands at this study's typical age and position.
-    recentre = np.eye(len(prior_mean))[:-1]
+    recentre = np.eye(len(prior_mean))[: of_cells.start]
     recentre[0, terms.CONTEXT], recentre[0, -1] = typical - start.typical, 1
     covariance = recentre @ posterior.covariance @ recentre.T
     pair_mean, pair_variance = posterior.combine(pair_rows, posterior.pairs)
@@ -117,6 +124,9 @@ def learn(
     level_precision += (1 / (participant_sd**2 + trial_sd**2 / np.bincount(person))).sum()
     all_ages = [*age[has_age].tolist(), *(start.age_range or ())]
     counts = np.bincount(pair, minlength=len(keys)).tolist()
+    shifts: dict[str, dict[str, float]] = {}
+    for (aspect, name), shift in zip(cells, posterior.mean[of_cells].tolist(), strict=True):
+        shifts.setdefault(aspect, {})[name] = round(shift, 5)
     fit = Fit(
         trials=start.trials + len(trials),
         participants=start.participants + len(people),
@@ -140,6 +150,7 @@ def learn(
         trial_marks=tuple(sorted(marks.union(start.trial_marks))[:MAX_MARKS]),
         origin=start.origin,
         unfamiliar_ratio=start.unfamiliar_ratio,
+        shifts=shifts,
     )
     if not neutral:
         fit = _with_lookalikes(fit, by_key.values(), problem, posterior)
@@ -161,6 +172,17 @@ def _with_lookalikes(fit: Fit, pairs: Iterable[PairInfo], problem: Problem, post
         key: replace(each, log_mean=round(each.log_mean + shifts.get(key, 0), 5)) for key, each in fit.pairs.items()
     }
     return replace(fit, pairs=seen, lookalikes={key: round(by, 3) for key, by in shifts.items() if key not in seen})
+
+
+def _cell_rows(trials: Sequence[Observation]) -> tuple[list[tuple[str, str]], Floats]:
+    """A column for each condition and each group, where there are several, coded so that their shifts sum to 0."""
+    cells, columns = [], [np.zeros((len(trials), 0))]
+    for aspect in ("condition", "group"):
+        values = [getattr(trial, aspect) for trial in trials]
+        if len(names := sorted(set(values))) > 1:
+            cells += [(aspect, name) for name in names]
+            columns.append(np.eye(len(names))[_numbers(values, names)] - 1 / len(names))
+    return cells, np.hstack(columns)
 
 
 def _marks(trials: Sequence[Observation]) -> set[str]:
@@ -201,11 +223,12 @@ def _extras(pairs: Sequence[PairInfo], start: Fit) -> dict[str, tuple[float, flo
 
 
 def _coefficient_prior(
-    start: Fit, extras: list[str], neutral: bool, features: Collection[str] | None
+    start: Fit, extras: list[str], cells: int, neutral: bool, features: Collection[str] | None
 ) -> tuple[Floats, Floats]:
     names = [*(term.name for term in terms.TERMS), *extras]
-    mean = np.zeros(len(names) + 1)
-    covariance = np.diag([(NEUTRAL_SD if neutral else terms.EXTRA_PRIOR_SD) ** 2] * len(names) + [1e-8])
+    mean = np.zeros(len(names) + cells + 1)
+    sd, cell_sd = (NEUTRAL_SD, NEUTRAL_SD) if neutral else (terms.EXTRA_PRIOR_SD, terms.CELL_PRIOR_SD)
+    covariance = np.diag([sd**2] * len(names) + [cell_sd**2] * cells + [1e-8])
     if neutral:
         mean[0] = terms.LEVEL.prior_mean
     else:

@@ -58,6 +58,8 @@ class Observation:
     age: float | None
     time_s: float
     found: bool
+    condition: str = ""
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ TERMS = (LEVEL, *CONTEXT_TERMS, *FEATURE_TERMS)
 AGE, POSITION, CONTEXT = slice(1, 3), slice(3, 5), slice(1, 5)
 FEATURES = slice(5, None)  # extra features follow the built-in ones
 EXTRA_PRIOR_SD = 0.1  # per standard deviation of the feature
+CELL_PRIOR_SD = 1.0  # of a condition's or a group's shift: wide, so that none of it is left to pairs and people
 FURTHEST_EXTRA = 4.0  # standard deviations; a slope says nothing of values far from those that it was fitted to
 
 

@@ -27,15 +27,19 @@ def write_contact_sheet(
     problems: Sequence[Problem] = (),
     predicted_s: Mapping[str, float] | None = None,
     reasons: Mapping[str, str] = MappingProxyType({}),
+    design: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Path:
     """Write the page and return its path. Only new thumbnails are drawn.
 
-    `predicted_s` and `reasons`, a few words on why a pair should be hard or easy, are by pair name.
+    `predicted_s` and `reasons`, a few words on why a pair should be hard or easy, are by pair name. `design` has
+    sentences on the study's design.
     """
     from ...templates import template
 
     predicted_s = predicted_s or {}
+    catch_rows = [stimulus.pair.name for stimulus in stimuli if stimulus.identical]
+    stimuli = [stimulus for stimulus in stimuli if not stimulus.identical]
     folder = study_folder / THUMBNAIL_FOLDER
     names = [_thumbnail_name(stimulus) for stimulus in stimuli]
     wanted = dict(zip(names, stimuli, strict=True))
@@ -57,6 +61,8 @@ def write_contact_sheet(
         places={stimulus.pair.name: at for at, stimulus in enumerate(stimuli)},
         problems=sorted(problems, key=lambda problem: not problem.fatal),
         warnings=warnings,
+        catch_rows=catch_rows,
+        design=design,
         predicted_s=predicted_s,
         reasons=reasons,
         endings=ENDINGS,

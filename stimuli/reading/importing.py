@@ -28,6 +28,7 @@ MAX_FOLDER_DEPTH = 3
 MAX_FILES = 5 * MAX_PAIRS
 
 _TABLE_NAMES = ("pairs.csv", "pairs.xlsx", "pairs.tsv")
+_PREVIEW = "_preview.png"
 _PICTURE_SUFFIXES = SUFFIXES | {".svg", ".heic", ".avif", ".psd"}  # the last three are only named as left over
 
 
@@ -135,6 +136,7 @@ def find_pairs(
     elif options != TableOptions():
         raise UserError(f"--column, --pictures and --encoding describe a table; name one in place of {source}.")
     else:
+        files = _without_previews(files)
         (pairs, notes), targets = _matched(source, files, progress), {}
     if (source / "study.toml").is_file():  # what a study made for itself is not left over
         files = [
@@ -153,6 +155,16 @@ def has_only_drawn_scenes(folder: Path) -> bool:
     if not drawings or any(file.suffix.lower() in {*SUFFIXES, ".csv", ".tsv", ".xlsx"} - {".gif"} for file in files):
         return False
     return 2 * len(match_files(drawings, numbers=False)[1]) >= len(drawings)
+
+
+def _without_previews(files: list[Path]) -> list[Path]:
+    """`recolour` writes NAME_preview.png beside NAME.png. A scene that is merely called so has a partner of its own."""
+    stems = {file.with_suffix("") for file in files}
+    return [
+        file
+        for file in files
+        if not file.name.lower().endswith(_PREVIEW) or file.with_name(f"{file.stem}_changed") in stems
+    ]
 
 
 def _matched(folder: Path, files: list[Path], progress: Progress) -> tuple[list[Pair], list[str]]:

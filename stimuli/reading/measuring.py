@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -60,6 +61,11 @@ class Stimulus:
     thumbnail: bytes = field(repr=False)
 
     @property
+    def identical(self) -> bool:
+        """Whether it is a catch row. Its region is then only a place for a cue, and its features say nothing."""
+        return self.original_digest == self.changed_digest
+
+    @property
     def region(self) -> Region:
         """Unpacked anew each time, so that a large study holds no masks."""
         return Region.from_bytes(self.packed_region)
@@ -114,20 +120,35 @@ def measure_pair(
 ) -> tuple[Region, Features]:
     """Where two pictures differ, or the user's mask, and the features of that change."""
     first, second, region, *_, misalignment = _examine(original, changed, mask, space)
+    if np.array_equal(first.pixels, second.pixels):
+        raise UserError(f"{original} and {changed} are identical, so there is no change to measure.")
     if misalignment:
         _log.warning(misalignment)
     return region, compute_features(first.pixels, second.pixels, region, space)
 
 
 def measure_pairs(
-    pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent, grey: int = BACKDROP_GREY
+    pairs: Sequence[Pair],
+    *,
+    space: ColourSpace,
+    cache: Path,
+    progress: Progress = silent,
+    grey: int = BACKDROP_GREY,
+    catch_rows: bool = False,
 ) -> Measured:
     """Measure every pair whose content is not yet in the folder `cache`. Both lists keep the order of `pairs`.
 
-    `grey` is the level of the blank and the margins with which the pairs will be shown.
+    `grey` is the level of the blank and the margins with which the pairs will be shown. Identical pictures are a fault
+    unless `catch_rows`.
     """
     with open_cache(cache) as store:
         results = _results(pairs, space, store, progress)
+        for at, (pair, got) in enumerate(zip(pairs, results, strict=True)):
+            if isinstance(got, _Measurement) and got.original_digest == got.changed_digest and not catch_rows:
+                results[at] = (
+                    f"{pair.original} and {pair.changed} are identical. Replace one of them, or remove the pair; if it "
+                    "is a catch trial, set design.catch_share."
+                )
         sound = [(pair, got) for pair, got in zip(pairs, results, strict=True) if isinstance(got, _Measurement)]
         compared = [at for at, (pair, _) in enumerate(sound) if not pair.distinct]
         links = look_alikes([sound[at][1].thumbnail for at in compared], store)
@@ -284,7 +305,7 @@ def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpac
     if max(first.shape) > MAX_SIDE_PX:
         raise UserError(f"{original} is {_size(first.shape)}, over the limit of {MAX_SIDE_PX} a side. Scale it down.")
     if np.array_equal(first, second):
-        raise UserError(f"{original} and {changed} are identical. Replace one of them, or remove the pair.")
+        return _Examined(one, other, _stand_in_region(first), None, None, "")
     found = find_region(first, second, space)
     misalignment = ""
     if alignment := find_alignment(first, second):
@@ -309,12 +330,22 @@ def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpac
     return _Examined(one, other, Region.from_mask(meant), found, marked, misalignment)
 
 
+def _stand_in_region(pixels: Pixels) -> Region:
+    """A small square anywhere in the picture, since a cue in one fixed place would give a catch trial away."""
+    height, width, _ = pixels.shape
+    lots, side = random.Random(as_picture(pixels).digest), max(min(height, width) // 12, 1)
+    top, left = (int((0.1 + 0.8 * lots.random()) * (length - side)) for length in (height, width))
+    return Region(np.ones((side, side), bool), left, top, width, height)
+
+
 def _size(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 
 def _doubts(got: _Measurement) -> Iterator[str]:
     features = got.features
+    if got.original_digest == got.changed_digest:
+        return
     if got.misalignment:
         yield got.misalignment
         return  # all else follows from it

@@ -1,0 +1,103 @@
+"""The command that says how far a study has come."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UserError
+from ..words import counted
+from .common import Json, Overrides, StudyFolder, open_study, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from ..analysis.status import SessionStatus
+    from ..controller.study import Study
+
+SESSIONS_LISTED = 200
+
+
+def status(
+    study: StudyFolder,
+    participant: Annotated[
+        str | None, typer.Argument(help="Only this id or withdrawal code, with the alerts and notes in full.")
+    ] = None,
+    only_cells: Annotated[bool, typer.Option("--cells", help="Only how full the design's cells are.")] = False,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """List the sessions and how each went, and how full the design's cells are."""
+    from ..analysis.status import cells, status
+
+    opened = open_study(study, overrides)
+    if only_cells and participant:
+        raise UserError("--cells counts the whole study; leave out the participant.")
+    if as_json:
+        print_json(cells(opened)[1] if only_cells else status(opened, participant))
+        return
+    if not only_cells:
+        _print_sessions(opened, status(opened, participant), in_full=bool(participant))
+    if opened.settings.has_design and not participant:
+        print(end="" if only_cells else "\n")
+        _print_cells(opened)
+    elif only_cells:
+        print(f"{study} has no conditions, groups, factors or catch trials, so it has no cells.")
+
+
+def _print_sessions(study: "Study", sessions: list["SessionStatus"], *, in_full: bool) -> None:
+    if not sessions:
+        print(f"{study.folder} has no sessions yet.")
+        return
+    grouped = any(each.group for each in sessions)
+    header = [
+        "participant",
+        *["group"] * grouped,
+        "began (UTC)",
+        "kind",
+        "ending",
+        "trials",
+        "hits",
+        "mistimed",
+        "remarks",
+    ]
+    print_table(
+        header, ([each.participant, *[each.group] * grouped, *_row(each)] for each in sessions[-SESSIONS_LISTED:])
+    )
+    if len(sessions) > SESSIONS_LISTED:
+        say(f"These are the latest {SESSIONS_LISTED} of {len(sessions):,} sessions; --json has them all.")
+    if not in_full and any(each.events for each in sessions):
+        say("To read a participant's alerts, add their id to this command.")
+    for line in (line for each in sessions if in_full for line in (*each.events, each.notes) if line):
+        print(line)
+
+
+def _row(session: "SessionStatus") -> list[object]:
+    excluded = session.excluded and f"excluded: {session.excluded}"
+    alerts = counted(len(session.events), "alert") if session.events else None
+    return [
+        session.started_at[:16].replace("T", " ") if session.started_at else "imported",
+        " ".join(word for word in (session.site, session.venue, session.mode) if word not in ("", "lab", "real")),
+        session.ending or "open",
+        session.trials,
+        session.outcomes.get("hit", 0),
+        session.timing_not_ok,
+        "; ".join(filter(None, [excluded, alerts])),
+    ]
+
+
+def _print_cells(study: "Study") -> None:
+    from ..analysis.status import cells
+
+    mode, filled = cells(study)
+    columns: list[tuple[str, Sequence[object]]] = [
+        ("group", [each.group for each in filled]),
+        ("condition", [each.condition for each in filled]),
+        *((factor, [each.levels.get(factor) for each in filled]) for factor in study.settings.design.factors),
+        ("catch", ["yes" * each.catch for each in filled]),
+    ]
+    columns = [(name, values) for name, values in columns if any(values)] + [
+        ("people", [each.participants for each in filled]),
+        ("trials", [each.trials for each in filled]),
+        ("per pair", ["-".join(map(str, sorted({each.least_shown, each.most_shown}))) for each in filled]),
+    ]
+    print(f"Cells, by {mode} trials:")
+    print_table([name for name, _ in columns], zip(*(values for _, values in columns), strict=True))
