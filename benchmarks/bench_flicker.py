@@ -40,6 +40,7 @@ def jobs_for(name, hz):
     plan += [("fast", FAST_MS, FAST_MS, chance.uniform(0.4, 0.5)) for _ in range(36 if name == OURS else 12)]
     plan += [("paper", 800, 80, PAPER_TRIAL_S)]
     if hz == RATES_HZ[0] and name == OURS:
+        plan += [("preloaded", 800, 80, chance.uniform(0.4, 0.5)) for _ in range(12)]
         plan += [("filler", FAST_MS, FAST_MS, None)] * (LONG_RUN - len(plan))
     return [Job(number, *job) for number, job in enumerate(plan, 1)]
 
@@ -141,6 +142,9 @@ def rows(runs):
             f"median ≤ {refresh_ms:.1f} ms",
             lambda ours: ours[0] <= refresh_ms,
         )
+    added = runs[OURS][RATES_HZ[0]].added_ms("preloaded")
+    figure = f"{median(added):.0f} ({max(added):.0f}) ms"
+    yield ["The same when the next pair was guessed and sent ahead", figure, "not run", "not run", ""]
     yield row(
         "Shortest blank before a trial, less that asked",
         lambda by_rate: min(each for hz, run in by_rate.items() for each in run.opening_excess(hz)),
@@ -182,7 +186,8 @@ use much less CPU. The machine had {os.cpu_count()} cores, and a load average of
   flickerlab draws its pages in a further process, which ends before a trial. Where solutions are shown, as in a usual
   study, it loads the next pair behind each, and so holds two more textures.
 - **Added between trials** is from a click to the next first picture, less the solution ({SOLUTION_S} s) and the blank
-  that were asked for, at {RATES_HZ[0]} Hz. As under an adaptive schedule, no pair is sent before the last result is in.
+  that were asked for, at {RATES_HZ[0]} Hz. As under an adaptive schedule, no pair is sent before the last result is in,
+  but for the row that sends it during the search, as a session without solutions does with its likeliest next pair.
   flickerlab counts the blank that follows a click or a solution as the next trial's opening blank, and loads behind it.
   The photodiode times that blank too.
 """

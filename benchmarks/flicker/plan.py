@@ -22,9 +22,9 @@ class Job(NamedTuple):
         return self.number % 256, self.number // 256, 250 if second else 50
 
     def pixels(self, second: bool) -> bytes:
-        return bytes(self.colour(second)) * (8 * WIDTH) + _noise()
+        return bytes(self.colour(second)) * (8 * WIDTH) + noise()[3 * 8 * WIDTH :]
 
 
 @cache
-def _noise() -> bytes:
-    return random.Random(0).randbytes(3 * WIDTH * (HEIGHT - 8))
+def noise() -> bytes:
+    return random.Random(0).randbytes(3 * WIDTH * HEIGHT)

@@ -9,68 +9,84 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from flickerlab.controller.paradigms import flicker
-from flickerlab.controller.paradigms.plan import TrialPlan
 from flickerlab.controller.paradigms.settings import TrialSettings
+from flickerlab.controller.session.building import TrialBuilder
+from flickerlab.controller.session.picture_cache import Decoded
 from flickerlab.controller.stations.local import local_station
+from flickerlab.controller.storage.records import TrialRecord
+from flickerlab.controller.study.settings import Settings
 from flickerlab.display.agent.picture_store import new_pixel_folder
-from flickerlab.protocol.messages import Answered, Overlay, Picture, Screen, TrialResult
+from flickerlab.model.region import Region
+from flickerlab.protocol.messages import Answered, Began, Overlay, Picture, Screen, TrialResult
 from tests.rig.isolation import isolated
 
 from .plan import BODY, GREY, HEIGHT, TITLE, WIDTH
+from .tasks import CHANGE
 
 ROOT = Path(__file__).resolve().parents[2]
 VENV = ROOT / ".venv-psychopy"
 REQUIREMENTS = Path(__file__).with_name("psychopy-requirements.txt")
 TIMEOUT_S = 30
+REGION = Region(np.ones((CHANGE[3], CHANGE[2]), bool), 0, 0, WIDTH, HEIGHT)
 
 
 class Flickerlab:
     def __init__(self, screen, folder):
         self.outline = Picture.of(bytes([255] * 4 * 100 * 100), width=100, height=100, mode="RGBA")
         self.pixel_folder = new_pixel_folder(folder)  # named like the display's own, but for the last part
+        self._guesses = {}
         self.launched_s = time.monotonic()
         self.station = local_station(folder, store_id=uuid.uuid4().hex, env=screen.env)
 
     def wait_ready(self):
-        self.station.wait_ready()
+        self.builder = TrialBuilder(Settings(), Path(), self.station.info, None)
 
     def instruct(self):
         self.station.send(Screen(id=uuid.uuid4().hex, title=TITLE, body=BODY, timeout_s=0.1))
         self._wait_for(Answered)
 
     def play(self, job):
-        digests = []
-        for second in (False, True):  # the first travels while the second is hashed
-            self.station.load(picture := Picture.of(job.pixels(second), width=WIDTH, height=HEIGHT))
-            digests.append(picture.digest)
-        self.station.load(self.outline)
-        settings = TrialSettings(
+        result = self._run(
+            job,
             image_ms=job.image_ms,
             blank_ms=job.blank_ms,
-            timeout_s=TIMEOUT_S / 2 if job.click_after_s else job.image_ms / 1000,
+            timeout_s=TIMEOUT_S / 2 if job.click_after_s else (job.image_ms + job.blank_ms + 1) / 1000,
             solution_s=job.solution_s,
-            grey=GREY,
-            allow_fast_flicker=True,
         )
-        plan = TrialPlan(
-            id=uuid.uuid4().hex,
-            settings=settings,
-            first=digests[0],
-            second=digests[1],
-            outline=Overlay(digest=self.outline.digest, x=800, y=400),
-            backdrop=None,
-            banner="",
-        )
-        self.station.send(trial := flicker.timeline(plan))
-        result = self._wait_for(TrialResult)
-        self.station.acknowledge(trial.id)
         if result.ending != ("click" if job.click_after_s else "timeout"):
             raise RuntimeError(f"trial {job.number} ended wrongly: {result.ending} {result.detail}")
         onset_s = next(flip.shown_s for flip in result.flips if flip.phase == "first")
         return onset_s, result.responses[0].time_s if result.responses else math.nan
+
+    def present(self, task):
+        between = {"fade_ms" if task.paradigm == "gradual" else "blank_ms": task.between_ms}
+        settings = {"paradigm": task.paradigm, "response": "key", "feedback": "none", "photodiode": "top-left"}
+        return self._run(task, image_ms=task.image_ms, **between, **settings).responses[0].time_s
+
+    def _load(self, job):
+        pictures = []
+        for second in (False, True):  # the first travels while the second is hashed
+            self.station.load(picture := Picture.of(job.pixels(second), width=WIDTH, height=HEIGHT))
+            pictures.append(picture)
+        return Decoded(*pictures, self.outline, Overlay(digest=self.outline.digest, x=800, y=400), REGION)
+
+    def _run(self, job, **changes):
+        pair = self._guesses.pop(job.number, None) or self._load(job)
+        names = dict.fromkeys(("session", "participant", "pair", "scene", "stimulus"), "bench")
+        record = TrialRecord(id=uuid.uuid4().hex, position=job.number, first_image="original", **names)
+        settings = TrialSettings(grey=GREY, allow_fast_flicker=True, **changes).recorded
+        trial, pictures = self.builder.build(record, settings, pair, "")
+        self.station.load(*pictures)
+        self.station.send(trial)
+        if getattr(job, "kind", "") == "preloaded":  # as a session does when the solution is too short to load behind
+            self._wait_for(Began)
+            self._guesses = {job.number + 1: self._load(job._replace(number=job.number + 1))}
+        result = self._wait_for(TrialResult)
+        self.station.acknowledge(trial.id)
+        return result
 
     def _wait_for(self, kind):
         deadline_s = time.monotonic() + TIMEOUT_S
@@ -101,12 +117,12 @@ class Flickerlab:
 
 
 class PsychoPy:
-    def __init__(self, screen, folder, *, loop):
+    def __init__(self, screen, folder, *, loop, module="in_psychopy"):
         preferences = folder / ".psychopy3" / "userPrefs.cfg"
         preferences.parent.mkdir(parents=True, exist_ok=True)
         preferences.write_text("[connections]\nallowUsageStats = False\ncheckForUpdates = False\n")
         self.log = folder / "psychopy.log"
-        python = [VENV / "bin" / "python", "-m", "benchmarks.flicker.in_psychopy", loop, screen.hz]
+        python = [VENV / "bin" / "python", "-m", f"benchmarks.flicker.{module}", loop, screen.hz]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 isolated(["sh", "-c", 'echo answer null; read go; exec "$@"', "sh", *python]),
@@ -131,6 +147,8 @@ class PsychoPy:
     def play(self, job):
         print(json.dumps(job), file=self.process.stdin, flush=True)
         return self._answer()
+
+    present = play
 
     def _answer(self):
         for line in self.process.stdout:
