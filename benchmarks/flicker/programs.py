@@ -42,7 +42,7 @@ class Flickerlab:
         self.station = local_station(folder, store_id=uuid.uuid4().hex, env=screen.env)
 
     def wait_ready(self):
-        self.builder = TrialBuilder(Settings(), Path(), self.station.info, None)
+        self.builder = TrialBuilder(Settings(), Path(), self.station.info, None, catch=False)
 
     def instruct(self):
         self.station.send(Screen(id=uuid.uuid4().hex, title=TITLE, body=BODY, timeout_s=0.1))

@@ -61,7 +61,8 @@ def colours_for(study: Study, station: Station, mode: Mode, progress: Progress =
             faults.append(str(error))
     if mode == "real" and faults:
         raise UserError("\n".join(faults))
-    builder = TrialBuilder(study.settings, study.folder, station.info, correction)
+    catch = study.settings.design.catch_share > 0 or any(pair.identical for pair in catalogue)
+    builder = TrialBuilder(study.settings, study.folder, station.info, correction, catch=catch)
     if profile is None:
         return SessionColours(monitor.probed, catalogue, builder, faults + warnings)
 

@@ -30,6 +30,11 @@ def kiosk_instructions(settings: RecordedSettings, own: str) -> str:
     return _own(own) or _composed(settings, None, "Touch or click", as_run=True)
 
 
+def flickers(settings: RecordedSettings) -> bool:
+    """Whether participants need the warning."""
+    return any(trial.paradigm != "gradual" for trial in settings.conditions.values() or [settings.trial])
+
+
 def key_label(key: str) -> str:
     return key.replace("num_", "keypad ").capitalize() if len(key) > 1 else key.upper()
 

@@ -9,7 +9,6 @@ from ...model.region import Region
 from .plan import Pixels
 
 CHECKS = 6  # across a splash
-DECOY_PX = 32
 
 
 def cross(side_px: int) -> Pixels:
@@ -59,13 +58,6 @@ def off_change(region: Region, clear_px: float, random: np.random.Generator) -> 
     places = [(x, y) for x, y in ((tried[np.abs(tried).max(axis=1) <= 1] + 1) * half).tolist()]
     clear = next((place for place in places if region.distance_px(*place) >= clear_px), None)
     return clear or max(places, key=lambda place: region.distance_px(*place))
-
-
-def decoy(width: int, height: int, random: np.random.Generator) -> Region:
-    """Stands in for the change of a pair that has none, for splashes to avoid and cues to point at."""
-    side = min(DECOY_PX, width, height)
-    left, top = (round(random.uniform(0.1, 0.9) * (each - side)) for each in (width, height))
-    return Region(np.ones((side, side), bool), left, top, width, height)
 
 
 def _offsets(side_px: int) -> NDArray[np.float64]:

@@ -27,7 +27,13 @@ class TrialBuilder:
     """Raises UserError at once if a paradigm or a blank's picture cannot be had, so that no session starts."""
 
     def __init__(
-        self, settings: Settings, folder: Path, station: StationInfo, correct: Callable[[Pixels], Pixels] | None
+        self,
+        settings: Settings,
+        folder: Path,
+        station: StationInfo,
+        correct: Callable[[Pixels], Pixels] | None,
+        *,
+        catch: bool,
     ) -> None:
         self._text, self._station, self._correct = settings.text, station, correct
         trials = [settings.trial_in(name).recorded for name in settings.conditions or [""]]
@@ -36,12 +42,12 @@ class TrialBuilder:
         self._blanks = {trial.blank: _read_blank(folder, trial.blank) for trial in trials if trial.blank_is_file}
         self._caption = cache(self._typeset)
         for trial in trials:  # now, or the first catch trial would be the one that came late
-            self._captions(trial, catch=settings.design.catch_share > 0)
+            self._captions(trial, catch=catch)
 
     def build(
         self, record: TrialRecord, settings: RecordedTrialSettings, pair: Decoded, banner: str
     ) -> tuple[Trial, list[Picture]]:
-        first, second = (pair.original, pair.changed)[:: 1 if record.first_image == "original" else -1]
+        first, second = (pair.original, pair.changed)[:: 1 if record.first_image == "original" or pair.twinned else -1]
         blank = self._blank(settings.blank, first) if settings.blank_is_file else None
         plan = TrialPlan(
             id=record.id,

@@ -28,6 +28,7 @@ class Decoded:
     outline: Picture
     overlay: Overlay
     region: Region
+    twinned: bool = False  # `changed` was made up, and is never shown
 
     @cached_property
     def differing(self) -> tuple[int, int, int, int]:
@@ -73,4 +74,9 @@ def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -
     changed = _read(stimulus.pair.changed, stimulus.changed_digest, show)
     ring, x, y = stimulus.region.outline()
     outline = as_picture(ring)
-    return Decoded(original.result(), changed, outline, Overlay(digest=outline.digest, x=x, y=y), stimulus.region)
+    overlay, twinned = Overlay(digest=outline.digest, x=x, y=y), changed.digest == original.result().digest
+    if twinned:  # one picture would load sooner than two, and so give the catch trial away
+        pixels = np.frombuffer(changed.pixels, np.uint8).reshape(changed.height, changed.width, 3).copy()
+        pixels[stimulus.region.window] ^= 1
+        changed = as_picture(pixels)
+    return Decoded(original.result(), changed, outline, overlay, stimulus.region, twinned)

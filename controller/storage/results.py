@@ -163,6 +163,8 @@ class Results:
                 age=self.sessions[trial.session].age,
                 time_s=search[0],
                 found=search[1],
+                condition=trial.condition,
+                group=self.sessions[trial.session].group,
             )
             for trial in self.trials
             if not trial.practice and (search := self.search_time(trial))

@@ -12,12 +12,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the participant reads. Names in braces, such as {timeout_s}, are filled in."""
 
     instructions_title: Text = "Spot the difference"
-    instructions: Annotated[Text, Meta(description="If empty, they fit the paradigm and the response")] = (
-        "Two versions of a picture will take turns on the screen. They differ in one place.\n\n"
-        "Click on the difference as soon as you see it. You have one click for each picture, and up to {timeout_s} "
-        "seconds. The answer is then outlined, whether you found it or not.\n\n"
-        "You can rest after every {block} pictures, and stop at any time by pressing Escape."
-    )
+    instructions: Annotated[Text, Meta(description="If empty, they fit the paradigm and the response")] = ""
     flicker_warning: Text = (
         "The pictures flicker. Do not take part if you have epilepsy or if flashing light makes you unwell."
     )
