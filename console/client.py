@@ -128,7 +128,7 @@ class Client:
         return self._get("participant", views.ParticipantView, participant=id_or_code)
 
     def participants(self, search: str = "") -> views.Participants:
-        """The latest of those whose id or withdrawal code has `search` in it."""
+        """Those whose id or withdrawal code has `search` in it: an exact id, then the latest."""
         return self._get("participants", views.Participants, search=search)
 
     def exposure(self, *, mode: str | None = None, venue: str | None = None) -> list[views.Exposure]:
@@ -148,9 +148,9 @@ class Client:
 
     def report(self, out: Path | str, *, mode: str | None = None, venue: str | None = None) -> None:
         """Make the report anew, and save it on this machine."""
-        self._ask("report", views.Selection(mode=mode, venue=venue), JOB_TIMEOUT_S)
+        _, headers = self._ask("report", views.Selection(mode=mode, venue=venue), JOB_TIMEOUT_S)
         with replacing(Path(out), mode=PRIVATE) as draft:
-            draft.write_bytes(self._send("/report.html")[0])
+            draft.write_bytes(self._send(headers.get("Flickerlab-Report", "/report.html"))[0])
 
     def _states(self, life: str, after: int) -> Iterator[views.State]:
         wait_s = 0.0

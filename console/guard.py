@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import Access
@@ -23,11 +23,21 @@ HEADERS = {
 }
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?))\.?(?::\d{1,5})?")
 _OPEN = re.compile(r"/|/api/login|/static/[\w.]+")
+_PRIVATE = re.compile(r"/b/[0-9a-f]{32}(?=/)")
+
+
+def private_path(connection: HTTPConnection) -> str:
+    """Browsers send a host's cookies to all its ports, but only under the cookie's path.
+
+    So the page asks for everything under a random path, which no other port knows. Scripts need none.
+    """
+    return str(connection.scope.get("root_path", ""))
 
 
 def cookie_name(connection: HTTPConnection) -> str:
-    """Browsers share cookies between ports, and two consoles on one machine must not log each other out."""
-    return f"{'__Host-' * (connection.scope['scheme'] == 'https')}flickerlab-{connection.scope['server'][1]}"
+    """Two consoles on one machine must not log each other out."""
+    prefix = "__Secure-" if private_path(connection) else "__Host-"
+    return f"{prefix * (connection.scope['scheme'] == 'https')}flickerlab-{connection.scope['server'][1]}"
 
 
 def login_of(connection: HTTPConnection) -> str:
@@ -50,11 +60,14 @@ class Guard:
             await send(message)
 
         app = self._app
-        if refusal := self._refusal(HTTPConnection(scope)):
-            app = JSONResponse({"error": refusal[1]}, refusal[0])
+        scope["root_path"] = private[0] if (private := _PRIVATE.match(scope["path"])) else ""
+        path = scope["path"].removeprefix(scope["root_path"])
+        if refusal := self._refusal(HTTPConnection(scope), path):
+            status, text = refusal
+            app = JSONResponse({"error": text}, status) if path.startswith("/api/") else PlainTextResponse(text, status)
         await app(scope, receive, send_with_headers)
 
-    def _refusal(self, connection: HTTPConnection) -> tuple[int, str] | None:
+    def _refusal(self, connection: HTTPConnection, path: str) -> tuple[int, str] | None:
         headers, scope = connection.headers, connection.scope
         host = headers.get("host", "").lower()
         if not (named := _HOST.fullmatch(host)) or (named[1] or named[2]) not in {*self._names, scope["server"][0]}:
@@ -68,6 +81,6 @@ class Guard:
             return 403, "Only the console's own page may ask this."
         if scope["method"] == "POST" and headers.get("content-type", "").partition(";")[0] != "application/json":
             return 415, "Send application/json."
-        if not _OPEN.fullmatch(scope["path"]) and not self._access.admits(login_of(connection)):
+        if not _OPEN.fullmatch(path) and not self._access.admits(login_of(connection)):
             return 401, "Log in at the console's first page."
         return None

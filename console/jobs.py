@@ -1,4 +1,4 @@
-"""Reports and exports, each made by a process of its own, so that no running session waits for them."""
+"""Reports, exports and the contact sheet, each made by a process of its own, so that no session waits for them."""
 
 import os
 import subprocess
@@ -6,6 +6,7 @@ import sys
 import threading
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +16,8 @@ from ..controller.study.settings import Settings
 from ..errors import UserError
 from .views import Export, ExportFormat, Selection
 
+Product = Literal["report", "contact sheet"] | ExportFormat
+
 
 class Job(Struct, frozen=True, kw_only=True):
     study: str
@@ -22,8 +25,8 @@ class Job(Struct, frozen=True, kw_only=True):
     rescoring_deg: float | None
     mode: str | None
     venue: str | None
-    export: ExportFormat | None  # none for the report
-    scratch: str
+    product: Product
+    out: str
 
 
 class Done(Struct, frozen=True, kw_only=True):
@@ -50,18 +53,21 @@ def yield_to_displays() -> None:
 
 
 class Jobs:
-    """One report and one export at a time."""
+    """One export and one contact sheet at a time."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._reporting, self._exporting, self._starting = threading.Lock(), threading.Lock(), threading.Lock()
+        self._drawing, self._exporting, self._starting = threading.Lock(), threading.Lock(), threading.Lock()
         self._processes: set[subprocess.Popen[bytes]] = set()
         self._closed = False
 
-    def report(self, selection: Selection) -> list[str]:
-        """Write the study's report. Returns what its reader should know."""
-        with self._reporting, TemporaryDirectory() as scratch:
-            return self._run(selection, None, scratch).notes
+    def report(self, selection: Selection, page: Path) -> list[str]:
+        """Returns what its reader should know."""
+        return self._run(selection, "report", str(page)).notes
+
+    def contact_sheet(self) -> None:
+        with self._drawing:
+            self._run(Selection(), "contact sheet", "")
 
     def export(self, wanted: Export) -> tuple[str, bytes, list[str]]:
         """A file's name and content, and notes on it. No copy stays behind for a withdrawal to miss."""
@@ -75,15 +81,15 @@ class Jobs:
             for process in tuple(self._processes):
                 process.kill()
 
-    def _run(self, selection: Selection, export: ExportFormat | None, scratch: str) -> Done:
+    def _run(self, selection: Selection, product: Product, out: str) -> Done:
         job = Job(
             study=str(self._study.folder),
             settings=self._study.settings,
             rescoring_deg=self._study.rescoring_deg,
             mode=selection.mode,
             venue=selection.venue,
-            export=export,
-            scratch=scratch,
+            product=product,
+            out=out,
         )
         with self._starting:
             if self._closed:
@@ -94,7 +100,7 @@ class Jobs:
         self._processes.discard(process)
         if process.returncode:
             last_words = errors.decode(errors="replace").strip().rpartition("\n")[2] or "it was stopped"
-            command = "export" if export else "analyse"
+            command = {"report": "analyse", "contact sheet": "check"}.get(product, "export")
             raise UserError(
                 f"That failed ({last_words}); `flickerlab {command}` on the controller's machine says more."
             )

@@ -7,6 +7,10 @@ class NeedsConfirmation(UserError):
     """The id is a returning one, or close to another. Start again with `confirmed` if it is right."""
 
 
+class PilotNeedsConfirmation(NeedsConfirmation):
+    """The id has only had pilots. Start again as a `pilot`, or with `confirmed` if real data is meant."""
+
+
 class AgeNeedsConfirmation(NeedsConfirmation):
     """The id had another age before. Start again with `confirm_age` if this one is right."""
 

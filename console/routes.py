@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -22,22 +22,18 @@ from starlette.types import ASGIApp
 from ..errors import UserError
 from . import views
 from .access import Access
+from .documents import document_routes
 from .editor import ACTIONS, MAX_UPLOAD_BYTES
-from .guard import Guard, cookie_name, login_of
+from .guard import Guard, cookie_name, login_of, private_path
 from .refusals import STATUSES
 from .service import ConsoleService
+from .stills import Still
 
 T = TypeVar("T")
 
 STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 512 * 1024  # the longest notes, twice over, with every character escaped
 LOOK_EVERY_S = 0.02
-# The report quotes users' text, so it can run no script, send no form and fetch nothing. It keeps its origin only so
-# that its links to its tables and figures work; no GET changes anything.
-REPORT_POLICY = (
-    "sandbox allow-same-origin allow-downloads; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
 
 
 class _Since(Struct):
@@ -51,7 +47,7 @@ class _Search(Struct):
 
 class _Still(Struct):
     pair: str
-    image: Literal["original", "changed"] = "original"
+    image: Still = "original"
 
 
 class _EditorPicture(Struct):
@@ -85,7 +81,7 @@ def _route(method: str, path: str, kind: type[T], act: Callable[[T], Any], *, qu
 
 async def _refuse(_: Request, error: Exception) -> Response:
     status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 400)
-    return JSONResponse({"error": str(error)}, status)
+    return JSONResponse({"error": str(error), "kind": type(error).__name__}, status)
 
 
 def make_app(service: ConsoleService, access: Access, *, names: Collection[str], closing: threading.Event) -> ASGIApp:
@@ -94,8 +90,8 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
     async def log_in(request: Request) -> Response:
         login = access.log_in((await _asked(request, views.Login)).token, request.client.host if request.client else "")
         response = _json({"api": views.API_VERSION})
-        secure = request.scope["scheme"] == "https"
-        response.set_cookie(cookie_name(request), login, httponly=True, samesite="strict", secure=secure)
+        secure, path = request.scope["scheme"] == "https", f"{private_path(request)}/"
+        response.set_cookie(cookie_name(request), login, path=path, httponly=True, samesite="strict", secure=secure)
         return response
 
     async def log_out(request: Request) -> Response:
@@ -107,18 +103,14 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
         give_up_s = time.monotonic() + since.wait_s
         while service.watch.latest == since.after and time.monotonic() < give_up_s and not closing.is_set():
             await asyncio.sleep(LOOK_EVERY_S)
-        return _json(service.watch.state(since.after))
+        return _json(await run_in_threadpool(service.watch.state, since.after))
 
     def still(wanted: _Still) -> Response:
-        return Response(service.still(wanted.pair, wanted.image == "changed"), media_type="image/jpeg")
+        return Response(service.still(wanted.pair, wanted.image), media_type="image/jpeg")
 
-    def report(request: Request) -> Response:
-        path = service.report_path
-        if name := request.path_params.get("name"):
-            path = next((each for each in service.report_folder.glob("*") if each.name == name), service.report_folder)
-        if not path.is_file():
-            return JSONResponse({"error": "There is no such report; make one under Results."}, 404)
-        return FileResponse(path, headers={"Content-Security-Policy": REPORT_POLICY})
+    def report(selection: views.Selection) -> Response:
+        page, notes = service.reports.make(selection)
+        return JSONResponse(notes, headers={"Flickerlab-Report": f"/{page}"})
 
     def export(wanted: views.Export) -> Response:
         name, content, notes = service.jobs.export(wanted)
@@ -147,7 +139,7 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
             post(f"/api/{each}", views.AtStation, partial(service.order, each), quick=True)
             for each in get_args(views.Order)
         ),
-        post("/api/dismiss", views.Dismiss, lambda alert: service.watch.dismiss(alert.number), quick=True),
+        post("/api/dismiss", views.Dismiss, lambda alert: service.watch.dismiss(alert.number)),
         get("/api/participants", _Search, lambda asked: service.participants(asked.search)),
         get("/api/participant", views.Person, service.participant),
         post("/api/notes", views.Notes, service.set_notes),
@@ -155,12 +147,13 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
         post("/api/withdraw", views.Person, service.withdraw),
         get("/api/exposure", views.Selection, lambda asked: service.exposure(asked.mode, asked.venue)),
         get("/api/results", Struct, lambda _: service.results()),
-        post("/api/report", views.Selection, service.jobs.report),
+        post("/api/report", views.Selection, report),
+        get("/api/contact-sheet", Struct, lambda _: service.contact_sheet()),
+        post("/api/contact-sheet", views.Request, lambda _: service.make_contact_sheet()),
         post("/api/export", views.Export, export),
         *map(editing, ACTIONS),
         get("/api/editor/picture", _EditorPicture, lambda at: FileResponse(service.editor.picture(at.draft, at.name))),
-        Route("/report.html", report),
-        Route("/report/{name}", report),
+        *document_routes(service.folder, service.reports),
     ]
     app = Starlette(routes=routes, exception_handlers={UserError: _refuse}, max_body_size=MAX_BODY_BYTES)
     return Guard(app, access, names)

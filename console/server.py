@@ -66,7 +66,7 @@ def serving(
             secured = given(certificate, key) if certificate else self_signed(token_file.with_name("tls.pem"), known)
         service = ConsoleService(lab)
         known += secured.names if secured and certificate else ()
-        with lab, _answering(listener, service, access, known, secured):
+        with lab, service.watch.following_record(), _answering(listener, service, access, known, secured):
             url = f"{'https' if secured else 'http'}://{f'[{shown}]' if ':' in shown else shown}:{port}/"
             yield Console(url, token_file, secured.fingerprint if secured else None, access)
 
@@ -104,7 +104,7 @@ def _answering(
     server = uvicorn.Server(config)
     threads = (
         threading.Thread(target=server.run, args=([listener],), name="console", daemon=True),
-        threading.Thread(target=service.heed_withdrawals, args=(closing,), name="withdrawals", daemon=True),
+        threading.Thread(target=service.follow_record, args=(closing,), name="record", daemon=True),
     )
     for thread in threads:
         thread.start()

@@ -1,7 +1,6 @@
 """All that the experimenter can ask of a running lab, with no word of HTTP."""
 
 import threading
-from datetime import UTC, datetime
 from functools import lru_cache, partial
 
 import msgspec
@@ -9,16 +8,18 @@ import msgspec
 from ..controller.lab import Lab, LabStation
 from ..controller.session.returning import AgeConflict
 from ..controller.stations import known_stations
-from ..controller.storage.participants import id_key
-from ..controller.storage.records import SessionRecord
-from ..controller.study.folder import REPORT_FILE, REPORT_FOLDER
+from ..controller.storage.records import Mode, SessionRecord
+from ..controller.study.folder import PAIRS_FILE
 from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
+from ..stimuli.reading.contact_sheet import PAGE_NAME
 from . import browsing
 from .editor import Editor
 from .jobs import Jobs
-from .refusals import AgeNeedsConfirmation, NeedsConfirmation, NotesChanged
-from .stills import still
+from .refusals import AgeNeedsConfirmation, NeedsConfirmation, NotesChanged, PilotNeedsConfirmation
+from .reports import Reports, modified_at
+from .saved_state import SavedState
+from .stills import Still, still
 from .views import (
     AtStation,
     Exclude,
@@ -30,24 +31,26 @@ from .views import (
     Person,
     QuestionView,
     ResultsView,
+    SheetView,
     Start,
     StudyView,
 )
 from .watch import Watch
 
 KEPT_STILLS = 64
-HEED_EVERY_S = 0.5
+READ_EVERY_S = 0.5
 
 
 class ConsoleService:
     """Reads go through connections of their own, so that they never hold up a trial's commit."""
 
     def __init__(self, lab: Lab) -> None:
-        self.watch = Watch(lab)
+        saved = SavedState(lab.study)
+        self.watch = Watch(lab, saved)
         self.jobs = Jobs(lab.study)
         self.editor = Editor(lab)
-        self.report_path = lab.study.folder / REPORT_FILE
-        self.report_folder = lab.study.folder / REPORT_FOLDER
+        self.reports = Reports(lab.study, self.jobs, saved, self.watch.revised)
+        self.folder = lab.study.folder
         self.still = lru_cache(KEPT_STILLS)(self._still)
         self._lab, self._study = lab, lab.study
         self._stimuli = {each.pair.name: each for each in lab.study.stimuli()}
@@ -65,6 +68,8 @@ class ConsoleService:
             consent_age=settings.intake.consent_age,
             questions=msgspec.convert(settings.intake.questions, list[QuestionView], from_attributes=True),
             paired_stations=[each.name for each in known_stations()],
+            store=self._lab.controller.store.id,
+            groups=settings.design.groups,
         )
 
     def connect(self, wanted: AtStation) -> None:
@@ -79,10 +84,11 @@ class ConsoleService:
 
     def start(self, start: Start) -> None:
         station, after = self._station(start.station), self.watch.latest
-        careful = station.state == "idle" and not (start.confirmed or self._lab.kiosk)
-        if careful and (doubt := self._lab.controller.admission.doubt_about(start.participant)):
-            raise NeedsConfirmation(" ".join(doubt))
         mode = "pilot" if start.pilot and self._lab.mode == "real" else self._lab.mode
+        if station.state == "idle" and not (start.confirmed or self._lab.kiosk) and (doubt := self._doubt(start, mode)):
+            # Nobody is asked about a session that would then be refused.
+            self._lab.controller.admission.vet(start.participant, start.age, start.answers, mode, confirm_age=True)
+            raise doubt
         try:
             station.start(
                 start.participant, age=start.age, mode=mode, answers=start.answers, confirm_age=start.confirm_age
@@ -90,6 +96,17 @@ class ConsoleService:
         except AgeConflict as conflict:
             raise AgeNeedsConfirmation(f"{conflict} {conflict.question}") from None
         self.watch.started(station.name, start.participant, after=after)
+
+    def _doubt(self, start: Start, mode: Mode) -> NeedsConfirmation | None:
+        store, doubt = self._lab.controller.store, self._lab.controller.admission.doubt_about(start.participant)
+        if mode == "real" and (person := store.participant(start.participant)):
+            modes = {session.mode for session in store.select(SessionRecord, participant=person.uid)}
+            if "pilot" in modes and "real" not in modes:
+                return PilotNeedsConfirmation(
+                    f"{person.id} has only been a pilot so far, but this session would count as real data, on scenes "
+                    "that the id has not seen. Is it a pilot, or real?"
+                )
+        return NeedsConfirmation(" ".join(doubt)) if doubt else None
 
     def order(self, order: Order, at: AtStation) -> None:
         station = self._station(at.station)
@@ -113,10 +130,16 @@ class ConsoleService:
 
     def results(self) -> ResultsView:
         with self._study.store() as store:
-            holdings = browsing.holdings(store)
-        path = self.report_path
-        made_at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat() if path.exists() else None
-        return ResultsView(holdings=holdings, report_at=made_at)
+            holdings, reports = browsing.holdings(store), self.reports.views(store)
+        return ResultsView(holdings=holdings, report_at=modified_at(self.reports.latest()), reports=reports)
+
+    def contact_sheet(self) -> SheetView:
+        made_at, edited_at = modified_at(self.folder / PAGE_NAME), modified_at(self.folder / PAIRS_FILE)
+        return SheetView(page=made_at and PAGE_NAME, current=(made_at or "") >= (edited_at or ""))
+
+    def make_contact_sheet(self) -> None:
+        self.jobs.contact_sheet()
+        self.watch.revised()
 
     def set_notes(self, notes: Notes) -> None:
         store = self._lab.controller.store
@@ -126,12 +149,9 @@ class ConsoleService:
             if notes.was is not None and sessions[0].notes not in (notes.was, notes.notes):
                 raise NotesChanged("These notes were changed elsewhere meanwhile.")
             store.set_notes(notes.session, notes.notes)
-        self.watch.set_notes(notes.session, notes.notes)
-        self.watch.revised()
 
     def exclude(self, wanted: Exclude) -> None:
         exclude(self._study, wanted.participant, wanted.reason)
-        self.watch.revised()
 
     def withdraw(self, wanted: Person) -> Withdrawn:
         store = self._lab.controller.store
@@ -139,21 +159,13 @@ class ConsoleService:
         if store.select(SessionRecord, participant=person.uid, ending=None):
             raise UserError(f"{person.id} is in a session; stop it first.")
         withdrawn = withdraw(self._study, wanted.participant)
-        self.watch.forget(withdrawn.participant)
-        self.watch.revised()
+        self.watch.revised()  # the reports go after the record has changed
         return withdrawn
 
-    def heed_withdrawals(self, closing: threading.Event) -> None:
-        """Until `closing`, forget whoever a `withdraw` or `merge` in another process erases."""
-        heeded = None
-        with self._study.store() as store:
-            while not closing.wait(HEED_EVERY_S):
-                if (count := store.withdrawals()) != heeded:
-                    heeded = count
-                    for participant in self.watch.participants():
-                        if store.is_erased("id", id_key(participant)):
-                            self.watch.forget(participant)
-                    self.watch.revised()
+    def follow_record(self, closing: threading.Event) -> None:
+        """Until `closing`, so that whoever withdraws is forgotten though no page is open."""
+        while not closing.wait(READ_EVERY_S):
+            self.watch.read_record()
 
     def _station(self, name: str) -> LabStation:
         if name not in self._lab.stations:
@@ -162,7 +174,7 @@ class ConsoleService:
             )
         return self._lab.stations[name]
 
-    def _still(self, pair: str, changed: bool) -> bytes:
+    def _still(self, pair: str, kind: Still) -> bytes:
         if pair not in self._stimuli:
             raise UserError(f"The study has no pair {pair[:100]!r}.")
-        return still(self._stimuli[pair], changed=changed)
+        return still(self._stimuli[pair], kind)

@@ -32,6 +32,11 @@ class TrialView(View, frozen=True, kw_only=True):
     click_y: float | None
     timing_ok: bool | None
     timing_notes: str
+    condition: str = ""
+    catch: bool = False
+    locate_time_s: float | None = None
+    confidence: int | None = None
+    wrong_clicks: int = 0
 
 
 class CalibrationView(View, frozen=True, kw_only=True):
@@ -60,6 +65,8 @@ class SessionView(View, frozen=True, kw_only=True):
     trials: list[TrialView]
     stored: bool = True  # false for a visitor who plays with nothing kept
     incidents: list[str] = []
+    group: str = ""
+    timeouts_s: dict[str, float] = {}  # by condition
 
 
 class PictureView(View, frozen=True, kw_only=True):
@@ -92,6 +99,7 @@ class AlertView(View, frozen=True, kw_only=True):
     station: str
     text: str
     count: int
+    participant: str = ""
 
 
 class Event(View, frozen=True, kw_only=True):
@@ -110,10 +118,11 @@ class State(View, frozen=True, kw_only=True):
     life: str  # differs after a restart, when events count from 1 again
     latest: int  # the last event's number
     oldest: int  # the first that is still kept
-    revision: int  # grows when stored results change
+    revision: int  # grows when stored results or reports change
     stations: list[StationView]
     alerts: list[AlertView]
     events: list[Event]
+    withdrawals: int = 0
 
 
 class QuestionView(View, frozen=True, kw_only=True):
@@ -133,6 +142,8 @@ class StudyView(View, frozen=True, kw_only=True):
     consent_age: int
     questions: list[QuestionView]
     paired_stations: list[str]
+    store: str = ""  # the record's random id
+    groups: tuple[str, ...] = ()
 
 
 class ParticipantRow(View, frozen=True, kw_only=True):
@@ -164,6 +175,9 @@ class Exposure(View, frozen=True, kw_only=True):
     misses: int = 0
     timeouts: int = 0
     mean_position: float | None = None
+    catch_trials: int = 0  # among those shown; they count as nothing else
+    found_share: float | None = None  # of the hits, misses and timeouts
+    median_time_s: float | None = None  # of the hits
 
 
 class Holding(View, frozen=True, kw_only=True):
@@ -175,9 +189,28 @@ class Holding(View, frozen=True, kw_only=True):
     trials: int
 
 
+class ReportView(View, frozen=True, kw_only=True):
+    """Without a mode it was made elsewhere, and only the page itself says of what."""
+
+    mode: str | None
+    venue: str | None
+    page: str | None
+    made_at: str | None
+    current: bool = False  # nothing that it was made from has changed
+    making: bool = False
+    notes: list[str] = []
+    problem: str = ""  # of the last try
+
+
+class SheetView(View, frozen=True, kw_only=True):
+    page: str | None
+    current: bool
+
+
 class ResultsView(View, frozen=True, kw_only=True):
     holdings: list[Holding]
-    report_at: str | None
+    report_at: str | None  # of the latest
+    reports: list[ReportView] = []
 
 
 class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,22 +1,28 @@
-"""What each station is doing now, pieced together from its events."""
+"""What each station is doing now. Its screen is pieced together from events; its session is read from the record."""
 
 import threading
 import time
 from collections import defaultdict, deque
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
 from ..controller.events import Alert, ScreenShown, SessionBegan, SessionEnded, SessionEvent, TrialBegan, TrialEnded
 from ..controller.lab import Lab, LabStation
+from ..controller.storage.participants import id_key
 from ..controller.storage.records import TrialRecord, new_id, now
+from ..errors import UserError
 from ..protocol.messages import Screen
-from .browsing import session_view, trial_view
-from .views import AlertView, Event, EventKind, PictureView, SessionView, State, StationView
+from .alerts import Alerts, Found, recorded_alerts, trial_fault
+from .browsing import session_view, stored_session, trial_view
+from .saved_state import SavedState, WatchedSession
+from .views import Event, EventKind, PictureView, SessionView, State, StationView
 
 KEPT_EVENTS = 5000
-KEPT_ALERTS = 50
+WATCHED_SESSIONS = 200
 
 
 @dataclass
@@ -25,7 +31,7 @@ class _Post:
 
     participant: str = ""
     began_after: int = 0
-    session: SessionView | None = None
+    session: SessionView | None = None  # as its events have it, which is all there is of a visit off the record
     session_event: int = 0
     page: Screen | None = None
     picture: PictureView | None = None
@@ -33,35 +39,78 @@ class _Post:
     solution_ends_s: float = 0.0
 
 
-class Watch:
-    """Follows a lab from the stations' threads, and is read from the server's."""
+@dataclass(frozen=True)
+class _Reading:
+    """The record at one moment."""
 
-    def __init__(self, lab: Lab) -> None:
+    key: object = None
+    sessions: dict[str, SessionView] = field(default_factory=dict)  # each station's latest, by the station's name
+    alerts: Found = field(default_factory=dict)
+    withdrawals: int = 0
+
+
+class Watch:
+    """Follows a lab from the stations' threads, and is read from the server's. No station waits for a read."""
+
+    def __init__(self, lab: Lab, saved: SavedState) -> None:
         self.latest = 0
-        self._lab = lab
+        self._lab, self._saved = lab, saved
         self._life = new_id()
         self._revision = 0
-        self._lock = threading.RLock()
+        self._lock, self._reading_lock = threading.RLock(), threading.Lock()
         self._posts: defaultdict[str, _Post] = defaultdict(_Post)
         self._events: deque[Event] = deque()
         self._oldest = 1
-        self._alerts: dict[tuple[str, str], AlertView] = {}
+        self._alerts = Alerts(saved)
+        self._reading = _Reading()
         lab.follow(self._hear)
+
+    @contextmanager
+    def following_record(self) -> Iterator[None]:
+        """Once the lab has made its store."""
+        with self._lab.study.store() as self._store:
+            yield
 
     def state(self, after: int | None = None) -> State:
         """With `after`, also the events since that one."""
+        self.read_record()  # which forgets whoever has withdrawn
         with self._lock:
-            return State(
-                life=self._life,
-                latest=self.latest,
-                oldest=self._oldest,
-                revision=self._revision,
-                stations=[self.station(each) for each in self._lab.stations.values()],
-                alerts=list(reversed(self._alerts.values())),
-                events=[] if after is None else [each for each in self._events if each.number > after],
-            )
+            latest, oldest = self.latest, self._oldest
+            stations = [self.station(each) for each in self._lab.stations.values()]
+            events = [] if after is None else [each for each in self._events if each.number > after]
+        record = self.read_record()  # now, so that it has all that those events tell of
+        return State(
+            life=self._life,
+            latest=latest,
+            oldest=oldest,
+            revision=self._revision,
+            withdrawals=record.withdrawals,
+            stations=[_with_record(each, record.sessions.get(each.name)) for each in stations],
+            alerts=self._alerts.open(record.alerts),
+            events=events,
+        )
+
+    def read_record(self) -> _Reading:
+        """Again only if anyone, in any process, has written to it. One that cannot be read stays as it was."""
+        with self._reading_lock, suppress(UserError):
+            store, watched = self._store, self._saved.now.sessions
+            with self._lock:
+                ended = {
+                    trial.id for post in self._posts.values() if post.session for trial in post.session.trials[-1:]
+                }
+            if (key := (store.value("PRAGMA data_version"), watched, ended)) != self._reading.key:
+                with store.transaction(write=False):
+                    latest = {each.station: session for session, each in watched.items()}
+                    sessions = {name: view for name, each in latest.items() if (view := stored_session(store, each))}
+                    reading = _Reading(key, sessions, recorded_alerts(store, watched, ended), store.withdrawals())
+                    if reading.withdrawals != self._reading.withdrawals:
+                        self._forget({each for each in self._participants() if store.is_erased("id", id_key(each))})
+                self._reading = reading
+                self.revised()
+        return self._reading
 
     def station(self, station: LabStation) -> StationView:
+        """As the events have it."""
         with self._lock:
             post, state, now_s = self._posts[station.name], station.state, time.monotonic()
             picture = None if state == "offline" else post.picture
@@ -101,33 +150,25 @@ class Watch:
                 self._oldest = self._events.popleft().number + 1
 
     def dismiss(self, number: int) -> None:
-        with self._lock:
-            self._alerts = {key: alert for key, alert in self._alerts.items() if alert.number != number}
+        self._alerts.dismiss(number, self.read_record().alerts)
 
     def revised(self) -> None:
         with self._lock:
             self._revision += 1
 
-    def set_notes(self, session: str, notes: str) -> None:
-        with self._lock:
-            for post in self._posts.values():
-                if post.session and post.session.id == session:
-                    post.session = replace(post.session, notes=notes)
-
-    def participants(self) -> set[str]:
+    def _participants(self) -> set[str]:
         """Those of whom something is kept."""
         with self._lock:
             holders: list[Event | _Post] = [*self._events, *self._posts.values()]
-            return {each.participant for each in holders if each.participant}
+            return {*self._alerts.participants(), *(each.participant for each in holders)} - {""}
 
-    def forget(self, participant: str) -> None:
-        """Keep nothing in memory of one who has withdrawn."""
+    def _forget(self, participants: set[str]) -> None:
+        """Keep nothing in memory of those who have withdrawn."""
+        self._alerts.forget(participants)
         with self._lock:
-            theirs = {each.number for each in self._events if each.participant == participant}
-            self._events = deque(each for each in self._events if each.number not in theirs)
-            self._alerts = {key: alert for key, alert in self._alerts.items() if alert.number not in theirs}
+            self._events = deque(each for each in self._events if each.participant not in participants)
             for post in self._posts.values():
-                if post.participant == participant:
+                if post.participant in participants:
                     post.participant, post.session, post.picture = "", None, None
 
     def _hear(self, station: str, event: SessionEvent) -> None:
@@ -157,51 +198,61 @@ class Watch:
                     self._end_trial(station, post, trial)
                 case SessionEnded(_, ending):
                     post.session = post.session and replace(post.session, ending=ending)
-                    self.revised()
                     self.note(station, "session_ended", text=ending)
                 case Alert(text):
-                    self._alert(station, text, text)
+                    self._alert(station, post, text, text)
 
     def _begin(self, station: str, began: SessionBegan) -> None:
         stored = bool(self._lab.controller.store.value("SELECT 1 FROM sessions WHERE id = ?", began.session.id))
+        if stored:
+            with self._saved.changing() as saved:
+                saved.sessions[began.session.id] = WatchedSession(station=station)
+                latest = {each.station: session for session, each in saved.sessions.items()}
+                for session in set(list(saved.sessions)[:-WATCHED_SESSIONS]) - set(latest.values()):
+                    del saved.sessions[session]
         with self._lock:
             post = self._posts[station]
             if self._lab.kiosk:
                 post.began_after = self.latest
             post.participant = began.participant
             post.session = replace(session_view(began.session, began.participant, []), stored=stored)
-            self.revised()
             self.note(station, "session_began")
             post.session_event = self.latest
 
     def _end_trial(self, station: str, post: _Post, trial: TrialRecord) -> None:
         view = trial_view(trial)
         post.session = post.session and replace(post.session, trials=[*post.session.trials, view])
-        solved = trial.outcome in ("hit", "miss", "timeout")
+        solved = trial.outcome not in ("aborted", "interrupted")
         if solved and post.picture and post.picture.trial.id == trial.id:
             elapsed_s = trial.response_time_s or time.monotonic() - post.onset_s
             post.picture = replace(post.picture, trial=view, solved=True, elapsed_s=elapsed_s)
-            post.solution_ends_s = time.monotonic() + self._lab.controller.settings.trial.solution_s
+            post.solution_ends_s = time.monotonic() + self._lab.controller.settings.trial_in(trial.condition).solution_s
         else:
             post.picture = None
-        self.revised()
         self.note(station, "trial_ended", trial=view if _stored(post) else None)
-        if trial.outcome == "interrupted":
-            self._alert(station, trial.id, f"Trial {trial.position} ({trial.pair}) was interrupted, and has no result.")
-        elif not trial.timing_ok:
-            text = f"Bad timing in trial {trial.position} ({trial.pair}): {trial.timing_notes}."
-            self._alert(station, f"timing {trial.session}", text)
+        if not trial.timing_ok:
+            topic, text = trial_fault(trial.position, trial.pair, trial.outcome, trial.timing_notes)
+            if _stored(post):  # the alert itself comes from the record, where a late result can mend it
+                self.note(station, "alert", text=text)
+            else:
+                self._alert(station, post, topic, text)
 
-    def _alert(self, station: str, subject: str, text: str) -> None:
-        """Alerts on one subject are counted under the latest, so that one fault does not bury the others."""
+    def _alert(self, station: str, post: _Post, topic: str, text: str) -> None:
+        session = post.session if post.session and not post.session.ending else None
+        at_intake = not post.session and station in self._lab.stations and self._lab.stations[station].state == "intake"
+        named = post.participant if at_intake or (session and session.stored) else ""
+        self._alerts.add(station, session.id if session and session.stored else "", named, topic, text)
         self.note(station, "alert", text=text)
-        earlier = self._alerts.pop((station, subject), None)
-        count = earlier.count + 1 if earlier else 1
-        self._alerts[station, subject] = AlertView(
-            number=self.latest, at=now(), station=station, text=text, count=count
-        )
-        if len(self._alerts) > KEPT_ALERTS:
-            del self._alerts[next(iter(self._alerts))]
+
+
+def _with_record(station: StationView, recorded: SessionView | None) -> StationView:
+    heard = station.session
+    if recorded is None or (heard.id != recorded.id if heard else station.participant):
+        return station
+    trials, ending = recorded.trials, heard.ending if heard else recorded.ending
+    if heard and not ending and trials and trials[-1].outcome == "interrupted" and trials[-1] not in heard.trials:
+        trials = trials[:-1]  # it is running
+    return replace(station, participant=recorded.participant, session=replace(recorded, trials=trials, ending=ending))
 
 
 def _stored(post: _Post) -> bool:

@@ -1,22 +1,41 @@
-// The server's HTTP API. An error's `status` is missing if no answer came.
+// The server's HTTP API. An error is `transient` if the request may work as it is once the controller is back.
+
+// A browser sends a host's cookies to all its ports, but only under the cookie's path. This one is known here alone.
+const randomHex = () => crypto.randomUUID().replaceAll("-", "");
+if (!localStorage.getItem("path")) localStorage.setItem("path", `/b/${randomHex()}/`);
+export const address = (path, query) => `${localStorage.getItem("path")}${path}${query ? `?${new URLSearchParams(query)}` : ""}`;
+
+/** Views that were loading when this grew must load again. */
+export let failures = 0;
+
+function failure(message, details) {
+  if (details.transient) failures++;
+  return Object.assign(new Error(message), details);
+}
+
+function unanswered() {
+  throw failure("The controller does not answer.", { transient: true });
+}
 
 export async function request(path, body, signal) {
   const sending = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${path}`, { ...sending, signal }).catch(() => {
-    throw new Error("The controller does not answer.");
-  });
+  const response = await fetch(address(`api/${path}`), { ...sending, signal }).catch(unanswered);
   if (response.ok) return response;
-  const refusal = await response.json().catch(() => ({ error: `The controller says: ${response.statusText}.` }));
-  throw Object.assign(new Error(refusal.error), { status: response.status });
+  const { status } = response;
+  const { error, kind } = await response.json().catch(() => ({ error: `The controller says: ${response.statusText}.` }));
+  throw failure(error, { status, kind, transient: path !== "login" && (status === 401 || status > 500) });
 }
 
 export const get = async (path, query = {}, signal) =>
-  (await request(`${path}?${new URLSearchParams(query)}`, null, signal)).json();
-export const post = async (path, body = {}) => (await request(path, body)).json();
+  (await request(`${path}?${new URLSearchParams(query)}`, null, signal)).json().catch(unanswered);
+export const post = async (path, body = {}, signal) => (await request(path, body, signal)).json().catch(unanswered);
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// What has been typed and not yet stored outlives a reload, though not the tab.
-export const drafts = {
-  get: (key) => JSON.parse(sessionStorage.getItem(key)),
-  set: (key, value) => sessionStorage.setItem(key, JSON.stringify(value)),
-  drop: (key) => sessionStorage.removeItem(key),
-};
+export const jsonIn = (storage) => ({
+  get: (key) => JSON.parse(storage.getItem(key)),
+  set: (key, value) => storage.setItem(key, JSON.stringify(value)),
+  drop: (key) => storage.removeItem(key),
+});
+
+// This tab's choices and half-filled forms, which outlive a reload.
+export const drafts = jsonIn(sessionStorage);

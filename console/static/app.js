@@ -1,24 +1,32 @@
 // Logging in, the views, and the loop that keeps them current.
 
-import { get, post } from "./api.js";
-import { action, attempt, capital, draw, errorLine, h, pill, say } from "./dom.js";
+import { alertsPanel } from "./alerts.js";
+import { failures, get, post, sleep } from "./api.js";
+import { attempt, capital, clearTransientErrors, draw, say } from "./dom.js";
 import { editorView } from "./editor.js";
+import "./focus.js";
+import { settleEditors, unsavedNotice } from "./notes.js";
+import { outbox } from "./outbox.js";
 import { pairsView } from "./pairs.js";
 import { participantsView } from "./participants.js";
 import { resultsView } from "./results.js";
 import { stationsView } from "./stations.js";
 
 const WAIT_S = 0.5; // the longest that a change without an event, such as a lost link, goes unseen
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 const RETRY_MS = 1000;
 const REST_MS = 50;
-const SHOWN_ALERTS = 3;
+const ERROR_MS = 5000; // how long the error of a request that alone got no answer stays
 
 const find = (selector) => document.querySelector(selector);
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const makers = { stations: stationsView, participants: participantsView, pairs: pairsView, editor: editorView, results: resultsView };
-let views, study, state, shown;
+const showAlerts = alertsPanel(find("#alerts"));
+let views, study, state;
 
+/**
+ * A view may `follow` each state, and `refresh` what it has read from the record. One that is out of sight waits
+ * until it is opened, except after a withdrawal.
+ */
 function show() {
   if (!state) return;
   const current = Object.hasOwn(makers, location.hash.slice(1)) ? location.hash.slice(1) : "stations";
@@ -26,31 +34,27 @@ function show() {
     find(`#view-${name}`).hidden = name !== current;
     find(`nav a[href="#${name}"]`).ariaCurrent = name === current ? "page" : null;
   }
-  const showing = [current, state.life, state.revision].join();
-  if (current === "stations" || showing !== shown) views[current](state); // the other views read the store
-  shown = showing;
-  draw(find("#alerts"), state.alerts, alerts);
+  const version = [state.revision, failures].join();
+  for (const [name, view] of Object.entries(views)) {
+    if (name !== current && (view.withdrawals ?? state.withdrawals) === state.withdrawals) continue;
+    view.follow?.(state);
+    if (view.version !== version) view.refresh?.();
+    Object.assign(view, { version, withdrawals: state.withdrawals });
+  }
+  showAlerts(state.alerts);
+  outbox.follow(state);
+  showUnsaved();
   document.title = `${state.alerts.length ? `(${state.alerts.length}) ` : ""}${study.name}: flickerlab`;
 }
 
-function alerts(all) {
-  const line = errorLine();
-  const dismiss = (some) => () => Promise.all(some.map(({ number }) => post("dismiss", { number })));
-  const row = (alert) => h("div", { class: "alert" },
-    h("time", {}, new Date(alert.at).toLocaleTimeString()),
-    h("p", {}, h("b", {}, alert.station), " ", alert.text, " ", alert.count > 1 && pill(`${alert.count} times`, "warn")),
-    action("Dismiss", line, dismiss([alert]), { class: "quiet", "data-key": alert.number }));
-  const earlier = all.slice(SHOWN_ALERTS);
-  return [
-    all.slice(0, SHOWN_ALERTS).map(row),
-    earlier.length > 0 && h("details", {}, h("summary", {}, `${earlier.length} earlier`), earlier.map(row),
-      action("Dismiss all", line, dismiss(all))),
-    line,
-  ];
+function showUnsaved() {
+  const failed = outbox.all().filter((draft) => draft.problem).map(({ typed_ms, sent, ...draft }) => draft);
+  draw(find("#unsaved"), failed, () => failed.map(unsavedNotice));
+  settleEditors();
 }
 
 function admit(admitted) {
-  for (const selector of ["main", "nav", "#log-out"]) find(selector).hidden = !admitted;
+  for (const selector of ["main", "footer", "nav", "#log-out"]) find(selector).hidden = !admitted;
   find("#login").hidden = admitted;
 }
 
@@ -85,22 +89,26 @@ async function build() {
   const marks = [study.mode !== "real" && capital(study.mode), study.kiosk && "Walk-up"].filter(Boolean);
   say(find("#study-mode"), marks.join(", "));
   find("#study-mode").hidden = !marks.length;
+  outbox.open(study.store, showUnsaved);
   views = Object.fromEntries(Object.entries(makers).map(([name, make]) => [name, make(find(`#view-${name}`), study)]));
 }
 
 async function keepCurrent() {
   await useLink();
-  for (;;) {
+  for (let cut = false; ; ) {
     try {
-      const fresh = await get("state", state ? { after: state.latest, wait_s: WAIT_S } : {}, AbortSignal.timeout(PATIENCE_MS));
+      const fresh = await get("state", state ? { after: state.latest, wait_s: WAIT_S } : {}, AbortSignal.timeout(TIMEOUT_MS));
       if (fresh.life !== state?.life) await build();
       state = fresh;
     } catch (error) {
+      cut = true;
       find("#unreachable").hidden = error.status === 401;
       await (error.status === 401 ? logIn() : sleep(RETRY_MS));
       continue;
     }
     find("#unreachable").hidden = true;
+    clearTransientErrors(cut ? 0 : ERROR_MS);
+    cut = false;
     admit(true);
     try {
       show();
@@ -111,7 +119,12 @@ async function keepCurrent() {
   }
 }
 
-addEventListener("hashchange", () => (location.hash.startsWith("#login=") ? location.reload() : show()));
+addEventListener("hashchange", () => {
+  if (location.hash.startsWith("#login=")) return location.reload();
+  for (const view of Object.values(views ?? {})) view.version = null; // files change without the record
+  find("main").scrollTop = 0;
+  show();
+});
 find("#log-out").addEventListener("click", async () => {
   await post("logout");
   sessionStorage.clear();

@@ -19,17 +19,24 @@ export function put(element, ...children) {
 
 const drawnFrom = new WeakMap();
 
-/** Redraws only when `data` has changed, which leaves the focus, a selection and a click under way alone. */
+/** Redraws only when `data` has changed, which leaves a selection and a click under way alone. */
 export function draw(element, data, children) {
-  const key = JSON.stringify(data);
+  const key = JSON.stringify(data ?? null);
   if (drawnFrom.get(element) === key) return;
   drawnFrom.set(element, key);
-  const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
   put(element, children(data));
-  if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
+}
+
+/** The controller's sentences also serve the command line. Here they go without their advice on its options. */
+export function prose(text) {
+  const option = /[\s`(]--[a-z]/;
+  const clauses = text.replace(/ \([^()]*--[a-z][^()]*\)/g, (aside) => (option.test(aside) ? "" : aside)).split(/(?<=[.;])(?=\s)/);
+  const left = clauses.map((clause, at) => (!at || !option.test(clause) ? clause : clause.endsWith(".") ? "\0" : ""));
+  return left.join("").replaceAll(";\0", ".").replaceAll("\0", "").split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }
 
 export const say = (element, text) => draw(element, text, () => text);
+export const newTab = (label, href, attributes) => h("a", { href, target: "_blank", rel: "noopener", ...attributes }, label);
 export const pill = (text, tone = "") => h("span", { class: `pill ${tone}` }, text);
 export const errorLine = () => h("p", { class: "error", role: "alert" });
 export const field = (label, control) => h("label", {}, label, control);
@@ -37,15 +44,27 @@ export const options = (pairs) => pairs.map(([value, label]) => h("option", { va
 export const facts = (pairs) =>
   h("dl", { class: "facts" }, pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
 
-/** A heading that starts with # is over numbers. */
-export function table(headings, rows) {
+/** A heading that starts with # is over numbers. On a narrow screen each cell carries its own heading. */
+export function table(headings, rows, caption) {
+  const names = headings.map((text) => text.replace(/^#/, ""));
   const kind = (at) => ({ class: headings[at].startsWith("#") && "number" });
-  return h("table", {},
-    h("thead", {}, h("tr", {}, headings.map((text, at) => h("th", { scope: "col", ...kind(at) }, text.replace("#", ""))))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, at) => h("td", kind(at), cell))))));
+  return h("table", {}, caption && h("caption", {}, caption),
+    h("thead", {}, h("tr", {}, names.map((name, at) => h("th", { scope: "col", ...kind(at) }, name)))),
+    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, at) => h("td", { "data-label": names[at], ...kind(at) }, cell))))));
 }
 
-/** Runs `act`, and shows its refusal in `line`. A button is dead meanwhile, so a double click counts once. */
+const transient = new Map(); // lines that say that no answer came, and since when
+
+/** The controller answers again. */
+export function clearTransientErrors(shown_ms) {
+  for (const [line, since_ms] of transient) {
+    if (performance.now() - since_ms < shown_ms) continue;
+    say(line, "");
+    transient.delete(line);
+  }
+}
+
+/** Runs `act`, and shows its refusal in `line`. Its button is dead meanwhile. */
 export async function attempt(line, act, button = null) {
   if (button?.ariaBusy) return;
   if (button) button.ariaBusy = "true";
@@ -53,11 +72,34 @@ export async function attempt(line, act, button = null) {
     await act();
     say(line, "");
   } catch (error) {
-    say(line, error.message);
+    draw(line, error.message, prose);
+    if (error.transient) transient.set(line, performance.now());
+    else transient.delete(line);
   } finally {
     if (button) button.ariaBusy = null;
   }
 }
+
+/** A function that asks and shows the answer, unless a later call's answer has been shown already. */
+export function loader(line, ask, show) {
+  let asked = 0, shown = 0;
+  return () => attempt(line, async () => {
+    const number = ++asked;
+    const answer = await ask();
+    if (number < shown) return;
+    shown = number;
+    show(answer);
+  });
+}
+
+// The second half of a double click must not press whatever the first has put under the pointer. A button that is
+// `aria-disabled` does nothing either, but keeps the focus.
+addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (!button || (button.ariaDisabled !== "true" && (event.detail < 2 || button.matches(".repeats")))) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
 
 export const action = (label, line, act, attributes = {}) =>
   h("button", { type: "button", click: (event) => attempt(line, act, event.currentTarget), ...attributes }, label);

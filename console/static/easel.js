@@ -1,5 +1,6 @@
 // The editor's picture: marking it, and flickering it on request.
 
+import { address } from "./api.js";
 import { capital, h, options, put, say, svg } from "./dom.js";
 
 export const TOOLS = {
@@ -9,7 +10,7 @@ const MAX_FLICKER_MS = 30_000;
 const ZOOM = 3;
 
 export function easel({ draft, width, height, image_ms, blank_ms, grey }, { tool, radius, marked }) {
-  const source = (name) => `/api/editor/picture?${new URLSearchParams({ draft, name })}`;
+  const source = (name) => address("api/editor/picture", { draft, name });
   const images = Object.fromEntries(["original", "changed", "difference"].map((name) => [name, svg("image", { width, height })]));
   const outline = [svg("path", { class: "halo" }), svg("path", { class: "line" })];
   const [dots, pending] = [svg("g"), svg("g")];

@@ -1,7 +1,7 @@
 // Making a pair from a photograph, and correcting a pair's mask.
 
 import { post } from "./api.js";
-import { action, attempt, draw, errorLine, facts, field, form, h, options, put, say, seconds } from "./dom.js";
+import { action, attempt, draw, errorLine, facts, field, form, h, options, prose, put, say, seconds } from "./dom.js";
 import { easel, TOOLS } from "./easel.js";
 
 const MAX_UPLOAD_MB = 30;
@@ -43,8 +43,7 @@ export function editorView(root) {
     pairs.value = chosen;
   };
   const open = (opening, ofPair) => attempt(line, async () => put(bench, workbench(await opening(), ofPair, list)));
-  let listed;
-  return () => (listed ??= attempt(line, list));
+  return { refresh: () => pairs.length || attempt(line, list) }; // once, since it starts the editor's process
 }
 
 function workbench(opened, ofPair, list) {
@@ -65,7 +64,7 @@ function workbench(opened, ofPair, list) {
   let marks = [], made, seed = 0, revision = 0, queue = Promise.resolve();
   if (ofPair) tool.value = "paint";
 
-  const listing = (texts) => texts.map((text) => h("p", { class: "notice" }, text));
+  const listing = (texts) => texts.map((text) => h("p", { class: "notice" }, h("span", {}, prose(text))));
   const of = (tool) => marks.filter((mark) => mark.tool === tool);
   const selection = () => ({
     draft, remove: removing(), points: of("inside").map(({ at }) => at), outside: of("outside").map(({ at }) => at),
@@ -128,7 +127,7 @@ function workbench(opened, ofPair, list) {
     const saved = await (ofPair ? ask("save-mask", { ...selection(), name: name.value })
       : ask("add", { draft, version: made.version, name: name.value }));
     saving.hidden = true;
-    put(outcome, h("div", { class: "stack saved-pair", role: "status" }, saved.notes.map((text) => h("p", {}, text))));
+    put(outcome, h("div", { class: "stack saved-pair", role: "status" }, saved.notes.map((text) => h("p", {}, prose(text)))));
     await list(ofPair ? saved.pair : "");
   }, { class: "row end" }, field("Name of the pair", name), h("button", { class: "primary" }, ofPair ? "Save the mask" : "Add to the study"));
 
@@ -147,7 +146,7 @@ function workbench(opened, ofPair, list) {
       h("h3", {}, ofPair ? "Where a click is a hit" : "The object"),
       h("div", { class: "fields" }, field("Tool", tool), field("Brush size", brush)),
       h("div", { class: "row" },
-        action("Undo", line, () => { marks.pop(); select(); }), action("Start over", line, () => { marks = []; select(); })),
+        action("Undo", line, () => { marks.pop(); select(); }, { class: "repeats" }), action("Start over", line, () => { marks = []; select(); })),
       !ofPair && [field("Change", kind), colour, action("Make the change", line, make, { title: "Press again for another try" })],
       status, line, result, notes, saving, outcome));
 }

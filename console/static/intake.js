@@ -1,9 +1,14 @@
 // The form that starts a session.
 
 import { drafts, post } from "./api.js";
-import { attempt, errorLine, field, form, h, options, put } from "./dom.js";
+import { attempt, errorLine, field, form, h, options, prose, put, say } from "./dom.js";
 
-const SETTLING_MS = 400; // the second half of a double click must not answer the question
+// For each question that the server may ask, its answers and what they add to the request.
+const ANSWERS = {
+  NeedsConfirmation: { "Yes, start": { confirmed: true } },
+  AgeNeedsConfirmation: { "Yes, start": { confirm_age: true } },
+  PilotNeedsConfirmation: { "Start as a pilot": { confirmed: true, pilot: true }, "Start as real data": { confirmed: true } },
+};
 
 export function intakeForm(station, study) {
   const key = `intake ${station}`;
@@ -16,6 +21,8 @@ export function intakeForm(station, study) {
     h("div", { class: "fields" },
       field("Participant id", h("input", { name: "participant", required: true, autocapitalize: "off", spellcheck: "false" })),
       field("Age in years (optional)", h("input", { name: "age", inputmode: "decimal", pattern: "\\s*\\d{1,3}([.,]\\d+)?\\s*", title: "Years, such as 24 or 7.5" })),
+      study.groups.length > 0 && field("Group", h("select", { name: "group" },
+        options([["", "Assign it, or keep theirs"], ...study.groups.map((name) => [name, name])]))),
       answer("consent", "Consent",
         [["participant", "Given by the participant"], ["guardian", `Given by a guardian (needed under ${study.consent_age})`]],
         study.consent ? undefined : "Not recorded"),
@@ -32,35 +39,44 @@ export function intakeForm(station, study) {
   }
 
   async function start(confirmations) {
-    const { participant, age, pilot, ...rest } = typed();
-    const answers = Object.entries(rest).filter(([, value]) => value).map(([name, value]) => [name.split(" ")[1], value]);
+    const { participant, age, pilot, group, ...rest } = typed();
+    const answers = Object.entries(rest).filter(([, value]) => value).map(([name, value]) => [name.slice("answer ".length), value]);
     put(question);
     try {
       await post("start", {
-        station, participant, ...confirmations,
+        station, participant,
         age: age.trim() ? Number(age.replace(",", ".")) : null,
         pilot: Boolean(pilot),
         answers: Object.fromEntries(answers),
+        ...(group && { group }), ...confirmations,
       });
     } catch (error) {
-      const wanted = { 409: "confirmed", 428: "confirm_age" }[error.status];
-      if (!wanted) throw error;
-      return ask(error.message, { ...confirmations, [wanted]: true });
+      if (!Object.hasOwn(ANSWERS, error.kind)) throw error;
+      return ask(error.message, ANSWERS[error.kind], confirmations);
     }
     element.reset();
     drafts.drop(key);
   }
 
-  function ask(text, confirmations) {
-    const yes = h("button", { type: "button", disabled: true, click: () => attempt(line, () => start(confirmations), yes) }, "Yes, start");
+  /** The question takes the focus, not an answer, so that a second Enter confirms nothing. */
+  function ask(text, answers, confirmations) {
+    const yes = Object.entries(answers).map(([label, more]) =>
+      h("button", { type: "button", click: () => attempt(line, () => start({ ...confirmations, ...more })) }, label));
     const no = h("button", { type: "button", click: () => (put(question), element.participant.select()) }, "No, correct it");
-    put(question, h("div", { class: "notice", role: "alert" }, h("p", {}, text), h("div", { class: "row" }, yes, no)));
-    setTimeout(() => (yes.disabled = false), SETTLING_MS);
+    put(question, h("div", { class: "notice", role: "alert", tabindex: -1 }, h("p", {}, prose(text)), h("div", { class: "row" }, yes, no)));
+    question.firstChild.focus();
+    question.scrollIntoView({ block: "nearest" });
   }
 
   for (const [name, value] of Object.entries(drafts.get(key) ?? {})) {
     const control = element.elements.namedItem(name);
     if (control) control[control.type === "checkbox" ? "checked" : "value"] = value;
   }
-  return element;
+  /** A question or a refusal is about the station and the record as they were. */
+  function outdated() {
+    put(question);
+    say(line, "");
+  }
+
+  return { element, outdated };
 }

@@ -1,66 +1,58 @@
-// A session's notes, saved as they are typed.
+// A session's notes, saved as they are typed, and the notices on those that could not be.
 
-import { drafts, get, post } from "./api.js";
-import { field, h, put } from "./dom.js";
+import { field, h, prose, say, when } from "./dom.js";
+import { outbox } from "./outbox.js";
 
-const QUIET_MS = 600;
-const RETRY_MS = 1000;
-
-const unsaved = new Set();
-addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
-
-export function notesEditor(session, label) {
-  const key = `notes ${session.id}`;
-  const draft = drafts.get(key);
-  let was = draft?.was ?? session.notes; // what the store held when this text was begun
-  let saving = false;
-  let timer;
+export function notesEditor({ id: session, participant, notes, started_at }, label) {
   const status = h("div", { class: "soft small saved", role: "status" });
-  const area = h("textarea", { rows: 2, input: () => saveIn(QUIET_MS) });
-  area.value = draft?.notes ?? was;
-  if (draft) saveIn(0);
+  const area = h("textarea", { rows: 2, class: "note", input: typed, blur: settle, settle });
+  let key = outbox.all().find((draft) => draft.session === session)?.key;
+  let recorded = notes;
+  let shown = (area.value = outbox.get(key)?.notes ?? notes);
+  let edited = false;
 
-  function saveIn(delay) {
-    drafts.set(key, { was, notes: area.value });
-    unsaved.add(key);
-    put(status, "Saving");
-    clearTimeout(timer);
-    timer = setTimeout(save, delay);
+  function typed() {
+    const begun = outbox.get(key) ? {} : { session, participant, started_at, was: shown };
+    if (begun.session) key = outbox.newKey();
+    shown = area.value;
+    edited = true;
+    outbox.write(key, { ...begun, notes: shown });
   }
 
-  async function save() {
-    if (saving) return saveIn(QUIET_MS);
-    const notes = area.value;
-    saving = true;
-    try {
-      await post("notes", { session: session.id, notes, was });
-      was = notes;
-      if (area.value !== notes) return saveIn(QUIET_MS);
-      drafts.drop(key);
-      unsaved.delete(key);
-      put(status, "Saved");
-    } catch (error) {
-      put(status, h("span", { class: "error" }, `Not saved. ${error.message} `),
-        error.status === 412 && h("button", { type: "button", click: keepBoth }, "Keep both versions"));
-      if (!error.status || error.status === 401) timer = setTimeout(save, RETRY_MS);
-    } finally {
-      saving = false;
-    }
+  /** Shows the draft, or else the record; but the text never changes under someone's cursor. */
+  function settle() {
+    const draft = outbox.get(key);
+    const typing = document.activeElement === area;
+    if (!draft && key && typing) recorded = shown; // it has just been saved
+    if (!draft) key = null;
+    if (!typing && area.value !== (draft?.notes ?? recorded)) shown = area.value = draft?.notes ?? recorded;
+    status.classList.toggle("error", Boolean(draft?.problem));
+    say(status, draft?.problem ? "Not saved yet" : draft ? "Saving" : edited ? "Saved" : "");
   }
 
-  async function keepBoth() {
-    const { sessions } = await get("participant", { participant: session.participant });
-    const theirs = sessions.find(({ id }) => id === session.id).notes;
-    const mine = area.value.startsWith(was) ? area.value.slice(was.length) : area.value;
-    area.value = `${theirs}\n${mine.trim()}`;
-    was = theirs;
-    saveIn(0);
-  }
-
-  /** Takes over what was saved elsewhere, unless someone is typing here. */
   function stored(notes) {
-    if (notes !== was && area.value === was && !saving && document.activeElement !== area) area.value = was = notes;
+    recorded = notes;
+    settle();
   }
 
-  return { session: session.id, element: h("div", {}, field(label, area), status), stored };
+  return { session, participant, area, stored, element: h("div", {}, field(label, area), status) };
+}
+
+export const settleEditors = () => document.querySelectorAll("textarea.note").forEach((area) => area.dispatchEvent(new Event("settle")));
+
+/** Wherever the user goes, until the note is saved or given up. */
+export function unsavedNotice({ key, participant, started_at, was, notes, theirs, problem, waiting }) {
+  const conflict = !waiting && theirs != null;
+  const button = (label, click) => h("button", { type: "button", "data-key": `${key} ${label}`, click }, label);
+  const save = (text) => () => outbox.write(key, { was: theirs, notes: text, theirs: null, problem: null });
+  const added = notes.startsWith(was) ? notes.slice(was.length) : notes;
+  const version = (name, text) => h("div", {}, h("b", {}, name), h("blockquote", { tabindex: 0 }, text || "(empty)"));
+  return h("div", { class: "alert unsaved", role: "group", "aria-label": `Unsaved notes on ${participant}` },
+    h("p", {}, h("b", {}, `Notes on ${participant}`), started_at && ` (${when(started_at)})`, " are not saved. ", prose(problem),
+      waiting && " This browser keeps them, and will save them."),
+    !waiting && [
+      h("div", { class: "versions" }, conflict && version("Saved", theirs), version("Yours", notes)),
+      h("div", { class: "row" },
+        conflict && [button("Keep both versions", save(`${theirs}\n${added.trim()}`.trim())), button("Keep mine", save(notes))],
+        button("Discard mine", () => outbox.drop(key)))]);
 }

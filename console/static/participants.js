@@ -1,7 +1,7 @@
 // The participants, and one of them with sessions, notes, exclusion and withdrawal.
 
 import { drafts, get, post } from "./api.js";
-import { action, attempt, capital, counted, draw, errorLine, facts, field, form, h, pill, put, table, when } from "./dom.js";
+import { action, capital, counted, draw, errorLine, facts, field, form, h, loader, pill, prose, put, table, when } from "./dom.js";
 import { notesEditor } from "./notes.js";
 import { chart, ENDINGS, trialTable } from "./trials.js";
 
@@ -9,52 +9,43 @@ export function participantsView(root) {
   const line = errorLine();
   const list = h("div", { class: "scroll" });
   const detail = h("div", { class: "card stack" });
-  const search = h("input", { type: "search", autocomplete: "off", input: () => refresh() });
+  const search = h("input", { type: "search", autocomplete: "off", input: () => find() });
   let open = null;
-  let asked = 0;
   put(root, h("div", { class: "columns browse" },
     h("div", { class: "card stack" }, h("h2", {}, "Participants"), field("Find an id or a withdrawal code", search), line, list), detail));
 
   function choose(id, notes = ["Choose a participant to see their sessions."]) {
     drafts.set("participant", id);
-    open = id && participantPanel(id, (withdrawn) =>
-      choose(null, [`${withdrawn.participant} is erased, with ${counted(withdrawn.trials, "trial")}.`, ...withdrawn.notes]));
-    put(detail, open ? open.elements : notes.map((note) => h("p", { class: "soft", role: "status" }, note)));
+    open = id && participantPanel(id, (notes) => choose(null, notes));
+    put(detail, open ? open.elements : notes.map((note) => h("p", { class: "soft", role: "status" }, prose(note))));
   }
 
-  function refresh() {
-    const number = ++asked;
-    open?.refresh();
-    attempt(line, async () => {
-      const found = await get("participants", { search: search.value });
-      if (number === asked) draw(list, [found, open?.id], () => listing(found));
-    });
-  }
+  const find = loader(line, () => get("participants", { search: search.value }), (found) => draw(list, [found, open?.id], () => listing(found)));
+  const refresh = () => Promise.all([open?.refresh(), find()]);
 
   function listing({ total, rows }) {
     if (!total) return h("p", { class: "soft" }, search.value ? "Nobody matches." : "Nobody has taken part yet.");
     const pick = (id) => () => {
       choose(id);
-      refresh();
-      detail.scrollIntoView({ block: "nearest" });
+      refresh().then(() => detail.scrollIntoView({ block: "nearest" }));
     };
     return [
       table(["Id", "Last session", "#Trials", "#Found", "#Bad timing"], rows.map((row) => [
-        [h("button", { class: "link", "data-key": row.id, "aria-pressed": String(row.id === open?.id), click: pick(row.id) }, row.id),
+        [h("button", { class: "link", "data-key": `participant ${row.id}`, "aria-pressed": String(row.id === open?.id), click: pick(row.id) }, row.id),
           row.modes.split(",").map((mode) => mode !== "real" && [" ", pill(capital(mode), "warn")]),
           row.excluded && [" ", pill("Excluded", "bad")]],
         when(row.last_started_at), row.trials, row.hits, row.mistimed])),
-      h("p", { class: "soft small" }, rows.length < total ? `The latest ${rows.length} of ${total}; search for the others.` : counted(total, "participant")),
+      h("p", { class: "soft small" }, rows.length < total ? `${rows.length} of ${total}; search for the others.` : counted(total, "participant")),
     ];
   }
 
   choose(drafts.get("participant"));
-  return refresh;
+  return { refresh };
 }
 
 function participantPanel(id, erased) {
   const line = errorLine();
-  const standing = h("div");
+  const [title, standing] = [h("h2"), h("div", { role: "status" })];
   const sessions = h("div", { class: "stack" });
   const shown = new Map();
 
@@ -65,27 +56,38 @@ function participantPanel(id, erased) {
     await post("exclude", { participant: id, reason: reason.value });
     reason.value = "";
     drafts.drop(key);
+    await refresh();
+    standing.querySelector("button")?.focus();
   }, { class: "stack" },
   h("p", { class: "soft" }, "Their trials are kept, but left out of fits, exposure and the analysis. This can be undone."),
-  h("div", { class: "row end" }, field("Reason", reason), h("button", {}, "Exclude")), excludeLine);
-  const exclusion = h("details", {}, h("summary", {}, "Exclude from the analysis"), excluding);
+  h("div", { class: "row end" }, field("Reason", reason), h("button", {}, "Exclude")));
+  const exclusion = h("details", {}, h("summary", { "data-key": "exclusion" }, "Exclude from the analysis"), excluding);
 
   const typed = h("input", { required: true, autocapitalize: "off" });
   const withdrawLine = errorLine();
   const withdrawing = form(withdrawLine, async () => {
     if (typed.value.trim().toLowerCase() !== id.toLowerCase()) throw new Error(`That is not ${id}; nothing was erased.`);
-    const withdrawn = await post("withdraw", { participant: id });
-    for (const each of [key, ...[...shown.keys()].map((session) => `notes ${session}`)]) drafts.drop(each);
-    erased(withdrawn);
+    erasing = true;
+    const { trials, notes } = await post("withdraw", { participant: id }).finally(() => (erasing = false));
+    gone([`${id} is erased, with ${counted(trials, "trial")}.`, ...notes]);
   }, { class: "stack" },
-  h("p", { class: "soft" }, "Erases them from the store, its snapshots and the report, for good. The id cannot be used again."),
+  h("p", { class: "soft" }, "Erases them from the store, its snapshots and the reports, for good. The id cannot be used again."),
   h("div", { class: "row end" }, field(`Type ${id} to confirm`, typed), h("button", { class: "danger" }, "Erase for good")), withdrawLine);
 
-  const refresh = () => attempt(line, async () => {
-    const person = await get("participant", { participant: id });
-    exclusion.hidden = Boolean(person.excluded);
+  let erasing = false;
+  function gone(notes) {
+    drafts.drop(key);
+    if (title.isConnected) erased(notes);
+  }
+
+  const ask = () => get("participant", { participant: id }).catch((error) => (error.kind === "ErasedAlready" ? null : Promise.reject(error)));
+  const refresh = loader(line, ask, (person) => {
+    if (!person) return erasing || gone(["The participant who was open here has withdrawn, and is erased."]);
+    draw(title, Boolean(person.excluded), (excluded) => [id, " ", excluded && pill("Excluded", "bad")]);
     draw(standing, person.excluded, (why) => why && h("div", { class: "notice" }, h("p", {}, `Excluded: ${why}`),
-      action("Include again", line, () => post("exclude", { participant: id, reason: null }))));
+      action("Include again", excludeLine, () => post("exclude", { participant: id, reason: null }), { "data-key": "exclusion" })));
+    exclusion.hidden = Boolean(person.excluded);
+    if (person.excluded) exclusion.open = false;
     for (const [at, session] of person.sessions.entries()) {
       if (!shown.has(session.id)) {
         const parts = { body: h("div", { class: "stack" }), trials: h("div"), editor: notesEditor(session, `Notes on session ${at + 1}`) };
@@ -95,14 +97,17 @@ function participantPanel(id, erased) {
       }
       const { body, trials, editor } = shown.get(session.id);
       draw(body, { ...session, notes: "" }, () => describe(session, at + 1));
-      draw(trials, session.trials, trialTable);
+      draw(trials, finished(session), trialTable);
       editor.stored(session.notes);
     }
   });
 
   const withdrawal = h("details", {}, h("summary", {}, "Withdraw and erase"), withdrawing);
-  return { id, refresh, elements: [h("h2", {}, id), line, standing, sessions, h("div", { class: "session stack" }, exclusion, withdrawal)] };
+  return { id, refresh, elements: [title, line, sessions, h("div", { class: "session stack" }, standing, exclusion, excludeLine, withdrawal)] };
 }
+
+/** The record has a trial as interrupted while it runs. */
+const finished = ({ trials, ending }) => (!ending && trials.at(-1)?.outcome === "interrupted" ? trials.slice(0, -1) : trials);
 
 function describe(session, number) {
   return [
@@ -112,9 +117,10 @@ function describe(session, number) {
       ["Started", when(session.started_at) || "Unknown"],
       ["Venue", capital(session.venue)],
       ["Age", session.age ?? "Not given"],
+      ...(session.group ? [["Group", session.group]] : []),
       ...Object.entries(session.intake).map(([name, answer]) => [capital(name), answer]),
     ]),
-    session.incidents.length > 0 && h("ul", { class: "small" }, session.incidents.map((text) => h("li", {}, text))),
+    session.incidents.length > 0 && h("ul", { class: "small" }, session.incidents.map((text) => h("li", {}, prose(text)))),
     session.trials.length > 0 && chart(session),
   ];
 }

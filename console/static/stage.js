@@ -1,8 +1,9 @@
 // What the participant sees. A trial is shown as a still picture: nothing in this view flickers.
 
+import { answersHidden, answersSwitch } from "./answers.js";
+import { address } from "./api.js";
 import { capital, draw, h, say, seconds, svg } from "./dom.js";
 
-const HIDDEN = "hide answers";
 const CLOSE_UP_MARGIN = 1.7;
 
 export function stagePanel() {
@@ -11,45 +12,48 @@ export function stagePanel() {
   const closeUps = h("div", { class: "close-ups" });
   const clock = h("span", { class: "clock" });
   let latest;
-  const hide = h("input", { type: "checkbox", change: () => {
-    localStorage.setItem(HIDDEN, hide.checked);
-    update(latest);
-  } });
+  const answers = answersSwitch(() => update(latest));
   const element = h("figure", { class: "stage" },
-    h("div", { class: "row spread" }, h("h3", {}, "On the participant's screen"),
-      h("label", { class: "check small" }, hide, "Hide answers")),
+    h("div", { class: "row spread" }, h("h3", {}, "On the participant's screen"), answers.element),
     screen, h("div", { class: "under" }, h("div", {}, clock, caption), closeUps));
 
   function update(station) {
     latest = station;
     const { page, picture, linked } = station;
-    const hidden = (hide.checked = localStorage.getItem(HIDDEN) === "true");
-    const shown = linked && picture && !hidden ? { ...picture, elapsed_s: 0, solved: false, trial: picture.trial.pair } : null;
+    const hidden = answersHidden();
+    answers.update();
+    const shown = linked && picture && !hidden ? picture.trial.id : null;
     draw(screen, [shown, page, hidden, linked, Boolean(picture)], () => {
       if (!linked) return h("p", { class: "page" }, "Unknown while there is no link");
       if (shown) return scene(picture);
       return picture ? h("p", { class: "page" }, "A trial is on the screen") : page && pageText(page);
     });
     if (shown) markClick(screen.firstChild, picture);
-    draw(closeUps, shown, () => shown && ["original", "changed"].map((image) => closeUp(picture, image)));
+    draw(closeUps, shown, () => shown && !picture.trial.catch && ["original", "changed"].map((image) => closeUp(picture, image)));
     const trial = linked && picture?.trial;
-    say(clock, !trial ? "" : picture.solved ? `${capital(trial.outcome)} ${seconds(trial.response_time_s)}`
-      : `Searching for ${Math.floor(picture.elapsed_s)} s`);
-    say(caption, !trial ? "" : `${trial.practice ? "Practice" : "Trial"} ${trial.position}${hidden ? "" : `, ${trial.pair}`}. `
-      + `Predicted ${seconds(trial.predicted_s)}.`);
+    say(clock, !trial ? "" : !picture.solved ? `Searching for ${Math.floor(picture.elapsed_s)} s`
+      : hidden ? "Over" : `${capital(trial.outcome)} ${seconds(trial.response_time_s)}`);
+    say(caption, !trial ? "" : `${trial.practice ? "Practice" : "Trial"} ${trial.position}${hidden ? "." : details(trial)}`);
   }
   return { element, update };
 }
 
+function details({ pair, condition, catch: unchanged, predicted_s }) {
+  const forecast = unchanged ? " A catch trial: nothing changes." : predicted_s ? ` Predicted ${seconds(predicted_s)}.` : "";
+  return `, ${pair}${condition && `, condition ${condition}`}.${forecast}`;
+}
+
 function still({ trial, width, height }, image) {
-  const href = `/api/still?${new URLSearchParams({ pair: trial.pair, image })}`;
+  const href = address("api/still", { pair: trial.pair, image });
   return svg("image", { href, width, height, preserveAspectRatio: "none" });
 }
 
+/** Layers are in the picture's pixels. The last is the click's; live gaze would go under it. */
 function scene(picture) {
   const { width, height, trial } = picture;
-  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${trial.pair}, with the change outlined` },
-    still(picture, "original"), spotlight(picture), svg("g", { class: "click" }));
+  const label = `${trial.pair}, ${trial.catch ? "where nothing changes" : "with the change outlined"}`;
+  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
+    trial.catch ? still(picture, "plain") : [still(picture, "original"), spotlight(picture)], svg("g", { class: "click" }));
 }
 
 /** A small outline is itself hard to find in a busy picture, so the rest is dimmed. */

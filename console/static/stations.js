@@ -1,13 +1,11 @@
 // Every station at a glance, and one of them in full.
 
 import { drafts, post } from "./api.js";
-import { action, capital, counted, draw, errorLine, facts, h, pill, put, say } from "./dom.js";
+import { action, capital, counted, draw, errorLine, facts, h, pill, prose, put, say, when } from "./dom.js";
 import { intakeForm } from "./intake.js";
 import { notesEditor } from "./notes.js";
 import { stagePanel } from "./stage.js";
 import { chart, doneOf, ENDINGS, trialTable } from "./trials.js";
-
-const LISTED_TRIALS = 4;
 
 export function stationsView(root, study) {
   const tiles = h("div", { class: "tiles" });
@@ -31,12 +29,12 @@ export function stationsView(root, study) {
     tiles.hidden = names.length + others.length < 2;
     draw(tiles, [summaries, others, current], () => [
       summaries.map(([name, [label, tone], text]) =>
-        h("button", { class: "tile", "aria-pressed": String(name === current), "data-key": name, click: () => choose(name) },
+        h("button", { class: "tile", "aria-pressed": String(name === current), "data-key": `station ${name}`, click: () => choose(name) },
           h("b", {}, name), pill(label, tone), h("span", { class: "soft" }, text))),
       others.map((name) => action(`Add ${name}`, line, async () => {
         await post("connect", { station: name });
         choose(name);
-      }, { class: "tile add" })),
+      }, { class: "tile add", "data-key": `station ${name}` })),
     ]);
     for (const station of state.stations) {
       if (!cards.has(station.name)) {
@@ -45,10 +43,10 @@ export function stationsView(root, study) {
       }
       const card = cards.get(station.name);
       card.element.hidden = station.name !== current;
-      if (station.name === current) card.update(station);
+      card.update(station, state.withdrawals);
     }
   }
-  return update;
+  return { follow: update };
 }
 
 const busy = (station) => !["idle", "offline"].includes(station.state);
@@ -99,44 +97,47 @@ function stationCard(name, study) {
   const trouble = h("div");
   const line = errorLine();
   const order = (label, path, attributes) => action(label, line, () => post(path, { station: name }), attributes);
-  let paused = false;
-  const pause = action("Pause", line, () => post(paused ? "resume" : "pause", { station: name }));
+  // Two buttons, so that an order given twice, or from two tabs, is never its opposite.
+  const [pause, resume] = [order("Pause", "pause"), order("Resume", "resume")];
   const skip = order("Skip trial", "skip");
   const hint = h("p", { class: "soft small" },
     "A pause takes hold after the running trial. Skip and stop end it now, and its scene counts as seen.");
   const orders = h("div", { class: "orders" },
-    h("div", { class: "row" }, pause, skip, order("Stop session", "stop", { class: "danger" })), hint);
+    h("div", { class: "row" }, pause, resume, skip, order("Stop session", "stop", { class: "danger" })), hint);
   const intake = intakeForm(name, study);
   const stage = stagePanel();
   const heading = h("div");
   const times = h("div", { class: "times" });
-  const notes = h("div", { class: "notes" });
-  let editor = null;
+  const notes = notesPanel();
+  let situation;
 
   const element = h("article", { class: "card station", "aria-label": `Station ${name}` },
     h("header", {}, h("h2", {}, name), status, healthLine), trouble,
     h("div", { class: "columns" },
-      h("div", { class: "stack" }, stage.element, notes),
-      h("div", { class: "stack" }, !study.kiosk && intake, heading, orders, line, times)));
+      h("div", { class: "stack" }, stage.element, notes.element),
+      h("div", { class: "stack" }, !study.kiosk && intake.element, heading, orders, line, times)));
 
-  function update(station) {
+  function update(station, withdrawals) {
     const { session, info, problem, state } = station;
+    if (situation !== (situation = [state, withdrawals].join())) {
+      intake.outdated();
+      say(line, "");
+    }
     draw(status, standing(station), ([label, tone]) => pill(label, tone));
     draw(healthLine, { info, linked: station.linked, calibration: session?.calibration }, health);
     const unlocked = state !== "offline" && info && !info.vsync_locked && study.mode === "real" && info.vsync_detail;
     draw(trouble, [problem, unlocked, state === "offline"], ([, , offline]) => [
       (problem || offline) && h("div", { class: "notice" },
-        h("p", {}, problem || "Waiting for the display."),
+        h("p", {}, prose(problem || "Waiting for the display.")),
         offline && problem && order("Try again", "connect")),
-      unlocked && !problem && h("p", { class: "notice" }, `Only pilots can run here. ${unlocked}`),
+      unlocked && !problem && h("p", { class: "notice" }, h("span", {}, prose(`Only pilots can run here. ${unlocked}`))),
     ]);
-    intake.hidden = busy(station);
-    intake.querySelector("button").disabled = state !== "idle";
+    intake.element.hidden = busy(station);
+    intake.element.querySelector("button").disabled = state !== "idle";
     orders.hidden = !busy(station) || ending(station);
-    paused = state === "paused";
-    say(pause, paused ? "Resume" : "Pause");
-    pause.className = paused ? "primary" : "";
-    skip.disabled = !searching(station);
+    const paused = state === "paused";
+    [pause.ariaDisabled, resume.ariaDisabled, skip.ariaDisabled] = [paused, !paused, !searching(station)].map(String);
+    resume.className = paused ? "primary" : "";
     stage.update(station);
 
     const admitting = busy(station) && (!session || (Boolean(session.ending) && !ending(station)));
@@ -146,15 +147,35 @@ function stationCard(name, study) {
       admitting ? [h("h3", {}, who || "A visitor"), h("p", { class: "soft" }, step)]
         : shown ? sessionHeading(shown) : study.kiosk && h("p", { class: "soft" }, "Waiting for a visitor."));
     draw(times, shown && [shown.id, shown.trials], () => shown && [
-      chart(shown), shown.trials.length > 0 && trialTable(shown.trials.slice(-LISTED_TRIALS).reverse())]);
+      chart(shown), shown.trials.length > 0 && trialTable(shown.trials)]);
 
     // The next visitor may come while notes on the last one are being typed.
-    const noted = session?.stored ? session : null;
-    if (editor?.session !== noted?.id && !notes.contains(document.activeElement)) {
-      editor = noted && notesEditor(noted, `Notes on ${noted.participant}'s session`);
-      put(notes, editor?.element);
+    notes.update(session, withdrawals);
+  }
+  return { element, update };
+}
+
+/**
+ * The notes of the station's session. When the next begins, the cursor follows the participant: into the new notes
+ * if it is the same one, and else it stays in the earlier notes, which go once it has left them.
+ */
+function notesPanel() {
+  const element = h("div", { class: "notes" });
+  let editors = [], heeded;
+
+  function update(session, withdrawals) {
+    const typing = editors.find(({ area }) => area === document.activeElement);
+    const withdrew = heeded !== (heeded = withdrawals);
+    let current = editors.find((editor) => editor.session === session?.id);
+    if (!current && session?.stored) {
+      current = notesEditor(session, `Notes on ${session.participant}'s session of ${when(session.started_at)}`);
+      element.prepend(current.element);
+      if (typing?.participant === session.participant) current.area.focus();
     }
-    if (editor && editor.session === noted?.id) editor.stored(noted.notes);
+    const wanted = [current, !withdrew && typing !== current && typing?.area === document.activeElement && typing].filter(Boolean);
+    for (const editor of editors) if (!wanted.includes(editor)) editor.element.remove();
+    editors = wanted;
+    current?.stored(session.notes);
   }
   return { element, update };
 }
@@ -166,8 +187,9 @@ function sessionHeading(session) {
     h("div", { class: "row spread" },
       h("h3", {}, session.ending && "Last session: ", session.participant, " ",
         session.mode !== "real" && pill(capital(session.mode), "warn"), " ",
+        session.group && pill(`Group ${session.group}`), " ",
         !session.stored && pill("Nothing is kept"), " ",
-        session.ending && pill(ENDINGS[session.ending])),
+        session.ending && pill(ENDINGS[session.ending], session.ending === "interrupted" ? "bad" : "")),
       h("span", { class: "soft" }, progress)),
     h("progress", { max: session.planned_trials, value: doneOf(session), "aria-label": "Trials done" }),
   ];

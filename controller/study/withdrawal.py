@@ -13,7 +13,7 @@ from ..storage.records import ParticipantRecord, SessionRecord
 from ..storage.results import Results
 from ..storage.store import Store
 from . import Study
-from .folder import REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER
+from .folder import OTHER_REPORTS, REPORT_CONTENTS, REPORT_FILE, REPORT_FOLDER
 from .record import collect, controller_lock, copy_lock
 from .snapshots import places, scrub
 
@@ -60,7 +60,7 @@ def exclude(study: Study, participant: str, reason: str | None) -> str:
 
 
 def withdraw(study: Study, id_or_code: str) -> Withdrawn:
-    """Erase a participant from the store, the display's journal, the snapshots, the stored fits and the report."""
+    """Erase a participant from the store, the display's journal, the snapshots, the stored fits and the reports."""
     with study.store(write=True) as store:
         try:
             with store.transaction():
@@ -90,8 +90,10 @@ def clean_up(study: Study, store: Store) -> list[str]:
     exports = sorted(str(path).replace(".columns.", ".") for path in study.folder.glob("*.columns.*"))
     such_as = f", such as {exports[0]}," if exports else ""
     notes = [f"Exports{such_as} and reports or models saved elsewhere are not touched; make them again."]
+    others = f"{OTHER_REPORTS}/*/{REPORT_FOLDER}/{REPORT_CONTENTS}"
     with copy_lock(study):
-        _delete_report(study)
+        for place in (study.folder, *(each.parent.parent for each in study.folder.glob(others))):
+            _delete_report(place)
         failed = _update_snapshots(study, store)
         if not compact(store):
             notes.append(
@@ -139,10 +141,10 @@ def _update_snapshots(study: Study, store: Store) -> list[Path]:
     return [path for place in (own, *second) for path in scrub(place, store, own=place == own)]
 
 
-def _delete_report(study: Study) -> None:
+def _delete_report(place: Path) -> None:
     """What the report wrote, and nothing that the experimenter keeps beside it."""
-    (study.folder / REPORT_FILE).unlink(missing_ok=True)
-    folder = study.folder / REPORT_FOLDER
+    (place / REPORT_FILE).unlink(missing_ok=True)
+    folder = place / REPORT_FOLDER
     if (contents := folder / REPORT_CONTENTS).exists():
         written = set(contents.read_text("utf-8", "replace").splitlines())
         for path in [each for each in folder.iterdir() if each.name in written or each.match(".draft-*")]:
