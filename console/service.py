@@ -9,6 +9,7 @@ from ..controller.lab import Lab, LabStation
 from ..controller.session.returning import AgeConflict
 from ..controller.stations import known_stations
 from ..controller.storage.records import Mode, SessionRecord
+from ..controller.study.cells import FilledCell, filled_cells
 from ..controller.study.folder import PAIRS_FILE
 from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
 from ..errors import UserError
@@ -87,11 +88,12 @@ class ConsoleService:
         mode = "pilot" if start.pilot and self._lab.mode == "real" else self._lab.mode
         if station.state == "idle" and not (start.confirmed or self._lab.kiosk) and (doubt := self._doubt(start, mode)):
             # Nobody is asked about a session that would then be refused.
-            self._lab.controller.admission.vet(start.participant, start.age, start.answers, mode, confirm_age=True)
+            admission = self._lab.controller.admission
+            admission.vet(start.participant, start.age, start.answers, mode, confirm_age=True, group=start.group)
             raise doubt
         try:
             station.start(
-                start.participant, age=start.age, mode=mode, answers=start.answers, confirm_age=start.confirm_age
+                start.participant, age=start.age, mode=mode, answers=start.answers, confirm_age=start.confirm_age, group=start.group
             )
         except AgeConflict as conflict:
             raise AgeNeedsConfirmation(f"{conflict} {conflict.question}") from None
@@ -127,6 +129,11 @@ class ConsoleService:
         with self._study.store() as store:
             venue = venue or self._lab.controller.venue
             return browsing.exposure(store, self._stimuli, mode=mode or self._lab.mode, venue=venue)
+
+    def cells(self, mode: str | None, venue: str | None) -> list[FilledCell]:
+        with self._study.store() as store:
+            mode, venue = mode or self._lab.mode, venue or self._lab.controller.venue
+            return filled_cells(store, self._study.settings, self._study.catalogue(), mode=mode, venue=venue)
 
     def results(self) -> ResultsView:
         with self._study.store() as store:

@@ -225,10 +225,11 @@ class AtStation(Request, frozen=True, kw_only=True):
     station: str
 
 
-class Start(AtStation, frozen=True, kw_only=True):
+class Start(AtStation, frozen=True, kw_only=True, omit_defaults=True):
     participant: str
     age: float | None = None
     answers: dict[str, str] = {}
+    group: str | None = None  # by default the participant's own, or else the smallest
     pilot: bool = False
     confirmed: bool = False  # that a returning or similar id is meant
     confirm_age: bool = False  # that the age is right, though the id had another before

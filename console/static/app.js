@@ -47,10 +47,10 @@ function show() {
   document.title = `${state.alerts.length ? `(${state.alerts.length}) ` : ""}${study.name}: flickerlab`;
 }
 
-function showUnsaved() {
+function showUnsaved(saved) {
   const failed = outbox.all().filter((draft) => draft.problem).map(({ typed_ms, sent, ...draft }) => draft);
   draw(find("#unsaved"), failed, () => failed.map(unsavedNotice));
-  settleEditors();
+  settleEditors(saved);
 }
 
 function admit(admitted) {

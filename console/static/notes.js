@@ -5,7 +5,8 @@ import { outbox } from "./outbox.js";
 
 export function notesEditor({ id: session, participant, notes, started_at }, label) {
   const status = h("div", { class: "soft small saved", role: "status" });
-  const area = h("textarea", { rows: 2, class: "note", input: typed, blur: settle, settle });
+  const area = h("textarea", { rows: 2, class: "note", input: typed, blur: settle,
+    settle: ({ detail: saved }) => stored(saved?.session === session ? saved.notes : recorded) });
   let key = outbox.all().find((draft) => draft.session === session)?.key;
   let recorded = notes;
   let shown = (area.value = outbox.get(key)?.notes ?? notes);
@@ -23,8 +24,6 @@ export function notesEditor({ id: session, participant, notes, started_at }, lab
   function settle() {
     const draft = outbox.get(key);
     const typing = document.activeElement === area;
-    if (!draft && key && typing) recorded = shown; // it has just been saved
-    if (!draft) key = null;
     if (!typing && area.value !== (draft?.notes ?? recorded)) shown = area.value = draft?.notes ?? recorded;
     status.classList.toggle("error", Boolean(draft?.problem));
     say(status, draft?.problem ? "Not saved yet" : draft ? "Saving" : edited ? "Saved" : "");
@@ -38,7 +37,8 @@ export function notesEditor({ id: session, participant, notes, started_at }, lab
   return { session, participant, area, stored, element: h("div", {}, field(label, area), status) };
 }
 
-export const settleEditors = () => document.querySelectorAll("textarea.note").forEach((area) => area.dispatchEvent(new Event("settle")));
+export const settleEditors = (saved) =>
+  document.querySelectorAll("textarea.note").forEach((area) => area.dispatchEvent(new CustomEvent("settle", { detail: saved })));
 
 /** Wherever the user goes, until the note is saved or given up. */
 export function unsavedNotice({ key, participant, started_at, was, notes, theirs, problem, waiting }) {

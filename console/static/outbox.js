@@ -49,19 +49,20 @@ function claim(key) {
       const attempt = [draft.typed_ms, revision].join();
       if (attempt === tried || Math.abs(Date.now() - draft.typed_ms) < QUIET_MS) continue;
       tried = attempt;
-      await send(key, draft);
-      changed();
+      changed(await send(key, draft));
     }
     claimed.delete(key);
   });
 }
 
+/** Returns what was saved, if anything. */
 async function send(key, { session, participant, was, notes, sent }) {
-  const amend = (changes) => kept.get(key) && kept.set(key, { ...kept.get(key), ...changes });
+  const amend = (changes) => void (kept.get(key) && kept.set(key, { ...kept.get(key), ...changes }));
   try {
     await post("notes", { session, notes, was }, AbortSignal.timeout(TIMEOUT_MS));
     if (kept.get(key)?.notes === notes) kept.drop(key);
     else amend({ was: notes, problem: null, theirs: null, sent: null });
+    return { session, notes };
   } catch (error) {
     if (error.transient) return amend({ problem: error.message, waiting: true, sent: [...new Set(sent).add(notes)].slice(-20) });
     const person = await get("participant", { participant }).catch((refusal) => refusal);

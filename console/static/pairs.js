@@ -2,6 +2,7 @@
 
 import { address, drafts, get, post } from "./api.js";
 import { answersHidden, answersSwitch } from "./answers.js";
+import { cellsCard } from "./cells.js";
 import { action, capital, counted, draw, errorLine, field, h, loader, newTab, options, put, seconds, table } from "./dom.js";
 
 const LISTED_PAIRS = 500;
@@ -15,7 +16,7 @@ const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 export function pairsView(root, study) {
   const [line, sheetLine] = [errorLine(), errorLine()];
-  const [list, sheet] = [h("div", { class: "stack pairs" }), h("div", { class: "row" })];
+  const [cells, list, sheet] = [h("div"), h("div", { class: "stack pairs" }), h("div", { class: "row" })];
   const select = (names, value) =>
     Object.assign(h("select", { change: () => refresh() }, options(names.map((name) => [name, capital(name)]))), { value });
   const mode = select(["real", "pilot", "simulated"], study.mode);
@@ -23,7 +24,7 @@ export function pairsView(root, study) {
   const answers = answersSwitch(show);
   const seated = h("div", { class: "notice" }, h("p", {}, "A participant is at a station, and may see this screen."), answers.element);
   let pairs;
-  put(root, h("div", { class: "stack" }, h("div", { class: "card stack" },
+  put(root, h("div", { class: "stack" }, cells, h("div", { class: "card stack" },
     h("div", { class: "row spread end" },
       h("div", {}, h("h2", {}, "Pairs"),
         h("p", { class: "soft" }, `Under the ${study.policy} policy, without practice and excluded participants. Times are of the changes that were found.`)),
@@ -31,7 +32,9 @@ export function pairsView(root, study) {
     seated, sheet, sheetLine, line, list)));
 
   const asked = () => ({ mode: mode.value, venue: venue.value });
-  const refresh = loader(line, () => Promise.all([get("exposure", asked()), get("contact-sheet")]), ([exposure, made]) => {
+  const ask = () => Promise.all([get("exposure", asked()), get("cells", asked()), get("contact-sheet")]);
+  const refresh = loader(line, ask, ([exposure, filled, made]) => {
+    draw(cells, [filled, asked()], () => cellsCard(filled, asked()));
     pairs = exposure;
     draw(sheet, made, ({ page, current }) => [
       page && newTab("Open the contact sheet", address(page), { "data-key": "sheet" }),

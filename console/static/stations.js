@@ -109,7 +109,7 @@ function stationCard(name, study) {
   const heading = h("div");
   const times = h("div", { class: "times" });
   const notes = notesPanel();
-  let situation;
+  let lastState, lastRecord;
 
   const element = h("article", { class: "card station", "aria-label": `Station ${name}` },
     h("header", {}, h("h2", {}, name), status, healthLine), trouble,
@@ -119,10 +119,8 @@ function stationCard(name, study) {
 
   function update(station, withdrawals) {
     const { session, info, problem, state } = station;
-    if (situation !== (situation = [state, withdrawals].join())) {
-      intake.outdated();
-      say(line, "");
-    }
+    if (lastState !== (lastState = state)) say(line, "");
+    if (lastRecord !== (lastRecord = [session?.id, state === "offline", withdrawals].join())) intake.outdated();
     draw(status, standing(station), ([label, tone]) => pill(label, tone));
     draw(healthLine, { info, linked: station.linked, calibration: session?.calibration }, health);
     const unlocked = state !== "offline" && info && !info.vsync_locked && study.mode === "real" && info.vsync_detail;

@@ -23,3 +23,12 @@ def chromium():
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, view):
+    page.get_by_role("link", name=view, exact=True).click()
+
+
+def log_in(page, token):
+    page.get_by_label("Token").fill(token)
+    press(page, "Log in")

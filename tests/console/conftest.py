@@ -44,7 +44,7 @@ def page(browser):
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
         context.set_default_timeout(1000 * TIMEOUT_S)
         page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error.stack))
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
         page.on("console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None)
         yield page
         assert not faults

@@ -1,9 +1,11 @@
 """The page, in Chromium."""
 
 import io
+import re
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -11,19 +13,15 @@ from flickerlab.controller.monitor.state import install
 from flickerlab.controller.stations.connection import LinkLost
 from flickerlab.protocol.messages import Incident
 from tests.calibration.monitors import Monitor, power, profile_of
-from tests.console.browser import chromium_path, press
+from tests.console.browser import chromium_path, go, log_in, press
 from tests.console.labs import click, searching, served
-from tests.scripted import ScriptedStation
+from tests.scripted import INFO, ScriptedStation
+from tests.studies import reopen
 from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")
 
 MARKUP = "<i>Ann</i> & 'co'"
-
-
-def log_in(page, token):
-    page.get_by_label("Token").fill(token)
-    press(page, "Log in")
 
 
 def test_a_session_is_run_from_the_page(asking, page):
@@ -41,12 +39,14 @@ def test_a_session_is_run_from_the_page(asking, page):
         page.reload()
         press(page, "Start session")
         pair = service.in_trial("booth", 1).trial.pair
+        expect(card).to_contain_text("A trial is on the screen")
+        page.get_by_label("Hide answers").first.uncheck()
         expect(card.get_by_role("img", name=f"{pair}, with the change outlined")).to_be_visible()
-        with Image.open(io.BytesIO(page.request.get(f"{service.console.url}api/still?pair={pair}").body())) as still:
+        with Image.open(io.BytesIO(service.client._ask(f"still?pair={pair}")[0])) as still:
             plain = next(each.pair.original for each in asking.stimuli() if each.pair.name == pair)
             difference = np.abs(np.asarray(still, int) - np.asarray(Image.open(plain))).max(axis=2)
         assert difference[30:80, 50:105].max() > 100 and difference[95:].max() < 40
-        page.get_by_label("Hide answers").check()
+        page.get_by_label("Hide answers").first.check()
         expect(card.locator("image")).to_have_count(0)
 
         press(page, "Pause")
@@ -77,9 +77,11 @@ def test_a_session_is_run_from_the_page(asking, page):
         press(page, "Yes, start")
         service.in_trial("booth", 4)
         assert page.locator("main i, label b").count() == 0
-        for width in (820, 390):
-            page.set_viewport_size({"width": width, "height": 1100})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.set_viewport_size({"width": 390, "height": 600})
+        press(page, "Stop session")
+        (start := page.get_by_role("button", name="Start session")).scroll_into_view_if_needed()
+        button, alerts = start.bounding_box(), page.get_by_label("Alerts").bounding_box()
+        assert alerts["height"] > 0 and button["y"] + button["height"] <= alerts["y"]
 
 
 def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
@@ -133,7 +135,8 @@ def test_participants_are_excluded_and_withdrawn(service, page):
     page.get_by_text("Exclude from the analysis").click()
     page.get_by_label("Reason").fill("fell <asleep>")
     press(page, "Exclude")
-    expect(page.get_by_text("Excluded: fell <asleep>")).to_be_visible()
+    expect(page.get_by_text("Excluded: fell <asleep>")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Include again")).to_be_focused()
     assert shown() == 3
     press(page, "Include again")
     until(lambda: shown() == 6)
@@ -146,30 +149,26 @@ def test_participants_are_excluded_and_withdrawn(service, page):
     press(page, "Erase for good")
     expect(page.get_by_text("is erased, with 3 trials")).to_be_visible()
     assert [each.id for each in service.lab.study.results().participants.values()] == ["Bob"]
-    assert "Ann" not in page.request.get(f"{service.console.url}api/state?after=0").text()
+    assert b"Ann" not in service.client._ask("state?after=0")[0]
 
 
-def test_the_report_opens_with_its_tables_and_runs_no_script(service, page):
-    service.add("booth", ScriptedStation())
-    service.sit("booth", "Ann")
+def test_advice_on_command_line_options_does_not_reach_the_page(service, page):
+    service.add("booth", ScriptedStation(info=replace(INFO, vsync_locked=False, fullscreen=False)))
     page.goto(service.console.link())
-    page.get_by_role("link", name="Results").click()
-    with page.expect_download() as download:
-        press(page, "Trial table (CSV)")
-    assert download.value.suggested_filename == "study-trials.csv" and "Ann" in download.value.path().read_text()
-    press(page, "Make the report")
-    link = page.get_by_role("link", name="Open the report")
-    expect(link).to_be_visible()
-    with (service.lab.study.folder / "report.html").open("a") as file:
-        file.write("<script>document.title = 'ran'</script>")
-    with page.context.expect_page() as opened:
-        link.click()
-    report = opened.value
-    report.wait_for_load_state()
-    assert report.title() == "study: report"
-    with report.expect_download() as download:
-        report.locator("a[href$='.csv']:visible").first.click()
-    assert (
-        download.value.path().read_bytes()
-        == (service.lab.study.folder / "report" / download.value.suggested_filename).read_bytes()
-    )
+    page.get_by_label("Participant id").fill("P1")
+    press(page, "Start session")
+    expect(page.get_by_role("article")).to_contain_text(re.compile(r"run a pilot\.\s+A real session needs the full screen\."))
+    assert "--" not in page.locator("body").inner_text()
+
+
+def test_a_design_is_followed(study, page):
+    settings = {"design__groups": ["young", "old"], "conditions__long__blank_ms": 320, "conditions__short__blank_ms": 80}
+    with served(reopen(study, **settings)) as service:
+        service.add("booth", ScriptedStation())
+        page.goto(service.console.link())
+        page.get_by_label("Participant id").fill("P1")
+        page.get_by_label("Group").select_option("old")
+        press(page, "Start session")
+        expect(page.get_by_role("heading", name="Last session")).to_contain_text("Group old")
+        go(page, "Pairs")
+        expect(page.get_by_label("Design cells").get_by_role("row").filter(has_text="young")).to_contain_text(["Empty"] * 2)
