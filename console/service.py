@@ -93,7 +93,12 @@ class ConsoleService:
             raise doubt
         try:
             station.start(
-                start.participant, age=start.age, mode=mode, answers=start.answers, confirm_age=start.confirm_age, group=start.group
+                start.participant,
+                age=start.age,
+                mode=mode,
+                answers=start.answers,
+                confirm_age=start.confirm_age,
+                group=start.group,
             )
         except AgeConflict as conflict:
             raise AgeNeedsConfirmation(f"{conflict} {conflict.question}") from None

@@ -22,6 +22,6 @@ export function alertsPanel(root) {
     draw(latest, alerts.slice(0, shown), rows("latest"));
     draw(earlier, alerts.slice(shown), rows("earlier"));
     more.hidden = alerts.length <= shown;
-    draw(summary, alerts.length - shown, (count) => `${count} earlier`);
+    draw(summary, Math.max(alerts.length - shown, 0), (count) => `${count} earlier`);
   };
 }

@@ -157,12 +157,18 @@ def test_advice_on_command_line_options_does_not_reach_the_page(service, page):
     page.goto(service.console.link())
     page.get_by_label("Participant id").fill("P1")
     press(page, "Start session")
-    expect(page.get_by_role("article")).to_contain_text(re.compile(r"run a pilot\.\s+A real session needs the full screen\."))
+    expect(page.get_by_role("article")).to_contain_text(
+        re.compile(r"run a pilot\.\s+A real session needs the full screen\.")
+    )
     assert "--" not in page.locator("body").inner_text()
 
 
 def test_a_design_is_followed(study, page):
-    settings = {"design__groups": ["young", "old"], "conditions__long__blank_ms": 320, "conditions__short__blank_ms": 80}
+    settings = {
+        "design__groups": ["young", "old"],
+        "conditions__long__blank_ms": 320,
+        "conditions__short__blank_ms": 80,
+    }
     with served(reopen(study, **settings)) as service:
         service.add("booth", ScriptedStation())
         page.goto(service.console.link())
@@ -171,4 +177,6 @@ def test_a_design_is_followed(study, page):
         press(page, "Start session")
         expect(page.get_by_role("heading", name="Last session")).to_contain_text("Group old")
         go(page, "Pairs")
-        expect(page.get_by_label("Design cells").get_by_role("row").filter(has_text="young")).to_contain_text(["Empty"] * 2)
+        expect(page.get_by_label("Design cells").get_by_role("row").filter(has_text="young")).to_contain_text(
+            ["Empty"] * 2
+        )
