@@ -211,7 +211,7 @@ class Watch:
                 for session in set(list(saved.sessions)[:-WATCHED_SESSIONS]) - set(latest.values()):
                     del saved.sessions[session]
         with self._lock:
-            post = self._posts[station]
+            post, self._settings = self._posts[station], began.session.settings
             if self._lab.kiosk:
                 post.began_after = self.latest
             post.participant = began.participant
@@ -226,7 +226,7 @@ class Watch:
         if solved and post.picture and post.picture.trial.id == trial.id:
             elapsed_s = trial.response_time_s or time.monotonic() - post.onset_s
             post.picture = replace(post.picture, trial=view, solved=True, elapsed_s=elapsed_s)
-            post.solution_ends_s = time.monotonic() + self._lab.controller.settings.trial_in(trial.condition).solution_s
+            post.solution_ends_s = time.monotonic() + self._settings.trial_in(trial.condition).feedback_s
         else:
             post.picture = None
         self.note(station, "trial_ended", trial=view if _stored(post) else None)

@@ -191,7 +191,7 @@ def test_each_kind_of_data_has_a_report_that_says_if_it_is_current_and_goes_with
     for row in (real, pilot):
         expect(row).to_contain_text("Up to date")
     pages = [lab.study.folder / each for each in ("report.html", "reports/pilot-lab/report.html")]
-    assert ["whose mode is &#39;real&#39;" in each.read_text("utf-8") for each in pages] == [False, True]
+    assert ["PILOT DATA" in each.read_text("utf-8") for each in pages] == [False, True]
     exclude(lab.study, "Zoe 2", "asleep")
     expect(real).to_contain_text("Out of date")
     expect(pilot).to_contain_text("Up to date")
@@ -201,7 +201,7 @@ def test_each_kind_of_data_has_a_report_that_says_if_it_is_current_and_goes_with
     with page.context.expect_page() as opened:
         pilot.get_by_role("link", name="Open the report").click()
     (report := opened.value).wait_for_load_state()
-    assert report.title().startswith("study: report")
+    assert report.title() == "PILOT DATA: study: report"
     with report.expect_download() as download:
         report.locator("a[href$='.csv']:visible").first.click()
     table = pages[1].parent / "report" / download.value.suggested_filename
