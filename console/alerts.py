@@ -90,7 +90,8 @@ class Alerts:
             _count(self._heard, subject, now(), text)
             if len(self._heard) > KEPT_ALERTS:
                 del self._heard[next(iter(self._heard))]
-        if (watched := self._saved.now.sessions.get(session)) and subject.topic not in watched.dismissed:
+        watched = self._saved.now.sessions.get(session)
+        if watched and subject.topic not in watched.dismissed and len(watched.dismissed) < KEPT_ALERTS:
             self._set_dismissed(subject, 0)
 
     def open(self, recorded: Found) -> list[AlertView]:

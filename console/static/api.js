@@ -1,9 +1,12 @@
 // The server's HTTP API. An error is `transient` if the request may work as it is once the controller is back.
 
-// A browser sends a host's cookies to all its ports, but only under the cookie's path. This one is known here alone.
-const randomHex = () => crypto.randomUUID().replaceAll("-", "");
-if (!localStorage.getItem("path")) localStorage.setItem("path", `/b/${randomHex()}/`);
-export const address = (path, query) => `${localStorage.getItem("path")}${path}${query ? `?${new URLSearchParams(query)}` : ""}`;
+export const randomHex = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/** A browser sends a host's cookies to all its ports, but only under the cookie's path. No other port knows this one. */
+export function address(path, query) {
+  if (!localStorage.getItem("path")) localStorage.setItem("path", `/b/${randomHex()}/`);
+  return `${localStorage.getItem("path")}${path}${query ? `?${new URLSearchParams(query)}` : ""}`;
+}
 
 /** Views that were loading when this grew must load again. */
 export let failures = 0;

@@ -2,7 +2,7 @@
 
 import { capital, h, pill, table } from "./dom.js";
 
-export function cellsCard(cells, { mode, venue }) {
+export function cellsCard(cells) {
   if (!cells.length) return null;
   const most = Math.max(1, ...cells.map((cell) => cell.trials));
   const factors = [...new Set(cells.flatMap((cell) => Object.keys(cell.levels)))];
@@ -17,6 +17,6 @@ export function cellsCard(cells, { mode, venue }) {
     ["Against the fullest", (cell) => h("progress", { value: cell.trials, max: most, "aria-hidden": "true" })],
   ].filter(Boolean);
   return h("section", { class: "card stack", "aria-label": "Design cells" }, h("h2", {}, "The design's cells"),
-    h("p", { class: "soft" }, `${capital(mode)} data from the ${venue}, without practice, trials that were cut short and excluded participants.`),
-    h("div", { class: "scroll", tabindex: 0 }, table(columns.map(([heading]) => heading), cells.map((cell) => columns.map(([, value]) => value(cell))))));
+    h("p", { class: "soft" }, "Without practice, trials that were cut short and excluded participants."),
+    h("div", { class: "scroll cells", tabindex: 0 }, table(columns.map(([heading]) => heading), cells.map((cell) => columns.map(([, value]) => value(cell))))));
 }

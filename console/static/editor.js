@@ -33,7 +33,7 @@ export function editorView(root) {
   }, false) });
   put(root, h("div", { class: "stack" },
     h("div", { class: "card stack" },
-      h("div", { class: "row end" },
+      h("div", { class: "fields" },
         field(`Make a pair from a photograph or drawing (up to ${MAX_UPLOAD_MB} MB)`, file), field("Or correct the mask of a pair", pairs)),
       line),
     bench));

@@ -6,7 +6,7 @@ import { attempt, errorLine, field, form, h, options, prose, put, say } from "./
 // For each question that the server may ask, its answers and what they add to the request.
 const ANSWERS = {
   NeedsConfirmation: { "Yes, start": { confirmed: true } },
-  AgeNeedsConfirmation: { "Yes, start": { confirm_age: true } },
+  AgeNeedsConfirmation: { "Yes, start at this age": { confirm_age: true } },
   PilotNeedsConfirmation: { "Start as a pilot": { confirmed: true, pilot: true }, "Start as real data": { confirmed: true } },
 };
 

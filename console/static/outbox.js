@@ -3,13 +3,14 @@
 // A draft is { session, participant, was, notes }, where `was` is what the record held when it was begun. The tab
 // that holds a draft's lock sends it. If that tab closes, another or a later one takes it over.
 
-import { failures, get, jsonIn, post, sleep } from "./api.js";
+import { failures, get, jsonIn, post, randomHex, sleep } from "./api.js";
 
 const QUIET_MS = 500;
 const LOOK_MS = 100;
 const TIMEOUT_MS = 15000;
 
 const kept = jsonIn(localStorage);
+const locks = navigator.locks ?? { request: (_, work) => work() }; // plain HTTP has none, but under a loopback name
 const claimed = new Set();
 let prefix, revision, changed = () => {};
 
@@ -27,7 +28,7 @@ export const outbox = {
     revision = [state.life, state.revision, failures].join();
     keys().forEach(claim);
   },
-  newKey: () => `${prefix}${crypto.randomUUID()}`,
+  newKey: () => `${prefix}${randomHex()}`,
   all: () => keys().map((key) => ({ ...kept.get(key), key })),
   get: kept.get,
   write(key, changes) {
@@ -44,7 +45,7 @@ export const outbox = {
 function claim(key) {
   if (claimed.has(key)) return;
   claimed.add(key);
-  navigator.locks.request(key, async () => {
+  locks.request(key, async () => {
     for (let draft, tried; (draft = kept.get(key)) && key.startsWith(prefix); await sleep(LOOK_MS)) {
       const attempt = [draft.typed_ms, revision].join();
       if (attempt === tried || Math.abs(Date.now() - draft.typed_ms) < QUIET_MS) continue;

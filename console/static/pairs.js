@@ -24,17 +24,15 @@ export function pairsView(root, study) {
   const answers = answersSwitch(show);
   const seated = h("div", { class: "notice" }, h("p", {}, "A participant is at a station, and may see this screen."), answers.element);
   let pairs;
-  put(root, h("div", { class: "stack" }, cells, h("div", { class: "card stack" },
-    h("div", { class: "row spread end" },
-      h("div", {}, h("h2", {}, "Pairs"),
-        h("p", { class: "soft" }, `Under the ${study.policy} policy, without practice and excluded participants. Times are of the changes that were found.`)),
-      h("div", { class: "row" }, field("Data", mode), field("Venue", venue))),
-    seated, sheet, sheetLine, line, list)));
+  put(root, h("div", { class: "stack" }, h("div", { class: "row" }, field("Data", mode), field("Venue", venue)), cells,
+    h("div", { class: "card stack" }, h("h2", {}, "Pairs"),
+      h("p", { class: "soft" }, `Under the ${study.policy} policy, without practice and excluded participants. Times are of the changes that were found.`),
+      seated, sheet, sheetLine, line, list)));
 
   const asked = () => ({ mode: mode.value, venue: venue.value });
   const ask = () => Promise.all([get("exposure", asked()), get("cells", asked()), get("contact-sheet")]);
   const refresh = loader(line, ask, ([exposure, filled, made]) => {
-    draw(cells, [filled, asked()], () => cellsCard(filled, asked()));
+    draw(cells, filled, cellsCard);
     pairs = exposure;
     draw(sheet, made, ({ page, current }) => [
       page && newTab("Open the contact sheet", address(page), { "data-key": "sheet" }),

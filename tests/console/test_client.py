@@ -8,10 +8,12 @@ import pytest
 from flickerlab.console import watch
 from flickerlab.console.client import Unreachable
 from flickerlab.console.refusals import NeedsConfirmation
-from flickerlab.console.views import State
+from flickerlab.console.views import Dismiss, State
 from flickerlab.controller.lab import Lab
+from flickerlab.controller.study.folder import CONSOLE_FILE
+from flickerlab.controller.study.withdrawal import withdraw
 from flickerlab.errors import UserError
-from flickerlab.protocol.messages import Answered, Screen
+from flickerlab.protocol.messages import Answered, Incident, Screen
 from flickerlab.tables.reading import read_table
 from tests.console.labs import click, searching, served
 from tests.scripted import ScriptedStation
@@ -168,6 +170,24 @@ def test_an_age_that_does_not_fit_is_put_to_the_experimenter_whatever_else_is_co
         service.client.start("a", "C1", age=9, confirmed=True)
     service.sit("a", "C1", age=9, confirmed=True, confirm_age=True)
     assert [each.age for each in service.lab.study.results().sessions.values()] == [30, 9]
+
+
+def test_alerts_outlive_a_restart_until_they_are_dismissed_and_go_with_a_withdrawal(study):
+    def alerts():
+        return [(each.participant, each.text[:21], each.count) for each in service.client.state().alerts]
+
+    late = (Incident(kind="focus_lost", time_s=101),)
+    with served(study) as service:
+        service.add("a", ScriptedStation(otherwise=lambda trial: [result_of(trial, incidents=late)]))
+        service.sit("a", "Ann")
+        service.client._ask("dismiss", Dismiss(number=service.client.state().alerts[0].number))
+        service.sit("a", "Bob")
+        assert alerts() == [("Bob", "Bad timing in trial 3", 3)]
+    assert b"Bob" not in (study.folder / CONSOLE_FILE).read_bytes()
+    with served(study) as service:
+        assert alerts() == [("Bob", "Bad timing in trial 3", 3)]
+        withdraw(study, "Bob")
+        assert alerts() == []
 
 
 def test_the_client_outlives_a_restart(study):

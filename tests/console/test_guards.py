@@ -21,6 +21,8 @@ from tests.rig.isolation import can_isolate, isolated
 from tests.scripted import ScriptedStation
 
 GETS = ["/api/state", "/api/study", "/api/still?pair=s00", "/api/participants", "/api/exposure", "/api/results"]
+GETS += ["/api/cells", "/api/contact-sheet", f"/b/{'0' * 32}/api/state"]
+FILES = ["/report.html", "/report/pairs.csv", "/reports/pilot-lab/report.html", "/contact-sheet.html"]
 POSTS = ["start", "pause", "resume", "skip", "stop", "connect", "notes", "exclude", "withdraw", "report", "export"]
 
 
@@ -45,7 +47,7 @@ def test_nothing_of_the_study_is_served_without_a_login(service):
     assert service.token not in cookie
     assert ask(service, "/api/logout", {}, Cookie=cookie).status == 200
     for headers in ({}, {"Cookie": cookie}):
-        assert {ask(service, path, **headers).status for path in (*GETS, "/report.html", "/report/pairs.csv")} == {401}
+        assert {ask(service, path, **headers).status for path in (*GETS, *FILES)} == {401}
         assert {ask(service, f"/api/{name}", {}, **headers).status for name in POSTS} == {401}
     assert "default-src 'none'" in ask(service, "/").headers["Content-Security-Policy"]
     flags = ask(service, "/api/login", {"token": service.token}).headers["Set-Cookie"].lower()
