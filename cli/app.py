@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from . import analyse, calibrate, data, display, gaze, recolour, run, serve, simulate, station, study
+from . import analyse, calibrate, data, display, gaze, recolour, run, serve, simulate, station, status, study
 from .common import say
 
 app = typer.Typer(
@@ -30,7 +30,7 @@ COMMANDS = (
     simulate.simulate,
     simulate.replay,
     recolour.recolour,
-    data.status,
+    status.status,
     analyse.analyse,
     data.export,
     data.import_,

@@ -3,18 +3,13 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..words import counted
-from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, print_table, report, say, track
+from .common import Json, Overrides, StudyFolder, assignments, open_study, report, say, track
 from .table_options import Columns, Encoding
-
-if TYPE_CHECKING:
-    from ..analysis.status import SessionStatus
-
-SESSIONS_LISTED = 200
 
 ModeOption = Annotated[
     str | None, typer.Option("--mode", help="real, pilot or simulated. Default: real, unless there is none.")
@@ -26,6 +21,9 @@ ToleranceOption = Annotated[
     float | None,
     typer.Option("--hit-tolerance-deg", help="Score every click again, with this tolerance."),
 ]
+StimuliOption = Annotated[
+    bool, typer.Option("--stimuli/--no-stimuli", help="Whether the pictures go into an archive or a BIDS dataset.")
+]
 Who = Annotated[str, typer.Argument(metavar="PARTICIPANT", help="An id, or a visitor's withdrawal code.")]
 
 
@@ -36,6 +34,7 @@ def export(
     mode: ModeOption = None,
     venue: VenueOption = None,
     tolerance_deg: ToleranceOption = None,
+    stimuli: StimuliOption = True,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -45,7 +44,12 @@ def export(
     opened = open_study(study, overrides)
     results = opened.results(track).select(mode=mode, venue=venue)
     exported = export(
-        opened, out, results=results if tolerance_deg is None else results.rescored(tolerance_deg), format=form
+        opened,
+        out,
+        results=results if tolerance_deg is None else results.rescored(tolerance_deg),
+        format=form,
+        stimuli=stimuli,
+        progress=track,
     )
     for note in exported.notes:
         say(note)
@@ -156,48 +160,6 @@ def merge(
     people, sessions = counted(done.participants, "participant"), counted(done.sessions, "session")
     text = f"Added {people}, {sessions} and {counted(done.trials, 'trial')}."
     report(done, text + f" Erased {done.withdrawn} who withdrew there." * bool(done.withdrawn), as_json=as_json)
-
-
-def status(
-    study: StudyFolder,
-    participant: Annotated[
-        str | None, typer.Argument(help="Only this id or withdrawal code, with the alerts and notes in full.")
-    ] = None,
-    overrides: Overrides = None,
-    as_json: Json = False,
-) -> None:
-    """List the sessions, and how each went."""
-    from ..analysis.status import status
-
-    sessions = status(open_study(study, overrides), participant)
-    if as_json:
-        print_json(sessions)
-    elif not sessions:
-        print(f"{study} has no sessions yet.")
-    else:
-        header = ["participant", "began (UTC)", "kind", "ending", "trials", "hits", "mistimed", "remarks"]
-        print_table(header, map(_status_row, sessions[-SESSIONS_LISTED:]))
-        if len(sessions) > SESSIONS_LISTED:
-            say(f"These are the latest {SESSIONS_LISTED} of {len(sessions):,} sessions; --json has them all.")
-        if not participant and any(each.events for each in sessions):
-            say("To read a participant's alerts, add their id to this command.")
-        for line in (line for each in sessions if participant for line in (*each.events, each.notes) if line):
-            print(line)
-
-
-def _status_row(session: "SessionStatus") -> list[object]:
-    excluded = session.excluded and f"excluded: {session.excluded}"
-    alerts = counted(len(session.events), "alert") if session.events else None
-    return [
-        session.participant,
-        session.started_at[:16].replace("T", " ") if session.started_at else "imported",
-        " ".join(word for word in (session.site, session.venue, session.mode) if word not in ("", "lab", "real")),
-        session.ending or "open",
-        session.trials,
-        session.outcomes.get("hit", 0),
-        session.timing_not_ok,
-        "; ".join(filter(None, [excluded, alerts])),
-    ]
 
 
 def exclude(

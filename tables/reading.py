@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from .sources import MAX_COLUMNS, MAX_ROWS, SPACES, Line, Source, open_sources, 
 HEADER_WITHIN_ROWS = 50
 
 _log = logging.getLogger(__name__)
+_warn_once = lru_cache(64)(_log.warning)  # one command may read a table several times
 
 _FOOTER_LABEL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?|```", re.IGNORECASE)
 _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
@@ -160,7 +161,7 @@ def read_table(
         _fill(table, written, below, max_rows)
     table.notes += header.source.notes
     for note in table.notes:
-        _log.warning(note)
+        _warn_once(note)
     # A nameless column with nothing in it is only a margin.
     table.columns = tuple(
         name for at, name in enumerate(table.columns) if written[at] or any(row._cells[at] for row in table.rows)

@@ -1,21 +1,19 @@
 """The settings that imported trials were run under: the study's, but for what their table says."""
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from ...controller.paradigms.settings import TrialSettings
+from ...controller.paradigms.timeline import BUILT_IN
 from ...controller.storage.records import UNKNOWN_POLICY
 from ...controller.study.settings import Settings
 from ...controller.study.settings_file import make_settings
-
-PROCEDURE = re.compile(r"([\d.]+)/([\d.]+) ms, ([\d.]+) s, grey (\d+), within ([\d.]+) deg")
-IN_PROCEDURE = ("image_ms", "blank_ms", "timeout_s", "grey", "hit_tolerance_deg")
-CORRECTION = re.compile(r"corrected to gamma ([\d.]+), ([\d.]+) cd/m2, ([\d.]+) K")
+from .foreign_table import SETTINGS
+from .procedures import read_procedure
 
 Stated = frozenset[tuple[str, object]]  # trial settings and their values
 ByCondition = frozenset[tuple[str, Stated]]  # under "" stand those of the session as a whole
@@ -30,67 +28,65 @@ class Statement(NamedTuple):
     stated: Stated
 
 
-def by_condition(statements: Iterable[Statement]) -> dict[Statement, ByCondition]:
-    """For each statement, the settings of its whole session.
+def by_condition(statements: Iterable[Statement], designed: Collection[str]) -> dict[Statement, ByCondition]:
+    """For each statement, the settings of its whole session. `designed` names the study's own conditions.
 
     A setting that follows the condition belongs to the condition, so that its trials stay one procedure. One that
     varies within a condition splits the session.
     """
-    distinct = set(statements)
-    in_cell, in_procedure = defaultdict(set), defaultdict(list)
+    distinct = list(dict.fromkeys(statements))
+    in_cell: dict[Hashable, list[Stated]] = defaultdict(list)
+    in_procedure: dict[str, list[Statement]] = defaultdict(list)
     for each in distinct:
-        in_cell[each.sitting, each.condition].add(each.stated)
-        in_procedure[each.procedure].append(each.stated)
+        in_cell[each.sitting, each.condition].append(each.stated)
+        in_procedure[each.procedure].append(each)
     splitting = {
         name for cell in in_cell.values() for name, _ in frozenset.union(*cell) - frozenset.intersection(*cell)
     }
-    common = {procedure: frozenset.intersection(*stated) for procedure, stated in in_procedure.items()}
-
-    def session_of(each: Statement) -> tuple[Hashable, Stated]:
-        return each.sitting, frozenset(item for item in each.stated if item[0] in splitting)
-
-    sessions: dict[tuple[Hashable, Stated], dict[str, Stated]] = {}
-    for each in distinct:
-        key = session_of(each)
-        sessions.setdefault(key, {"": common[each.procedure] | key[1]})[each.condition] = each.stated
-    frozen = {key: frozenset(conditions.items()) for key, conditions in sessions.items()}
-    return {each: frozen[session_of(each)] for each in distinct}
+    found: dict[Statement, ByCondition] = {}
+    for alike in in_procedure.values():
+        common = frozenset.intersection(*(each.stated for each in alike))
+        if len(conditions := {each.condition for each in alike}) == 1 and conditions.pop() in designed:
+            common = frozenset()  # one condition says nothing of the others
+        # Whoever met only some conditions was in the same procedure as the rest.
+        usual: dict[Stated, dict[str, Stated]] = {}
+        own: dict[tuple[Hashable, Stated], dict[str, Stated]] = defaultdict(dict)
+        splits = {each: frozenset(item for item in each.stated if item[0] in splitting) for each in alike}
+        for each, split in splits.items():
+            usual.setdefault(split, {"": common | split}).setdefault(each.condition, each.stated)
+            own[each.sitting, split][each.condition] = each.stated
+        found |= {each: frozenset((usual[split] | own[each.sitting, split]).items()) for each, split in splits.items()}
+    return found
 
 
 def as_run(settings: Settings, procedure: str, conditions: ByCondition, policy: str) -> Settings:
-    of_condition = {name: dict(stated) for name, stated in sorted(conditions, key=lambda each: each[0])}
-    of_session = of_condition.pop("")
-    if match := PROCEDURE.match(procedure):
-        of_session |= zip(IN_PROCEDURE, match.groups(), strict=True)
-    trial = _changed(settings.trial, of_session)
-    changes = dict(settings.conditions)
-    for name, stated in of_condition.items():
-        own = _changed(trial, changes.get(name, {}) | stated)
-        changes[name] = {
-            key: value for key, value in to_builtins(own).items() if getattr(own, key) != getattr(trial, key)
-        }
+    stated = {name: dict(each) for name, each in sorted(conditions, key=lambda each: each[0])}
+    if (named := read_procedure(procedure)) and procedure != settings.procedure:
+        checked = _checked(named.others)
+        settings = replace(
+            settings,
+            conditions={name: each for name, each in settings.conditions.items() if name in named.trials},
+            design=replace(settings.design, catch_share=checked.design.catch_share),
+            calibration=checked.calibration,
+        )
+        stated = {name: stated.get(name, {}) | named.trials.get(name, {}) for name in ("", *named.trials)}
+    trial, changes = _changed(settings.trial, stated.pop("")), dict(settings.conditions)
+    for name, each in stated.items():
+        own = _changed(trial, {key: value for key, value in changes.get(name, {}).items() if key in SETTINGS} | each)
+        changes[name] = {key: getattr(own, key) for key in SETTINGS if getattr(own, key) != getattr(trial, key)}
+    if not (settings.conditions or any(changes.values()) or (named and "" not in named.trials)):
+        changes = {}  # they are labels alone
     policy = policy if ":" in policy else policy.casefold()
-    others: dict[str, object] = (
-        {} if policy == UNKNOWN_POLICY else {"schedule.policy": policy}
-    )  # no study can have that
-    if corrected := CORRECTION.search(procedure):
-        target = ("calibration.gamma", "calibration.luminance_cd_m2", "calibration.cct_k")
-        others |= dict(zip(target, corrected.groups(), strict=True)) | {"calibration.correct": True}
-    checked = _checked(others)
-    return replace(
-        settings,
-        trial=trial,
-        conditions=changes,
-        schedule=replace(settings.schedule, policy=policy),
-        calibration=(checked if match else settings).calibration,
-    )
+    if policy != UNKNOWN_POLICY:  # which no study can be set to
+        _checked({"schedule.policy": policy})
+    return replace(settings, trial=trial, conditions=changes, schedule=replace(settings.schedule, policy=policy))
 
 
 def _changed(trial: TrialSettings, changes: Mapping[str, object]) -> TrialSettings:
-    """No limit on flashes applies, since nothing is shown."""
+    """No limit on flashes applies, since nothing is shown. A paradigm that a table names is never imported."""
     written = {**to_builtins(trial), **changes, "allow_fast_flicker": True}
     changed = _checked({f"trial.{name}": value for name, value in written.items()}).trial
-    return replace(changed, allow_fast_flicker=changed.fast)
+    return replace(changed, allow_fast_flicker=changed.recorded.paradigm in BUILT_IN and changed.fast)
 
 
 def _checked(written: Mapping[str, object]) -> Settings:

@@ -2,46 +2,118 @@
 
 import json
 import re
+import shutil
 import stat
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from ...controller.paradigms.instructions import instructions
+from ...controller.storage.recorded import RecordedSettings
 from ...controller.storage.records import software
 from ...controller.storage.results import Results
+from ...controller.study import Study
+from ...controller.study.folder import SETTINGS_FILE
+from ...controller.study.settings_file import write_settings
+from ...controller.study.texts import fill
+from ...controller.study.withdrawal import Guard
 from ...errors import UserError
 from ...files import PRIVATE
+from ...progress import Progress
+from ...stimuli.reading.pairs import Pair
 from ...tables.writing import write_table
 from ...words import counted
+from .materials import Materials, placed, write_pictures
 from .trial_table import Column, Row, cells_of, columns_for
 
 BIDS_VERSION = "1.10.0"
 TASK = "task-flicker"
 OF_THE_PARTICIPANT = ("participant", "age", "group", "site", "excluded", "participant_uid")
 DESCRIPTION = "dataset_description.json"
+# In folders of their own, since labs add to these two.
+OUR_STIMULI, OUR_CODE = "stimuli/flickerlab", "code/flickerlab"
+PARADIGMS = {
+    "flicker": "they alternate, with a blank between them",
+    "one-shot": "each is shown once",
+    "mudsplash": "they alternate, with brief patches elsewhere at each change",
+    "gradual": "one fades into the other",
+}
 BIDS_NAMES = {"response_time_s": "response_time"}
 OUR_FILES = re.compile(rf"sub-\w+|README|dataset_description\.json|participants\.(tsv|json)|{TASK}_beh\.json")
 
 
-def write_bids(out: Path, results: Results, rows: Sequence[Row], name: str) -> None:
-    """An earlier export at `out` is replaced whole, so that nobody who has withdrawn stays behind in it."""
+def write_bids(
+    study: Study, out: Path, results: Results, rows: Sequence[Row], guard: Guard, *, stimuli: bool, progress: Progress
+) -> list[str]:
+    """An earlier export at `out` is replaced whole, so that nobody who has withdrawn stays behind. Returns notes."""
     if not results.trials:
         raise UserError("There are no trials to export yet, and BIDS has no empty dataset.")
     earlier = _earlier_description(out)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".draft-") as folder:
         draft, old = Path(folder, "new"), Path(folder, "old")
-        _write(draft, results, rows, name, earlier)
-        _set_modes(draft, out)
-        old.mkdir()
-        for path in [each for each in out.iterdir() if OUR_FILES.fullmatch(each.name)]:
-            path.rename(old / path.name)
-        for path in draft.iterdir():
-            path.rename(out / path.name)
+        files, notes = _write_study(study, draft, results, stimuli, progress)
+        with guard():
+            _write(draft, results, rows, study.folder.resolve().name, earlier, files)
+            _set_modes(draft, out)
+            old.mkdir()
+            for number, path in enumerate(
+                [*filter(_is_ours, out.iterdir()), *out.glob(OUR_STIMULI), *out.glob(OUR_CODE)]
+            ):
+                path.rename(old / str(number))
+            for path in [*filter(_is_ours, draft.iterdir()), *draft.glob(OUR_STIMULI), *draft.glob(OUR_CODE)]:
+                (to := out / path.relative_to(draft)).parent.mkdir(exist_ok=True)
+                path.rename(to)
+    return notes
+
+
+def _is_ours(path: Path) -> bool:
+    return bool(OUR_FILES.fullmatch(path.name))
+
+
+def _write_study(
+    study: Study, root: Path, results: Results, stimuli: bool, progress: Progress
+) -> tuple[dict[str, Pair], list[str]]:
+    """The settings and the pictures. Returns the pairs that have their pictures there by fingerprint, and notes."""
+    try:
+        present = study.measure(progress).stimuli
+        pairs = [each.pair for each in present]
+        there = write_pictures(pairs, root / OUR_STIMULI, progress) if stimuli else placed(pairs, root / OUR_STIMULI)
+        Materials(study).write(root / OUR_CODE, there, pictures=stimuli)
+    except UserError as error:  # the results outlive the pictures and their table
+        for folder in (OUR_STIMULI, OUR_CODE):
+            shutil.rmtree(root / folder, ignore_errors=True)
+        write_settings(root / OUR_CODE / SETTINGS_FILE, Materials(study).settings)
+        return {}, [f"The dataset has the settings but no stimuli: {error}"]
+    files = {each.fingerprint: pair for each, pair in zip(present, there, strict=True) if stimuli}
+    gone = {trial.stimulus for trial in results.trials} - files.keys() if stimuli else ()
+    return files, [f"The pictures of {counted(len(gone), 'pair')} are no longer in the study."] * bool(gone)
+
+
+def _picture_columns(root: Path, files: Mapping[str, Pair]) -> list[Column]:
+    def path_of(side: str) -> Callable[[Row], object]:
+        paths = {key: getattr(pair, side).relative_to(root / "stimuli").as_posix() for key, pair in files.items()}
+        return lambda row: paths.get(row.pair.fingerprint)
+
+    return [
+        Column("stim_file", "The pair's original picture, within stimuli/", path_of("original"), source="pair"),
+        Column("changed_stim_file", "Its changed picture", path_of("changed"), source="pair"),
+    ] * bool(files)
+
+
+def _instructions(settings: RecordedSettings, planned: int) -> str:
+    values = {"timeout_s": settings.trial.timeout_s, "block": settings.session.block, "done": 0, "total": planned}
+    return fill(instructions(settings, as_run=False), **values)
+
+
+def _task(results: Results) -> str:
+    used = {results.settings_of(trial).paradigm for trial in results.trials}
+    ways = (f"{name}: {PARADIGMS.get(name, 'a paradigm that the lab wrote')}" for name in sorted(used))
+    return f"Change detection between two versions of a picture ({'; '.join(ways)})."
 
 
 def _set_modes(draft: Path, out: Path) -> None:
@@ -69,8 +141,16 @@ def _earlier_description(out: Path) -> dict[str, object]:
         raise UserError(f"{description} cannot be read ({error}); mend it, or choose a new folder.") from None
 
 
-def _write(root: Path, results: Results, all_rows: Sequence[Row], name: str, earlier: dict[str, object]) -> None:
-    columns = columns_for(results)
+def _write(
+    root: Path,
+    results: Results,
+    all_rows: Sequence[Row],
+    name: str,
+    earlier: dict[str, object],
+    files: Mapping[str, Pair],
+) -> None:
+    pictures = _picture_columns(root, files)
+    columns = columns_for(results, *pictures)
     of_person = [column for column in columns if column.name in (*OF_THE_PARTICIPANT, "screened_out")]
     of_trial = [column for column in columns if column.name not in OF_THE_PARTICIPANT]
     sessions: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -100,11 +180,9 @@ def _write(root: Path, results: Results, all_rows: Sequence[Row], name: str, ear
         }
 
     modes = ", ".join(sorted({session.mode for session in results.sessions.values()}))
-    task = (
-        "Flicker change detection: two versions of a picture alternate with a grey blank between them, until the "
-        "participant clicks the change or the time is up."
-    )
-    texts = {session.settings.text.instructions for session in results.sessions.values() if session.station}
+    task = _task(results)
+    in_lab = (each for each in results.sessions.values() if each.station and each.venue == "lab")
+    texts = {_instructions(session.settings, session.planned_trials) for session in in_lab}
     generator = {"Name": "flickerlab", "Version": software().split()[-1]}
     _json(root / "participants.json", described(of_person))
     _json(
@@ -126,7 +204,8 @@ def _write(root: Path, results: Results, all_rows: Sequence[Row], name: str, ear
     size = f"{counted(len(results.trials), 'trial')} of {counted(len(people), 'participant')}"
     (root / "README").write_text(
         f"{name}\n\n{task}\n\nThis is {modes} data: {size}. Each "
-        f"session's table has one row a trial, and {TASK}_beh.json explains its columns. The procedures were: "
+        f"session's table has one row a trial, and {TASK}_beh.json explains its columns. "
+        f"The settings are in {OUR_CODE}. The procedures were: "
         f"{'; '.join(sorted({session.procedure for session in results.sessions.values()}))}.\n",
         encoding="utf-8",
     )

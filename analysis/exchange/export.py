@@ -1,5 +1,6 @@
 """Results out, as a table with its column dictionary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,8 @@ from ...controller.study.folder import PAIRS_FILE
 from ...controller.study.withdrawal import Guard, without_withdrawn
 from ...errors import UserError
 from ...files import PRIVATE
-from ...stimuli.reading.pairs import read_pairs
+from ...progress import Progress, silent
+from ...stimuli.reading.pairs import Pair, read_pairs
 from ...tables.writing import write_table
 from .bids import TASK, write_bids
 from .trial_table import Row, cells_of, columns_for, rows_of
@@ -27,20 +29,31 @@ class Exported:
     notes: list[str]
 
 
-def export(study: Study, out: Path | str, *, results: Results | None = None, format: str = "csv") -> Exported:
-    """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder, or as BIDS."""
+def export(
+    study: Study,
+    out: Path | str,
+    *,
+    results: Results | None = None,
+    format: str = "csv",
+    stimuli: bool = True,
+    progress: Progress = silent,
+) -> Exported:
+    """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder, or as BIDS.
+
+    Only BIDS holds `stimuli`.
+    """
     if format.lower() not in ("csv", "bids"):
         raise UserError(f"--format {format}: choose csv or bids. For a workbook, end --out with .xlsx.")
     results = _with_present_columns(results or study.results().select(), study)
-    write = _write_bids if format.lower() == "bids" else _write_table
+    write = partial(_write_bids, stimuli=stimuli, progress=progress) if format.lower() == "bids" else _write_table
     return without_withdrawn(study, results, partial(write, study, Path(out)))
 
 
-def _write_bids(study: Study, out: Path, results: Results, guard: Guard) -> Exported:
-    rows = _rows(results, study)
-    with guard():
-        write_bids(out, results, rows, study.folder.resolve().name)
-    return _exported(out, out / f"{TASK}_beh.json", results)
+def _write_bids(
+    study: Study, out: Path, results: Results, guard: Guard, *, stimuli: bool, progress: Progress
+) -> Exported:
+    notes = write_bids(study, out, results, _rows(results, study), guard, stimuli=stimuli, progress=progress)
+    return _exported(out, out / f"{TASK}_beh.json", replace(results, left_out=(*results.left_out, *notes)))
 
 
 def _write_table(study: Study, out: Path, results: Results, guard: Guard) -> Exported:
@@ -69,12 +82,16 @@ def _rows(results: Results, study: Study) -> list[Row]:
 
 
 def _with_present_columns(results: Results, study: Study) -> Results:
-    """The user's own columns as pairs.csv has them now, since pairs are often labelled after the sessions."""
     try:
-        extras = {pair.name: pair.extra for pair in read_pairs(study.folder / PAIRS_FILE)}
+        return with_columns_of(results, read_pairs(study.folder / PAIRS_FILE))
     except UserError as error:
         note = f"Your own columns are as the sessions recorded them, because {PAIRS_FILE} cannot be read: {error}"
         return replace(results, left_out=(*results.left_out, note))
+
+
+def with_columns_of(results: Results, present: Sequence[Pair]) -> Results:
+    """The user's own columns as pairs.csv has them now, since pairs are often labelled after the sessions."""
+    extras = {pair.name: pair.extra for pair in present}
     pairs = {
         key: msgspec.structs.replace(pair, extra={**pair.extra, **extras.get(pair.name, {})})
         for key, pair in results.pairs.items()

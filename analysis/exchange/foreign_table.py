@@ -22,7 +22,7 @@ TIMING = ("timeout_s", "image_ms", "blank_ms")
 SETTINGS = TrialSettings.__struct_fields__
 OF_THE_SITTING = ("age", "site", "session", "mode", "venue", "excluded", "procedure", "policy")
 # In a lab's own table these names may mean anything.
-OF_AN_EXPORT = ("response_phase", *(name for name in SETTINGS if name not in TIMING))
+OF_AN_EXPORT = ("response_phase", *(name for name in SETTINGS if name not in (*TIMING, "confidence_keys")))
 OPTIONAL = (
     *(*OF_THE_SITTING, "participant_uid", "trial", "stimulus", "first_image", "timing_ok", "timing_notes"),
     *("condition", "group", "cue", *NUMBERS, *DURATIONS, *FLAGS, *COUNTS, *TIMING, *OF_AN_EXPORT),

@@ -28,6 +28,7 @@ from ...controller.study.snapshots import snapshot_notes
 from ...errors import UserError
 from ...progress import Progress, silent
 from ...words import counted
+from .anonymous import OF_OUR_ARCHIVE, is_archived_from
 from .foreign_table import OUR_ID, REPEATS, ForeignTrial, Reading, Remarks, Sitting, refuse
 from .identities import Identities, looks_of, same_trial
 from .labels import Labels
@@ -116,6 +117,10 @@ class _Importer:
 
     def add(self, trials: Sequence[ForeignTrial]) -> None:
         """One person's trials, in order."""
+        if is_archived_from(self._store.id, trials[0].sitting.uid):
+            for trial in trials:
+                self._remarks.skip(f"of participants {OF_OUR_ARCHIVE}", trial.row)
+            return
         try:
             person = self._enrol(trials)
         except UserError as error:

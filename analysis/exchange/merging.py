@@ -23,6 +23,8 @@ from ...controller.study.record import collect
 from ...controller.study.snapshots import snapshot_notes
 from ...controller.study.withdrawal import clean_up, erase_if_idle
 from ...errors import UserError
+from ...words import counted
+from .anonymous import OF_OUR_ARCHIVE, is_archived_from
 from .comparing import differences
 
 Source = Study | Path | str
@@ -106,7 +108,11 @@ class _Merger:
         self._store, self._other, self._unnamed_site, self._merged = store, other, unnamed_site, merged
         self._ours, everyone = Results.read(store), Results.read(other)
         withdrawn = {uid for uid in everyone.participants if store.is_erased("uid", uid)}
-        self.theirs = everyone.where(lambda session: session.participant not in withdrawn)
+        archived = {uid for uid in everyone.participants if is_archived_from(store.id, uid)}
+        if archived:
+            merged.notes.append(f"Left out {counted(len(archived), 'participant')} {OF_OUR_ARCHIVE}.")
+        left_out = withdrawn | archived
+        self.theirs = everyone.where(lambda session: session.participant not in left_out)
         self._erased_fits = {fit for uid in withdrawn for fit in fits_taught_by(other, uid)}
 
     def add(self, accept_differences: bool) -> None:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...controller.paradigms.settings import TrialSettings
-from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import Outcome
 from ...errors import UserError
 from ...tables.numbers import Mark, parse
@@ -67,9 +66,20 @@ class ResponseReader:
         word, outcome = self._outcome(scored)
         if outcome in OF_A_CATCH.values() and catch is False:
             raise scored.error(f"a {outcome} is the outcome of a catch trial, yet catch is false. Correct one of them.")
+        if outcome and self._is_as_exported(row, outcome, trial):
+            time = self._layout.number(row, "response_time_s")
+            time_s = self._in_seconds(row, time, trial.timeout_s) if time else None
+            return Response(outcome, time_s, (outcome, time_s), bool(catch))
         if catch or outcome in OF_A_CATCH.values():
             return self._of_a_catch(row, outcome, trial)._replace(catch=True)
         return self._of_a_change(row, word, outcome, trial.timeout_s)
+
+    def _is_as_exported(self, row: Row, outcome: Outcome, trial: TrialSettings) -> bool:
+        """A timeout with a time, whose click never came; or a miss without one, from before the change began."""
+        layout = self._layout
+        if outcome == "timeout":
+            return layout.is_export and trial.response == "key-click"
+        return outcome == "miss" and layout.is_export and bool(TRUTH.get(layout.text(row, "anticipation").casefold()))
 
     def _of_a_catch(self, row: Row, outcome: Outcome | None, trial: TrialSettings) -> Response:
         """Where only a change is responded to, to let the time run out is the right answer."""
@@ -81,7 +91,7 @@ class ResponseReader:
             assert outcome
             return Response(outcome, time_s, (outcome, time_s))
         if time_s is None or self._ran_out(row, time_s, trial.timeout_s):
-            meant: Outcome = "timeout" if RecordedTrialSettings.of(trial).response == "yes-no" else "correct_rejection"
+            meant: Outcome = "timeout" if trial.response == "yes-no" else "correct_rejection"
             self._remarks.count(f"Took {{}} of a catch trial without a response for a {meant}", row)
             return Response(meant, None, (outcome or "timeout", time_s))
         if outcome is None:

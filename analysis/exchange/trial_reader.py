@@ -12,7 +12,7 @@ from ...controller.study.settings import Settings
 from ...errors import UserError
 from ...tables.reading import Row
 from ...words import counted
-from .as_run import PROCEDURE, ByCondition, Statement, as_run, by_condition
+from .as_run import ByCondition, Statement, as_run, by_condition
 from .foreign_table import (
     COUNTS,
     DURATIONS,
@@ -34,6 +34,7 @@ from .labels import Labels, drop_namesakes, repeats_pairs_table
 from .layouts import Layout, open_layouts
 from .pair_names import PairNames, pictures_in
 from .positions import positioned
+from .procedures import read_procedure
 from .responses import ResponseReader, look_for_a_shorter_limit
 from .trial_rows import check_rules, matches, trial_rows
 from .trial_table import COLUMNS
@@ -73,7 +74,7 @@ def read_people(
                 stated.append((layout, reader, each, reader.statement(each.row)))
             except UserError as error:
                 mistakes.append(str(error))
-    sessions = by_condition(statement for *_, statement in stated)
+    sessions = by_condition((statement for *_, statement in stated), settings.conditions)
     for layout, reader, each, statement in stated:
         try:
             read.append((layout, reader.read(*each, statement, sessions[statement])))
@@ -96,7 +97,7 @@ def _assumed(
     study: Settings, remarks: Remarks, venue: Venue, procedure: str, conditions: ByCondition, policy: str
 ) -> Settings:
     settings = as_run(study.at(venue), procedure, conditions, policy)
-    if not PROCEDURE.match(procedure):
+    if not read_procedure(procedure):
         remarks.say(f"Took the procedure to be {settings.procedure}; --set trial.KEY=VALUE gives another.")
     if settings.schedule.policy == UNKNOWN_POLICY:
         remarks.say(

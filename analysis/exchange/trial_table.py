@@ -1,7 +1,7 @@
 """The trial table: one row a trial, and what each column means."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -47,12 +47,14 @@ def _column(path: str, meaning: str, units: str = "", *, name: str = "", digits:
     return Column(name or path.rpartition(".")[2], meaning, value, units, path.partition(".")[0])
 
 
-def _centre(axis: int) -> Callable[[Row], object]:
-    def value(row: Row) -> object:
-        centre = row.pair.features.centre
-        return round(centre[axis], 1) if row.pair.features.area_px else None
+def _of_the_change(column: Column) -> Column:
+    """Empty for a pair whose pictures are identical, which has stand-ins for these."""
+    return replace(column, value=lambda row: None if row.pair.identical else column.value(row))
 
-    return value
+
+def _centre(name: str, axis: int, edge: str) -> Column:
+    meaning = f"The change's centre, from the picture's {edge} edge"
+    return Column(name, meaning, lambda row: round(row.pair.features.centre[axis], 1), "px", "pair")
 
 
 COLUMNS = (
@@ -70,7 +72,7 @@ COLUMNS = (
     ),
     _column(
         "trial.response_time_s",
-        "From the first picture's onset to the key, or else the click; empty without either",
+        "From the first picture's onset (the change's, where that varies) to the key or click; empty without one",
         "s",
         digits=4,
     ),
@@ -94,13 +96,17 @@ COLUMNS = (
         attrgetter("screened_out"),
     ),
     _column("trial.scene", "The scene that the pair was made from"),
-    _column("pair.features.change_magnitude", "Mean colour difference over the change, in LAB2000HL", digits=4),
-    _column("pair.features.salience_imbalance", "Share of DCT coefficients whose sign the change flips", digits=6),
-    _column("pair.features.area_px", "Area of the change", "px"),
+    _of_the_change(
+        _column("pair.features.change_magnitude", "Mean colour difference over the change, in LAB2000HL", digits=4)
+    ),
+    _of_the_change(
+        _column("pair.features.salience_imbalance", "Share of DCT coefficients whose sign the change flips", digits=6)
+    ),
+    _of_the_change(_column("pair.features.area_px", "Area of the change", "px")),
     _column("trial.image_ms_shown", "Mean time that a picture really stayed up", "ms", digits=2),
     _column("trial.blank_ms_shown", "Mean time that a blank really stayed up", "ms", digits=2),
     _column("settings.timeout_s", "The time allowed", "s"),
-    _column("session.procedure", "Picture and blank durations, timeout, grey and hit tolerance; pool equal ones only"),
+    _column("session.procedure", "The settings that change what a time or a hit means; pool equal ones only"),
     _column("session.settings.schedule.policy", "The policy that ordered the trials; unknown if an import did not say"),
     _column("session.fit", "Hash of the difficulty model that chose the trial"),
     _column("session.station.name", "The station's name", name="station"),
@@ -127,18 +133,22 @@ COLUMNS = (
     _column("settings.response", "How the participant answered"),
     _column("settings.image_ms", "How long a picture was set to stay up", "ms"),
     _column("settings.blank_ms", "How long a blank was set to stay up", "ms"),
-    Column("change_x", "The change's centre, from the picture's left edge", _centre(0), "px", "pair"),
-    Column("change_y", "The change's centre, from the picture's top edge", _centre(1), "px", "pair"),
-    _column("pair.features.eccentricity", "Of the change's centre: 0 in the picture's middle, 1 in a corner", digits=4),
+    _of_the_change(_centre("change_x", 0, "left")),
+    _of_the_change(_centre("change_y", 1, "top")),
+    _of_the_change(
+        _column(
+            "pair.features.eccentricity", "Of the change's centre: 0 in the picture's middle, 1 in a corner", digits=4
+        )
+    ),
     _column("pair.features.clutter", "Share of the original picture's pixels that lie on an edge", digits=4),
     _column("pair.width", "The picture's width", "px", name="width_px"),
     _column("pair.height", "The picture's height", "px", name="height_px"),
 )
 
 
-def columns_for(results: Results) -> list[Column]:
+def columns_for(results: Results, *more: Column) -> list[Column]:
     """The fixed columns, then other settings that conditions change, intake, pairs.csv and imported tables."""
-    own = [*COLUMNS, *_settings_of_conditions(results)]
+    own = [*COLUMNS, *_settings_of_conditions(results), *more]
     columns = list(own)
 
     def add(name: str, prefix: str, meaning: str, value: Callable[[Row], object], source: str) -> None:
@@ -160,7 +170,8 @@ def columns_for(results: Results) -> list[Column]:
     for key in answers:
         add(key, "intake", "Recorded at intake", answer(key), "trial")
     for key in dict.fromkeys(key for pair in results.pairs.values() for key in pair.extra):
-        add(key, "pair", "From pairs.csv", extra(key), "pair")
+        name = f"pair_{key}" if key.casefold() in RecordedTrialSettings.__struct_fields__ else key  # it never applied
+        add(name, "pair", "From pairs.csv", extra(key), "pair")
     reserved = {squashed(name) for name in (*(column.name for column in own), *BIDS_OWN)}
     for key in dict.fromkeys(key for trial in results.trials for key in trial.extra or ()):
         if key not in answers:
@@ -172,7 +183,7 @@ def columns_for(results: Results) -> list[Column]:
 def _settings_of_conditions(results: Results) -> list[Column]:
     tables = (session.settings.written.get("conditions", {}) for session in results.sessions.values())
     changed = {name for conditions in tables for changes in conditions.values() for name in changes}
-    changed -= {"allow_fast_flicker", *(column.name for column in COLUMNS)}
+    changed -= {"allow_fast_flicker", "confidence_keys", *(column.name for column in COLUMNS)}
     names = (name for name in RecordedTrialSettings.__struct_fields__ if name in changed)
     return [_column(f"settings.{name}", f"The setting trial.{name} in this trial's condition") for name in names]
 

@@ -15,6 +15,7 @@ from flickerlab.controller.study.snapshots import restore, snapshots_in
 from flickerlab.controller.study.withdrawal import exclude, withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Trial
+from flickerlab.stimuli.reading.pictures import read_picture
 from flickerlab.tables.reading import read_table
 from tests.records import HEADER, at, copy_of, imported, rows
 from tests.scripted import ScriptedStation
@@ -191,6 +192,12 @@ def test_bids_passes_the_official_validator(study, tmp_path):
     validator = [Path(sys.executable).with_name("bids-validator-deno"), out, "--json"]
     verdict = json.loads(subprocess.run(validator, capture_output=True, timeout=120).stdout)
     assert [issue for issue in verdict["issues"]["issues"] if issue["severity"] == "error"] == []
+    first = read_table(next(out.glob("sub-P1/ses-01/beh/*.tsv"))).rows[0]
+    shown = next(each.pair for each in study.stimuli() if each.pair.name == first["pair"])
+    assert (read_picture(out / "stimuli" / first["changed_stim_file"]) == read_picture(shown.changed)).all()
+    assert Study(out / "code" / "flickerlab").catalogue() == study.catalogue()
+    assert "up to 60 seconds" in (told := json.loads((out / "task-flicker_beh.json").read_text())["Instructions"])
+    assert "{" not in told
     assert verdict["summary"]["sessions"] == ["01", "02"]
     with pytest.raises(UserError, match="other than an earlier BIDS export"):
         export(study, study.folder, format="bids")

@@ -2,10 +2,12 @@
 
 import pytest
 
+from flickerlab.analysis.exchange.as_run import as_run
 from flickerlab.analysis.exchange.export import export
 from flickerlab.analysis.exchange.importing import import_trials
 from flickerlab.analysis.exchange.merging import merge
 from flickerlab.controller.study import Study
+from flickerlab.controller.study.settings_file import make_settings
 from flickerlab.errors import UserError
 from tests.records import HEADER, copy_of, imported, rows
 from tests.studies import make_study, reopen
@@ -88,3 +90,42 @@ def test_sites_are_compared_condition_by_condition(study):
     assert merge(study, uneven).trials == 3
     with pytest.raises(UserError, match=r"(?s)condition long, blank_ms was 400; here, 320.*shown for 400 ms"):
         merge(study, other)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"trial.blank": "files/a, b.png", "trial.repeats": 2, "trial.max_onset_cycles": 3, "trial.accept_no": True},
+        {"trial.paradigm": "gradual", "trial.response": "key", "design.catch_share": 0.25, "calibration.correct": True},
+        {
+            "conditions.one: look.paradigm": "one-shot",
+            "conditions.one: look.second_ms": 500,
+            "conditions.one: look.response": "yes-no",
+            "conditions.mud.paradigm": "mudsplash",
+            "conditions.mud.end_on_wrong_click": False,
+            "conditions.mud.cue_ms": 200,
+            "conditions.own.paradigm": "lab.tasks:Wipe",
+            "trial.fixation_ms": 500,
+        },
+    ],
+)
+def test_a_procedure_is_read_back_into_a_study_that_has_another(changes):
+    procedure = make_settings(changes).procedure
+    other = make_settings({"conditions.x.blank_ms": 200, "trial.cue_ms": 100, "design.catch_share": 0.5})
+    assert as_run(other, procedure, frozenset({("", frozenset())}), "random").procedure == procedure
+
+
+def test_a_key_whose_click_never_came_keeps_its_time(study):
+    fresh = copy_of(study, "unlocated")
+    imported(study, f"response,{HEADER}key-click,A,1,s00,miss,3\n")
+    imported(fresh, export(study, study.folder / "out.csv").path.read_text().replace(",miss,", ",timeout,"))
+    assert rows(fresh, "response", "outcome", "response_time_s") == [("key-click", "timeout", "3")]
+
+
+def test_the_encoding_of_the_pairs_is_noted_once(study, caplog):
+    table = study.folder / "pairs.csv"
+    imported(study, f"{HEADER}A,1,s00,hit,3\n")
+    table.write_bytes(table.read_text().replace("s01,", "café crème,", 1).encode("cp1252"))
+    export(Study(study.folder), study.folder / "out.csv")
+    assert caplog.text.count("was read as") == 1

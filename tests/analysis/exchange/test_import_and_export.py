@@ -90,7 +90,9 @@ def test_a_second_bids_export_destroys_nothing_that_was_added_to_the_first(study
     sit(study)
     description = export(study, tmp_path / "bids", format="bids").path / "dataset_description.json"
     description.write_text(json.dumps(json.loads(description.read_text()) | {"License": "CC0"}, indent=4))
-    export(study, tmp_path / "bids", format="bids")
+    (script := tmp_path / "bids" / "code" / "ours.R").write_text("ours")
+    export(study, tmp_path / "bids", format="bids", stimuli=False)
+    assert script.exists() and not list((tmp_path / "bids").rglob("*.png"))
     assert json.loads(description.read_text())["License"] == "CC0"
     (own := tmp_path / "bids" / "sub-P1" / "ses-01" / "recording.edf").write_text("ours")
     with pytest.raises(UserError, match=r"recording\.edf"):
