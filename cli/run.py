@@ -67,6 +67,7 @@ def run(
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
         mode: Mode = "pilot" if pilot else "real"
         confirm_age = confirm_age or _confirm_age(controller, participant, age, mode)
+        controller.require_same_design(mode)
         controller.admission.group_of(participant, group, mode)
         controller.prepare([age])
         with controller.connect(display, screen=screen, windowed=windowed) as station:

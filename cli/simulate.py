@@ -36,12 +36,14 @@ def simulate(
 
     from ..controller.simulation.comparing import compare_policies
     from ..controller.simulation.plots import write_figure
+    from ..controller.study.design_checks import design_notes
     from ..figures import check_figure_name
 
     out = out or study / "simulation.png"
     check_figure_name(out)
+    opened = open_study(study, overrides)
     comparison = compare_policies(
-        open_study(study, overrides),
+        opened,
         participants,
         policies=policy or (),
         age=age,
@@ -53,6 +55,8 @@ def simulate(
     if as_json:
         print_json({"simulated": True, **asdict(comparison), "figure": out})
     else:
+        for note in design_notes(opened.settings, opened.catalogue()):
+            say(note)
         _print_comparison(comparison)
         print(f"Figure: {out}")
 

@@ -59,7 +59,7 @@ class Controller:
         self.venue = venue
         self.settings = study.settings.at(venue)
         self._progress = progress
-        self._expecting_more = False
+        self._expecting_more = self._same_design = False
         with ExitStack() as stack:
             self.store = stack.enter_context(study.store(create=True))
             stack.enter_context(controller_lock(study))
@@ -133,11 +133,16 @@ class Controller:
         self.require_ready(loop)
         return self.admit(loop, applicant, policy=policy)
 
+    def require_same_design(self, mode: Mode) -> None:
+        """Raise if real participants have been run under another design. A try-out may differ."""
+        if mode == "real" and not self._same_design:
+            require_same_design(self.study.settings, self.store)
+            self._same_design = True
+
     def require_ready(self, loop: StationLoop) -> SessionColours:
         """How this station would show the pairs, if it can."""
         self._require_in_place()
-        if loop.mode == "real":
-            require_same_design(self.study.settings, self.store)
+        self.require_same_design(loop.mode)
         require_ready(loop.station.info, self.study.catalogue(), loop.mode)
         return colours_for(self.study, loop.station, loop.mode, self._progress)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..paradigms.instructions import instructions
+from ..paradigms.instructions import flickers, instructions
 from ..scheduling.design import INSTRUCTIONS
 from ..storage.recorded import RecordedSettings
 from ..storage.records import Ending
@@ -31,7 +31,7 @@ def lab_procedure(settings: Settings, plan: Plan, clock: Callable[[], float]) ->
         return page(title=fill(title, **values), body=fill(body, **values), hint=text.go_on, **more)
 
     general = instructions(recorded, [condition] if condition else None)
-    yield waiting(text.instructions_title, general, notice=text.flicker_warning)
+    yield waiting(text.instructions_title, general, notice=text.flicker_warning * flickers(recorded))
     if own_instructions():
         yield waiting(text.instructions_title, own_instructions())
     deadline_s = clock() + 60 * session.max_minutes

@@ -113,7 +113,8 @@ class Admission:
         spent = scenes_seen(self._study, store, trials)
         unseen = len({pair.scene for pair in catalogue} - spent)
         plan = plan_session(self._settings, earlier, trials, unseen, mode, self._venue)
-        if not plan.trials:
+        withheld = spent | {pair.scene for pair in catalogue if pair.name in self._settings.design.practice_pairs}
+        if not plan.trials or all(pair.identical or pair.scene in withheld for pair in catalogue):
             raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
         return Remaining(plan, spent, trials)
 

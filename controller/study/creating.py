@@ -90,6 +90,9 @@ def create_study(
     for key in PATH_SETTINGS:  # typed from the working folder, but read from the study's
         if (path := str(chosen.get(key, ""))) and not path.startswith("~"):
             chosen[key] = Path(path).resolve()
+    asked = make_settings(chosen)
+    if asked.has_design or not asked.trial.recorded.searches:  # adapting would only cost a comparison precision
+        chosen.setdefault("schedule.policy", "balanced")
     checked, notes = make_settings({"model.predictor": "vision"} | chosen), []
     if chosen.keys().isdisjoint({"model.predictor", "model.weights"}):  # what was asked for is never replaced
         try:

@@ -67,6 +67,8 @@ def design_notes(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[st
     if settings.conditions:
         how = "in blocks, in counterbalanced order" if design.blocked else "mixed"
         notes.append(f"Conditions, {how}: {', '.join(settings.conditions)}.")
+    if len(settings.conditions) == 1:
+        notes.append("Every trial is in that one condition; an empty [conditions.control] adds [trial] as it stands.")
     if design.groups:
         notes.append(f"Groups: {', '.join(design.groups)}.")
     if design.catch_share:
@@ -163,8 +165,9 @@ def _too_few(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[st
 
 
 def _hint(name: str, known: list[str]) -> str:
-    close = [each for each in known if folded(each) == folded(name)] or difflib.get_close_matches(name, known, n=1)
-    return f"; did you mean {close[0]}?" if close else "; correct or remove it."
+    spelt = {folded(each): each for each in known}
+    close = difflib.get_close_matches(folded(name), spelt, n=1)
+    return f"; did you mean {spelt[close[0]]}?" if close else "; correct or remove it."
 
 
 def _change(key: str, then: Any, now: Any) -> str:

@@ -54,13 +54,11 @@ def parse_overrides(typed: Mapping[str, str]) -> dict[str, object]:
         _, key = _condition_and_key(typed_key)
         name = standard_key(typed_key)
         overrides[name] = text
-        if key in _TYPES and _is_list_of_text(_bare(_TYPES[key])):
+        if key in _TYPES and _is_list_of_text(_bare(_TYPES[key])) and not text.lstrip("[ ").startswith(('"', "'")):
             overrides[name] = [each.strip() for each in text.strip("[]").split(",") if each.strip()]
-        if text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
+        elif text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
             with suppress(ValueError, RecursionError):
                 overrides[name] = tomllib.loads(f"value = {text}")["value"]
-        if key in _TYPES and _is_list_of_text(_bare(_TYPES[key])) and not isinstance(overrides[name], list):
-            overrides[name] = [str(overrides[name])]
     return overrides
 
 

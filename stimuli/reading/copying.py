@@ -101,7 +101,7 @@ def _scaled(pair: Pair, fit: tuple[int, int]) -> _Scaled:
     scale = min(fit[0] / width, fit[1] / height)
     if scale >= 1 or changed.shape != original.shape or (marked is not None and marked.shape != (height, width)):
         return _Scaled({})
-    if marked is None:
+    if marked is None and not np.array_equal(original, changed):
         # Compression noise is known by its grid of blocks, which scaling destroys, so the change is found first.
         region = find_region(original, changed, load_colour_space())
         if region is None:
