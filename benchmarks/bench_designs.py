@@ -80,8 +80,9 @@ def balance_table() -> str:
 def run() -> str:
     return f"""
 Bias of a comparison through the choice of pairs, in 100 × log time (about per cent), with twice its standard error.
-The planted effect is {100 * math.log(RATIO):.0f}. Each figure is from {STUDIES} simulated studies of {PEOPLE} people, who
-each meet {TRIALS} of {PAIRS} pairs, starting from the prior. It is the bias of plain means, with no model to correct it.
+The planted effect is {100 * math.log(RATIO):.0f}. Each figure is from {STUDIES} simulated studies
+of {PEOPLE} people, who each meet {TRIALS} of {PAIRS} pairs, starting from the prior. It is the bias of plain means,
+with no model to correct it.
 
 {bias_table()}
 
