@@ -15,10 +15,22 @@ app = typer.Typer(help="Predict where children and adults look.", no_args_is_hel
 
 Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Pictures, or folders of them.")]
 Table = Annotated[
-    Path,
+    list[Path],
     typer.Argument(
-        metavar="FIXATIONS",
-        help="A table with image, observer, x and y; and fix_index, age, age_group, duration_ms or trial if known.",
+        metavar="FIXATIONS...",
+        help="Files, or folders of them: EyeLink ASC, Data Viewer, Tobii, SMI events, XDF, or a table with image, "
+        "observer, x and y.",
+    ),
+]
+Screen = Annotated[
+    str | None, typer.Option(metavar="WxH", help="x and y are pixels of a screen of this size.  [default: as recorded]")
+]
+Shown = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOW",
+        help="How pictures lay on the screen: fit, fill, WxH, or WxH+LEFT+TOP.  "
+        "[default: as recorded, or else centred at their own size]",
     ),
 ]
 PxPerDeg = Annotated[float, typer.Option(metavar="P", help="Picture pixels in a degree of visual angle.")]
@@ -114,6 +126,8 @@ def learn(
     column: Columns = None,
     encoding: Encoding = None,
     origin: Origin = 0,
+    screen: Screen = None,
+    shown: Shown = None,
     keep_first: KeepFirst = False,
     plot: Annotated[bool, typer.Option(help="Draw the polar plots, amplitudes and centre bias.")] = True,
     as_json: Json = False,
@@ -126,7 +140,16 @@ def learn(
 
     ranges = [parse_ages(each) for each in groups.split(",")] if groups else None
     sizes = picture_sizes(size_of(size, "--size"), images)
-    table = read_fixations(fixations, sizes, origin=origin, columns=assignments(column), encoding=encoding)
+    table = read_fixations(
+        fixations,
+        sizes,
+        origin=origin,
+        columns=assignments(column),
+        encoding=encoding,
+        screen=size_of(screen, "--screen"),
+        shown=shown,
+        px_per_deg=px_per_deg,
+    )
     learning = learn_priors(table, px_per_deg=px_per_deg, groups=ranges, keep_first=keep_first)
     learning.save(out)
     drawn = learning.plot(out.with_name(f"{out.stem}_plot.png")) if plot else None
@@ -173,16 +196,19 @@ def score(
     column: Columns = None,
     encoding: Encoding = None,
     origin: Origin = 0,
+    screen: Screen = None,
+    shown: Shown = None,
     keep_first: KeepFirst = False,
     emd_as_mit: Annotated[bool, typer.Option("--emd-as-mit", help="Shrink maps as the MIT benchmark does.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write each picture's scores.")] = None,
     as_json: Json = False,
 ) -> None:
     """Score maps or scanpaths against people's fixations."""
+    from ..analysis.gaze.fixation_table import find_recordings
     from ..analysis.gaze.groups import parse_ages
     from ..analysis.gaze.scoring import score_files
 
-    if out and out.resolve() in [path.resolve() for path in (fixations, scanpaths) if path]:
+    if out and out.resolve() in [path.resolve() for path in (*find_recordings(fixations), scanpaths) if path]:
         raise UserError(f"The scores would replace the fixations in {out}. Give --out another name.")
     scoring = score_files(
         fixations,
@@ -195,6 +221,8 @@ def score(
         origin=origin,
         columns=assignments(column),
         encoding=encoding,
+        screen=size_of(screen, "--screen"),
+        shown=shown,
         ages=parse_ages(ages) if ages else None,
         keep_first=keep_first,
         emd_as_mit=emd_as_mit,

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UserError
+from ...model.gaze.recording import Size as Size
 from ...model.gaze.resampling import Floats
 from ...model.gaze.saliency import checked_map
 from ...progress import Progress
@@ -19,7 +20,6 @@ from ...stimuli.threads import MAX_THREADS, in_processes, in_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
-Size = tuple[int, int]  # width, height
 Sizes = Size | Callable[[str], Size | None]  # of all pictures, or by key with None for a picture to leave out
 
 OVERLAY_ENDING = "_overlay.jpg"

@@ -1,6 +1,6 @@
 """Scoring maps, models or simulated scanpaths against people's fixations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -139,7 +139,7 @@ def _map_of(prediction: Path | Modelled) -> Floats:
 
 
 def score_files(
-    fixations: Path,
+    fixations: Path | Iterable[Path],
     *,
     px_per_deg: float,
     maps: Path | None = None,
@@ -150,6 +150,8 @@ def score_files(
     origin: int = 0,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    screen: Size | None = None,
+    shown: str | None = None,
     ages: AgeGroup | None = None,
     keep_first: bool = False,
     emd_as_mit: bool = False,
@@ -160,14 +162,24 @@ def score_files(
         raise UserError("Say what to score: give one of --maps, --scanpaths and --model.")
     if model and not images:
         raise UserError(f"The model {model} needs the pictures. Give their folder with --images.")
+    read = partial(
+        read_fixations,
+        fixations,
+        origin=origin,
+        columns=columns,
+        encoding=encoding,
+        screen=screen,
+        shown=shown,
+        px_per_deg=px_per_deg,
+    )
     predictions: Mapping[str, Path | Modelled] | FixationTable
     if maps and not (size or images):
         predictions = found = find_maps(maps)
         sizes = size_of(read_map(maps)) if maps.is_file() else sizes_of(found, read_map)
-        people = read_fixations(fixations, sizes, origin=origin, columns=columns, encoding=encoding)
+        people = read(sizes)
     else:
         sizes = picture_sizes(size, images)
-        people = read_fixations(fixations, sizes, origin=origin, columns=columns, encoding=encoding)
+        people = read(sizes)
         if scanpaths:
             predictions = read_fixations(scanpaths, sizes)
         elif model and images:
