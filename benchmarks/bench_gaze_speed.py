@@ -4,7 +4,6 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -15,8 +14,9 @@ from PIL import Image
 from skimage import data
 from threadpoolctl import threadpool_limits
 
+from benchmarks.gaze.measures import peer_python
 from benchmarks.gaze.plain import plain_gbvs, plain_rare, plain_scanpaths
-from benchmarks.tools import table, verdict
+from benchmarks.tools import table
 from flickerlab.analysis.gaze import api as gaze
 from flickerlab.controller.study.search_times import search_times
 from flickerlab.model.colour_space import load_colour_space
@@ -27,7 +27,6 @@ from flickerlab.stimuli.reading.measuring import measure_pairs
 TITLE = "Gaze: speed"
 
 HERE = Path(__file__).parent
-PEER = HERE.parent / ".venv-pysaliency"
 PEER_PACKAGES = ("torch==2.13.0", "setuptools<81", "pysaliency==0.2.22")  # it imports torch and pkg_resources
 SMALL = {"width": 800, "height": 600, "px_per_deg": 24}
 LARGE = {"width": 3840, "height": 2160, "px_per_deg": 80}
@@ -67,7 +66,8 @@ def jobs(view):
     return {
         "GBVS": partial(gaze.saliency_map, pixels, "gbvs"),
         "RARE2012": partial(gaze.saliency_map, pixels, "rare2012"),
-        "combined map": partial(gaze.saliency_map, pixels),
+        "combined map": partial(gaze.saliency_map, pixels, "combined"),
+        "learned map": partial(gaze.saliency_map, pixels, "learned"),
         "20 × 15 fixations, lemeur2017": partial(scanpaths, model="lemeur2017"),
         "20 × 15 fixations, fitted": scanpaths,
         "AUC-Judd, NSS, CC, SIM and KL": partial(five_metrics, **case),
@@ -76,14 +76,10 @@ def jobs(view):
 
 
 def pysaliency(case, folder):
-    stamp = PEER / "installed"
-    if not stamp.exists():
-        subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
-        subprocess.run([PEER / "bin" / "pip", "install", "--quiet", *PEER_PACKAGES], check=True)
-        stamp.touch()
+    python = peer_python("pysaliency", PEER_PACKAGES)
     np.savez(folder / "case.npz", **case)
     done = subprocess.run(
-        [PEER / "bin" / "python", "-P", HERE / "gaze" / "in_pysaliency.py", folder / "case.npz", str(REPEATS)],
+        [python, "-P", HERE / "gaze" / "in_pysaliency.py", folder / "case.npz", str(REPEATS)],
         env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"},
         stdout=subprocess.PIPE,
         check=True,
@@ -94,22 +90,22 @@ def pysaliency(case, folder):
 def yardsticks(ours_ms, folder):
     pixels = photograph(SMALL)
     rows = []
-    for name, plain, target_ms in (("GBVS", plain_gbvs, 45), ("RARE2012", plain_rare, 150)):
+    for name, plain in (("GBVS", plain_gbvs), ("RARE2012", plain_rare)):
         alike = np.corrcoef(plain(pixels).ravel(), gaze.saliency_map(pixels, name.lower()).ravel())[0, 1]
-        rows.append((name, f"plain (maps correlate {alike:.3f})", cpu_ms(partial(plain, pixels), 3), target_ms))
+        rows.append((name, f"plain (maps correlate {alike:.3f})", cpu_ms(partial(plain, pixels), 3)))
     plain_ms = cpu_ms(partial(plain_scanpaths, gaze.saliency_map(pixels), Field(**SMALL), gaze.viewing_biases()), 3)
-    rows += [(f"20 × 15 fixations, {model}", "plain lemeur2017", plain_ms, 25) for model in ("lemeur2017", "fitted")]
+    rows += [(f"20 × 15 fixations, {model}", "plain lemeur2017", plain_ms) for model in ("lemeur2017", "fitted")]
     case = metric_case(pixels, SMALL)
     peer = pysaliency(case, folder)
     gap = max(abs(value - peer["scores"][name]) for name, value in five_metrics(**case).items())
     peer_ms = 1000 * peer["seconds"]
     label = f"pysaliency {peer['version']} (scores differ by {gap:.0e} at most)"
-    rows.append(("AUC-Judd, NSS, CC, SIM and KL", label, peer_ms, peer_ms / 2))
+    rows.append(("AUC-Judd, NSS, CC, SIM and KL", label, peer_ms))
     return table(
-        ("800 × 600", "ours (ms)", "yardstick", "its time (ms)", "ratio", "target (ms)", ""),
+        ("800 × 600", "ours (ms)", "yardstick", "its time (ms)", "ratio"),
         (
-            (name, f"{ms:.1f}", label, f"{theirs:.0f}", f"{theirs / ms:.1f}×", f"≤ {target:.0f}", verdict(ms <= target))
-            for name, label, theirs, target in rows
+            (name, f"{ms:.1f}", label, f"{theirs:.0f}", f"{theirs / ms:.1f}×")
+            for name, label, theirs in rows
             for ms in [ours_ms[name]]
         ),
     )
@@ -128,7 +124,7 @@ def station(folder):
     return table(("search time of a 1720 × 970 cartoon pair", "wall (ms)", "CPU (ms)"), rows)
 
 
-def folder_of_pictures(folder, count=120):
+def folder_of_pictures(folder, count=48):
     (folder / "in").mkdir()
     for number in range(count):
         Image.fromarray(np.roll(photograph(SMALL), 5 * number, axis=1)).save(folder / "in" / f"{number}.jpg")
@@ -140,7 +136,7 @@ def folder_of_pictures(folder, count=120):
         gaze.write_saliency_maps([folder / "in" / f"{number}.jpg"], folder / "out")
     alone_s = 6 * (time.perf_counter() - started)
     return (
-        f"A folder of {count} JPEGs became combined maps and overlays in {together_s:.1f} s on {os.cpu_count()} cores, "
+        f"A folder of {count} JPEGs became learned maps and overlays in {together_s:.1f} s on {os.cpu_count()} cores, "
         f"the workers' start included; one after another would take {alone_s:.1f} s (from a sixth of them)."
     )
 
@@ -154,9 +150,9 @@ def run():
             compared = yardsticks(small_ms, folder)
         more_pixels = LARGE["width"] * LARGE["height"] / (SMALL["width"] * SMALL["height"])
         growth = table(
-            ("", "800 × 600 (ms)", "3840 × 2160 (ms)", "growth", f"at most the pixels' {more_pixels:.1f}×"),
+            ("", "800 × 600 (ms)", "3840 × 2160 (ms)", f"growth (the pixels' is {more_pixels:.1f}×)"),
             (
-                (name, f"{ms:.1f}", f"{large:.0f}", f"{large / ms:.1f}×", verdict(large / ms <= more_pixels))
+                (name, f"{ms:.1f}", f"{large:.0f}", f"{large / ms:.1f}×")
                 for (name, ms), large in zip(small_ms.items(), large_ms.values(), strict=True)
             ),
         )

@@ -47,14 +47,18 @@ OwnPriors = Annotated[
 def saliency(
     images: Images,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.npy and an overlay for each picture.")],
-    model: Annotated[Saliency, typer.Option(case_sensitive=False, help="The saliency model.")] = Saliency.COMBINED,
+    model: Annotated[
+        Saliency | None, typer.Option(case_sensitive=False, help="[default: learned; combined without its weights]")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Compute saliency maps."""
     from ..analysis.gaze.predicting import write_saliency_maps
 
     run = write_saliency_maps(images, out, model=model, progress=track)
-    report(run, f"Wrote {model} maps and overlays of {counted(len(run.maps), 'picture')} to {out}.", as_json=as_json)
+    report(
+        run, f"Wrote {run.model} maps and overlays of {counted(len(run.maps), 'picture')} to {out}.", as_json=as_json
+    )
     _fail_on(run.problems)
 
 
@@ -70,7 +74,7 @@ def scanpaths(
         Saccadic, typer.Option(case_sensitive=False, help="Ours, or that of Le Meur et al. (2017).")
     ] = Saccadic.FITTED,
     saliency: Annotated[
-        Saliency | None, typer.Option(case_sensitive=False, help="[default: combined; gbvs for lemeur2017]")
+        Saliency | None, typer.Option(case_sensitive=False, help="[default: as `gaze saliency`; gbvs for lemeur2017]")
     ] = None,
     maps: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your own saliency: <stem>.npy or grey pictures, or one file.")
@@ -233,10 +237,25 @@ def score(
         scoring.save(out)
     means = scoring.means()
     if as_json:
-        print_json({**means, "pictures": scoring.rows(), "notes": scoring.notes, "problems": scoring.problems})
+        more = {name: getattr(scoring, name) for name in ("intervals", "ceiling", "ceiling_intervals")}
+        print_json({**means, **more, "pictures": scoring.rows(), "notes": scoring.notes, "problems": scoring.problems})
     else:
         print_table(
-            ("metric", f"on {counted(len(scoring.pictures), 'picture')}"), ((k, f"{v:.3f}") for k, v in means.items())
+            (
+                "metric",
+                f"on {counted(len(scoring.pictures), 'picture')}",
+                "95% interval",
+                "human ceiling",
+                "95% interval",
+            ),
+            (
+                (
+                    name,
+                    *_estimate(mean, scoring.intervals.get(name)),
+                    *_estimate(scoring.ceiling.get(name), scoring.ceiling_intervals.get(name)),
+                )
+                for name, mean in means.items()
+            ),
         )
     _fail_on(scoring.problems)
 
@@ -263,6 +282,10 @@ def show_priors(
         )
     else:
         print_table(("ages", "viewing biases"), ((f"{first}-{last}", biases.label) for first, last, biases in spans))
+
+
+def _estimate(value: float | None, interval: tuple[float, float] | None) -> tuple[str, str]:
+    return "" if value is None else f"{value:.3f}", f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else ""
 
 
 def _tell(notes: list[str]) -> None:

@@ -2,11 +2,14 @@
 
 from ...model.gaze.ages import AGE_GROUPS, AgeGroup, age_group
 from ...model.gaze.biases import ViewingBiases, learn_biases
+from ...model.gaze.detection import detect_fixations
 from ...model.gaze.distributions import compare_groups, compare_saccades, ks_test_2d, saccade_divergences
 from ...model.gaze.fixations import Fixations, Saccades
+from ...model.gaze.learned import chosen_saliency
 from ...model.gaze.metrics import Comparison, Scores, score_map
 from ...model.gaze.names import Bias, Saccadic, Saliency
 from ...model.gaze.priors import Priors, viewing_biases
+from ...model.gaze.recording import Recording, Samples
 from ...model.gaze.saliency import saliency_map
 from ...model.gaze.scanpaths import fixation_map, generate_scanpaths, scanpath_map
 from ...model.gaze.search import search_time_s
@@ -16,6 +19,7 @@ from .overlays import write_overlay
 from .plots import plot_biases
 from .predicting import ScanpathOptions, write_saliency_maps, write_scanpaths
 from .scoring import score_files
+from .trackers import read_recordings
 
 __all__ = [
     "AGE_GROUPS",
@@ -24,15 +28,19 @@ __all__ = [
     "Comparison",
     "Fixations",
     "Priors",
+    "Recording",
     "Saccades",
     "Saccadic",
     "Saliency",
+    "Samples",
     "ScanpathOptions",
     "Scores",
     "ViewingBiases",
     "age_group",
+    "chosen_saliency",
     "compare_groups",
     "compare_saccades",
+    "detect_fixations",
     "fixation_map",
     "generate_scanpaths",
     "ks_test_2d",
@@ -40,6 +48,7 @@ __all__ = [
     "learn_priors",
     "plot_biases",
     "read_fixations",
+    "read_recordings",
     "saccade_divergences",
     "saliency_map",
     "scanpath_map",

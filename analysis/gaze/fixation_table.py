@@ -195,4 +195,6 @@ def _usable(fixations: Fixations, places: _Places, converted: NDArray[np.bool_])
             where = [f"row {row}"] * bool(row) + [str(file)] * (file != path)
             first = f" (the first is in {' of '.join(where)})" if where else ""
             notes.append(f"{path}: left out {left.sum()} of {wanted.sum()} fixations that {why}{first}.")
+    if np.count_nonzero(placed & ~usable & ~converted) > len(fixations) / 100:
+        notes[-1] += f" {_GIVE_SCREEN}"
     return usable, notes

@@ -1,5 +1,6 @@
 """From positions on the screen to positions on the picture."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from ...model.gaze.resampling import Floats
 _SHOWN = re.compile(r"([1-9]\d{0,4})\s*[x×,]\s*([1-9]\d{0,4})(?:([+-]\d{1,5})([+-]\d{1,5}))?")
 MIN_STRAYS = 10
 SHIFTED_SHARE = 0.03
-ENLARGED_SHARE = 0.15
+ENLARGED_SHARE = 0.1
 
 
 class Box(NamedTuple):
@@ -41,10 +42,16 @@ class Layout:
         screen = self.screen or screen
         placement = self._placement(size, screen) or recorded or Placement()
         width, height = placement.size or size
+        assumed = ""
+        if not self.shown and width > 1 and not math.isclose(width * size[1], height * size[0], rel_tol=0.02):
+            assumed = (
+                f"a picture of {size[0]} × {size[1]} is recorded as shown at {width:g} × {height:g}, which is another "
+                "shape. It is taken to have been stretched; check the picture's size."
+            )
         if placement.corner:
-            return Box(*placement.corner, width, height)
+            return Box(*placement.corner, width, height, assumed)
         if placement.centre:
-            return Box(placement.centre[0] - width / 2, placement.centre[1] - height / 2, width, height)
+            return Box(placement.centre[0] - width / 2, placement.centre[1] - height / 2, width, height, assumed)
         if screen is None:
             if self.shown:
                 raise UserError(f"--shown {self.shown} needs the screen's size. Give it like --screen 1920x1080.")
@@ -55,7 +62,6 @@ class Layout:
             return Box(0, 0, *size, assumed)
         if placement.fills_screen:
             return Box(0, 0, *screen)
-        assumed = ""
         if not placement.size and size != screen:
             if width > screen[0] or height > screen[1]:
                 raise UserError(
@@ -88,8 +94,8 @@ def look_like_screen_pixels(x: Floats, y: Floats) -> bool:
     Gaze strays over every edge. Screen pixels stray only right and down, and either leave a margin as wide at the left
     and the top, if the picture was centred, or stray in great numbers, if it was enlarged.
     """
-    beyond = np.count_nonzero((x >= 1) | (y >= 1))
-    if beyond < max(MIN_STRAYS, SHIFTED_SHARE * len(x), 5 * np.count_nonzero((x < 0) | (y < 0))):
+    beyond, before = int(np.sum((x >= 1) | (y >= 1))), int(np.sum((x < 0) | (y < 0)))
+    if beyond < max(MIN_STRAYS, SHIFTED_SHARE * len(x), 5 * before):
         return False
     left, top = np.maximum(np.quantile([x, y], 0.01, axis=1), 0)
     after_shift = np.count_nonzero((x - left >= 1) | (y - top >= 1))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from ...files import replacing
 from ...model.gaze.ages import usual_candidates
 from ...model.gaze.biases import ViewingBiases
 from ...model.gaze.fixations import check_px_per_deg
+from ...model.gaze.learned import chosen_saliency
 from ...model.gaze.names import Bias, Saccadic, Saliency
 from ...model.gaze.priors import Priors, viewing_biases
 from ...model.gaze.resampling import Floats, Pixels
@@ -79,10 +80,11 @@ class _Simulated(NamedTuple):
 
 
 def write_saliency_maps(
-    images: Iterable[Path], out: Path, *, model: Saliency = Saliency.COMBINED, progress: Progress = silent
+    images: Iterable[Path], out: Path, *, model: Saliency | None = None, progress: Progress = silent
 ) -> SaliencyRun:
     """Write `<stem>.npy`, at the picture's size, and an overlay for each picture or each picture of a folder."""
     pictures = list(find_pictures(images).values())
+    model = chosen_saliency(model)
     return SaliencyRun(model, *on_all_cores(partial(_map_picture, model, out), pictures, progress, "Saliency"))
 
 
@@ -98,6 +100,8 @@ def write_scanpaths(
     biases = viewing_biases(options.age, Priors.read(options.priors) if options.priors else None)
     if options.bias is not Bias.SPATIAL:
         biases = biases.uniform() if options.bias is Bias.UNIFORM else biases.spatially_invariant()
+    if not options.maps:
+        options = replace(options, saliency=chosen_saliency(options.saliency or options.model.usual_saliency))
     jobs = [(path, maps.get(key)) for key, path in pictures.items()]
     results, problems = on_all_cores(partial(_simulate, options, biases), jobs, progress, "Scanpaths")
     label = f"{biases.group.name}{' (approximation)' if biases.approximate else ''}"
@@ -112,7 +116,7 @@ def write_scanpaths(
         out=out,
         images=[result.image for result in results],
         model=options.model,
-        saliency=str(options.maps or options.saliency or options.model.usual_saliency),
+        saliency=str(options.maps or options.saliency),
         candidates=None if options.model is Saccadic.FITTED else options.candidates or usual_candidates(options.age),
         age_group=biases.group.name,
         biases=biases.label,
@@ -151,7 +155,7 @@ def _simulate(options: ScanpathOptions, biases: ViewingBiases, job: tuple[Path, 
     own = read_map(own_map) if own_map else None
     with about(own_map or image):
         points = generate_scanpaths(
-            saliency_grid(pixels, options.saliency or options.model.usual_saliency) if own is None else own,
+            saliency_grid(pixels, options.saliency) if own is None else own,
             width=width,
             height=height,
             px_per_deg=options.px_per_deg,
@@ -161,6 +165,7 @@ def _simulate(options: ScanpathOptions, biases: ViewingBiases, job: tuple[Path, 
             model=options.model,
             candidates=options.candidates,
             biases=biases,
+            made_by=options.saliency or Saliency.LEARNED,
             seed=(options.seed, zlib.crc32(picture_key(image.name).encode(errors="replace"))),
         )
     if not options.overlays:

@@ -1,16 +1,22 @@
 """Scoring maps, models or simulated scanpaths against people's fixations."""
 
+import math
+import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...errors import UserError
 from ...model.gaze.ages import AgeGroup
+from ...model.gaze.ceiling import human_ceiling
 from ...model.gaze.distributions import Divergences, saccade_divergences
 from ...model.gaze.fixations import Fixations, check_px_per_deg
+from ...model.gaze.learned import chosen_saliency
 from ...model.gaze.metrics import Scores, score_map
 from ...model.gaze.names import Saliency
 from ...model.gaze.resampling import Floats, resize_map
@@ -23,6 +29,10 @@ from ...words import counted
 from .fixation_table import FixationTable, read_fixations
 from .folders import Size, about, find_maps, find_pictures, on_all_cores, picture_sizes, read_map, size_of, sizes_of
 from .groups import age_groups
+from .intervals import Interval, jackknife_intervals, mean_intervals
+
+_DIVERGENCES = [f"kl_{name}" for name in Divergences._fields]
+_RANGES = {"cc": (-1, 1), "nss": (-math.inf, math.inf), "sim": (0, 1), "auc_judd": (0, 1), "auc_borji": (0, 1)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,7 @@ class PictureScore:
     fixations: int
     scores: Scores
     constant: bool
+    ceiling: Scores | None  # None with one observer
 
 
 @dataclass(frozen=True)
@@ -51,10 +62,12 @@ class Scoring:
     saccades: Divergences | None  # only scanpaths have saccades
     notes: list[str]
     problems: list[str]
+    intervals: dict[str, Interval]  # 95%, by the names of `means`; none with one picture
+    ceiling: dict[str, float]  # how well the people predict each other; empty if no picture has two
+    ceiling_intervals: dict[str, Interval]
 
     def means(self) -> dict[str, float]:
-        divergences = self.saccades._asdict() if self.saccades else {}
-        return self.mean._asdict() | {f"kl_{name}": value for name, value in divergences.items()}
+        return self.mean._asdict() | dict(zip(_DIVERGENCES, self.saccades or (), strict=False))
 
     def rows(self) -> list[dict[str, object]]:
         return [{"image": each.image, "fixations": each.fixations, **each.scores._asdict()} for each in self.pictures]
@@ -105,16 +118,40 @@ def score_predictions(
     jobs = [(key, seen[key], offered[key]) for key in shared]
     pictures, problems = on_all_cores(partial(_score, px_per_deg, emd_as_mit), jobs, progress, "Scoring")
     notes += [f"The map of {each.image} is blank, and scores as chance." for each in pictures if each.constant]
-    saccades = None
+    saccades, intervals = None, _intervals([each.scores for each in pictures])
     if isinstance(predictions, FixationTable):
-        theirs = people.fixations[chosen & people.showing(shared)].saccades(px_per_deg)
-        ours = predictions.fixations[predictions.showing(shared)].without_first().saccades(px_per_deg)
+
+        def divergences(used: NDArray[np.bool_]) -> Divergences:
+            keys = np.array(shared)[used].tolist()
+            theirs = people.fixations[chosen & people.showing(keys)]
+            ours = predictions.fixations[predictions.showing(keys)].without_first()
+            return saccade_divergences(theirs.saccades(px_per_deg), ours.saccades(px_per_deg))
+
         try:
-            saccades = saccade_divergences(theirs, ours)
+            saccades = divergences(np.ones(len(shared), bool))
+            with suppress(UserError):  # too few saccades are left without one of the pictures
+                intervals |= _named(_DIVERGENCES, jackknife_intervals(divergences, len(shared)))
         except UserError as error:
             notes.append(f"Amplitudes and directions were not compared. {error}")
     mean = Scores(*np.mean([each.scores for each in pictures], axis=0).tolist())
-    return Scoring(pictures, mean, saccades, notes, problems)
+    ceilings = [each.ceiling for each in pictures if each.ceiling]
+    if alone := len(pictures) - len(ceilings):
+        notes.append(f"The human ceiling leaves out {counted(alone, 'picture')} with only one observer.")
+    ceiling = Scores(*np.mean(ceilings, axis=0).tolist())._asdict() if ceilings else {}
+    return Scoring(pictures, mean, saccades, notes, problems, intervals, ceiling, _intervals(ceilings))
+
+
+def _intervals(scores: list[Scores]) -> dict[str, Interval]:
+    return _named(Scores._fields, mean_intervals(scores)) if len(scores) > 1 else {}
+
+
+def _named(names: Iterable[str], intervals: list[Interval]) -> dict[str, Interval]:
+    """Cut to what each metric can be."""
+    return {
+        name: (max(low, least), min(high, most))
+        for name, (low, high) in zip(names, intervals, strict=True)
+        for least, most in [_RANGES.get(name, (0, math.inf))]
+    }
 
 
 def _score(px_per_deg: float, emd_as_mit: bool, job: tuple[str, Fixations, Prediction]) -> PictureScore:
@@ -127,7 +164,9 @@ def _score(px_per_deg: float, emd_as_mit: bool, job: tuple[str, Fixations, Predi
         resized = resize_map(values, (height, width)).clip(values.min(), values.max())
         values = np.ones((height, width)) if constant else resized
     scores = score_map(values, blurred(people.x, people.y), people.x, people.y, emd_as_mit=emd_as_mit)
-    return PictureScore(key, len(people), scores, constant)
+    seed = zlib.crc32(key.encode(errors="replace"))
+    ceiling = human_ceiling(people, px_per_deg=px_per_deg, emd_as_mit=emd_as_mit, seed=seed)
+    return PictureScore(key, len(people), scores, constant, ceiling)
 
 
 def _map_of(prediction: Path | Modelled) -> Floats:
@@ -162,6 +201,7 @@ def score_files(
         raise UserError("Say what to score: give one of --maps, --scanpaths and --model.")
     if model and not images:
         raise UserError(f"The model {model} needs the pictures. Give their folder with --images.")
+    model = model and chosen_saliency(model)
     read = partial(
         read_fixations,
         fixations,

@@ -1,34 +1,62 @@
-"""Learns the numbers that ship in model/gaze from OSIE: `python -m flickerlab.analysis.gaze.shipping OSIE_FOLDER`.
+"""Learns the numbers that ship in model/gaze: `python -m flickerlab.analysis.gaze.shipping OSIE CHILDREN`.
 
-The folder holds fixations.csv and images/. No picture serves two purposes:
+Each of the two folders holds fixations.csv and images/. Of OSIE's pictures:
 
-    1001-1030   the default model's cues were chosen and its weights fitted on these
-    1031-1060   held out, for the benchmark
-    the rest    the adults' viewing biases
+    1001-1030              `combined`: its cues were chosen, and its weights and its saccades' fitted, on these
+    1001-1030, 1101-1270   `learned` was fitted on these while its layers and settings were chosen
+    1271-1330              that choice was scored on these, and its saccades' weights fitted; then they joined the fit
+    1031-1060, 1331-1400   held out from all of that, for the benchmark
+    all but 1001-1060      the adults' viewing biases
+
+The children's biases come from the pictures that have no file. Of the others, every second one served to check that
+adults' saccade weights suit children, and the rest are held out.
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from ...files import replacing
-from ...model.gaze.ages import ADULTS
-from ...model.gaze.biases import learn_biases
+from ...model.gaze.ages import ADULTS, OLDER_CHILDREN
+from ...model.gaze.biases import ViewingBiases, learn_biases
 from ...model.gaze.combined import CUES, cues
 from ...model.gaze.field import Field
 from ...model.gaze.fitting import fit_cues, fit_saccades
+from ...model.gaze.learned import features
 from ...model.gaze.priors import Priors
-from ...model.gaze.weights import ADULTS_FILE, WEIGHTS_FILE, Weights
+from ...model.gaze.readout import Readout, fit_readout
+from ...model.gaze.resampling import Floats
+from ...model.gaze.weights import (
+    ADULTS_FILE,
+    CHILDREN_FILE,
+    READOUT_FILE,
+    SACCADES_FILE,
+    WEIGHTS_FILE,
+    SaccadeWeights,
+    Weights,
+)
+from ...progress import silent
 from ...stimuli.reading.pictures import read_picture
+from ...stimuli.threads import in_threads
+from ...tables.reading import read_table
 from .fixation_table import FixationTable, read_fixations
+from .folders import find_pictures, picture_key
 
 OSIE = "OSIE (Xu, Jiang, Wang, Kankanhalli and Zhao 2014; MIT licence)"
 SIZE = (800, 600)
 PX_PER_DEG = 24
 TUNING = [str(number) for number in range(1001, 1031)]
 HELD_OUT = [str(number) for number in range(1031, 1061)]
+READOUT_FITTING = [*TUNING, *map(str, range(1101, 1271))]
+READOUT_CHOOSING = [str(number) for number in range(1271, 1331)]
+MAPS_HELD_OUT = [*HELD_OUT, *map(str, range(1331, 1401))]
+
+SALIENCY4ASD = "Saliency4ASD (Shanghai Jiao Tong University and Université de Nantes)"
+CHILDREN_PX_PER_DEG = 43  # assumed, since our copy gives no geometry: a 17-inch 1280 × 1024 screen at 65 cm
+CHILDREN_DURATIONS_MS = (50, 2000)  # the others are taken for faults of the tracker's filter
 
 
 def read_osie(folder: Path) -> FixationTable:
@@ -56,13 +84,61 @@ def learn_shipped(folder: Path) -> tuple[Priors, Weights]:
     return Priors.of([adults]), weights
 
 
+def read_children(folder: Path) -> FixationTable:
+    path = folder / "fixations.csv"
+    rows = read_table(path, required=("image", "width", "height")).rows
+    sizes = {picture_key(row["image"]): (int(row["width"]), int(row["height"])) for row in rows}
+    return read_fixations(path, sizes.get)
+
+
+def children_held_out(folder: Path) -> list[str]:
+    return sorted(find_pictures([folder / "images"]), key=int)[1::2]
+
+
+def learn_children(folder: Path, px_per_deg: float = CHILDREN_PX_PER_DEG) -> Priors:
+    table = read_children(folder)
+    pictures = sorted(set(table.pictures) - set(find_pictures([folder / "images"])))
+    looks = table.fixations[table.showing(pictures)].without_first()
+    shortest_ms, longest_ms = CHILDREN_DURATIONS_MS
+    plausible = (looks.duration_ms >= shortest_ms) & (looks.duration_ms <= longest_ms)
+    looks = replace(looks, duration_ms=np.where(plausible, looks.duration_ms, np.nan))
+    source = f"learned from 14 children aged 5-12 on {len(pictures)} pictures of {SALIENCY4ASD}"
+    source += f", at an assumed {px_per_deg:g} pixels a degree"
+    return Priors.of([learn_biases(looks, px_per_deg=px_per_deg, group=OLDER_CHILDREN, source=source)])
+
+
+def learn_readout(folder: Path, adults: ViewingBiases) -> tuple[Readout, SaccadeWeights]:
+    """Saccades are fitted on maps of pictures that the read-out has not met, as users' pictures will be."""
+    looks = dict(read_osie(folder).by_picture())
+
+    def tokens_of(name: str) -> Floats:
+        return features(read_picture(folder / "images" / f"{name}.jpg")).astype(np.float16)
+
+    names = [*READOUT_FITTING, *READOUT_CHOOSING]
+    tokens, later = list(in_threads(tokens_of, names, silent, "")), [looks[name].without_first() for name in names]
+    count = len(READOUT_FITTING)
+    first = fit_readout(tokens[:count], later[:count])
+    maps = [first.chances(each) for each in tokens[count:]]
+    saccades = fit_saccades(Field(*SIZE, PX_PER_DEG), maps, [looks[name] for name in READOUT_CHOOSING], adults)
+    return fit_readout(tokens, later), saccades
+
+
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    priors, weights = learn_shipped(Path(sys.argv[1]))
-    for path, content in ((ADULTS_FILE, priors.to_json()), (WEIGHTS_FILE, msgspec.json.encode(weights) + b"\n")):
+    osie, children = map(Path, sys.argv[1:])
+    priors, weights = learn_shipped(osie)
+    readout, saccades = learn_readout(osie, priors.groups[0].biases())
+    for path, content in (
+        (ADULTS_FILE, priors.to_json()),
+        (CHILDREN_FILE, learn_children(children).to_json()),
+        (WEIGHTS_FILE, msgspec.json.encode(weights) + b"\n"),
+        (SACCADES_FILE, msgspec.json.encode(saccades) + b"\n"),
+    ):
         with replacing(path) as draft:
             draft.write_bytes(content)
+    with replacing(READOUT_FILE) as draft:
+        readout.save(draft)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,8 @@ def search_times(
             from ...model.gaze.priors import viewing_biases
             from ...model.gaze.search import search_time_s
 
-            biases = viewing_biases(age, own)
+            # Studies replay their schedules from these times, so the map and the biases stay what they first were.
+            biases = viewing_biases(age, own, from_adults=True)
             maps = {stimulus.fingerprint: store.get(map_key(stimulus)) for stimulus in missing}
 
             def simulate(stimulus: Stimulus) -> tuple[Stimulus, bytes, float]:

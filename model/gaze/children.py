@@ -1,6 +1,7 @@
 """Children's viewing biases, approximated by bending the adults' along the trends that Le Meur et al. (2017) state.
 
 The paper gives the direction of each trend, and its children's data is not public. The sizes are our judgement.
+Those of older children serve only the search time, whose values studies must keep.
 """
 
 from typing import NamedTuple

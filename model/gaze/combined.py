@@ -1,4 +1,4 @@
-"""The default saliency map: GBVS, RARE2012, a few more cues and a centre bias, weighted to fit adults' fixations."""
+"""Saliency without the vision model: GBVS, RARE2012, more cues and a centre bias, weighted to fit adults' gaze."""
 
 import numpy as np
 

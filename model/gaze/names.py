@@ -4,6 +4,7 @@ from enum import StrEnum
 
 
 class Saliency(StrEnum):
+    LEARNED = "learned"
     COMBINED = "combined"
     GBVS = "gbvs"
     RARE2012 = "rare2012"
@@ -20,5 +21,6 @@ class Saccadic(StrEnum):
     LEMEUR2017 = "lemeur2017"
 
     @property
-    def usual_saliency(self) -> Saliency:
-        return Saliency.COMBINED if self is Saccadic.FITTED else Saliency.GBVS
+    def usual_saliency(self) -> Saliency | None:
+        """None stands for the default saliency model."""
+        return None if self is Saccadic.FITTED else Saliency.GBVS

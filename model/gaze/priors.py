@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from ...errors import UserError
-from .ages import ADULTS, OLDEST, AgeGroup, age_group, completed_years
+from .ages import ADULTS, OLDER_CHILDREN, OLDEST, AgeGroup, age_group, completed_years
 from .biases import Learned, ViewingBiases
 from .children import approximate_biases
-from .weights import ADULTS_FILE
+from .weights import ADULTS_FILE, CHILDREN_FILE
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 20_000_000
@@ -57,13 +57,19 @@ class Priors(_Versioned, frozen=True):
         return next((learned for learned in self.groups if learned.group.holds(completed_years(age))), None)
 
 
-def viewing_biases(age: float | None = None, priors: Priors | None = None) -> ViewingBiases:
-    """No age means an adult. Show the result's `label` wherever it is used: children's shipped ones are approximate."""
+def viewing_biases(
+    age: float | None = None, priors: Priors | None = None, *, from_adults: bool = False
+) -> ViewingBiases:
+    """No age means an adult. Show the result's `label` wherever it is used: those under 7 are approximate.
+
+    With `from_adults`, the shipped biases of older children are approximated from the adults' too.
+    """
+    shipped = _shipped(age_group(age), from_adults)
     learned = priors.covering(age) if priors else None
     if learned is None:
-        return _shipped(age_group(age))
+        return shipped
     biases = learned.biases()
-    return biases if learned.durations_ms else replace(biases, durations_ms=_shipped(age_group(age)).durations_ms)
+    return biases if learned.durations_ms else replace(biases, durations_ms=shipped.durations_ms)
 
 
 def biases_by_age(priors: Priors | None = None) -> list[tuple[int, int, ViewingBiases]]:
@@ -73,7 +79,9 @@ def biases_by_age(priors: Priors | None = None) -> list[tuple[int, int, ViewingB
 
 
 @cache
-def _shipped(group: AgeGroup) -> ViewingBiases:
+def _shipped(group: AgeGroup, from_adults: bool) -> ViewingBiases:
     if group == ADULTS:
         return Priors.read(ADULTS_FILE).groups[0].biases()
-    return approximate_biases(_shipped(ADULTS), group)
+    if group == OLDER_CHILDREN and not from_adults:
+        return Priors.read(CHILDREN_FILE).groups[0].biases()
+    return approximate_biases(_shipped(ADULTS, False), group)

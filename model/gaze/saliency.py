@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ...errors import UserError
 from .combined import combined_grid
 from .gbvs import gbvs_grid
+from .learned import chosen_saliency, learned_grid
 from .names import Saliency
 from .rare import WORKING_SIDE, rare_grid
 from .resampling import Floats, Pixels, Shape, resize_map, shrink
@@ -16,18 +17,19 @@ SMALLEST_SIDE_PX = 16
 MAX_VALUE = 1e30  # maps are resized in single precision
 
 _MODELS: dict[Saliency, Callable[[Pixels], Floats]] = {
+    Saliency.LEARNED: learned_grid,
     Saliency.COMBINED: combined_grid,
     Saliency.GBVS: gbvs_grid,
     Saliency.RARE2012: lambda pixels: rare_grid(shrink(pixels, WORKING_SIDE)),
 }
 
 
-def saliency_map(pixels: Pixels, model: Saliency | str = Saliency.COMBINED) -> Floats:
-    """A map from 0 to 1 at the picture's size, for H × W × 3 sRGB bytes."""
+def saliency_map(pixels: Pixels, model: Saliency | str | None = None) -> Floats:
+    """A map from 0 to 1 at the picture's size, for H × W × 3 sRGB bytes. `chosen_saliency` tells the default model."""
     return enlarged(saliency_grid(pixels, model), (pixels.shape[0], pixels.shape[1]))
 
 
-def saliency_grid(pixels: Pixels, model: Saliency | str = Saliency.COMBINED) -> Floats:
+def saliency_grid(pixels: Pixels, model: Saliency | str | None = None) -> Floats:
     """The same map at the model's own small size, which is all that scanpaths need."""
     if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
         raise UserError(f"The picture is a {pixels.dtype} array of shape {pixels.shape}. Give H × W × 3 bytes.")
@@ -35,7 +37,8 @@ def saliency_grid(pixels: Pixels, model: Saliency | str = Saliency.COMBINED) -> 
         raise UserError(f"The picture is under {SMALLEST_SIDE_PX} pixels on a side. Use a larger one.")
     if (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all():
         raise UserError("The picture is blank, so nothing in it is salient. Leave it out.")
-    grid = _MODELS[Saliency(model)](pixels)
+    model = chosen_saliency(model)
+    grid = _MODELS[model](pixels)
     if not grid.any():
         raise UserError(f"The picture is as good as blank at the scales that {model} sees. Leave it out.")
     return grid

@@ -12,10 +12,10 @@ from .field import Field
 from .fitted import FittedModel
 from .fixations import check_px_per_deg, nearest_cell, on_picture
 from .lemeur import LeMeurModel
-from .names import Saccadic
+from .names import Saccadic, Saliency
 from .priors import viewing_biases
 from .resampling import Floats, Integers, gaussians
-from .weights import shipped_weights
+from .weights import saccade_weights
 
 MAX_SCANPATHS = 10_000
 MAX_FIXATIONS = 1_000
@@ -36,16 +36,18 @@ def generate_scanpaths(
     candidates: int | None = None,
     biases: ViewingBiases | None = None,
     seed: int | Sequence[int] = 0,
+    made_by: Saliency | str = Saliency.LEARNED,
 ) -> Floats:
     """An array of `count` × `fixations` × (x, y) in pixels. Each first fixation is random: leave it out of scores.
 
     `saliency` may have any size. `age` chooses `biases` and the paper's Nc, `candidates`, unless they are given.
+    `made_by` names the map's model; the default suits any map that is close to people's density of fixations.
     """
     check_request(Saccadic(model), count, fixations, candidates)
     field = Field(width, height, px_per_deg)
     biases = biases or viewing_biases(age)
     walker = (
-        FittedModel(field, saliency, biases, shipped_weights().saccades)
+        FittedModel(field, saliency, biases, saccade_weights(Saliency(made_by)))
         if model == Saccadic.FITTED
         else LeMeurModel(field, saliency, biases, candidates or usual_candidates(age))
     )

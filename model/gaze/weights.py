@@ -1,12 +1,17 @@
-"""The fitted numbers of the default model."""
+"""The fitted numbers that ship."""
 
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
+from .names import Saliency
+
 ADULTS_FILE = Path(__file__).with_name("adults.json")
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+CHILDREN_FILE = Path(__file__).with_name("children.json")
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # of `combined`, and of saccades on its maps
+READOUT_FILE = Path(__file__).with_name("readout.npz")
+SACCADES_FILE = Path(__file__).with_name("saccades.json")  # on `learned` maps
 
 
 class SaccadeWeights(msgspec.Struct, frozen=True):
@@ -26,3 +31,11 @@ class Weights(msgspec.Struct, frozen=True):
 @cache
 def shipped_weights() -> Weights:
     return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
+
+
+@cache
+def saccade_weights(made_by: Saliency) -> SaccadeWeights:
+    """A map that misses objects needs a memory that returns to them, so sharp and vague maps have their own weights."""
+    if made_by is Saliency.LEARNED:
+        return msgspec.json.decode(SACCADES_FILE.read_bytes(), type=SaccadeWeights)
+    return shipped_weights().saccades

@@ -57,6 +57,34 @@ def test_a_folder_is_mapped_though_one_picture_is_blank():
     assert list(folders.find_pictures([Path("pictures")])) == ["grey", "left", "right"]
 
 
+def test_without_the_weights_the_combined_model_serves_and_says_so():
+    done = flickerlab("gaze", "saliency", "pictures", "--out", "maps", "--json")
+    assert json.loads(done.stdout)["model"] == "combined" and done.stderr.count("combined saliency model serves") == 1
+
+
+def test_with_the_weights_the_learned_model_is_the_default(weights, monkeypatch):
+    monkeypatch.setenv("FLICKERLAB_VISION_MODEL", str(weights))
+    assert result("saliency pictures/left.png --out maps")["model"] == "learned"
+    values = np.load("maps/left.npy")
+    assert np.unravel_index(values.argmax(), values.shape) == pytest.approx((120, 90), abs=20)
+    run = result("scanpaths pictures/left.png --age 8 --px-per-deg 12 --out s.csv")
+    assert (run["saliency"], run["approximate"]) == ("learned", False) and "assumed 43 pixels" in run["biases"]
+    monkeypatch.setenv("FLICKERLAB_VISION_MODEL", "pictures")
+    with pytest.raises(UserError, match=r"FLICKERLAB_VISION_MODEL: .* cannot be read"):
+        gaze("saliency pictures --out maps")
+
+
+def test_screen_pixels_score_as_the_picture_pixels_that_they_are():
+    moved = [
+        f"{row['image']},{row['observer']},{float(row['x']) + 312},{float(row['y']) + 234}"
+        for row in rows("people.csv")
+    ]
+    Path("screen.csv").write_text("\n".join(["scene,observer,x,y", *moved]))
+    score = "--model gbvs --images pictures --px-per-deg 12"
+    converted = result(f"score screen.csv {score} --column image=scene --screen 1024x768")
+    assert converted["cc"] == pytest.approx(result(f"score people.csv {score}")["cc"], abs=1e-3)
+
+
 def test_scanpaths_are_seeded_by_picture_and_childrens_are_labelled():
     done = gaze("scanpaths pictures --age 5 --px-per-deg 12 --count 4 --out both.csv --overlays seen --json")
     run = json.loads(done.stdout)
@@ -92,7 +120,7 @@ def test_learned_priors_replace_the_shipped_ones():
         assert plot.convert("L").getextrema() == (0, 255)
     run = result("scanpaths pictures --age 5 --px-per-deg 12 --priors own.json --out s.csv")
     assert (run["approximate"], run["biases"]) == (False, "4-6 years: learned from people.csv")
-    assert [each["approximate"] for each in result("priors --priors own.json")] == [True, False, True, False]
+    assert [each["approximate"] for each in result("priors --priors own.json")] == [True, False, False, False]
     text = gaze("learn people.csv --size 400x300 --px-per-deg 12 --groups 0-12,13+ --out own.json --no-plot").stdout
     assert "0-12 years" in text and "Kolmogorov" in text
 
@@ -105,8 +133,13 @@ def test_maps_models_and_scanpaths_are_scored():
     assert result("score people.csv --model combined --images pictures --px-per-deg 12") == from_files
     assert result("score people.csv --maps maps --px-per-deg 12 --ages 4-6")["nss"] > from_files["nss"]
 
+    low, high = from_files["intervals"]["nss"]
+    assert low < from_files["nss"] < high and from_files["ceiling"]["nss"] > from_files["nss"]
+
     themselves = result("score people.csv --scanpaths people.csv --size 400x300 --px-per-deg 12")
     assert [themselves[name] for name in ("cc", "emd", "kl_amplitude", "kl_direction")] == pytest.approx([1, 0, 0, 0])
+
+    assert themselves["intervals"]["kl_amplitude"] == [0, 0] and themselves["ceiling"] == from_files["ceiling"]
 
     np.save("maps/left.npy", np.full((3, 4), 0.3))
     Path("maps/right.npy").unlink()
@@ -119,6 +152,7 @@ def test_maps_models_and_scanpaths_are_scored():
     ("command", "message"),
     [
         ("saliency nowhere --out o", "nowhere is missing"),
+        ("saliency pictures --out o --model learned", "needs them. Connect this machine"),
         ("saliency . --out o", "holds no pictures"),
         ("scanpaths pictures --px-per-deg 12 --out s.csv --age 300", "The age is 300"),
         ("scanpaths pictures --px-per-deg 12 --out s.csv --maps pictures", "in colour"),

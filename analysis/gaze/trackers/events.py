@@ -59,7 +59,7 @@ def _in_trial(
     starts_s = [each.start_s for each in named]
     if not named or starts_s[-1] - starts_s[0] < TOGETHER_S:
         # Scripts name a trial's picture before it, at its onset, or when it is over.
-        during = fixations.between(start_s, end_s).start_s if fixations else []
+        during = fixations.between(start_s, end_s).start_s if fixations else np.empty(0)
         late = not named or (len(during) > 0 and starts_s[0] > np.median(during))
         onset_s = onsets_s[0] if onsets_s else start_s if late else starts_s[0]
         named = [each._replace(start_s=onset_s) for each in named or [Viewing("", 0, 0)]]

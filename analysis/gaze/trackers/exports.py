@@ -115,6 +115,7 @@ class _Export:
         """Each row's time, and whether those are the tracker's own."""
         if not self._has_clock:
             return self._made_up_clock(rows), False
+        time_s: Floats
         if column_for(self._table, "start_ms"):
             in_trial = self._says("start_ms", "Trial Time", "CURRENT_FIX")
             time_s = (self._numbers("start_ms") + in_trial * np.nan_to_num(self._numbers("trial_start_ms")))[rows] / 1e3
@@ -127,7 +128,7 @@ class _Export:
         if np.isnan(time_s).all():
             return self._made_up_clock(rows), False
         known = np.isfinite(time_s)  # a row without a time, such as a separator, takes that of the one before
-        time_s = time_s[np.maximum.accumulate(np.where(known, np.arange(len(rows)), known.argmax()))]
+        time_s[:] = time_s[np.maximum.accumulate(np.where(known, np.arange(len(rows)), known.argmax()))]
         timed, first, end_s = True, 0, -np.inf
         lasting_s = np.nan_to_num(self._durations_s()[rows]) * (not self._eyes)
         for trial in self._runs(rows, "trial"):
@@ -171,7 +172,7 @@ class _Export:
             if self._is_fixation(first):
                 start_s, last_s = time_s[first], time_s[others[-1] if others else first]
                 end_s = start_s + lasting_s[first] if lasting_s[first] > 0 else max(last_s, start_s + 1e-6)
-                by_eye[self.texts("eye")[first]].append((start_s, end_s, *points[first]))
+                by_eye[self.texts("eye")[first]].append((start_s, end_s, points[first, 0], points[first, 1]))
         return one_eye(by_eye)
 
     def _samples(self, rows: list[int], time_s: dict[int, float], screen_px: Size | None) -> Samples | None:

@@ -14,7 +14,7 @@ from .eyelink import read_asc
 from .smi import read_smi_events
 from .xdf import read_xdf
 
-MAX_FILE_BYTES = 2_000_000_000
+MAX_FILE_BYTES = 1_000_000_000
 _HEAD_BYTES = 65_536
 _ASC = re.compile(rb"^(\*\* CONVERTED FROM|MSG\s+\d|START\s+\d|[SE]FIX\s+[LR]\s+\d)", re.MULTILINE)
 _SMI = re.compile(rb"^\"?Table Header for Fixations", re.MULTILINE | re.IGNORECASE)

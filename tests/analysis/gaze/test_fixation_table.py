@@ -3,10 +3,10 @@ import pytest
 
 from flickerlab.analysis.gaze.fixation_table import read_fixations
 from flickerlab.analysis.gaze.groups import age_groups, parse_ages
-from flickerlab.analysis.gaze.shipping import HELD_OUT, TUNING, learn_shipped
+from flickerlab.analysis.gaze.shipping import HELD_OUT, TUNING, learn_children, learn_shipped
 from flickerlab.errors import UserError
 from flickerlab.model.gaze.priors import Priors
-from flickerlab.model.gaze.weights import ADULTS_FILE, shipped_weights
+from flickerlab.model.gaze.weights import ADULTS_FILE, CHILDREN_FILE, shipped_weights
 
 HEADER = "image,observer,fix_index,x,y\n"
 
@@ -112,3 +112,6 @@ def test_the_shipped_numbers_are_what_the_script_learns(outside_data):
     assert (priors.groups[0].counts() == Priors.read(ADULTS_FILE).groups[0].counts()).all()
     assert weights.cues == pytest.approx(shipped_weights().cues, abs=0.02)
     assert np.array(weights.saccades.turns) == pytest.approx(np.array(shipped_weights().saccades.turns), abs=0.1)
+    (learned,), (shipped,) = learn_children(outside_data / "gaze/children").groups, Priors.read(CHILDREN_FILE).groups
+    assert (learned.counts() == shipped.counts()).all() and "160 pictures" in shipped.source
+    assert learned.durations_ms == pytest.approx(shipped.durations_ms) and min(shipped.durations_ms) >= 50

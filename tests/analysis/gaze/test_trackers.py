@@ -54,7 +54,7 @@ def smi(separator):
 def by_sample(header, fixation, saccade):
     lines = [header]
     for at, (name, t, x, y) in enumerate(ROWS, 1):
-        cells = dict(name=name, at=at, x=x, y=y, px=x - CORNER[0], py=y - CORNER[1])
+        cells = {"name": name, "at": at, "x": x, "y": y, "px": x - CORNER[0], "py": y - CORNER[1]}
         lines += [fixation.format(ms=ms, us=ms * 1000, **cells) for ms in range(t, t + 200, 20)]
         lines += [saccade.format(ms=ms, us=ms * 1000, **cells) for ms in (t + 200, t + 220)]
     return "\n".join(lines)
@@ -198,6 +198,7 @@ def test_scaled_pictures_are_converted_and_assumptions_are_said(saved):
     table = saved("image,observer,x,y\na,1,500,400\na,1,750,25\n")
     fitted = read_fixations(table, SIZE, screen=SCREEN, shown="fit")
     assert (fitted.fixations.x.tolist(), fitted.fixations.y.tolist(), fitted.notes) == ([200, 300], [150, 0], [])
+    assert "another shape" in read_fixations(saved(PRO_LAB), (400, 400)).notes[0]
     assert "centred" in read_fixations(saved(smi("\t")), SIZE).notes[0]
     assert "screen's size is not given" in read_fixations(saved(DATA_VIEWER), SCREEN).notes[0]
     assert "does not name its pictures" in read_fixations(saved(asc("go")), SIZE).notes[-1]

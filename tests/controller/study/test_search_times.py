@@ -78,3 +78,8 @@ def test_times_are_simulated_again_when_the_shipped_numbers_change(stimuli, tmp_
     monkeypatch.setattr(module, shipped, tmp_path / "other.json")
     monkeypatch.setattr(search, "search_time_s", lambda *_, **__: 123.0)
     assert list(times(stimuli[:1], tmp_path).values()) == [123.0]
+
+
+@pytest.mark.parametrize(("age", "time_s"), [(5, 1.41671), (8, 1.40732), (30, 1.50922)])
+def test_times_are_those_of_the_first_release(stimuli, tmp_path, age, time_s):
+    assert times(stimuli[:1], tmp_path, age=age) == {stimuli[0].fingerprint: pytest.approx(time_s, abs=1e-3)}

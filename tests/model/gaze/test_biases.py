@@ -78,10 +78,10 @@ def test_too_little_data_and_a_wrong_scale_are_refused():
 
 
 @given(st.floats(0, 120))
-def test_every_age_has_a_group_and_only_childrens_are_approximate(age):
+def test_every_age_has_a_group_and_only_those_without_data_are_approximate(age):
     biases = viewing_biases(age)
     assert biases.group == age_group(age) and biases.group.holds(age)
-    assert biases.approximate == (age < 13) == ("approximation" in biases.label)
+    assert biases.approximate == (age < 7) == ("approximation" in biases.label)
     assert usual_candidates(age) == (5 if age < 7 else 4)
 
 
@@ -91,8 +91,8 @@ def test_impossible_ages_are_refused(age):
         viewing_biases(age)
 
 
-def test_the_children_follow_the_stated_trends():
-    groups = [viewing_biases(age) for age in (2, 5, 8, 30)]
+def test_the_approximations_follow_the_stated_trends():
+    groups = [viewing_biases(age, from_adults=True) for age in (2, 5, 8, 30)]
     drawn = [each.sample(20_000, np.random.default_rng(0)).T for each in groups]
     assert (np.diff([amplitude.mean() for amplitude, _ in drawn]) > 0).all()
     assert (np.diff([np.abs(np.cos(np.radians(direction))).mean() for _, direction in drawn]) > 0).all()
@@ -107,7 +107,7 @@ def test_a_labs_priors_replace_only_the_ages_they_cover(tmp_path):
     path.write_bytes(Priors.of([learn(rightwards(300), AgeGroup("5-8 years", 5, 8))]).to_json())
     priors = Priors.read(path)
     spans = [(first, last, biases.approximate) for first, last, biases in biases_by_age(priors)]
-    assert spans == [(0, 3, True), (4, 4, True), (5, 8, False), (9, 12, True), (13, 120, False)]
+    assert spans == [(0, 3, True), (4, 4, True), (5, 8, False), (9, 12, False), (13, 120, False)]
     assert viewing_biases(8.9, priors).pooled.sum(axis=1) @ AMPLITUDES_DEG == pytest.approx(5, abs=0.2)
     assert len(viewing_biases(5, priors).durations_ms)
 

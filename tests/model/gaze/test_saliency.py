@@ -12,12 +12,14 @@ from flickerlab.model.gaze.saliency import saliency_grid, saliency_map
 from flickerlab.stimuli.reading.pictures import read_picture
 from tests.model.gaze.made_up_gaze import scene
 
+WITHOUT_WEIGHTS = [model for model in Saliency if model is not Saliency.LEARNED]
+
 
 def correlation(first, second):
     return np.corrcoef(first.ravel(), second.ravel())[0, 1]
 
 
-@pytest.mark.parametrize("model", Saliency)
+@pytest.mark.parametrize("model", WITHOUT_WEIGHTS)
 @pytest.mark.parametrize("grey", [False, True])
 def test_the_odd_thing_out_is_the_most_salient(model, grey):
     pixels = scene(120, 200, width=401)
@@ -28,14 +30,14 @@ def test_the_odd_thing_out_is_the_most_salient(model, grey):
 
 
 @settings(max_examples=12)
-@given(st.integers(16, 60), st.integers(16, 1500), st.booleans(), st.sampled_from(Saliency))
+@given(st.integers(16, 60), st.integers(16, 1500), st.booleans(), st.sampled_from(WITHOUT_WEIGHTS))
 def test_any_shape_gives_a_finite_map(short, long, upright, model):
     shape = (long, short) if upright else (short, long)
     values = saliency_map(np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8), model)
     assert values.shape == shape and np.isfinite(values).all()
 
 
-@pytest.mark.parametrize("model", Saliency)
+@pytest.mark.parametrize("model", WITHOUT_WEIGHTS)
 def test_blank_and_tiny_pictures_are_refused(model):
     with pytest.raises(UserError, match="blank"):
         saliency_map(np.full((60, 80, 3), (10, 200, 30), np.uint8), model)
