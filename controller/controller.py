@@ -200,6 +200,7 @@ class Controller:
             sequencer = Sequencer(
                 scheduler,
                 self._refitter.exposure,
+                record.id,
                 (record.mode, group),
                 left.spent,
                 alike,
@@ -241,6 +242,7 @@ class Controller:
 
     def _after(self, loop: StationLoop, trials: TrialRunner) -> None:
         self.admission.leave(trials.session)
+        trials.sequencer.close()
         if trials.store is self.store:
             if trials.session.mode == "real":
                 self._refitter.session_ended(trials.colours.catalogue, refit_now=self._expecting_more)

@@ -12,14 +12,15 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..storage.records import Cue
 from .design import Design
-from .exposure import Exposure
-from .matching import Counts, Flags, best_places
+from .exposure import Exposure, InCell
+from .matching import HORIZON, Counts, Flags, best_places, cheapest_way
 from .policy import Entry, Look
 
 CHANGE, CATCH = 0, 1
@@ -35,6 +36,16 @@ class Deal:
     catch: bool
     cue: Cue | None
     choices: tuple[Flags, ...]  # the pairs to choose from: the best for the balance, and then any that would do
+
+
+class _Offers(NamedTuple):
+    """What the pairs that are left would cost in the cells that are still open."""
+
+    pairs: NDArray[np.intp]
+    scene: NDArray[np.intp]  # of each of them, as a row of `costs`
+    cells: tuple[NDArray[np.intp], ...]  # as indices on the three axes
+    costs: Counts  # scenes x cells
+    cheapest: Flags  # pairs x cells: whether it is its scene's best pair there
 
 
 class Dealer:
@@ -88,7 +99,12 @@ class Dealer:
         """The next of so many `trials`, on the pairs of `pool`. A `pair` that must come next gets a cell to suit it."""
         done = self._done(looks)
         deck = self._deck(done, pool, trials)
-        suited = self._suited(deck, done + deck, pool, avoided, exposure)
+        offers, suited = (
+            self._offers(deck, done + deck, pool, avoided, exposure),
+            np.zeros((len(pool), *self._shape), bool),
+        )
+        best = best_places(offers.costs, deck[offers.cells])[offers.scene]
+        suited[offers.pairs[:, None], *offers.cells] = best & offers.cheapest
         possible = np.zeros(self._shape, bool)
         possible[:, :, np.unique(self.levels[pool] if pair is None else self.levels[pair])] = True
         possible[:, CHANGE, self._identical] = False
@@ -110,6 +126,19 @@ class Dealer:
         name, catch = self._design.conditions[condition], kind == CATCH
         cue = self._cue(looks, name, catch, max(int(deck[kind].sum()), 1), generator)
         return Deal(name, catch, cue, (suited[:, condition, kind, level], pool & (self.levels == level)))
+
+    def claims(self, looks: Sequence[Look], *, pool: Flags, trials: int, exposure: Exposure) -> list[InCell]:
+        """One best way to deal the rest of a session that needs every scene left, and so cannot give way to others."""
+        if not 0 < self.count_scenes(pool) <= min(trials, HORIZON):
+            return []
+        done = self._done(looks)
+        deck = self._deck(done, pool, trials)
+        offers = self._offers(deck, done + deck, pool, np.zeros_like(pool), exposure)
+        place = cheapest_way(offers.costs, deck[offers.cells])[offers.scene]
+        chosen = np.argwhere(offers.cheapest & (place[:, None] == np.arange(offers.costs.shape[1]))).tolist()
+        names, (conditions, kinds, _) = self._design.conditions, offers.cells
+        by_scene = {offers.scene[at]: (offers.pairs[at], cell) for at, cell in chosen}
+        return [(self._keys[pair], names[conditions[cell]], bool(kinds[cell]), 1) for pair, cell in by_scene.values()]
 
     def _done(self, looks: Sequence[Look]) -> Counts:
         done, conditions = np.zeros(self._shape, np.int64), self._design.conditions
@@ -139,19 +168,15 @@ class Dealer:
         whole = np.stack([_crossed(*each) for each in totals], axis=1)
         return np.asarray(np.maximum(whole - done, 0))
 
-    def _suited(self, deck: Counts, whole: Counts, pool: Flags, avoided: Flags, exposure: Exposure) -> Flags:
-        """Pairs x cells."""
+    def _offers(self, deck: Counts, whole: Counts, pool: Flags, avoided: Flags, exposure: Exposure) -> _Offers:
         pairs = np.flatnonzero(pool)
-        conditions, kinds, levels = np.nonzero(deck)
+        conditions, kinds, levels = cells = np.nonzero(deck)
         costs = self._costs(pairs, whole, exposure) + AVOIDED_COST * avoided[pairs, None, None]
         costs = np.where(self.levels[pairs, None] == levels, costs[:, conditions, kinds], IMPOSSIBLE_COST)
         scenes, scene = np.unique(self._scenes[pairs], return_inverse=True)
         cheapest = np.full((len(scenes), len(levels)), IMPOSSIBLE_COST)
         np.minimum.at(cheapest, scene, costs)
-        best = best_places(cheapest, deck[conditions, kinds, levels])[scene] & (costs == cheapest[scene])
-        suited = np.zeros((len(pool), *self._shape), bool)
-        suited[pairs[:, None], conditions, kinds, levels] = best & (costs < IMPOSSIBLE_COST)
-        return suited
+        return _Offers(pairs, scene, cells, cheapest, (costs == cheapest[scene]) & (costs < IMPOSSIBLE_COST))
 
     def _costs(self, pairs: NDArray[np.intp], whole: Counts, exposure: Exposure) -> Counts:
         """Pairs x conditions x kinds: how far one more showing would put the pair ahead, across the group's people."""

@@ -17,7 +17,9 @@ class Exposure:
     def __init__(self, snapshot: Mapping[str, Sequence[int]] | None = None, cells: Iterable[InCell] = ()) -> None:
         self._counts = {key: count for key, (count, _) in (snapshot or {}).items()}
         self._position_sums = {key: total for key, (_, total) in (snapshot or {}).items()}
-        self._cells = Counter({(key, condition, catch): count for key, condition, catch, count in cells})
+        self._cells: Counter[tuple[str, str, bool]] = Counter()
+        for key, condition, catch, count in cells:
+            self._cells[key, condition, catch] += count
 
     def add(self, key: str, position: int, condition: str = "", catch: bool = False, *, times: int = 1) -> None:
         self._cells[key, condition, catch] += times

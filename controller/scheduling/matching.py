@@ -9,6 +9,17 @@ Flags = NDArray[np.bool_]
 HORIZON = 200  # trials; a longer session is looked at in proportion, and exactly from there on
 
 
+def cheapest_way(costs: Counts, wanted: Counts) -> Counts:
+    """Each scene's cell, so that every cell has its `wanted` scenes; for an unused scene, the number of cells."""
+    from scipy.optimize import linear_sum_assignment
+
+    slots = np.repeat(np.arange(len(wanted)), wanted)
+    slot, scene = linear_sum_assignment(costs.T[slots])
+    place = np.full(len(costs), len(wanted))
+    place[scene] = slots[slot]
+    return place
+
+
 def best_places(costs: Counts, wanted: Counts) -> Flags:
     """Scenes x cells: whether any cheapest way to give each cell its `wanted` scenes puts that scene there.
 
@@ -20,15 +31,10 @@ def best_places(costs: Counts, wanted: Counts) -> Flags:
     cheapest = costs == costs.min(axis=0)
     if (cheapest.sum(axis=0) >= wanted.sum()).all():  # no cell can run short
         return np.asarray(cheapest)
-    from scipy.optimize import linear_sum_assignment
-
     scenes, cells = costs.shape
-    slots = np.repeat(np.arange(cells), wanted)
-    padded = np.zeros((max(scenes, len(slots)), cells + 1))  # the last cell is for scenes that go unused
+    padded = np.zeros((max(scenes, wanted.sum()), cells + 1), np.int64)  # the last cell is for unused scenes
     padded[:scenes, :cells] = costs
-    slot, scene = linear_sum_assignment(padded.T[slots])
-    place = np.full(len(padded), cells)
-    place[scene] = slots[slot]
+    place = cheapest_way(padded[:, :cells], wanted)
 
     # A scene can move if a chain of other moves, from its new cell back to its old one, makes up for the cost.
     moves = padded - padded[np.arange(len(padded)), place][:, None]

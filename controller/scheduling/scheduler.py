@@ -16,7 +16,7 @@ from ...model.difficulty.speed import Belief, SpeedModel
 from ...model.difficulty.terms import SHORTEST_S
 from .dealing import Deal, Dealer
 from .design import Design
-from .exposure import Exposure
+from .exposure import Exposure, InCell
 from .matching import Flags
 from .options import ScheduleSettings
 from .policies import Fixed, find_policy
@@ -42,6 +42,10 @@ class Choice:
     condition: str = ""
     catch: bool = False
     cue: Literal["valid", "invalid"] | None = None
+
+    def as_look(self, position: int, *, practice: bool, time_s: float | None = None, found: bool = False) -> Look:
+        key, scene = self.entry.info.key, self.entry.scene
+        return Look(key, scene, position, time_s, found, self.condition, self.catch, self.cue, practice, not practice)
 
 
 class Scheduler:
@@ -156,14 +160,12 @@ class Scheduler:
         return None
 
     def _deal(self, situation: Situation, avoided: Flags, generator: random.Random) -> Deal:
-        pool, first = situation.allowed, None
         if not self.dealer.needed:
-            return Deal("", False, None, (pool,))
+            return Deal("", False, None, (situation.allowed,))
         trials = max(situation.planned_trials - situation.position + 1, 1)
-        if isinstance(self.policy, Fixed):
-            if not (upcoming := self.policy.upcoming(self.entries, pool, self.settings)[:trials]):
-                return Deal("", False, None, ())
-            pool, first = np.isin(np.arange(len(pool)), upcoming), upcoming[0]
+        pool, first = self._pool(situation.allowed, trials)
+        if not pool.any():
+            return Deal("", False, None, ())
         deal = self.dealer.deal(
             situation.looks,
             generator,
@@ -174,6 +176,20 @@ class Scheduler:
             pair=first,
         )
         return deal if first is None else replace(deal, choices=(np.arange(len(pool)) == first,))
+
+    def claims(self, looks: Sequence[Look], *, trials: int, exposure: Exposure) -> list[InCell]:
+        """The cells in which the next so many trials would show their pairs, where that is settled already."""
+        if not self.dealer.needed:
+            return []
+        pool, _ = self._pool(self._unseen(looks) & ~self._for_practice, trials)
+        return self.dealer.claims(looks, pool=pool, trials=trials, exposure=exposure)
+
+    def _pool(self, unseen: Flags, trials: int) -> tuple[Flags, int | None]:
+        """The pairs for so many trials, and under a fixed order the one that comes next."""
+        if not isinstance(self.policy, Fixed):
+            return unseen, None
+        upcoming = self.policy.upcoming(self.entries, unseen, self.settings)[:trials]
+        return np.isin(np.arange(len(unseen)), upcoming), next(iter(upcoming), None)
 
     def _unseen(self, looks: Sequence[Look]) -> Flags:
         spent = [look.scene for look in looks]

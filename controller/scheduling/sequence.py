@@ -14,6 +14,7 @@ from ..storage.records import CataloguedPair, Decision, Mode, SessionRecord, Tri
 from ..storage.results import Results
 from ..study.predicting import infos_at_age
 from .design import Design, as_entries
+from .exposure import InCell
 from .policy import Policy
 from .scheduler import Choice, Entry, Exposure, Scheduler
 
@@ -60,6 +61,7 @@ class SharedExposure:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.of: dict[Sample, Exposure] = defaultdict(Exposure)
+        self._claims: dict[Sample, dict[str, list[InCell]]] = defaultdict(dict)  # by session
         self._under_way: dict[str, _Showing] = {}
         self._just_counted: dict[str, _Showing] = {}
 
@@ -82,6 +84,20 @@ class SharedExposure:
             for sample, showing in (trials | self._just_counted | self._under_way).values():
                 self.of[sample].add(*showing)
         return results
+
+    def seen_by(self, session: str, sample: Sample) -> Exposure:
+        """With what other stations' sessions have claimed. Else two could each be left with a pair in the same cell."""
+        with self.lock:
+            exposure = self.of[sample]
+            claimed = [cell for other, cells in self._claims[sample].items() if other != session for cell in cells]
+            return Exposure(exposure.snapshot(), [*exposure.cells(), *claimed]) if claimed else exposure
+
+    def claim(self, session: str, sample: Sample, cells: list[InCell]) -> None:
+        """In place of its earlier claims."""
+        with self.lock:
+            self._claims[sample].pop(session, None)
+            if cells:
+                self._claims[sample][session] = cells
 
     def reserve(self, trial: str, sample: Sample, choice: Choice, position: int) -> None:
         showing = choice.entry.info.key, position, choice.condition, choice.catch
@@ -111,6 +127,7 @@ class Reserved:
 class Sequencer:
     scheduler: Scheduler
     shared: SharedExposure
+    session: str
     sample: Sample
     spent: set[str]  # by earlier sessions
     alike: set[str]  # the sessions whose trials fill this one's cells
@@ -125,7 +142,7 @@ class Sequencer:
             return self.scheduler.choose(
                 looks_of(trials, searches, self.spent, self.alike),
                 position=next_position(trials),
-                exposure=self.shared.of[self.sample],
+                exposure=self.shared.seen_by(self.session, self.sample),
                 practice=practice,
                 planned_trials=self.last_position,
                 avoid=avoid,
@@ -138,7 +155,8 @@ class Sequencer:
         with self.shared.lock:
             if (choice := self.peek(trials, searches, practice=practice, avoid=avoid)) is None:
                 return None
-            exposure, names = self.shared.of[self.sample], {each.info.key: each.name for each in self.scheduler.entries}
+            exposure = self.shared.seen_by(self.session, self.sample)
+            names = {each.info.key: each.name for each in self.scheduler.entries}
             snapshot, cells = exposure.snapshot(), exposure.cells() if self.scheduler.dealer.needed else []
             decision = Decision(
                 candidates=choice.candidates,
@@ -153,7 +171,16 @@ class Sequencer:
             drawn = Reserved(new_id(), next_position(trials), choice, decision)
             if self.counts and not practice:
                 self.shared.reserve(drawn.trial_id, self.sample, choice, drawn.position)
+                looks = [
+                    *looks_of(trials, searches, self.spent, self.alike),
+                    choice.as_look(drawn.position, practice=False),
+                ]
+                claims = self.scheduler.claims(looks, trials=self.last_position - drawn.position, exposure=exposure)
+                self.shared.claim(self.session, self.sample, claims)
             return drawn
+
+    def close(self) -> None:
+        self.shared.claim(self.session, self.sample, [])
 
 
 def next_position(trials: Sequence[TrialRecord]) -> int:

@@ -187,17 +187,8 @@ def _sit(
             break
         entry = choice.entry
         time_s, outcome, leaves = person.look(numbers[entry.name], position, elapsed_s, choice.condition, choice.catch)
-        look = Look(entry.info.key, entry.scene, position, None if choice.catch else time_s, outcome == "hit")
-        looks.append(
-            replace(
-                look,
-                condition=choice.condition,
-                catch=choice.catch,
-                cue=choice.cue,
-                practice=practising,
-                dealt=not practising,
-            )
-        )
+        search_s = None if choice.catch else time_s
+        looks.append(choice.as_look(position, practice=practising, time_s=search_s, found=outcome == "hit"))
         if not practising:
             kept = replace(choice, candidates={})
             trials.append(

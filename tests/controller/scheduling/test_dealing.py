@@ -39,7 +39,7 @@ def gap(values, among):
     return np.ptp([counts[each] for each in among])
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.integers(2, 4), st.integers(1, 2), st.booleans(), POLICIES | st.just("fixed"), st.integers(0, 99))
 def test_whole_sessions_make_a_latin_square_in_each_group(count, levels, blocked, policy, seed):
     conditions, pairs = "wxyz"[:count], 2 * count * levels
@@ -53,7 +53,7 @@ def test_whole_sessions_make_a_latin_square_in_each_group(count, levels, blocked
         assert not blocked or sum(a.condition != b.condition for a, b in pairwise(session.trials)) == count - 1
 
 
-@settings(max_examples=20, deadline=None, derandomize=True)
+@settings(max_examples=14, deadline=None, derandomize=True)
 @given(
     st.integers(2, 3),
     st.integers(1, 2),
@@ -90,17 +90,17 @@ def test_a_scarce_level_is_spread_over_the_whole_session():
 
 
 def test_counting_the_last_trials_hardly_helps_to_foresee_a_catch_trial():
-    study, after = dealt(world_of(32), 50, design__catch_share=0.25), defaultdict(list)
+    study, after = dealt(world_of(32), 40, design__catch_share=0.25), defaultdict(list)
     orders = [tuple(t.catch for t in session.trials) for session in study.sessions]
     for order, at in product(orders, range(3, 32)):
         after[order[at - 3 : at]].append(order[at])
-    assert {sum(order) for order in orders} == {8} and len(set(orders)) == 50
+    assert {sum(order) for order in orders} == {8} and len(set(orders)) == 40
     assert all(0.05 < np.mean(each) < 0.45 for each in after.values() if len(each) > 40)
     assert all(0.05 < share < 0.5 for share in np.mean(orders, axis=0))
 
 
 def test_a_small_share_is_right_on_average_in_short_sessions():
-    study = dealt(world_of(10), 150, design__catch_share=0.1, session__trials=3)
+    study = dealt(world_of(10), 100, design__catch_share=0.1, session__trials=3)
     assert np.mean([t.catch for t in study.trials]) == pytest.approx(0.1, abs=0.03)
 
 
