@@ -36,6 +36,8 @@ def flickers(settings: RecordedSettings) -> bool:
 
 
 def key_label(key: str) -> str:
+    if key in ("left", "right", "up", "down"):
+        return f"the {key} arrow"
     return key.replace("num_", "keypad ").capitalize() if len(key) > 1 else key.upper()
 
 

@@ -42,7 +42,8 @@ class TrialBuilder:
         self._blanks = {trial.blank: _read_blank(folder, trial.blank) for trial in trials if trial.blank_is_file}
         self._caption = cache(self._typeset)
         for trial in trials:  # now, or the first catch trial would be the one that came late
-            self._captions(trial, catch=catch)
+            for kind in {False, catch}:
+                self._captions(trial, catch=kind)
 
     def build(
         self, record: TrialRecord, settings: RecordedTrialSettings, pair: Decoded, banner: str
@@ -85,7 +86,8 @@ class TrialBuilder:
         if keys := [*map(key_label, settings.rating_keys)]:
             words["confidence"] = fill(text.confidence, least=keys[0], most=keys[-1], keys="   ".join(keys))
         if settings.feedback == "right-wrong":
-            words |= {"right": text.right, "wrong": text.wrong}
+            unjudged = catch and not settings.rescorable  # the display takes no note of clicks that end nothing
+            words |= {"right": text.no_change if unjudged else text.right, "wrong": text.wrong}
         if settings.feedback == "outline" and catch:
             words["no_change"] = text.no_change
         return {name: self._caption(each, light=settings.grey < 110) for name, each in words.items()}

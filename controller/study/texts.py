@@ -18,7 +18,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     )
     go_on: Text = "Press Space or click to go on"
     confidence: Text = "How sure are you?\n\nFrom {least} (guessing) to {most} (certain)"
-    right: Text = "Right"
+    right: Text = "Correct"
     wrong: Text = "Wrong"
     no_change: Text = "Nothing changed"
     practice_title: Text = "Practice"

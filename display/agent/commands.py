@@ -97,8 +97,10 @@ class Agent:
             self._queue.beat()
         elif isinstance(message, Measured):
             asked, self._queue.info, self._measured_s = self._measured_s is None, message.info, now
-            if asked:  # it also comes when swaps have turned into copies, for the next controller to refuse
+            if asked:
                 self._greet(now)
+            else:  # swaps have turned into copies, or back
+                self._report(wire.Ready(info=message.info), None)
         elif isinstance(message, Message):
             self._queue.hear(message)
         if isinstance(message, Answered) and message.screen_id == self._queue.own_page_id and self._escape_quits:

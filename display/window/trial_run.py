@@ -68,6 +68,10 @@ def unshown(trial: Trial, detail: str, now_s: float) -> TrialResult:
     return TrialResult(trial_id=trial.id, ending="unshown", detail=detail, ended_s=now_s)
 
 
+def _takes_clicks(*stages: Stage) -> bool:
+    return any(accept.input == "click" for stage in stages for accept in stage.accepts)
+
+
 class TrialRun:
     """`blank_s` is since when this trial's blank has been on screen, if it is."""
 
@@ -118,6 +122,14 @@ class TrialRun:
     def end_s(self) -> float:
         """When `tick` will end the stage, if no flip has."""
         return self._deadline_s + INPUT_TRANSIT_S
+
+    @property
+    def wants_pointer(self) -> bool:
+        """It would cover a fixation mark, and distract from a picture that is answered by key."""
+        stage = self._spans[-1].stage if self._spans else self.trial.stages[0]
+        if stage.feedback or self.state is not TrialState.RUNNING or all(step.blank for step in stage.steps):
+            return _takes_clicks(*self.trial.stages)
+        return _takes_clicks(stage)
 
     def stage_onset_s(self, time_s: float) -> float:
         """Of the stage that was on screen at this time."""

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import msgspec
 import pylsl
+from msgspec.structs import replace
 
 from flickerlab.controller.simulation.virtual_screen import virtual_screen
 from flickerlab.controller.stations.local import local_station
 from flickerlab.protocol.messages import Ended, TrialResult
-from tests.controller.stations.driving import begin, events_until
+from tests.controller.stations.driving import events_until
 from tests.controller.stations.paired_display import configure
 from tests.faults.lab import mount_disk
-from tests.protocol.samples import BLUE
+from tests.protocol.samples import BLUE, PICTURES, trial
 from tests.waiting import until
 
 mount_disk("/tmp/.X11-unix")  # this X server cannot see which numbers those outside have taken
@@ -24,7 +25,8 @@ with virtual_screen(320, 240) as monitor, local_station(Path(sys.argv[1]), store
     (stream,) = pylsl.resolve_byprop("name", "flickerlab bench", timeout=30)
     inlet = pylsl.StreamInlet(stream)
     inlet.open_stream(30)
-    begin(station, solution_s=0.3)
+    station.load(*PICTURES)
+    station.send(replace(trial(solution_s=0.3), labels={"pair": "beach", "condition": "long"}))
     until(lambda: monitor.pixel(160, 120) == BLUE)
     monitor.click(160, 120)
     reports = [report for report in events_until(station, Ended) if isinstance(report, TrialResult | Ended)]

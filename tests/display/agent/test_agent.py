@@ -128,7 +128,7 @@ def test_an_id_never_runs_twice_and_is_never_called_unshown(bench):
     assert bench.shown() == [played.id]
 
 
-LARGE = flat((1, 2, 3), 321, 10)
+LARGE, LARGE_TOO = flat((1, 2, 3), 321, 10), flat((3, 2, 1), 321, 10)
 
 
 @pytest.mark.parametrize(
@@ -137,12 +137,12 @@ LARGE = flat((1, 2, 3), 321, 10)
         ({"first": "0" * 64}, "does not have"),
         ({"first": PICTURES[2].digest}, "does not have the RGB picture"),
         ({"first": LARGE.digest}, "differ in size"),
-        ({"first": LARGE.digest, "second": LARGE.digest}, "321×10, too large"),
+        ({"first": LARGE.digest, "second": LARGE_TOO.digest}, "321×10, too large"),
         ({"image_ms": 240, "blank_ms": 80}, "3.12 flashes"),
     ],
 )
 def test_a_trial_that_cannot_run_is_answered(bench, changes, words):
-    bench.send(wire.Load(picture=LARGE), trial(**changes))
+    bench.send(wire.Load(picture=LARGE), wire.Load(picture=LARGE_TOO), trial(**changes))
     (result,) = bench.reports
     assert result.ending == "unshown" and words in result.detail and bench.told == []
 
