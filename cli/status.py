@@ -47,21 +47,8 @@ def _print_sessions(study: "Study", sessions: list["SessionStatus"], *, in_full:
     if not sessions:
         print(f"{study.folder} has no sessions yet.")
         return
-    grouped = any(each.group for each in sessions)
-    header = [
-        "participant",
-        *["group"] * grouped,
-        "began (UTC)",
-        "kind",
-        "ending",
-        "trials",
-        "hits",
-        "mistimed",
-        "remarks",
-    ]
-    print_table(
-        header, ([each.participant, *[each.group] * grouped, *_row(each)] for each in sessions[-SESSIONS_LISTED:])
-    )
+    header = ["participant", "group", "began (UTC)", "kind", "ending", "trials", "hits", "mistimed", "remarks"]
+    _print_filled(header, [_row(each) for each in sessions[-SESSIONS_LISTED:]])
     if len(sessions) > SESSIONS_LISTED:
         say(f"These are the latest {SESSIONS_LISTED} of {len(sessions):,} sessions; --json has them all.")
     if not in_full and any(each.events for each in sessions):
@@ -74,6 +61,8 @@ def _row(session: "SessionStatus") -> list[object]:
     excluded = session.excluded and f"excluded: {session.excluded}"
     alerts = counted(len(session.events), "alert") if session.events else None
     return [
+        session.participant,
+        session.group,
         session.started_at[:16].replace("T", " ") if session.started_at else "imported",
         " ".join(word for word in (session.site, session.venue, session.mode) if word not in ("", "lab", "real")),
         session.ending or "open",
@@ -88,16 +77,19 @@ def _print_cells(study: "Study") -> None:
     from ..analysis.status import cells
 
     mode, filled = cells(study)
-    columns: list[tuple[str, Sequence[object]]] = [
-        ("group", [each.group for each in filled]),
-        ("condition", [each.condition for each in filled]),
-        *((factor, [each.levels.get(factor) for each in filled]) for factor in study.settings.design.factors),
-        ("catch", ["yes" * each.catch for each in filled]),
-    ]
-    columns = [(name, values) for name, values in columns if any(values)] + [
-        ("people", [each.participants for each in filled]),
-        ("trials", [each.trials for each in filled]),
-        ("per pair", ["-".join(map(str, sorted({each.least_shown, each.most_shown}))) for each in filled]),
-    ]
+    factors = study.settings.design.factors
     print(f"Cells, by {mode} trials:")
-    print_table([name for name, _ in columns], zip(*(values for _, values in columns), strict=True))
+    _print_filled(
+        ["group", "condition", *factors, "catch", "people", "trials", "per pair"],
+        [
+            [each.group, each.condition, *(each.levels.get(factor, "") for factor in factors), "yes" * each.catch]
+            + [each.participants, each.trials, "-".join(map(str, sorted({each.least_shown, each.most_shown})))]
+            for each in filled
+        ],
+    )
+
+
+def _print_filled(header: list[str], rows: Sequence[Sequence[object]]) -> None:
+    """Without the columns that are empty in every row."""
+    kept = [at for at in range(len(header)) if any(row[at] != "" for row in rows)]
+    print_table([header[at] for at in kept], ([row[at] for at in kept] for row in rows))

@@ -11,6 +11,7 @@ from ..storage.participants import check_age, near_matches
 from ..storage.records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from ..storage.store import Store
 from ..study import Study
+from ..study.design_checks import proper_pairs
 from ..study.settings import Settings
 from ..study.snapshots import refuse_forgotten_looks
 from .groups import condition_order, known_group, smallest_group
@@ -113,8 +114,9 @@ class Admission:
         spent = scenes_seen(self._study, store, trials)
         unseen = len({pair.scene for pair in catalogue} - spent)
         plan = plan_session(self._settings, earlier, trials, unseen, mode, self._venue)
-        withheld = spent | {pair.scene for pair in catalogue if pair.name in self._settings.design.practice_pairs}
-        if not plan.trials or all(pair.identical or pair.scene in withheld for pair in catalogue):
+        if not plan.trials or all(
+            each.identical or each.scene in spent for each in proper_pairs(self._settings, catalogue)
+        ):
             raise NotStarted(f"{person.id} has seen every scene of this study, so there is nothing to run.")
         return Remaining(plan, spent, trials)
 

@@ -8,13 +8,14 @@ from itertools import product
 from ..scheduling.design import levels_of
 from ..storage.records import CataloguedPair
 from ..storage.store import Store
+from .design_checks import proper_pairs
 from .settings import Settings
 
 _LOOKS = """
     SELECT [group], condition, catch, stimulus, trials.participant
     FROM trials JOIN sessions ON sessions.id = session JOIN participants ON uid = trials.participant
     WHERE mode = ? AND ? IN (venue, 'all') AND excluded IS NULL
-    AND NOT (practice OR anticipation OR abandoned OR outcome IN ('aborted', 'interrupted'))
+    AND NOT (practice OR anticipation OR abandoned OR spoiled_at_s IS 0 OR outcome IN ('aborted', 'interrupted'))
 """
 
 
@@ -44,8 +45,7 @@ def filled_cells(
         return []
     levels = dict(zip((pair.fingerprint for pair in pairs), levels_of(pairs, design.factors), strict=True))
     members: dict[tuple[str, ...] | None, list[str]] = defaultdict(list)  # None for catch trials
-    practice = {pair.scene for pair in pairs if pair.name in design.practice_pairs}
-    proper = [pair for pair in pairs if pair.scene not in practice]
+    proper = proper_pairs(settings, pairs)
     for pair in proper:
         if not pair.identical:
             members[levels[pair.fingerprint]].append(pair.fingerprint)

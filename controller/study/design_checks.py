@@ -51,9 +51,12 @@ def require_same_design(settings: Settings, store: Store) -> None:
 
 def matched_levels(settings: Settings, stimuli: Sequence[Stimulus], predicted_s: Mapping[str, float]) -> list[Matching]:
     """For each factor, how its levels differ in what else makes a change hard to find."""
-    proper = {pair.name for pair in _proper(settings, list(map(catalogued, stimuli))) if not pair.identical}
+    pairs = list(map(catalogued, stimuli))
+    proper = {pair.name for pair in proper_pairs(settings, pairs) if not pair.identical}
+    levels = [
+        each for pair, each in zip(pairs, levels_of(pairs, settings.design.factors), strict=True) if pair.name in proper
+    ]
     stimuli = [each for each in stimuli if each.pair.name in proper]
-    levels = levels_of(list(map(catalogued, stimuli)), settings.design.factors)
     return [
         matching
         for at, factor in enumerate(settings.design.factors)
@@ -72,7 +75,7 @@ def design_notes(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[st
     if design.groups:
         notes.append(f"Groups: {', '.join(design.groups)}.")
     if design.catch_share:
-        rows = sum(pair.identical for pair in _proper(settings, pairs))
+        rows = sum(pair.identical for pair in proper_pairs(settings, pairs))
         source = f"the {counted(rows, 'row')} with identical pictures, and then from " * bool(rows)
         notes.append(f"Catch trials: {design.catch_share:.0%}, made from {source}the study's scenes.")
     if design.blocked and settings.session.trials == "all":
@@ -80,7 +83,8 @@ def design_notes(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[st
     return notes
 
 
-def _proper(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[CataloguedPair]:
+def proper_pairs(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[CataloguedPair]:
+    """Those whose scenes are not kept for practice."""
     practice = {pair.scene for pair in pairs if pair.name in settings.design.practice_pairs}
     return [pair for pair in pairs if pair.scene not in practice]
 
@@ -113,7 +117,7 @@ def _unknown_practice(settings: Settings, pairs: Sequence[CataloguedPair]) -> It
 
 def _bad_factors(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[str]:
     columns = {folded(column): column for pair in pairs for column in pair.extra}
-    changes = [pair for pair in _proper(settings, pairs) if not pair.identical]
+    changes = [pair for pair in proper_pairs(settings, pairs) if not pair.identical]
     taken = {"condition": settings.conditions, "group": settings.design.groups}
     for factor in settings.design.factors:
         levels = [level for (level,) in levels_of(changes, [factor])]
@@ -136,7 +140,7 @@ def _bad_factors(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterato
 def _too_few(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[str]:
     if not (pairs and (settings.has_design or settings.design.practice_pairs)):
         return
-    changes = [pair for pair in _proper(settings, pairs) if not pair.identical]
+    changes = [pair for pair in proper_pairs(settings, pairs) if not pair.identical]
     entries = as_entries(changes, settings.design.factors)
     scenes: dict[tuple[str, ...], set[str]] = {tuple(entry.levels.values()): set() for entry in entries}
     fixed = settings.schedule.policy == "fixed"

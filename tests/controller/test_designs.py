@@ -28,6 +28,7 @@ from tests.trials import result_of
 from tests.waiting import until
 
 TWO = {"conditions": {"Short": {}, "long-gap": {"blank_ms": 320}}}
+TYPED = "conditions.Short={}", "conditions.long-gap.blank_ms=320", "design.groups=young,Old"
 GROUPS = {"design__groups": ["young", "Old"]}
 
 
@@ -103,6 +104,8 @@ def test_four_stations_at_once_keep_groups_and_pairs_even(study):
     met = {(results.sessions[trial.session].group, trial.pair, trial.condition) for trial in results.trials}
     assert len(results.trials) == len(met) == 32
     assert not replay(study).differing
+    shown = flickerlab("status", study.folder, *(f"--set={each}" for each in TYPED)).stdout
+    assert ["Old", "long-gap", "2", "8", "1"] in [line.split() for line in shown.splitlines()]
 
 
 def test_a_group_is_given_or_assigned_and_then_holds(study):
