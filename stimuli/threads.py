@@ -26,6 +26,7 @@ def in_threads(job: Callable[[T], R], items: Sequence[T], progress: Progress, de
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    import scipy  # noqa: F401 - two jobs that both import it first can find it half made
     from threadpoolctl import threadpool_limits
 
     pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
