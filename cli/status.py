@@ -79,14 +79,12 @@ def _print_cells(study: "Study") -> None:
     mode, filled = cells(study)
     factors = study.settings.design.factors
     print(f"Cells, by {mode} trials:")
-    _print_filled(
-        ["group", "condition", *factors, "catch", "people", "trials", "per pair"],
-        [
-            [each.group, each.condition, *(each.levels.get(factor, "") for factor in factors), "yes" * each.catch]
-            + [each.participants, each.trials, "-".join(map(str, sorted({each.least_shown, each.most_shown})))]
-            for each in filled
-        ],
-    )
+    rows = []
+    for each in filled:
+        levels = (each.levels.get(factor, "") for factor in factors)
+        shown = "-".join(map(str, sorted({each.least_shown, each.most_shown})))
+        rows.append([each.group, each.condition, *levels, "yes" * each.catch, each.participants, each.trials, shown])
+    _print_filled(["group", "condition", *factors, "catch", "people", "trials", "per pair"], rows)
 
 
 def _print_filled(header: list[str], rows: Sequence[Sequence[object]]) -> None:

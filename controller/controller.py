@@ -43,7 +43,6 @@ from .storage.store import Store
 from .study import Study
 from .study.design_checks import require_same_design, require_sound_design
 from .study.folder import JOURNAL_FOLDER
-from .study.pairs import catalogued
 from .study.predicting import Model
 from .study.record import collect, controller_lock
 from .study.snapshots import take_snapshot
@@ -65,8 +64,10 @@ class Controller:
             stack.enter_context(controller_lock(study))
             self.store.close_stale_sessions()
             collect(study, self.store)
-            keep_thumbnails(self.store, study.measure(progress).stimuli)
-            require_sound_design(self.settings, [catalogued(each) for each in study.measure().stimuli])
+            stimuli, problems = study.measure(progress)
+            keep_thumbnails(self.store, stimuli)
+            if not any(problem.fatal for problem in problems):  # else those are what a session is refused for
+                require_sound_design(self.settings, study.catalogue())
             if self.settings.has_design:
                 import_module("scipy.optimize")  # now, and not between the two trials where dealing first needs it
             self.admission = Admission(study, self.store, self.settings, venue)
