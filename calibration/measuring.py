@@ -7,10 +7,11 @@ from pathlib import Path
 from ..errors import UserError
 from ..progress import Progress, silent
 from .meters import Meter, PatchScreen
-from .patches import Rgb
+from .patches import WHITE, Rgb
 from .profile import Origin
 from .reading_files import read_readings, write_readings
 from .readings import Readings
+from .screening import refuse_at_once
 
 
 def measure(
@@ -34,6 +35,8 @@ def measure(
     left = patches[len(values) :]
     try:
         for xyz in progress(meter.read(left, screen), total=len(left), description="Measuring"):
+            whites = (value[1] for rgb, value in zip(patches, values, strict=False) if rgb == WHITE)
+            refuse_at_once(patches[len(values)], xyz, next(whites, None))
             values.append(list(xyz))
             if path:
                 write_readings(path, so_far())
@@ -52,7 +55,9 @@ def _earlier(path: Path, patches: Sequence[Rgb], origin: Origin) -> list[list[fl
     earlier = read_readings(path)
     same_patches = earlier.rgb.tolist() == [list(rgb) for rgb in patches[: len(earlier)]]
     if earlier.origin != origin or not same_patches:
-        raise UserError(f"{path} holds readings of another monitor, LUT, meter or set of patches. Choose a new name.")
+        raise UserError(
+            f"{path} holds readings of another monitor, LUT, meter, display type or set of patches. Choose a new name."
+        )
     if len(earlier) == len(patches):
         raise UserError(f"{path} holds a finished measurement. Choose a new name, or fit it with `calibrate fit`.")
     values: list[list[float]] = earlier.xyz.tolist()

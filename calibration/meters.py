@@ -22,7 +22,10 @@ _WANTED = {"XYZ": "X Y Z in cd/m²", "xyY": "x y Y, with Y in cd/m²", "Y": "Lum
 
 class PatchScreen(Protocol):
     def show(self, rgb: Rgb) -> None:
-        """Return once the patch is up."""
+        """Return once the patch is up, and the meter on it."""
+
+    def ask(self, request: str) -> None:
+        """Return once someone has done this. The meter may then be off the screen."""
 
     def confirm(self) -> None:
         """Raise UserError unless the latest patch has been up ever since it was shown."""

@@ -47,6 +47,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     monitor: str = ""  # the start of the station's key for it
     lut: str = ""
     simulated: bool = False
+    display_type: str = ""  # that the meter was set to, or its correction file
 
 
 class Errors(Struct, frozen=True, kw_only=True):

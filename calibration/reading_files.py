@@ -18,7 +18,7 @@ from .profile import Origin, Triple
 from .readings import MAX_READINGS, Readings, from_xyy
 
 MAX_FILE_BYTES = 20_000_000
-ORIGIN_COLUMNS = ("meter", "monitor", "lut", "simulated")
+ORIGIN_COLUMNS = ("meter", "monitor", "lut", "display_type", "simulated")
 
 _TI3_FIELDS = ("RGB_R", "RGB_G", "RGB_B", "XYZ_X", "XYZ_Y", "XYZ_Z")
 _ALIASES = {
@@ -191,11 +191,11 @@ def _required(row: Row, repeats: Repeats) -> float:
 
 
 def _origin(rows: Sequence[Row]) -> Origin:
-    found = dict.fromkeys(ORIGIN_COLUMNS[:3], "")
+    found = dict.fromkeys(ORIGIN_COLUMNS[:-1], "")
     for row in rows:
         for name in found:
-            found[name] = found[name] or row[name].lower()
-            if name != "meter" and row[name].lower() not in ("", found[name]):
+            found[name] = found[name] or (row[name] if name == "display_type" else row[name].lower())
+            if name != "meter" and row[name].lower() not in ("", found[name].lower()):
                 raise row.error(f"its {name} is not that of the rows above. Keep each run's readings in its own file.")
     simulated = any(row["simulated"].lower() not in ("", "false", "0", "no") for row in rows)
-    return Origin(meter=found["meter"], monitor=found["monitor"], lut=found["lut"], simulated=simulated)
+    return Origin(**found, simulated=simulated)

@@ -5,8 +5,8 @@ from scipy.spatial import ConvexHull
 
 from ..errors import UserError
 from .colorimetry import chromaticity, difference, spectral_locus
-from .patches import BLACK
-from .profile import Floats
+from .patches import BLACK, WHITE, Rgb
+from .profile import Floats, Triple
 from .readings import Readings
 
 WHITE_CD_M2 = (5, 10_000)
@@ -15,6 +15,8 @@ LOCUS_MARGIN_XY = 0.02
 DARKER_BY = 0.15
 MIN_LEVELS = 3
 MIN_CONTRAST = 5
+WHITE_MAY_VARY_BY = 2
+MID_GREEN_SHARE = 0.01  # of white, at least; it is about 0.15
 # A misreading is far off in each of these senses, and far worse than the other readings.
 MISREAD_SHARE = 0.15
 MISREAD_DIFFERENCE = 3.0
@@ -41,6 +43,27 @@ def screen(readings: Readings) -> None:
     readings.refuse(_unreal_colours(readings, 10 * noise))
     readings.refuse(_out_of_order(readings, noise))
     _require_coverage(readings)
+
+
+def refuse_at_once(rgb: Rgb, xyz: Triple, white_cd_m2: float | None) -> None:
+    """What needs no more than the first white to be ruled out. The rest waits for the whole set."""
+    luminance, white = xyz[1], xyz[1] if rgb == WHITE and white_cd_m2 is None else white_cd_m2
+    if white is None:
+        return
+    if not WHITE_CD_M2[0] <= white <= WHITE_CD_M2[1]:
+        fault = "which no monitor's white gives"
+    elif np.nanmin(xyz) < -NOISE_OF_WHITE * white:
+        fault = "and light cannot be negative"
+    elif luminance > WHITE_MAY_VARY_BY * white or (rgb == BLACK and MIN_CONTRAST * luminance >= white):
+        fault = f"far too much beside the {white:.4g} of white"
+    elif luminance < white * (1 / WHITE_MAY_VARY_BY if rgb == WHITE else MID_GREEN_SHARE if rgb[1] >= 128 else -1):
+        fault = f"far too little beside the {white:.4g} of white"
+    else:
+        return
+    raise UserError(
+        f"The patch {', '.join(map(str, rgb))} reads {luminance:.4g} cd/m², {fault}. Take the meter's cap off, put it "
+        "on the square in the middle of the station's screen, and have it give cd/m²."
+    )
 
 
 def refuse_misreadings(readings: Readings, expected: Floats, white: Floats, *, coloured: bool) -> None:

@@ -39,6 +39,7 @@ def describe_fit(fitted: "Fitted", target: "Target", plot: Path, *, installed: b
     primaries = zip(("red", "green", "blue"), summary.primaries_xy or (), strict=False)
     rows = {
         "Readings": f"{profile.readings}{simulated} in {fitted.readings.source}",
+        **({"Display type": profile.origin.display_type} if profile.origin.display_type else {}),
         "Gamma": f"{summary.gamma:.2f} (target {target.gamma:g}){channels}",
         "Luminance": f"{summary.luminance_cd_m2:.1f} cd/m² (target {target.luminance_cd_m2:g})",
         "Black": f"{summary.black_cd_m2:.2f} cd/m²{contrast}",

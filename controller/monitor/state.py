@@ -34,8 +34,8 @@ def probe(station: Station) -> Probed:
     return ask(station, Probe(id=new_id()), Probed)
 
 
-def origin_of(probed: Probed, *, meter: str, simulated: bool) -> Origin:
-    return Origin(meter=meter, monitor=f"m-{probed.monitor[:16]}", lut=probed.lut, simulated=simulated)
+def taken_at(probed: Probed, origin: Origin) -> Origin:
+    return msgspec.structs.replace(origin, monitor=f"m-{probed.monitor[:16]}", lut=probed.lut)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def read_monitor_state(station: Station) -> MonitorState:
 def install(station: Station, profile: Profile) -> Profile:
     """Put a profile in force. Readings that do not say where they were taken count as this monitor's, as it is now."""
     probed, taken = probe(station), profile.origin
-    here = origin_of(probed, meter=taken.meter, simulated=taken.simulated)
+    here = taken_at(probed, taken)
     if taken.monitor not in ("", here.monitor):
         raise UserError(f"These readings are not of {probed.monitor_name} at {station.info.name}. Measure that one.")
     if taken.lut not in ("", here.lut) and UNREADABLE not in (taken.lut, here.lut):
