@@ -1,5 +1,6 @@
 """`flickerlab calibrate` and `flickerlab doctor`."""
 
+import os
 import shutil
 import sys
 from datetime import datetime
@@ -48,7 +49,13 @@ Kind = Annotated[
 Command = Annotated[str | None, typer.Option("--command", metavar="PROGRAM", help="Takes one reading and prints it.")]
 ArgyllOptions = Annotated[
     str,
-    typer.Option("--argyll", metavar="OPTIONS", help="For dispread, such as '-y l -X my.ccss'.", show_default=False),
+    typer.Option("--argyll", metavar="OPTIONS", help="For dispread, such as '-X my.ccss'.", show_default=False),
+]
+DisplayType = Annotated[
+    str,
+    typer.Option(
+        metavar="TYPE", help="The backlight, by the meter's letter or name for it. Default: ask.", show_default=False
+    ),
 ]
 SettleS = Annotated[
     float, typer.Option(min=0, max=60, help="With --command: the wait between a patch and its reading.")
@@ -71,6 +78,7 @@ def measure(
     short: Annotated[bool, typer.Option("--short", help="32 patches instead of 147, as for typed readings.")] = False,
     install: Annotated[bool, typer.Option(help="Put the profile in force at the station.")] = True,
     command: Command = None,
+    display_type: DisplayType = "",
     argyll: ArgyllOptions = "",
     settle_s: SettleS = 0.3,
     study: TargetStudy = None,
@@ -82,7 +90,7 @@ def measure(
     """Measure the monitor, fit a profile and put it in force."""
     from ..controller.monitor.calibrating import install_fit, measure_monitor, open_station
 
-    target, chosen = _target(study, overrides), _meter(meter, command, argyll, settle_s)
+    target, chosen = _target(study, overrides), _meter(meter, command, display_type, argyll, settle_s)
     out = out or Path(f"readings-{datetime.now():%Y-%m-%d-%H%M%S}.csv")
     with open_station(display, screen=screen) as station:
         progress = silent if chosen.slow else track
@@ -126,6 +134,7 @@ def fit(
 def verify(
     meter: Kind,
     command: Command = None,
+    display_type: DisplayType = "",
     argyll: ArgyllOptions = "",
     settle_s: SettleS = 0.3,
     display: Display = None,
@@ -135,7 +144,7 @@ def verify(
     """Check in about a minute that the monitor still fits its profile. Exits 1 if it does not."""
     from ..controller.monitor.calibrating import open_station, verify_monitor
 
-    chosen = _meter(meter, command, argyll, settle_s)
+    chosen = _meter(meter, command, display_type, argyll, settle_s)
     with open_station(display, screen=screen) as station:
         verification = verify_monitor(station, chosen, guided=_guided(), progress=silent if chosen.slow else track)
     report(verification, describe_verification(verification), as_json=as_json)
@@ -248,15 +257,18 @@ def _target(study: Path | None, overrides: list[str] | None) -> "Target":
     return open_study(study, overrides).settings.calibration.target if study else Target()
 
 
-def _meter(kind: MeterKind, command: str | None, argyll: str, settle_s: float) -> "Meter":
+def _meter(kind: MeterKind, command: str | None, display_type: str, argyll: str, settle_s: float) -> "Meter":
     from ..calibration.argyll import ArgyllMeter
     from ..calibration.meters import CommandMeter, Form, TypedMeter, split_command
+    from ..display.own_server import WANTED
 
     forms: dict[MeterKind, Form] = {MeterKind.XYZ: "XYZ", MeterKind.XYY: "xyY", MeterKind.LUMINANCE: "Y"}
-    if (command is not None and kind not in forms) or (argyll and kind in forms):
-        raise UserError("--argyll goes with --meter argyll, and --command with --meter XYZ, xyY or luminance.")
+    if (command is not None and kind not in forms) or ((argyll or display_type) and kind in forms):
+        raise UserError("--argyll and --display-type go with --meter argyll, and --command with XYZ, xyY or luminance.")
     if kind not in forms:
-        return ArgyllMeter(split_command(argyll), fake=kind is MeterKind.FAKE)
+        return ArgyllMeter(split_command(argyll), display_type=display_type, fake=kind is MeterKind.FAKE)
+    if command is None and os.environ.get(WANTED) and "SSH_TTY" not in os.environ:
+        raise UserError("`bare` hides this terminal, in which readings are typed. Log in with ssh, and run it there.")
     return (
         TypedMeter(forms[kind], _ask, say) if command is None else CommandMeter(command, forms[kind], settle_s=settle_s)
     )

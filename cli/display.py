@@ -1,12 +1,20 @@
-"""`flickerlab display`."""
+"""`flickerlab display` and `flickerlab bare`."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
 
+from ..errors import UserError
+from .run import ScreenNumber
+
+WITH_A_SCREEN = ("run", "doctor", "calibrate", "display", "serve")
+BARE_CONTEXT = {"allow_interspersed_args": False}  # so that options are the inner command's
+
 
 def display(
-    screen: Annotated[int | None, typer.Option(min=0, help="Which screen to fill, counting from 0.")] = None,
+    screen: ScreenNumber = None,
     windowed: Annotated[bool, typer.Option("--windowed", help="Use a window, for trying things out.")] = False,
     kiosk: Annotated[bool, typer.Option("--kiosk", help="Participants cannot leave the window.")] = False,
     listen: Annotated[
@@ -18,5 +26,24 @@ def display(
     """Run this machine's screen as a station, for the controllers paired with it."""
     from ..display.main import serve
     from ..display.options import load_options
+    from ..display.own_server import server_if_wanted
 
-    serve(load_options(screen=screen, windowed=windowed, kiosk=kiosk, listen=listen, port=port))
+    options = load_options(screen=screen, windowed=windowed, kiosk=kiosk, listen=listen, port=port)
+    with server_if_wanted() as environment:
+        os.environ.update(environment)
+        serve(options)
+
+
+def bare(
+    command: Annotated[
+        list[str], typer.Argument(metavar="COMMAND...", help="Such as: run STUDY --participant P01", show_default=False)
+    ],
+) -> None:
+    """Run a command on an X server of its own, then return to the desktop. Needs Linux and sudo."""
+    from ..display.own_server import WANTED, obstacles
+
+    if command[0] not in WITH_A_SCREEN:
+        raise UserError(f"`bare` goes before one of {', '.join(WITH_A_SCREEN)}, as in `flickerlab bare doctor`.")
+    if found := obstacles():
+        raise UserError("\n".join(found))
+    os.execve(sys.executable, [sys.executable, "-P", "-m", "flickerlab", *command], os.environ | {WANTED: "1"})

@@ -17,8 +17,8 @@ from .pipe_messages import STOP
 def serve(options: DisplayOptions, access: Access | None = None, *, watch: Callable[[], bytes] | None = None) -> None:
     """Run until the window closes. SIGINT and SIGTERM end a running trial as `aborted` and save it first.
 
-    By default it obeys the paired controllers. `watch` is called in a thread, and blocks until it has a word for the
-    agent's lifeline.
+    By default it obeys the paired controllers, and waits for a monitor if there is none. `watch` is called in a thread,
+    and blocks until it has a word for the agent's lifeline.
     """
     folder = new_pixel_folder(options.state_folder)
     agent, pipe, lifeline = launch_agent(options, access or PairedControllers(config_folder()), folder)
@@ -35,7 +35,7 @@ def serve(options: DisplayOptions, access: Access | None = None, *, watch: Calla
         from .window.loop import run_window
 
         with contextlib.suppress(EOFError, ConnectionError):  # the agent has gone, and says why below
-            run_window(options, pipe)
+            run_window(options, pipe, await_monitor=access is None)
     finally:
         pipe.close()
         agent.join(timeout=2)

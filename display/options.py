@@ -38,7 +38,7 @@ class StationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     site: Annotated[str, Meta(max_length=200)] = ""
     viewing_distance_cm: Annotated[float, Meta(ge=10, le=2000)] = 50.0
     screen_width_cm: Annotated[float, Meta(ge=5, le=2000)] | None = None  # None: what the monitor reports
-    screen: Annotated[int, Meta(ge=0)] | None = None  # from 0; None: the default screen
+    screen: Annotated[int, Meta(ge=0)] | str | None = None  # a number from 0, an output or a model; None: the default
     listen: str = LOOPBACK
     port: Annotated[int, Meta(ge=0, le=65_534)] = DEFAULT_PORT  # pairing uses the next
     lsl: bool = False  # send markers over Lab Streaming Layer, which listens on every interface

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from .messages import Digest, Id, Level, Message, Record, Text
+from .messages import Digest, FlipClock, Id, Level, Message, Record, SwapKind, Text
 
 LINEAR = "linear"
 UNREADABLE = "unreadable"
@@ -64,6 +64,9 @@ class Desktop(Record, frozen=True, kw_only=True):
     screensaver_s: int  # 0: off
     dpms_s: int
     locker: bool
+    output: Text
+    broadcast_rgb: Text  # the output's choice of signal range; empty if the driver offers none
+    coarse_clock_s: float  # the tick of the kernel's coarse clock
 
 
 class Surveyed(Reply, frozen=True, kw_only=True):
@@ -72,6 +75,11 @@ class Surveyed(Reply, frozen=True, kw_only=True):
     lock_remedy: Text
     refresh_hz: float
     swap_intervals_s: tuple[float, ...]  # back to back
+    swaps: SwapKind
+    copy_finding: Text  # why, if they are copies
+    copy_remedy: Text
+    flip_clock: FlipClock
+    late_after_still_s: tuple[float, ...]  # of a flip that follows a long pause
     pixels_read: int
     pixels_wrong: int
     largest_pixel_error: int

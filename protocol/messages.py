@@ -34,11 +34,6 @@ class Message(Record, frozen=True, kw_only=True, tag=True):
     """A whole message, tagged with its class's name."""
 
 
-def flashes_per_s(image_ms: float, blank_ms: float) -> float:
-    """A flash is a pair of opposing changes in luminance: one picture and one blank."""
-    return 1000 / (image_ms + blank_ms)
-
-
 class Picture(Record, frozen=True, kw_only=True):
     """Eight-bit pixels, top row first, named by their content."""
 

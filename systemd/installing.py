@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..controller.stations_pairing import as_peer
+from ..display import own_server
 from ..display.options import LOOPBACK, load_options, tcp_address
 from ..errors import UserError
 from ..files import replacing
@@ -31,7 +32,6 @@ _FILES = {
     X: UNITS / X,
     DISPLAY: UNITS / DISPLAY,
 }
-_DEBIAN_PACKAGES = {"Xorg": "xserver-xorg", "xauth": "xauth", "chvt": "kbd", "mcookie": "util-linux"}
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,7 @@ def removal() -> list[Step]:
 
 def obstacles() -> list[str]:
     """What would keep the installed station from starting."""
-    found = []
-    if not Path("/run/systemd/system").is_dir():
-        found.append("This machine does not run systemd.")
-    if missing := [package for program, package in _DEBIAN_PACKAGES.items() if not shutil.which(program)]:
-        found.append(f"Programs are missing. On Debian: apt install {' '.join(missing)} libpam-systemd.")
+    found = own_server.obstacles()
     places = (Path(sys.executable), Path(sys.executable).resolve(), _HERE.resolve())
     hidden = any(place.is_relative_to(top) for place in places for top in ("/home", "/root", "/tmp", "/var/tmp"))
     if hidden or (os.geteuid() == 0 and not _all_can_import()):

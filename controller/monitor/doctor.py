@@ -86,7 +86,8 @@ def examine(station: Station, study: Study | None = None) -> Diagnosis:
     monitor, now = read_monitor_state(station), datetime.now(UTC)
     found = [
         *findings.judge_timing(survey),
-        *findings.judge_desktop(survey.desktop, station.info),
+        *findings.judge_flips(survey),
+        *findings.judge_desktop(survey.desktop, station.info, survey.swaps),
         findings.judge_pixels(survey),
         findings.judge_lut(monitor),
         findings.judge_profile(monitor, study.settings.calibration if study else CalibrationSettings(), now),

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...calibration.photodiode import Verdict
 from ...calibration.settings import CalibrationSettings
 from ...protocol.instruments import LINEAR, UNREADABLE, Desktop, DiskTried, Surveyed
-from ...protocol.messages import StationInfo
+from ...protocol.messages import StationInfo, SwapKind
 from ..paradigms.scoring import px_per_deg
 from .state import LUT_REMEDY, MonitorState
 
@@ -24,6 +24,9 @@ PX_PER_DEG = (15, 150)
 FREE_MB = (100, 1000)  # below these: fail, warn
 SYNC_MS = 100
 STALE_DAYS = 30
+X_COARSE_CLOCK_S = 0.001  # Xorg takes the kernel's coarse clock if its tick is this or less
+TELEVISION_MODES = {(720, 480), (720, 576), (1280, 720), (1920, 1080), (3840, 2160), (4096, 2160)}
+BUILT_IN_OUTPUTS = ("eDP", "LVDS", "DSI")
 
 QUIET_REMEDY = "Close other programs, and let the display raise its priority (LimitNICE=-10, or limits.conf)."
 
@@ -79,23 +82,52 @@ def judge_timing(survey: Surveyed) -> Iterator[Finding]:
         )
 
 
-def judge_desktop(desktop: Desktop | None, info: StationInfo) -> Iterator[Finding]:
+def judge_flips(survey: Surveyed) -> Iterator[Finding]:
+    source = "the driver" if survey.flip_clock == "driver" else "the swap's return, since the driver gives no times"
+    if survey.swaps == "copy":
+        yield Finding("page flips", "fail", survey.copy_finding, survey.copy_remedy)
+    elif survey.swaps == "flip":
+        yield Finding("page flips", "ok", f"Every swap was a page flip. Onsets come from {source}.")
+    else:
+        found = f"The driver does not say how it swaps, and nothing here forces a copy. Onsets come from {source}."
+        yield Finding("page flips", "unknown", found, "Check the timing with a photodiode.")
+    yield _judge_self_refresh(survey)
+
+
+def _judge_self_refresh(survey: Surveyed) -> Finding:
+    check = "self refresh"
+    if not survey.late_after_still_s:
+        return Finding(check, "unknown", "It cannot be told without locked page flips.")
+    late_ms = 1000 * median(map(abs, survey.late_after_still_s))
+    return _judged(
+        check,
+        f"After a long still picture, flips are {late_ms:.1f} ms from their refresh (median).",
+        good=late_ms <= (JITTER_MS if survey.flip_clock == "driver" else 500 / survey.refresh_hz),
+        remedy="A laptop's panel may be refreshing itself. Use an external monitor, or boot with i915.enable_psr=0 "
+        "(Intel) or amdgpu.dcdebugmask=0x10 (AMD).",
+        otherwise="warn",
+    )
+
+
+def judge_desktop(desktop: Desktop | None, info: StationInfo, swaps: SwapKind) -> Iterator[Finding]:
     if desktop is None:
-        for check in ("compositor", "scaling", "screensaver"):
+        for check in ("compositor", "scaling", "signal range", "input clock", "screensaver"):
             yield Finding(check, "unknown", "Only X11 can be asked.", "Check this in the system's settings.")
         return
     if desktop.xwayland:
-        remedy = "Log in to an X11 (Xorg) session: Wayland hides the timing, the LUT and any scaling."
+        remedy = "Put `bare` before the command: Wayland hides the timing, the LUT and any scaling."
         yield Finding("compositor", "fail", "The window runs through Xwayland.", remedy)
+    elif desktop.compositor and swaps == "flip":
+        remedy = "Switch off notifications, or put `bare` before the command."
+        yield Finding("compositor", "warn", "One is running. It stands aside until something pops up.", remedy)
+    elif desktop.compositor:
+        remedy = "Put `bare` before the command, or switch compositing off."
+        yield Finding("compositor", "fail", "One is running, and nothing shows that it stands aside.", remedy)
     else:
-        yield _judged(
-            "compositor",
-            "One is running, and may delay every frame." if desktop.compositor else "None is running.",
-            good=not desktop.compositor,
-            remedy="Switch compositing off or use a bare X session; or measure the lag with a photodiode.",
-            otherwise="warn",
-        )
+        yield Finding("compositor", "ok", "None is running.")
     yield _judge_scaling(desktop, info)
+    yield _judge_range(desktop)
+    yield _judge_input_clock(desktop)
     timers = [
         f"{name} after {idle_s} s"
         for name, idle_s in (("blanks", desktop.screensaver_s), ("sleeps", desktop.dpms_s))
@@ -109,6 +141,33 @@ def judge_desktop(desktop: Desktop | None, info: StationInfo) -> Iterator[Findin
         yield Finding("screensaver", "warn", found, "Run `xset s off -dpms`, and switch off the desktop's screen lock.")
     else:
         yield Finding("screensaver", "ok", "The X server's screensaver and DPMS are off.")
+
+
+def _judge_range(desktop: Desktop) -> Finding:
+    check, choice = "signal range", desktop.broadcast_rgb
+    if not choice:
+        return Finding(check, "unknown", "The driver does not say whether it sends all 256 levels.")
+    television = desktop.mode_px in TELEVISION_MODES and not desktop.output.startswith(BUILT_IN_OUTPUTS)
+    remedy = (
+        f"Run `xrandr --output {desktop.output} --set 'Broadcast RGB' Full`, set the monitor to full range, and "
+        "calibrate again."
+    )
+    if choice.startswith("Limited"):
+        return Finding(check, "fail", "Levels are squeezed into 16 to 235, so some of them merge.", remedy)
+    if choice == "Automatic" and television:
+        return Finding(check, "warn", "For a television's mode such as this, the driver may send 16 to 235.", remedy)
+    return Finding(check, "ok", "All levels from 0 to 255 are sent.")
+
+
+def _judge_input_clock(desktop: Desktop) -> Finding:
+    coarse = desktop.coarse_clock_s <= X_COARSE_CLOCK_S
+    return _judged(
+        "input clock",
+        "X stamps input with the kernel's coarse clock, up to 1 ms early." if coarse else "X uses the fine clock.",
+        good=not coarse,
+        remedy="Searches of seconds need none. For the last millisecond, boot a kernel built with HZ=250, as Debian's.",
+        otherwise="warn",
+    )
 
 
 def _judge_scaling(desktop: Desktop, info: StationInfo) -> Finding:

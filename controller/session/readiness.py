@@ -17,9 +17,9 @@ def require_ready(station: StationInfo, pairs: Sequence[CataloguedPair], mode: M
             f"scaled on show; choose a larger screen, or make the study with `init --fit "
             f"{station.width_px}x{station.height_px}`."
         )
-    if mode == "real" and not station.vsync_locked:
+    if mode == "real" and station.fullscreen and not station.vsync_locked:
         reasons.append(
-            f"A real session needs a screen whose swaps are locked to its refresh (vsync). {station.vsync_detail} "
+            f"A real session needs page flips that are locked to the screen's refresh (vsync). {station.vsync_detail} "
             "To try the study here all the same, run a pilot (--pilot)."
         )
     if mode == "real" and not station.fullscreen:

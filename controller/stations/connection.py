@@ -186,6 +186,8 @@ class Connection:
         elif isinstance(message, wire.Ready):
             if self._greeting is not None:
                 self._greet(message.info, self._greeting)
+            else:
+                self.info = message.info
         else:
             self._waiting_bytes += size_bytes + _REPORT_OVERHEAD_BYTES
             if self._greeting is not None and isinstance(message, TrialResult):

@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ...display.agent.picture_store import remove_pixel_folders
+from ...display.own_server import server_if_wanted
 from ...errors import UserError
 from ...protocol.keys import KeyPair
 from ...protocol.sockets import Dialler
@@ -29,7 +30,7 @@ def local_station(
     state_folder: Path,
     *,
     store_id: str,
-    screen: int | None = None,
+    screen: int | str | None = None,
     windowed: bool = False,
     kiosk: bool = False,
     env: Mapping[str, str] | None = None,
@@ -117,7 +118,9 @@ class LocalStation(Station):
 class LocalConnection(Connection):
     def __init__(self, state_folder: Path, orders: Mapping[str, object], env: Mapping[str, str], store_id: str) -> None:
         super().__init__(store_id)
-        self._state_folder, self._orders, self._env = state_folder, orders, env
+        self._server = contextlib.ExitStack()  # outlives a display that is started again
+        self._state_folder, self._orders = state_folder, orders
+        self._env = {**env, **self._server.enter_context(server_if_wanted())}
         self._log = state_folder / "display.log"
         self._failed_starts = 0
         self._start()
@@ -127,6 +130,7 @@ class LocalConnection(Connection):
             super()._shut()
         finally:
             self._display.stop()
+            self._server.close()
             remove_pixel_folders(self._state_folder)
 
     def _start(self) -> None:

@@ -60,10 +60,13 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
             ) from error
         stack.callback(listener.close)
         access.listening(listener.address)
+        markers = MarkerOutlet(options.name) if options.lsl else None
 
         def tell(message: object) -> None:
             with contextlib.suppress(ConnectionError):  # the loop finds the pipe closed, after reading what is in it
                 window.send(message)
+            if markers:
+                markers.mark(message)  # it notes a trial's labels
 
         pages = PageWorker()
         stack.callback(pages.rest)
@@ -79,7 +82,6 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
             answer=lambda request: station_files.answer(request, options.state_folder),
             now=time.monotonic(),
         )
-        markers = MarkerOutlet(options.name) if options.lsl else None
 
         def hear(message: object) -> None:
             agent.from_window(message, time.monotonic())

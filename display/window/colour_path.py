@@ -60,13 +60,18 @@ def describe_monitor(station: str, output: str, edid: bytes) -> tuple[str, str]:
     """A key and a name. The output counts, since another cable can mean another signal range."""
     edid = edid[:EDID_BLOCK_BYTES]  # later blocks change with the monitor's menu settings
     key = hashlib.sha256(f"{station}\n{output}\n".encode() + edid).hexdigest()
-    if len(edid) < EDID_BLOCK_BYTES or not edid.startswith(EDID_HEADER):
+    if not edid.startswith(EDID_HEADER) or len(edid) < EDID_BLOCK_BYTES:
         return key, f"the unnamed monitor on output {output}"
+    model, serial = edid_names(edid)
+    return key, f"{model or 'the monitor'}{serial and f' ({serial})'} on output {output}"
+
+
+def edid_names(edid: bytes) -> tuple[str, str]:
+    """The monitor's model and serial number, where it gives them."""
     # Of the four 18-byte descriptors, those tagged 0xFC and 0xFF hold the model and the serial number.
     texts = {
         edid[at + 3]: edid[at + 5 : at + 18].split(b"\n")[0].decode("ascii", "replace").strip()
         for at in range(54, 126, 18)
-        if edid[at : at + 3] == bytes(3)
+        if len(edid) >= EDID_BLOCK_BYTES and edid[at : at + 3] == bytes(3)
     }
-    serial = f" ({texts[0xFF]})" if texts.get(0xFF) else ""
-    return key, f"{texts.get(0xFC) or 'the monitor'}{serial} on output {output}"
+    return texts.get(0xFC, ""), texts.get(0xFF, "")

@@ -6,11 +6,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from ...protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
+from . import clock
 from .colour_path import ColourPath, describe_lut, describe_monitor
 from .frames import Fill, Frame, Placed
 from .inputs import Press
+from .pacing import SAFE_LEAD
 from .presenter import OPENING_GREY, Presenter
-from .vsync import Vsync, fit_period, measure_vsync, sleep_until
+from .swaps import OBSTACLES, Swap, clock_of, kind_of
+from .vsync import Vsync, fit_period, measure_vsync
 
 if TYPE_CHECKING:
     from .surface import Surface
@@ -23,6 +26,7 @@ CLICKS = 10
 CLICK_UNREAD_S = 0.015  # a click stamped only when it is read is then plainly late
 PATTERN_PX = (257, 64)  # an odd width, which shows up padded rows
 COMPOSITING_S = 0.1
+STILLS, STILL_S = 3, 0.8  # a laptop's panel starts to refresh itself after about six idle frames
 
 
 def read_colour_path(station: str, surface: "Surface") -> ColourPath:
@@ -62,7 +66,7 @@ class Diagnostics:
     def measure_vsync(self) -> Vsync:
         self._presenter.hold()
         self._surface.draw(Frame(OPENING_GREY))  # the other buffer too, since timing swaps them without drawing
-        return measure_vsync(self._flip, sleep_until, self._surface.monitor().mode_hz)
+        return measure_vsync(self._flip, clock.sleep_until, self._surface.monitor().mode_hz)
 
     def _patch_in_view(self) -> str | None:
         """By its pixels, since a terminal may lie over the rest of the window."""
@@ -82,9 +86,14 @@ class Diagnostics:
         surface, self._patch = self._surface, None
         errors = self._read_back()
         vsync = self.measure_vsync()
-        times_s = [self._flip()]
-        while times_s[-1] - times_s[0] < TIMED_S and len(times_s) <= MAX_TIMED_SWAPS:
-            times_s.append(self._flip())
+        swaps = [self._flip()]
+        while swaps[-1].shown_s - swaps[0].shown_s < TIMED_S and len(swaps) <= MAX_TIMED_SWAPS:
+            swaps.append(self._flip())
+        times_s = [swap.shown_s for swap in swaps]
+        period_s = fit_period(times_s, 1 / vsync.refresh_hz) if vsync.locked else 1 / vsync.refresh_hz
+        late_after_still_s = tuple(self._late_after_still_s(period_s) for _ in range(STILLS if vsync.trusted else 0))
+        obstacle = next((swap.obstacle for swap in swaps if swap.obstacle), vsync.obstacle)
+        copy_finding, copy_remedy = OBSTACLES[obstacle] if obstacle else ("", "")
         # Wrong pixels may mean that another window lies on top, and that one must not be clicked.
         click_errors_s, click_clock = ((), None) if any(errors) else self._time_clicks()
         return Surveyed(
@@ -92,7 +101,12 @@ class Diagnostics:
             lock=vsync.lock,
             lock_finding=vsync.finding,
             lock_remedy=vsync.remedy,
-            refresh_hz=1 / fit_period(times_s, 1 / vsync.refresh_hz) if vsync.locked else vsync.refresh_hz,
+            refresh_hz=1 / period_s,
+            swaps="copy" if obstacle else kind_of(swaps),
+            copy_finding=copy_finding,
+            copy_remedy=copy_remedy,
+            flip_clock=clock_of(swaps),
+            late_after_still_s=late_after_still_s,
             swap_intervals_s=tuple(later - earlier for earlier, later in pairwise(times_s)),
             pixels_read=len(errors),
             pixels_wrong=sum(map(bool, errors)),
@@ -103,10 +117,15 @@ class Diagnostics:
             desktop=surface.desktop(),
         )
 
-    def _flip(self) -> float:
-        shown_s = self._surface.flip()
+    def _flip(self) -> Swap:
+        swap = self._surface.flip()
         self._beat()
-        return shown_s
+        return swap
+
+    def _late_after_still_s(self, period_s: float) -> float:
+        due_s = self._flip().shown_s + round(STILL_S / period_s) * period_s
+        clock.sleep_until(due_s - SAFE_LEAD * period_s)
+        return self._flip().shown_s - due_s
 
     def _read_back(self) -> list[int]:
         """Show every level of every channel, and give each pixel's error in levels."""
@@ -124,7 +143,7 @@ class Diagnostics:
 
     def _time_clicks(self) -> tuple[tuple[float, ...], Literal["event", "dispatch"] | None]:
         errors_s: list[float] = []
-        clock = None
+        source = None
         for _ in range(CLICKS):
             self._surface.centre_pointer()
             if (sent_s := self._surface.make_click()) is None:
@@ -133,8 +152,8 @@ class Diagnostics:
             for event in self._surface.read_inputs():
                 if isinstance(event, Press):
                     errors_s.append(event.time_s - sent_s)
-                    clock = event.clock
+                    source = event.clock
                 else:
                     self._presenter.sense(event)
             self._beat()
-        return tuple(errors_s), clock
+        return tuple(errors_s), source

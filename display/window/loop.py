@@ -10,8 +10,9 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
@@ -21,13 +22,17 @@ import pyglet
 from ...errors import UserError
 from ...protocol.instruments import Patch, Probe, Survey
 from ...protocol.messages import StationInfo
+from ..agent.watchdog import notify
 from ..options import DisplayOptions
+from ..own_server import OWNED
 from ..pipe_messages import Alive, Measure, Measured, Opened
+from . import clock
 from .diagnostics import Diagnostics, read_colour_path
 from .frames import Frame
 from .inputs import Notice, TroubleChange
+from .monitors import NoMonitor, find_screen, open_display
 from .presenter import OPENING_GREY, Presenter
-from .vsync import Vsync, measure_vsync, sleep_until
+from .vsync import Vsync, measure_vsync
 
 if TYPE_CHECKING:
     from .surface import Surface
@@ -36,42 +41,47 @@ LONGEST_SLEEP_S = 0.05  # so that a stall is seen even when it moves no flip, an
 STALL_S = 0.1
 ALIVE_EVERY_S = 0.5
 NICENESS = -10
+LOOK_FOR_MONITOR_EVERY_S = 2.0
 ASSUMED_PX_PER_CM = 96 / 2.54
 
 
-def run_window(options: DisplayOptions, pipe: Connection) -> None:
+def run_window(options: DisplayOptions, pipe: Connection, *, await_monitor: bool = False) -> None:
     """Show what the agent sends until it says to quit, the pipe closes, or the window is closed."""
     _raise_priority()
-    with _stop_signals() as signals, closing(_open_surface(options)) as surface:
-        for _ in range(2):  # both buffers, since measuring swaps them without drawing
-            surface.draw(Frame(OPENING_GREY))
-            surface.flip()
-        vsync = measure_vsync(surface.flip, sleep_until, surface.monitor().mode_hz)
-        with suppress(EOFError, ConnectionError):  # the agent has gone
+    with _stop_signals() as signals:
+        surface = _open_surface(options, (lambda: not (signals or pipe.poll())) if await_monitor else None)
+        if surface is None:
+            return
+        with closing(surface), suppress(EOFError, ConnectionError):  # the agent has gone
+            for _ in range(2):  # both buffers, since measuring swaps them without drawing
+                surface.draw(Frame(OPENING_GREY))
+                surface.flip()
+            vsync = measure_vsync(surface.flip, clock.sleep_until, surface.monitor().mode_hz)
             pipe.send(Opened(_describe(options, surface, vsync)))
             surface.warm_up()
             gc.freeze()  # a full collection of all that was imported would outlast a refresh
-            colours = partial(read_colour_path, options.name, surface)
-            _turn_loop(options, surface, Presenter(surface, vsync, time.monotonic, pipe.send, colours), pipe, signals)
+            _turn_loop(options, surface, vsync, pipe, signals)
 
 
-def _turn_loop(
-    options: DisplayOptions, surface: "Surface", presenter: Presenter, pipe: Connection, signals: list[int]
-) -> None:
-    wake_s = alive_s = time.monotonic()
+def _turn_loop(options: DisplayOptions, surface: "Surface", vsync: Vsync, pipe: Connection, signals: list[int]) -> None:
+    presenter = Presenter(surface, vsync, clock.now_s, pipe.send, partial(read_colour_path, options.name, surface))
+    announced = vsync
+    wake_s = alive_s = clock.now_s()
 
     def beat(slack_s: float = 0.0) -> None:
         nonlocal alive_s
-        if (now_s := time.monotonic()) >= alive_s + slack_s:
+        if (now_s := clock.now_s()) >= alive_s + slack_s:
             alive_s = now_s + ALIVE_EVERY_S
             surface.keep_awake()
+            if vsync.trusted and announced.obstacle and not presenter.busy:
+                presenter.sense(Notice("exposed"))  # only another swap can show that flips are back
             if _has_room(pipe):
                 pipe.send(Alive())
 
     diagnostics = Diagnostics(options.name, surface, presenter, beat)
     while not presenter.finished:
-        surface.wait(pipe, max(0.0, wake_s - time.monotonic()))
-        read_s = time.monotonic()
+        surface.wait(pipe, max(0.0, wake_s - clock.now_s()))
+        read_s = clock.now_s()
         if read_s - wake_s > STALL_S:
             presenter.sense(TroubleChange(wake_s, "stall", True))
             presenter.sense(TroubleChange(read_s, "stall", False))
@@ -83,11 +93,15 @@ def _turn_loop(
             if isinstance(message := pipe.recv(), Probe | Patch | Survey):
                 pipe.send(diagnostics.answer(message))
             elif isinstance(message, Measure):
-                presenter.retime(vsync := diagnostics.measure_vsync())
+                announced = vsync = diagnostics.measure_vsync()
+                presenter.retime(vsync)
                 pipe.send(Measured(_describe(options, surface, vsync)))
             else:
                 presenter.receive(message)
         wake_s = min(max(presenter.step(read_s), read_s), read_s + LONGEST_SLEEP_S)
+        if vsync.trusted and (obstacle := surface.last_swap.obstacle) != announced.obstacle:
+            announced = replace(vsync, obstacle=obstacle)  # by which the next session is accepted or refused
+            pipe.send(Measured(_describe(options, surface, announced)))
         # Waking the agent can cost this process the processor, so not just before a flip unless it is overdue.
         beat(0.0 if wake_s == read_s + LONGEST_SLEEP_S else ALIVE_EVERY_S)
 
@@ -117,11 +131,13 @@ def _stop_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _open_surface(options: DisplayOptions) -> "Surface":
+def _open_surface(options: DisplayOptions, go_on_waiting: Callable[[], bool] | None) -> "Surface | None":
+    """None if it was stopped while it waited for a monitor."""
     # pyglet reads these as its modules are imported, and importing them needs the system's OpenGL libraries.
     pyglet.options.shadow_window = False
     pyglet.options.debug_gl = False
-    pyglet.options.dpi_scaling = "real"
+    if sys.platform != "darwin":  # where it would halve the window on a Retina screen, and the default is unscaled too
+        pyglet.options.dpi_scaling = "real"
     try:
         if sys.platform == "linux":
             from .x11 import X11Surface as PlatformSurface
@@ -129,29 +145,35 @@ def _open_surface(options: DisplayOptions) -> "Surface":
             from .surface import Surface as PlatformSurface
     except ImportError as error:
         raise UserError(f"No window can be opened: {error} On Debian, install libgl1 and libgl1-mesa-dri.") from error
+    if (screen := _await_screen(options, go_on_waiting)) is None:
+        return None
     try:
-        display = pyglet.display.get_display()
-    except Exception as error:  # each platform has a class of its own
-        raise UserError(
-            "No window can be opened, because no screen answers. Run this on the station's desktop, or set DISPLAY."
-        ) from error
-    try:
-        return PlatformSurface(_choose_screen(display, options.screen), windowed=options.windowed, kiosk=options.kiosk)
+        return PlatformSurface(screen, windowed=options.windowed, kiosk=options.kiosk)
     except (pyglet.window.WindowException, pyglet.gl.ContextException, pyglet.gl.ConfigException) as error:
         raise UserError(
-            f"No window with OpenGL 3.3 and 8 bits a colour can be opened ({error!r}). Install the graphics driver "
+            f"No window with OpenGL 3.1 and 8 bits a colour can be opened ({error!r}). Install the graphics driver "
             "(on Debian, libgl1-mesa-dri) and set the screen to 24-bit colour."
         ) from error
 
 
-def _choose_screen(display: Any, number: int | None) -> Any:
-    if number is None:
-        return display.get_default_screen()
-    screens = display.get_screens()
-    if number >= len(screens):
-        listed = "; ".join(f"{n}: {s.get_monitor_name()}, {s.width}×{s.height}" for n, s in enumerate(screens))
-        raise UserError(f"There is no screen {number}. Choose one of these by its number: {listed}.")
-    return screens[number]
+def _await_screen(options: DisplayOptions, go_on_waiting: Callable[[], bool] | None) -> Any:
+    display, said = open_display(), ""
+    while True:
+        try:
+            screen = find_screen(display, options.screen, own_server=bool(os.environ.get(OWNED)))
+        except NoMonitor as reason:
+            if go_on_waiting is None:
+                raise
+            if said != (said := f"{reason} The display waits for it."):
+                print(said, file=sys.stderr, flush=True)
+            notify(f"READY=1\nWATCHDOG=1\nSTATUS={said}")
+            time.sleep(LOOK_FOR_MONITOR_EVERY_S)
+            if not go_on_waiting():
+                return None
+        else:
+            if said:
+                notify("WATCHDOG=1\nSTATUS=")
+            return screen
 
 
 def _describe(options: DisplayOptions, surface: "Surface", vsync: Vsync) -> StationInfo:
@@ -167,7 +189,7 @@ def _describe(options: DisplayOptions, surface: "Surface", vsync: Vsync) -> Stat
         viewing_distance_cm=options.viewing_distance_cm,
         fullscreen=not options.windowed,
         refresh_hz=vsync.refresh_hz,
-        vsync_locked=vsync.locked,
+        vsync_locked=vsync.trusted,
         vsync_detail=vsync.detail,
         simulated=monitor.virtual,
         software=f"Python {platform.python_version()}, {surface.renderer()}, {platform.system()} {platform.release()}",

@@ -3,6 +3,7 @@
 Each phase is counted in whole refreshes from the refresh that really began it. So no error adds up, and a late flip
 delays what follows instead of shortening it. A flip's time is read after the event, and so can only err late: one that
 is earlier than expected moves the grid of refreshes at once, and one that is later moves it only as far as drift can.
+A time from the driver is the refresh itself, so with it even the first flip of a series shows where the grid lies.
 """
 
 from math import ceil, inf, isclose
@@ -26,7 +27,7 @@ class RefreshRate:
     """The screen's period, which every phase makes more exact."""
 
     def __init__(self, vsync: Vsync) -> None:
-        self.locked = vsync.locked
+        self.locked, self.exact = vsync.locked, vsync.exact
         # 80 ms is 11.52 refreshes at 144 Hz: the error of one measurement must not decide which way that rounds.
         whole_hz = round(vsync.refresh_hz)
         self._opening_hz = whole_hz if isclose(whole_hz, vsync.refresh_hz, rel_tol=RATE_ERROR) else vsync.refresh_hz
@@ -86,7 +87,7 @@ class Pacer:
             # The second bound keeps the phase whole even if it really began as late as its reading.
             early_s = min(EARLY_LEAD * rate.period_s, LONGEST_LEAD * rate.period_s + began_s - shown_s)
             safe_s = SAFE_LEAD * rate.period_s - max(0.0, shown_s - began_s)
-            self._lead_s = safe_s if opening else max(safe_s, early_s - rate.error_s(duration_s))
+            self._lead_s = safe_s if opening and not rate.exact else max(safe_s, early_s - rate.error_s(duration_s))
 
     def hold(self) -> None:
         """Let the phase on screen last until the next is ready, if that is longer."""

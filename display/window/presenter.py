@@ -12,13 +12,14 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
-from ...protocol.messages import Abort, Answered, Overlay, Report, Response, TrialResult
+from ...protocol.messages import Abort, Answered, Ended, Overlay, Report, Response, TrialResult
 from ..pipe_messages import Pixels, Play, Quit, Saved, Show
 from .colour_path import ColourPath
 from .colour_watch import ColourWatch
 from .frames import Fill, Frame, Placed, Shade, Size, Texture, blank_look, image_origin, origin, refusal, trial_frame
 from .inputs import Input, Key, Notice, Press, SpillGuard, Trouble, TroubleChange
 from .pacing import RefreshRate
+from .swaps import Swap, SwapLog
 from .trial_run import Stop, TrialRun, TrialState, unshown
 from .vsync import Vsync
 
@@ -42,10 +43,12 @@ class Renderer(Protocol):
     def draw(self, frame: Frame) -> None:
         """Draw out of sight."""
 
-    def flip(self) -> float:
-        """Show what was drawn, and return the time at which it appeared."""
+    def flip(self) -> Swap:
+        """Show what was drawn, and return once it has appeared."""
 
     def centre_pointer(self) -> None: ...
+
+    def show_pointer(self, shown: bool) -> None: ...
 
 
 @dataclass(eq=False)
@@ -69,7 +72,8 @@ class Presenter:
         read_colours: Callable[[], ColourPath],
     ) -> None:
         self._renderer, self._clock, self._report, self._read_colours = renderer, clock, report, read_colours
-        self._rate = RefreshRate(vsync)
+        self.retime(vsync)
+        self._swaps = SwapLog()
         self._item: _Item | None = None
         self._next: _Item | None = None  # loaded behind the feedback; the agent has the queue
         self._run: TrialRun | None = None  # while the item is a trial
@@ -105,11 +109,12 @@ class Presenter:
         self._drop_next("")
         self._clear()
         self._held, self._grey, self._visible, self.pressed = layers, OPENING_GREY, None, False
+        self._renderer.show_pointer(True)
         self._show(Frame(self._grey, layers))
 
     def retime(self, vsync: Vsync) -> None:
         """Count the phases of later trials by a new measurement."""
-        self._rate = RefreshRate(vsync)
+        self._rate, self._flips_expected = RefreshRate(vsync), vsync.trusted
 
     def receive(self, message: Play | Show | Saved | Abort | Quit) -> None:
         now_s, run = self._clock(), self._run
@@ -191,6 +196,7 @@ class Presenter:
             run.drawn(self._clock())
         elif self._clock() >= run.swap_s:
             run.flipped(self._flip())
+            self._renderer.show_pointer(run.wants_pointer)
             self._retire_trial()
         elif self._next and self._next.missing() and may_load:
             self._load_one(self._next)
@@ -201,6 +207,7 @@ class Presenter:
         return AT_ONCE
 
     def _step_page(self, show: Show, item: _Item, read_s: float) -> float:
+        self._renderer.show_pointer(True)
         self._show(Frame(self._grey, (Placed(item.textures[show.page], *origin(show.page, self._renderer.size)),)))
         self._page_s = min(self._page_s, self._clock())
         deadline_s = self._page_s + (show.screen.timeout_s or inf)
@@ -234,6 +241,9 @@ class Presenter:
             watch, self._watch = self._watch, None
             if report.flips:
                 report = replace(report, incidents=(*report.incidents, *watch.finish()))
+                report = self._swaps.complete_result(report, flips_expected=self._flips_expected)
+        elif isinstance(report, Ended):
+            report = self._swaps.complete_ending(report)
         self._report(report)
 
     def _fresh(self, name: str, time_s: float, spot: tuple[int, int] = (0, 0), *, aimed: bool = False) -> bool:
@@ -299,6 +309,7 @@ class Presenter:
 
     def _clear(self) -> None:
         self._let_go()
+        self._swaps.forget_earlier()
         if self._item:
             self._release(self._item)
         self._item, self._run, self._page_s, self._drawn = None, None, inf, None
@@ -336,4 +347,5 @@ class Presenter:
 
     def _flip(self) -> float:
         self._visible, self._drawn, self._blank = self._drawn, None, None
-        return self._renderer.flip()
+        self._swaps.add(swap := self._renderer.flip())
+        return swap.shown_s

@@ -13,10 +13,12 @@ from pyglet.window import key, mouse
 
 from ...protocol.instruments import Desktop
 from ..pipe_messages import Pixels
+from . import clock
 from .canvas import Canvas
 from .colour_path import Ramp
 from .frames import Frame, Placed, Size, Texture
 from .inputs import Input, Key, Notice, Press, Trouble, TroubleChange
+from .swaps import Swap
 
 WINDOWED_SHARE = (0.92, 0.86)  # of the screen, leaving room for a title bar and panels
 QUIT_CHORD = key.MOD_CTRL | key.MOD_ALT  # with Q
@@ -36,14 +38,19 @@ class Monitor:
 class Surface:
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._screen, self._kiosk = screen, kiosk
+        self._px_per_point = screen.get_scale() if sys.platform == "darwin" else 1  # macOS places things in points
+        self.last_swap = Swap(-inf)
+        self._pointer_shown = True
         self._inputs: list[Input] = []
         self._chord_s = inf
+        minor = 2 if sys.platform == "darwin" else 1  # a Raspberry Pi has 3.1; macOS gives 2.1 unless asked for 3.2
         config = gl.Config(  # type: ignore[abstract]  # the name stands for the platform's own class
-            double_buffer=True, red_size=8, green_size=8, blue_size=8, major_version=3, minor_version=3
+            double_buffer=True, red_size=8, green_size=8, blue_size=8, major_version=3, minor_version=minor
         )
         width, height = int(screen.width * WINDOWED_SHARE[0]), int(screen.height * WINDOWED_SHARE[1])
         self._window = self._window_class()(
             caption="flickerlab",
+            display=screen.display,
             screen=screen,
             config=config,
             vsync=True,
@@ -63,7 +70,8 @@ class Surface:
 
     def monitor(self) -> Monitor:
         screen, mode = self._screen, self._screen.get_mode()
-        return Monitor(screen.get_monitor_name(), screen.width, None, (mode and mode.rate) or None, virtual=False)
+        width_px = round(screen.width * self._px_per_point)
+        return Monitor(screen.get_monitor_name(), width_px, None, (mode and mode.rate) or None, virtual=False)
 
     def renderer(self) -> str:
         return f"pyglet {pyglet.version}, {self._window.context.get_info().get_renderer()}"
@@ -83,14 +91,20 @@ class Surface:
     def draw(self, frame: Frame) -> None:
         self._canvas.draw(frame, self.size)
 
-    def flip(self) -> float:
+    def flip(self) -> Swap:
+        asked_s = clock.now_s()
         self._window.flip()
-        self._wait_for_swap()
-        return time.monotonic()
+        self.last_swap = self._await_swap(asked_s)
+        return self.last_swap
 
     def centre_pointer(self) -> None:
-        width, height = self._window.get_size()
+        width, height = (round(side / self._px_per_point) for side in self._window.get_size())
         self._window.set_mouse_position(width // 2, height - height // 2)
+
+    def show_pointer(self, shown: bool) -> None:
+        if shown != self._pointer_shown:
+            self._pointer_shown = shown
+            self._set_pointer(shown)
 
     def wait(self, pipe: Connection, timeout_s: float) -> None:
         """Sleep until there may be input or a message, for at most this long."""
@@ -99,7 +113,7 @@ class Surface:
 
     def read_inputs(self) -> list[Input]:
         self._dispatch()
-        if time.monotonic() >= self._chord_s + QUIT_HOLD_S:
+        if clock.now_s() >= self._chord_s + QUIT_HOLD_S:
             self._inputs.append(Notice("terminated"))
         inputs, self._inputs = self._inputs, []
         return inputs
@@ -156,32 +170,36 @@ class Surface:
     def _claim_input(self) -> None:
         self._window.set_exclusive_keyboard(self._kiosk)
 
+    def _set_pointer(self, shown: bool) -> None:
+        self._window.set_mouse_visible(shown)
+
     def _dispatch(self) -> None:
         self._window.dispatch_events()
 
-    def _wait_for_swap(self) -> None:
+    def _await_swap(self, asked_s: float) -> Swap:
         self._canvas.wait_for_swap()
+        return Swap(clock.now_s(), obstacle="system")
 
     def _stamp(self) -> tuple[float, Literal["event", "dispatch"]]:
         """The time of the event being dispatched."""
-        return time.monotonic(), "dispatch"
+        return clock.now_s(), "dispatch"
 
     def _note(self, kind: Trouble, present: bool) -> None:
-        self._inputs.append(TroubleChange(time.monotonic(), kind, present))
+        self._inputs.append(TroubleChange(clock.now_s(), kind, present))
 
     # pyglet's events. Returning True keeps Escape and the close button from pyglet's own handlers.
 
     def on_mouse_press(self, x: float, y: float, button: int, modifiers: int) -> None:
         if button == mouse.LEFT:
-            time_s, clock = self._stamp()
+            time_s, source = self._stamp()
             top_row = self.size[1] if sys.platform == "win32" else self.size[1] - 1  # as pyglet counts upwards
-            self._inputs.append(Press(time_s, int(x), top_row - int(y), clock))
+            self._inputs.append(Press(time_s, int(x), top_row - int(y), source))
 
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
-        time_s, clock = self._stamp()
-        self._inputs.append(Key(time_s, key.symbol_string(symbol).lower().lstrip("_"), clock))
+        time_s, source = self._stamp()
+        self._inputs.append(Key(time_s, key.symbol_string(symbol).lower().lstrip("_"), source))
         if symbol == key.Q and modifiers & QUIT_CHORD == QUIT_CHORD:
-            self._chord_s = time.monotonic()
+            self._chord_s = clock.now_s()
         return True
 
     def on_key_release(self, symbol: int, modifiers: int) -> None:

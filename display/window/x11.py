@@ -9,19 +9,24 @@ from ctypes import POINTER, Structure, byref, c_int, c_int64, c_long, c_ulong, c
 from multiprocessing.connection import Connection
 from typing import Any, Literal
 
-from pyglet.gl import glxext_arb
+from pyglet.gl import glx, glxext_arb
 from pyglet.libs.x11 import cursorfont, xlib
 
 from ...protocol.instruments import Desktop
+from . import clock
 from .colour_path import CTM_BYTES, EDID_BLOCK_BYTES, Ramp, colour_matrix
 from .frames import Placed
 from .inputs import event_time_s
 from .surface import Monitor, Surface
+from .swaps import Stack, Swap, read_swap
 
 # The outputs of Xvfb, Xvnc, xrdp, the dummy driver and virtual machines.
 VIRTUAL_OUTPUT = re.compile(r"screen$|VNC|rdp|DUMMY|Virtual")
 MONITOR_EXTENSIONS = (b"DPMS", b"XFree86-VidModeExtension")
 PLAUSIBLE_WIDTH_MM = range(100, 5000)  # projectors report nothing, or their aspect ratio
+
+CLOCK_MONOTONIC_COARSE = 6
+GLX_BUFFER_SWAP_COMPLETE, GLX_BUFFER_SWAP_COMPLETE_MASK = 1, 0x04000000
 
 # Pointer motion is left out: a gaming mouse would wake the loop a thousand times a second.
 EVENT_MASK = (
@@ -41,13 +46,25 @@ class _Gamma(Structure):
     _fields_ = (("size", c_int), *((name, POINTER(c_ushort)) for name in ("red", "green", "blue")))
 
 
+class _SwapComplete(Structure):
+    """The start of glx.h's GLXBufferSwapComplete."""
+
+    _fields_ = (("any", xlib.XAnyEvent), ("event_type", c_int))
+
+
 class X11Surface(Surface):
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._display = screen.display._display
         self._server_ms: int | None = None  # of the event being dispatched
-        self._last_read_s = time.monotonic()
+        self._last_read_s = clock.now_s()
+        x_screen = screen.display.x_screen
+        self._compositor_atom = xlib.XInternAtom(self._display, f"_NET_WM_CM_S{x_screen}".encode(), False)
+        whole = xlib.XDisplayWidth(self._display, x_screen), xlib.XDisplayHeight(self._display, x_screen)
+        self._stack = Stack(not windowed, second_monitor=whole != (screen.width, screen.height))
         super().__init__(screen, windowed=windowed, kiosk=kiosk)
+        self._stack = self._stack._replace(xwayland=self._is_xwayland())
         self._has_swap_counter = self._window.config.glx_info.have_extension("GLX_OML_sync_control")
+        self._swap_event = self._ask_for_swap_events()
         # Mesa's software swap returns only once the server has the frame, and waiting more would blur its time.
         self._swaps_in_software = "llvmpipe" in self.renderer()
 
@@ -77,6 +94,8 @@ class X11Surface(Surface):
     def keep_awake(self) -> None:
         # This restarts the idle time behind both the screensaver and DPMS, and leaves no setting to restore.
         xlib.XResetScreenSaver(self._display)
+        if not self.last_swap.flipped:  # a round trip, which a flip makes needless
+            self._stack = self._stack._replace(compositor=self._has_compositor())
         if self._kiosk:
             self._grab()  # again, since a grab fails while another program holds one
 
@@ -119,9 +138,7 @@ class X11Surface(Surface):
                 transformed = mode_px is not None and sorted(mode_px) != sorted((crtc.width, crtc.height))
             xscreensaver = server.intern_atom("_SCREENSAVER_STATUS")
             return Desktop(
-                compositor=bool(
-                    server.get_selection_owner(server.intern_atom(f"_NET_WM_CM_S{server.get_default_screen()}"))
-                ),
+                compositor=self._has_compositor(),
                 xwayland=self._is_xwayland(),
                 vrr_capable=any(self._output_property(b"vrr_capable", 4)),
                 mode_px=mode_px,
@@ -130,6 +147,9 @@ class X11Surface(Surface):
                 screensaver_s=server.get_screen_saver().timeout,
                 dpms_s=dpms_s,
                 locker=xscreensaver in root.list_properties(),
+                broadcast_rgb=self._output_choice(b"Broadcast RGB"),
+                output=self._screen.get_monitor_name(),
+                coarse_clock_s=time.clock_getres(CLOCK_MONOTONIC_COARSE),
             )
 
     def read_back(self, placed: Placed) -> bytes:
@@ -156,12 +176,22 @@ class X11Surface(Surface):
             left = server.get_pointer_mapping().index(1) + 1  # a left-handed mouse swaps the buttons
             server.xtest_fake_input(X.ButtonPress, left)
             server.xtest_fake_input(X.ButtonRelease, left)
-            sent_s = time.monotonic()
+            sent_s = clock.now_s()
             server.sync()
         return sent_s
 
     def _is_xwayland(self) -> bool:
         return self._has_extension(b"XWAYLAND") or self._screen.get_monitor_name().startswith("XWAYLAND")
+
+    def _has_compositor(self) -> bool:
+        return bool(xlib.XGetSelectionOwner(self._display, self._compositor_atom))
+
+    def _output_choice(self, name: bytes) -> str:
+        """An output's property that is one of a list of words, or nothing."""
+        if not (atom := self._output_property(name, 4)):
+            return ""
+        with _connection() as server:
+            return str(server.get_atom_name(array("I", atom)[0]))
 
     def _output_property(self, name: bytes, max_bytes: int) -> bytes:
         """A RandR output's property, or nothing."""
@@ -194,12 +224,18 @@ class X11Surface(Surface):
         window = self._window
         window._enable_event_queue = False  # so that handlers run while their X event is at hand
         # Without a window manager nobody else gives the window a pointer or the keyboard.
-        xlib.XDefineCursor(self._display, window._view, xlib.XCreateFontCursor(self._display, cursorfont.XC_left_ptr))
+        self._arrow = xlib.XCreateFontCursor(self._display, cursorfont.XC_left_ptr)
+        self._set_pointer(True)
         window.activate()
         focus = xlib.Window()
         xlib.XGetInputFocus(self._display, byref(focus), byref(c_int()))
         self._note("focus_lost", focus.value != window._window)
         self.keep_awake()
+
+    def _set_pointer(self, shown: bool) -> None:
+        super()._set_pointer(shown)  # of the view's parent, which a view without a cursor takes after
+        xlib.XDefineCursor(self._display, self._window._view, self._arrow if shown else 0)
+        xlib.XFlush(self._display)
 
     def _grab(self) -> None:
         window, at_once = self._window, (xlib.GrabModeAsync, xlib.GrabModeAsync)
@@ -210,7 +246,7 @@ class X11Surface(Surface):
         )
 
     def _dispatch(self) -> None:
-        window, event, started_s = self._window, xlib.XEvent(), time.monotonic()
+        window, event, started_s = self._window, xlib.XEvent(), clock.now_s()
         while xlib.XPending(self._display):
             xlib.XNextEvent(self._display, event)
             self._server_ms = event.xkey.time if event.type in (xlib.KeyPress, xlib.ButtonPress) else None
@@ -236,18 +272,40 @@ class X11Surface(Surface):
 
     def _stamp(self) -> tuple[float, Literal["event", "dispatch"]]:
         if self._server_ms is not None:
-            time_s = event_time_s(self._server_ms, self._last_read_s, time.monotonic())
+            time_s = event_time_s(self._server_ms, self._last_read_s, clock.now_s())
             if time_s is not None:
                 return time_s, "event"
         return super()._stamp()
 
-    def _wait_for_swap(self) -> None:
+    def _await_swap(self, asked_s: float) -> Swap:
+        ust_us, msc = c_int64(), c_int64()
         if self._has_swap_counter:
             # With a third buffer, drawing does not wait for the swap. A target of 0 means every swap asked for.
-            counters = (byref(c_int64()) for _ in range(3))
+            counters = byref(ust_us), byref(msc), byref(c_int64())
             glxext_arb.glXWaitForSbcOML(self._display, self._window.context.glx_window, 0, *counters)
         elif not self._swaps_in_software:
-            super()._wait_for_swap()
+            self._canvas.wait_for_swap()
+        returned_s, event_type = clock.now_s(), self._read_swap_event()
+        return read_swap(self._stack, asked_s, returned_s, ust_us.value, msc.value, event_type)
+
+    def _ask_for_swap_events(self) -> int:
+        """Their type, or 0 if the driver has none that can be matched to a swap."""
+        if not (self._has_swap_counter and self._window.config.glx_info.have_extension("GLX_INTEL_swap_event")):
+            return 0
+        untyped: Any = glx
+        untyped.glXQueryExtension(self._display, byref(c_int()), byref(first_event := c_int()))
+        untyped.glXSelectEvent(self._display, self._window.context.glx_window, GLX_BUFFER_SWAP_COMPLETE_MASK)
+        return first_event.value + GLX_BUFFER_SWAP_COMPLETE
+
+    def _read_swap_event(self) -> int:
+        """How the swap that has just completed was made. Each is waited for, so no earlier one's event is queued."""
+        if not self._swap_event:
+            return 0
+        event = xlib.XEvent()
+        if not xlib.XCheckTypedEvent(self._display, self._swap_event, event):
+            xlib.XSync(self._display, False)  # it is sent just after the word that ended the wait
+            xlib.XCheckTypedEvent(self._display, self._swap_event, event)
+        return int(_SwapComplete.from_buffer(event).event_type)
 
     def _has_extension(self, name: bytes) -> bool:
         return bool(xlib.XQueryExtension(self._display, name, byref(c_int()), byref(c_int()), byref(c_int())))

@@ -18,6 +18,9 @@ DESKTOP = Desktop(
     screensaver_s=0,
     dpms_s=0,
     locker=False,
+    output="HDMI-1",
+    broadcast_rgb="Automatic",
+    coarse_clock_s=0.004,
 )
 SURVEY = Surveyed(
     id="0" * 32,
@@ -26,6 +29,11 @@ SURVEY = Surveyed(
     lock_remedy="A remedy.",
     refresh_hz=100,
     swap_intervals_s=(0.01,) * 50,
+    swaps="flip",
+    copy_finding="",
+    copy_remedy="A remedy.",
+    flip_clock="driver",
+    late_after_still_s=(0.0, 0.01, 0.0),
     pixels_read=100,
     pixels_wrong=0,
     largest_pixel_error=0,
@@ -47,6 +55,14 @@ SURVEY = Surveyed(
         ({"pixels_wrong": 1}, {}, {"pixel read-back": "fail"}),
         ({"click_clock": "dispatch"}, {}, {"click timestamps": "fail"}),
         ({}, {"xwayland": True}, {"compositor": "fail"}),
+        ({"swaps": "copy"}, {}, {"page flips": "fail"}),
+        ({"swaps": "copy"}, {"compositor": True}, {"page flips": "fail", "compositor": "fail"}),
+        ({}, {"compositor": True}, {"compositor": "warn"}),
+        ({"late_after_still_s": (0.004, 0.01, 0.0)}, {}, {"self refresh": "warn"}),
+        ({}, {"broadcast_rgb": "Limited 16:235"}, {"signal range": "fail"}),
+        ({}, {"mode_px": (1920, 1080), "native_px": None}, {"signal range": "warn", "scaling": "fail"}),
+        ({}, {"mode_px": (1920, 1080), "native_px": None, "output": "eDP-1"}, {"scaling": "fail"}),
+        ({}, {"coarse_clock_s": 0.001}, {"input clock": "warn"}),
         ({}, {"transformed": True}, {"scaling": "fail"}),
         ({}, {"native_px": (3840, 2400)}, {"scaling": "fail"}),
         ({}, {"dpms_s": 600}, {"screensaver": "warn"}),
@@ -54,7 +70,8 @@ SURVEY = Surveyed(
 )
 def test_each_fault_fails_its_own_check_with_a_remedy(survey, desktop, faults):
     survey = replace(SURVEY, **survey)
-    found = [*findings.judge_timing(survey), *findings.judge_desktop(replace(DESKTOP, **desktop), INFO)]
+    found = [*findings.judge_timing(survey), *findings.judge_flips(survey)]
+    found += findings.judge_desktop(replace(DESKTOP, **desktop), INFO, survey.swaps)
     bad = [
         each
         for each in (*found, findings.judge_pixels(survey), findings.judge_clicks(survey))

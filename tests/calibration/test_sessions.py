@@ -37,7 +37,7 @@ def station_with(monitor):
 
 def test_without_a_profile_nothing_changes(study):
     colours = colours_for(study, ScriptedStation(), "real")
-    assert (colours.record, colours.show, colours.backdrop, colours.warnings) == (None, None, None, [])
+    assert (colours.record, colours.show, colours.warnings) == (None, None, [])
     assert colours.catalogue == study.catalogue()
 
 

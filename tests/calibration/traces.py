@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 
 from flickerlab.calibration.aligning import LoggedFlip, LoggedTrial
 from flickerlab.calibration.trace import Trace
-from flickerlab.controller.paradigms.flicker import PHOTODIODE_LEVELS
+from flickerlab.controller.paradigms.plan import PHOTODIODE_LEVELS
 
 LIGHT = {"blank": 0.0, "first": 1.0, "second": 0.36, "grey": 0.22}
 

@@ -10,6 +10,7 @@ from flickerlab.display.window.frames import Frame, Placed, Texture
 from flickerlab.display.window.inputs import Key, Press
 from flickerlab.display.window.loop import LONGEST_SLEEP_S
 from flickerlab.display.window.presenter import Presenter
+from flickerlab.display.window.swaps import Swap
 from flickerlab.display.window.vsync import Vsync
 from flickerlab.protocol.messages import TrialResult
 from tests.display.window.driver import DIGESTS, make_screen, make_trial
@@ -63,10 +64,16 @@ class Bench:
         self.opacities.append(self._opacity)
         self._drawn = None  # a swap leaves the back buffer undefined
         self.now += 0.0003 + self.reading_delay()
-        return self.now
+        return self.swap(self.seen[-1][0])
+
+    def swap(self, refresh_s):
+        return Swap(self.now)
 
     def centre_pointer(self):
         pass
+
+    def show_pointer(self, shown):
+        self.pointer_shown = shown
 
     def run(self, seconds):
         end_s = self.now + seconds

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from flickerlab.display.window.swaps import Swap
 from flickerlab.display.window.vsync import measure_vsync
 
 
@@ -17,7 +18,7 @@ def measure(returns_at, mode_hz=None, busy=0.0, seed=0):
         nonlocal now, last
         last = returns_at(now, last)
         now = last + delay()
-        return now
+        return Swap(now)
 
     def sleep_until(at_s):
         nonlocal now
