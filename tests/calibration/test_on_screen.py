@@ -145,7 +145,7 @@ def test_a_remote_station_is_measured_through_interruptions_and_keeps_its_profil
                 measure()
             profile = install_fit(station, readings).profile
             assert verify_monitor(station, PixelMeter(screen, BRIGHT)).passed
-            assert not verify_monitor(station, PixelMeter(screen, SRGB)).passed
+            assert not verify_monitor(station, PixelMeter(screen, Monitor())).passed
             with pytest.raises(UserError, match="0, 0, 0 reads 150"):
                 verify_monitor(station, CommandMeter("echo 150", "Y", settle_s=0))
         until(lambda: screen.pixel(145, 95) == (128, 128, 128))  # the last patch goes with its controller
