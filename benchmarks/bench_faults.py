@@ -78,10 +78,11 @@ def _record(evidence: list[Evidence]) -> str:
 {table(("fault", "times", "median to next trial (s)", "worst (s)", f"≤ {READY_S:g} s"), recoveries)}
 
 {len(REMOTE)} labs run side by side on {os.cpu_count()} cores, each a real `flickerlab run --pilot` with a real
-display. {sum(REMOTE)} have a paired display in another network namespace, and the rest a local one. Vsync, the
-photodiode and the participant are simulated, and the judge knows only the photodiode, the injected clicks and the
-store. A trial is finished if its solution appeared. A response time is altered if it is called well timed but is
-more than a refresh from the click less the photodiode's onset. The time to the next trial includes restarting dead
+display. {sum(REMOTE)} have a paired display in another network namespace, and the rest a local one. The design
+mixes every paradigm and response, and a fifth of its trials are catch trials. Vsync, the
+photodiode and the participant are simulated, and the judge knows only the photodiode, the injected presses and the
+store. A trial counts as finished if its outline appeared. A response time is altered if it is called well timed but is
+more than a refresh from the press less the photodiode's onset. The time to the next trial includes restarting dead
 processes, the rest of a running trial, and up to 0.8 s for the participant to answer each page. A trial that begins
 within {IN_HAND_S:g} s of a fault's end does not count as the next, since the display may have had it in hand.
 

@@ -43,7 +43,7 @@ def draw_faults(count, *, remote, seed):
 def fault_run(folder, lanes):
     """Each lane's evidence."""
     # Trials go on while a lab waits for its turn, and while a second controller starts on a busy machine.
-    scenes = max(lane.trials + (8 if lane.takes_turns else 3) * len(lane.faults) for lane in lanes) + 90
+    scenes = max(lane.trials * 3 // 2 + (8 if lane.takes_turns else 3) * len(lane.faults) for lane in lanes) + 90
     spot = make_study(folder / "study", scenes, seed=1)
     running = []
     try:
@@ -70,7 +70,7 @@ def _run_lane(home, lane, spot):
     mount_disk("/dev/shm", "1g")
     other_study = home / "other" / "study"
     if "second controller, other study" in lane.faults:
-        make_study(other_study, 2, seed=2)
+        make_study(other_study, 8, seed=2)
     draw, faults = random.Random(lane.seed), []
     with rig(HZ, 480, 360) as screen, (home / "log").open("a") as log:
         lab = Lab(home, home.parent / "study", other_study, screen.env, remote=lane.remote)
@@ -111,10 +111,12 @@ def _run_lane(home, lane, spot):
         participant.join()
     with closing(sqlite3.connect(lab.study / "results.sqlite")) as store:
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        rows = store.execute("SELECT pair, outcome, response_time_s, timing_ok FROM trials").fetchall()
+        rows = store.execute("SELECT pair, outcome, response_time_s, timing_ok, condition FROM trials").fetchall()
     logs = "".join(path.read_text() for path in (lab.log, lab.state / "display.log") if path.exists())
     tracebacks = re.findall(r"^Traceback .*?\n\S.*?$", logs, re.DOTALL | re.MULTILINE)
-    return Evidence(looks, [Row(*row[:3], timing_ok=bool(row[3])) for row in rows], faults, tracebacks)
+    return Evidence(
+        looks, [Row(*row[:3], timing_ok=bool(row[3]), condition=row[4]) for row in rows], faults, tracebacks
+    )
 
 
 if __name__ == "__main__":

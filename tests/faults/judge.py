@@ -4,19 +4,21 @@ from collections import Counter
 
 from msgspec import Struct
 
-from tests.faults.scenes import TIMEOUT_S, pair_name
+from tests.faults.scenes import CONDITIONS, TIMEOUT_S, pair_name
 
-ANSWERED = ("hit", "miss", "timeout")
+ANSWERED = ("hit", "miss", "timeout", "false_alarm", "correct_rejection")
 
 
 class Look(Struct):
-    """One showing of a scene. A trial is finished if its solution appeared."""
+    """One showing of a scene. A trial is finished if its outline appeared, which a catch trial lacks."""
 
     scene: int
     onset_s: float
     blind_s: float  # how far the rig itself may be out on this look's response time
     click_s: float | None = None
     solution_s: float | None = None
+    key_s: float | None = None
+    again_s: float | None = None  # when the scene first came back after a blank
 
 
 class Row(Struct):
@@ -24,6 +26,7 @@ class Row(Struct):
     outcome: str
     response_time_s: float | None
     timing_ok: bool
+    condition: str = "flicker"
 
 
 class Fault(Struct):
@@ -73,9 +76,12 @@ def judge(looks, rows, tolerance_s):
         if row is None or row.outcome not in ANSWERED:
             (verdict.lost if row is None or look.solution_s else verdict.interrupted).append(pair)
             continue
-        true_s, slack_s = look.click_s and look.click_s - look.onset_s, tolerance_s + look.blind_s
+        condition = CONDITIONS[row.condition]
+        pressed_s = look.click_s if condition["response"] == "click" else look.key_s
+        zero_s = look.again_s if (once := condition.get("paradigm") == "one-shot") else look.onset_s
+        true_s, slack_s = pressed_s and zero_s and pressed_s - zero_s, tolerance_s + look.blind_s
         if row.response_time_s is None:
-            agrees = true_s is None or true_s > TIMEOUT_S - slack_s
+            agrees = true_s is None or true_s > TIMEOUT_S - slack_s or (once and true_s < slack_s)
         elif true_s is None:
             agrees = False
         else:

@@ -1,6 +1,7 @@
 """A study that one photodiode can read: a pixel beside the change has the scene's number as its colour.
 
-The same pixel lies under the soft edge of the solution's outline, so it also tells when a solution is up.
+The same pixel lies under the soft edge of the solution's outline, so it also tells when a solution is up. The design
+mixes every paradigm and response, and has catch trials.
 """
 
 from typing import NamedTuple
@@ -20,8 +21,19 @@ SETTINGS = {
     "trial.timeout_s": TIMEOUT_S,
     "trial.solution_s": 0.15,
     "trial.allow_fast_flicker": True,
+    "trial.key": "y",
+    "trial.answer_s": TIMEOUT_S,
     "session.block": 50,
+    "design.catch_share": 0.2,
 }
+CONDITIONS = {
+    "flicker": {"response": "click"},
+    "stilled": {"response": "key-click", "fixation_ms": 50},
+    "once": {"paradigm": "one-shot", "response": "yes-no"},
+    "mud": {"paradigm": "mudsplash", "splash_deg": 0.4, "response": "click"},
+    "slow": {"paradigm": "gradual", "fade_ms": 500, "response": "key"},
+}
+SETTINGS |= {f"conditions.{name}.{key}": value for name, each in CONDITIONS.items() for key, value in each.items()}
 _BLUE = 250
 
 
