@@ -12,19 +12,19 @@ from .frames import Fill, Frame, Placed, Shade, Size, Texture
 
 Box = tuple[int, int, int, int]
 
-# One triangle that covers the viewport, with the texture's first row at the top.
+# One triangle that covers the viewport. Texels are fetched by their number, since a sampler's rounding can take a
+# neighbour's, which in a fade would stir pixels that do not change.
 VERTEX_SHADER = """#version 140
-out vec2 place;
-void main() {
-    place = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0;
-    gl_Position = vec4(place.x * 2.0 - 1.0, 1.0 - place.y * 2.0, 0.0, 1.0);
-}"""
+void main() { gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 4.0 - 1.0, 0.0, 1.0); }"""
 FRAGMENT_SHADER = """#version 140
-in vec2 place;
 out vec4 colour;
 uniform sampler2D overlay;
+uniform vec2 top_left;
 uniform float opacity;
-void main() { colour = texture(overlay, place) * vec4(1.0, 1.0, 1.0, opacity); }"""
+void main() {
+    ivec2 texel = ivec2(gl_FragCoord.x - top_left.x, top_left.y - gl_FragCoord.y);
+    colour = texelFetch(overlay, texel, 0) * vec4(1.0, 1.0, 1.0, opacity);
+}"""
 
 
 class Canvas:
@@ -114,7 +114,7 @@ class Canvas:
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
 
     def _blend(self, texture: Texture, left: int, top: int, opacity: float, part: Box | None) -> None:
-        self._program["opacity"] = opacity
+        self._program["opacity"], self._program["top_left"] = opacity, (left, top)
         self._program.use()
         gl.glBindTexture(gl.GL_TEXTURE_2D, texture.number)
         gl.glViewport(left, top - texture.height, texture.width, texture.height)

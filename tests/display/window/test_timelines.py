@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from flickerlab.display.agent.markers import markers_of
 from flickerlab.display.window.inputs import Key
@@ -18,6 +19,7 @@ from tests.display.window.bench import Bench
 from tests.display.window.driver import OUTLINE, flat, open_window
 from tests.display.window.test_window import HEIGHT, WIDTH, laid, noise, sees
 from tests.rig.screen import rig
+from tests.waiting import until
 
 
 def started(trial, seconds, hz=60):
@@ -172,6 +174,17 @@ def test_other_paradigms_in_a_real_window(tmp_path):
         levels = [change.colour[0] for change in diode.changes]
         assert len(levels) > 15 and levels == sorted(levels) and {(level - 40 + 1) % 6 for level in levels} <= {0, 1, 2}
         window.probe()
+        screen.click(left, top)
+        assert inputs() == ["click"]
+
+        odd, half = noise(3, 301, 201), replace(B, opacity=0.5, part=(40, 30, 220, 140))
+        other, blended = odd.copy(), odd.astype(float)
+        other[:50] ^= 128
+        blended[30:50, 40:220] = (blended[30:50, 40:220] + other[30:50, 40:220]) / 2
+        held = Stage(name="s", steps=(step("a", None, A, half),), accepts=timelines.CLICK, timeout_s=60)
+        window.begin(odd, other, trial=timeline(held))
+        until(lambda: np.abs(screen.screenshot()[199:400, 249:550] - blended).max() <= 1.5)  # no pixel is a neighbour's
+        window.keeps_quiet(beats=2)
         screen.click(left, top)
         assert inputs() == ["click"]
 
