@@ -43,7 +43,8 @@ def test_a_real_inlet_gets_every_flip_with_its_own_time(tmp_path):
     assert recording["type"] == "Markers" and "second" in events
     assert tuple(marker["event"] for marker in recording["markers"]) == events
     assert [marker["time_s"] for marker in recording["markers"]] == pytest.approx(times_s, abs=1e-4, rel=0)
-    assert {marker["trial"] for marker in recording["markers"]} == {result["trial_id"]}
+    named = {(marker["trial"], marker["pair"], marker["condition"]) for marker in recording["markers"]}
+    assert named == {(result["trial_id"], "beach", "long")}
 
 
 def test_a_trial_that_never_appeared_leaves_no_marker():
