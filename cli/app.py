@@ -41,6 +41,7 @@ COMMANDS = (
 )
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
+app.command(context_settings=display.BARE_CONTEXT)(display.bare)
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(gaze.app, name="gaze")
 app.add_typer(station.app, name="station")
