@@ -1,5 +1,6 @@
 """From a study's results to its report. See docs/analysis.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +14,13 @@ from ..errors import UserError
 from ..progress import Progress, silent
 
 if TYPE_CHECKING:
+    from .report.accuracy_section import AccuracyRow
     from .report.pair_results import PairResult
+    from .statistics.accuracy import Difference
+    from .statistics.effects import Ratio
     from .statistics.findings import Findings
+    from .statistics.individuals import Reliability
+    from .statistics.people import PersonResult
 
 BASES = ("auto", "raw", "model")
 
@@ -31,6 +37,12 @@ class Analysis:
     excluded: list[str]  # by screening; those excluded by the experimenter never reach it
     reasons: dict[str, str]  # for both kinds of exclusion
     t_crit_s: float | None  # None unless there are two clusters
+    effects: list["Ratio"]  # on time: each level of each factor against its reference
+    interactions: list["Ratio"]
+    accuracy: list["AccuracyRow"]  # of all trials, then at each level; empty without catch or one-shot trials
+    accuracy_effects: list["Difference"]
+    people: list["PersonResult"]
+    reliability: dict[str, "Reliability"]  # of "speed", "d′" or "hit rate", and each "effect of FACTOR"
     pairs: list["PairResult"]
     summary: list[str]
     notes: list[str]  # what was left out, and warnings
@@ -71,6 +83,7 @@ def analyse(
     study: Study,
     *,
     results: Results | None = None,
+    by: str | Sequence[str] | None = None,
     out: Path | None = None,
     basis: str = "auto",
     splits: int = 100,
@@ -79,17 +92,26 @@ def analyse(
     """Write report.html and the folder report/, in the study's folder or in `out`, which may also name the page.
 
     `results` is by default `select(study.results())`. Participants whom the experimenter excluded are always left out.
+    `by` names the factors to compare, each as NAME or NAME=REFERENCE; by default they are those of the design.
     """
     if basis not in BASES:
         raise UserError(f"There is no basis {basis!r}; choose from {', '.join(BASES)}.")
     if not 2 <= splits <= 1000:
         raise UserError(f"{splits} splits cannot be run; give 2 to 1000.")
     chosen = select(study.results(progress)) if results is None else results
-    return without_withdrawn(study, chosen, partial(_analyse, study, out, basis, splits, progress))
+    names = [name.strip() for name in by.split(",") if name.strip()] if isinstance(by, str) else by
+    return without_withdrawn(study, chosen, partial(_analyse, study, names, out, basis, splits, progress))
 
 
 def _analyse(
-    study: Study, out: Path | None, basis: str, splits: int, progress: Progress, chosen: Results, guard: Guard
+    study: Study,
+    by: Sequence[str] | None,
+    out: Path | None,
+    basis: str,
+    splits: int,
+    progress: Progress,
+    chosen: Results,
+    guard: Guard,
 ) -> Analysis:
     included = chosen.without_excluded()
     if not included.trials:
@@ -102,25 +124,43 @@ def _analyse(
 
     from threadpoolctl import threadpool_limits
 
-    from .report.page import prepare, write_report
-    from .report.subject import examine
+    from .report.pictures import measuring_pictures
+    from .statistics.sample import sample_of
 
-    prepare(page)
-    with threadpool_limits(1):  # the matrices are small, and whole jobs share out the cores
-        subject = examine(study, chosen, basis=basis, splits=splits, progress=progress)
+    sample, fates = sample_of(included)
+    with measuring_pictures(study, included, sample, progress) as pictures:  # while the heavy libraries load
+        from .report.accuracy_section import accuracy_differences, accuracy_rows
+        from .report.page import prepare, write_report
+        from .report.subject import examine
+        from .statistics.answers import Answers
+        from .statistics.designed import Designed
+        from .statistics.individuals import Reliability
+
+        prepare(page)
+        with threadpool_limits(1):  # the matrices are small, and whole jobs share out the cores
+            subject = examine(
+                study, chosen, sample, fates, pictures, by=by, basis=basis, splits=splits, progress=progress
+            )
     written = write_report(subject, page, guard, progress)
     findings = subject.findings
+    designed, answers, (speed, others) = findings.designed, findings.answers, findings.reliabilities
     return Analysis(
         report=page,
         folder=written.folder,
         mode=subject.mode,
         adaptive=subject.adaptive,
         basis=findings.basis_name,
-        participants=findings.sample.people_present,
-        trials=len(findings.sample),
+        participants=findings.kept.people_present,
+        trials=len(findings.kept),
         excluded=list(findings.reasons),
         reasons=subject.set_aside | findings.reasons,
         t_crit_s=findings.t_crit_s,
+        effects=designed.fit.effects if isinstance(designed, Designed) else [],
+        interactions=designed.fit.interactions if isinstance(designed, Designed) else [],
+        accuracy=accuracy_rows(answers) if isinstance(answers, Answers) else [],
+        accuracy_effects=accuracy_differences(answers) if isinstance(answers, Answers) else [],
+        people=findings.people,
+        reliability=({"speed": speed} if isinstance(speed, Reliability) else {}) | others,
         pairs=subject.pairs,
         summary=written.summary,
         notes=[*subject.warnings, *subject.notes],

@@ -20,6 +20,11 @@ class Column:
     pattern: str = TEXT
     group: str = ""  # a heading over neighbouring columns
 
+    @property
+    def published(self) -> bool:
+        """Whether its values are the paper's, not this study's."""
+        return self.name.endswith("published")
+
     def show(self, value: object) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
@@ -87,5 +92,13 @@ class Heading:
     text: str
 
 
-Block = str | Heading | Needs | Table | Figure | Gallery
+@dataclass(frozen=True)
+class Finding:
+    """A result in words fit for a paper."""
+
+    title: str
+    text: str
+
+
+Block = str | Finding | Heading | Needs | Table | Figure | Gallery
 Blocks = Iterator[Block]

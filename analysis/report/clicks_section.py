@@ -1,7 +1,6 @@
 """Each pair with its change outlined, every click on it, and its own survival curve."""
 
 import base64
-import re
 
 import numpy as np
 from PIL import Image
@@ -12,32 +11,38 @@ from ..statistics.sample import Sample
 from ..statistics.survival import survival_curve
 from .blocks import Blocks, Card, Gallery
 from .drawing import BLUE, GREY, INK, ORANGE
+from .pair_results import easiest_first
 from .pictures import PairPicture
 from .subject import Subject
+from .words import file_name
 
 WIDTH, PICTURE_HEIGHT, CURVE_HEIGHT = 400, 260, 62
 _MARGIN = 5  # where clicks beside the picture are drawn
 
 
 def clicks_section(subject: Subject) -> Blocks:
-    sample, pairs = subject.findings.sample, subject.pairs
+    sample, pairs = subject.findings.kept.changes, subject.pairs
     if not pairs:
         yield "No trial was answered."
         return
     text = "Pairs from the easiest to the hardest. Pictures are faded, and the change is ringed in yellow. "
-    if any(trial.click_x is not None for trial in sample.records):
+    if clicked := any(trial.click_x is not None for trial in sample.records):
         text += "Blue dots are hits and red crosses wrong clicks; a click beside the picture is drawn on its edge. "
     else:
         text += "No click positions were recorded. "
-    yield text + "Under each picture is the share of participants still searching."
+    yield text + "Under each picture is the share of participants still searching." * bool(len(sample.searched))
+    could_click = clicked or any(subject.results.settings_of(trial).clicks for trial in sample.records)
     cards = []
-    for at in sorted(range(len(pairs)), key=lambda at: pairs[at].difficulty_s or pairs[at].mean_s or np.inf):
+    for at in easiest_first(pairs):
         pair, own = pairs[at], sample.where(sample.pair == at)
-        facts = [] if pair.difficulty_s is None else [f"{subject.difficulty} {pair.difficulty_s:.1f} s"]
-        facts += [counted(pair.hits, "hit"), f"{pair.wrong_clicks} wrong", counted(pair.timeouts, "timeout")]
-        facts.append(f"lucky hit {'' if subject.pictures[at].with_tolerance else '≥ '}{pair.lucky_hit_chance:.1%}")
+        facts = [f"median {pair.median_s:.1f} s"] if pair.median_s else []
+        facts += [f"mode {pair.mode_s:.1f} s"] if pair.mode_s and not subject.modelled else []
+        facts += [counted(pair.hits, "hit"), *[f"{pair.wrong_clicks} wrong"] * could_click]
+        facts += [*[f"{pair.said_no} denied"] * bool(pair.said_no), counted(pair.timeouts, "timeout")]
+        bound = "" if subject.pictures[at].with_tolerance else "≥ "
+        facts += [f"lucky hit {bound}{pair.lucky_hit_chance:.1%}"] * could_click
         facts = [fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts]
-        name = f"clicks-{at + 1:03}-{re.sub(r'[^A-Za-z0-9]+', '-', pair.pair)[:40]}".rstrip("-")
+        name = file_name("clicks", at + 1, pair.pair)
         cards.append(Card(name, pair.pair, " · ".join(facts), _card(own, at, subject.pictures[at], subject.mark)))
     yield Gallery(cards)
 
@@ -73,11 +78,12 @@ def _card(own: Sample, at: int, picture: PairPicture, mark: str) -> str:
     if mark:
         style = f'fill="{ORANGE}" stroke="white" stroke-width="3" paint-order="stroke" font-weight="bold"'
         parts.append(f'<text x="{width - 5:.0f}" y="{height - 6:.0f}" text-anchor="end" {style}>{mark}</text>')
+    timed = bool(len(own.searches))
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {PICTURE_HEIGHT + CURVE_HEIGHT}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {PICTURE_HEIGHT + CURVE_HEIGHT * timed}" '
         f'font-family="sans-serif" font-size="12" fill="{INK}" stroke-linecap="round" stroke-linejoin="round">'
         f'<g transform="translate({(WIDTH - width) / 2:.1f} {(PICTURE_HEIGHT - height) / 2:.1f})">{"".join(parts)}</g>'
-        f'<g transform="translate(42 {PICTURE_HEIGHT + 6})">{_curve(own.searched)}</g></svg>'
+        f'<g transform="translate(42 {PICTURE_HEIGHT + 6})">{_curve(own.searched) * timed}</g></svg>'
     )
 
 

@@ -1,6 +1,5 @@
 """Which trials and which participants the analysis rests on."""
 
-from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -10,11 +9,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ...words import counted
 from ..statistics.needs import Missing
 from ..statistics.sample import FATES, Sample
-from ..statistics.screening import SDS, STUDY_P, Screening
+from ..statistics.screening import MIN_PEOPLE, SDS, STUDY_P, Criterion, Screening
 from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
-from .drawing import BLUE, GREY, INK, ORANGE, label, panels
+from .drawing import BLUE, GREY, INK, ORANGE, name_points, panels, tick
 from .subject import Subject
-from .words import listed
+from .words import listed, span
 
 FEW_PEOPLE = 4
 MAX_NAMED = 10
@@ -35,7 +34,7 @@ def trials_section(subject: Subject) -> Blocks:
 
 
 def _draw_trials(sample: Sample, canvas: Canvas) -> None:
-    people = np.unique(sample.person)
+    people = sample.by_id(np.unique(sample.person))
     for axes, person in zip(panels(canvas, len(people), sharey=True), people, strict=True):
         own = sample.where(sample.person == person)
         predicted_s = np.array([sample.records[at].predicted_s for at in own.trials["record"]], float)
@@ -43,7 +42,7 @@ def _draw_trials(sample: Sample, canvas: Canvas) -> None:
             axes.plot(own.position, predicted_s, "_", color=INK, markersize=9, mew=1.5, label="predicted")
         axes.plot(own.position[own.found], own.search_s[own.found], "o", color=BLUE, markersize=6, label="found")
         axes.plot(own.position[~own.found], own.search_s[~own.found], "X", color=ORANGE, ms=7, label="not found")
-        axes.set(title=label(sample.people[person].id), xlabel="Position")
+        axes.set(title=tick(sample.people[person].id, 20), xlabel="Position")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     canvas.axes[0].set(ylabel="Time (s)", ylim=(0, None))
     canvas.legend(*canvas.axes[0].get_legend_handles_labels(), loc="outside right center")
@@ -58,6 +57,10 @@ def screening_section(subject: Subject) -> Blocks:
     else:
         outcome = f"{counted(len(findings.reasons), 'participant')} of {len(people)}" if findings.reasons else "nobody"
         yield f"{_rule(screening)} This excludes {outcome}."
+        if len(set(findings.everyone.groups)) > 1:
+            small = listed(name or "those in none" for name in screening.small_groups)
+            too_few = f" Groups of under {MIN_PEOPLE} are not screened: {small}."
+            yield "Each participant is set against their own group alone." + too_few * bool(small)
         if screening.adjusted:
             yield (
                 "Each rate is the one expected had the participant met all pairs alike, so nobody is excluded for "
@@ -65,7 +68,7 @@ def screening_section(subject: Subject) -> Blocks:
             )
         rows += [
             (people[each].id, people[each].site, "screening", screening.reason(each), screening.p_value(each))
-            for each in screening.outliers
+            for each in findings.everyone.by_id(screening.outliers)
         ]
     if rows:
         yield Table(
@@ -89,14 +92,19 @@ def screening_section(subject: Subject) -> Blocks:
         yield _rates(subject, screening)
 
 
+def _limits(criterion: Criterion) -> list[float]:
+    """One for each group."""
+    return [float(each) for each in np.unique(criterion.limit[np.isfinite(criterion.limit)])] or [0.0]
+
+
 def _rule(screening: Screening) -> str:
     if screening.rule == "none":
         return "Screening is turned off, by the setting analysis.screening."
     if screening.rule == "paper":
-        limits = listed(f"{each.limit:.1%} for the {each.name} rate" for each in screening.criteria)
+        limits = listed(f"{span(_limits(each), '.1%')} for the {each.name} rate" for each in screening.criteria)
         return (
-            f"By the paper's rule, a participant is an outlier if either rate is over the mean plus {SDS} standard "
-            f"deviations: {limits}. The rule is no test, and finds somebody in almost any sample."
+            f"By Le Moan and Pedersen's rule, a participant is an outlier if either rate is over the mean plus {SDS} "
+            f"standard deviations: {limits}. It is no test, and finds somebody in almost any sample."
         )
     return (
         "A participant is an outlier if they have more false positives or non-detections than chance explains, given "
@@ -119,7 +127,8 @@ def _rates(subject: Subject, screening: Screening) -> Table:
         ]
         values += [each.observed, each.rate, each.low, each.high, each.p_value]
     people, excluded = subject.findings.everyone.people, screening.excluded.tolist()
-    rows = [(person.id, *(each[at] for each in values), excluded[at]) for at, person in enumerate(people)]
+    order = subject.findings.everyone.by_id(range(len(people)))
+    rows = [(people[at].id, *(each[at] for each in values), excluded[at]) for at in order]
     columns.append(Column("excluded", "Excluded"))
     return Table("screening", "Every participant's rates", "With 95% intervals.", columns, rows, folded=True)
 
@@ -130,17 +139,13 @@ def _draw_screening(screening: Screening, sample: Sample, canvas: Canvas) -> Non
     axes.plot(across.rate[~out], up.rate[~out], "o", color=BLUE, alpha=0.6, label="kept")
     axes.plot(across.rate[out], up.rate[out], "X", color=ORANGE, markersize=7, label="excluded")
     if limited := screening.rule == "paper":
-        axes.axvline(across.limit, color=GREY, linestyle="--")
-        axes.axhline(up.limit, color=GREY, linestyle="--")
-    if out.sum() <= MAX_NAMED:
-        places = defaultdict(list)  # with few trials each, participants share a place
-        for person in screening.outliers:
-            places[round(across.rate[person], 2), round(up.rate[person], 2)].append(label(sample.people[person].id, 16))
-        for at, names in places.items():
-            axes.annotate(", ".join(names), at, (7, 0), textcoords="offset points", va="center", size=7.5)
+        axes.vlines(_limits(across), 0, 1, GREY, "--", transform=axes.get_xaxis_transform())
+        axes.hlines(_limits(up), 0, 1, GREY, "--", transform=axes.get_yaxis_transform())
     for axis, criterion, limits in ((axes.xaxis, across, axes.set_xlim), (axes.yaxis, up, axes.set_ylim)):
-        top = max(np.nanmax(criterion.rate), criterion.limit * limited, 0.05)
+        top = max(np.nanmax(criterion.rate, initial=0.05), max(_limits(criterion)) * limited)
         limits(-0.08 * top, 1.12 * top)
         axis.set_major_formatter(PercentFormatter(1))
         axis.set_label_text(f"{criterion.name.capitalize()} rate")
+    named = sample.by_id(screening.outliers)[:MAX_NAMED]
+    name_points(axes, ((across.rate[at], up.rate[at], tick(sample.people[at].id, 16)) for at in named), (6, 2.5))
     canvas.legend(loc="outside right center")

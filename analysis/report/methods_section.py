@@ -7,53 +7,74 @@ from statistics import median
 
 import numpy as np
 
-from ...controller.paradigms.scoring import px_per_deg
-from ...controller.scheduling.options import ScheduleSettings
-from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord, software
+from ...controller.storage.records import software
 from ...words import counted
+from ..statistics.accuracy import D_PRIME
+from ..statistics.answers import Answers
+from ..statistics.designed import Designed
+from ..statistics.effects import BY
+from ..statistics.factorial import MAX_ORDER, Layout
 from ..statistics.needs import Missing
+from ..statistics.sample import Person
 from ..statistics.screening import STUDY_P
 from .blocks import Blocks
-from .quality_section import calibration_sentence, photodiode_sentence, timed_trials, timing_sentence
+from .procedure_text import procedure_text
+from .published import PAPER
 from .subject import Subject
 from .words import listed, span
 
-PAPER = "Le Moan and Pedersen (2019, Vision 3(4), 61)"
-_POLICIES = {
-    "target": "adaptively, aiming at a detection time of {target_s:g} s",
-    "measure": "adaptively, to measure each participant's speed",
-    "calibrate": "adaptively, to learn the pairs' difficulty",
-    "balanced": "at random, with exposure balanced across participants",
-    "random": "at random",
-    "fixed": "in a fixed order",
-}
+_EARLY = ("participant_stopped", "stopped", "abandoned", "interrupted")
 
 
 def methods_section(subject: Subject) -> Blocks:
     mark = f"[{subject.mark}] " if subject.mark else ""
     yield mark + " ".join([*_participants(subject), *_stimuli(subject)])
-    yield " ".join(_procedure(subject))
-    yield " ".join(_analysis(subject))
+    yield " ".join(procedure_text(subject))
+    yield " ".join([*_screening(subject), *_models(subject), *_replication(subject)])
 
 
 def _participants(subject: Subject) -> Iterator[str]:
-    people, sample = subject.findings.everyone.people, subject.findings.everyone
-    sites = Counter(person.site for person in people if person.site)
-    where = f" ({listed(f'{count} at {site}' for site, count in sites.items())})" if sites else ""
-    if list(sites.values()) == [len(people)]:
-        where = f" (site: {people[0].site})"
+    findings, kept = subject.findings, subject.findings.kept
+    people = [kept.people[each] for each in np.unique(kept.person)]
+    lost = {
+        "ran only at another venue or under another procedure": subject.elsewhere,
+        "{was} excluded by the experimenter": len(subject.set_aside),
+        "answered no trial beyond practice": len(subject.results.participants) - len(kept.people),
+        "{was} excluded by screening": len(findings.reasons),
+    }
     kiosk = " as walk-up visitors to a kiosk" if {each.venue for each in subject.sessions} == {"kiosk"} else ""
-    yield f"{counted(len(people), 'participant')} took part{kiosk}{where}."
-    if subject.set_aside:
-        yield f"The experimenter excluded another {len(subject.set_aside)}."
-    if ages := [person.age for person in people if person.age is not None]:
-        known = "" if len(ages) == len(people) else f", known for {len(ages)},"
-        middle = f" (median {median(ages):g})" if len(set(ages)) > 1 else ""
-        yield f"Their age{known} was {span(ages)} years{middle}."
+    yield f"{counted(len(people) + sum(lost.values()), 'participant')} took part{kiosk}."
+    if gone := [f"{count} {why.format(was='was' if count == 1 else 'were')}" for why, count in lost.items() if count]:
+        yield f"Of them, {listed(gone)}, which left {len(people)}."
+    if subject.withdrawn:
+        yield f"The study also had {counted(subject.withdrawn, 'withdrawal')}, whose data were erased and not counted."
+    if sites := Counter(person.site for person in people if person.site):
+        each = listed(f"{count} at {site}" for site, count in sorted(sites.items()))
+        yield f"All ran at the site {people[0].site}." if [*sites.values()] == [len(people)] else f"They ran {each}."
+    if any(person.group for person in people):
+        groups = {name: [each for each in people if each.group == name] for name in sorted({p.group for p in people})}
+        sizes = (
+            f"{len(own)} in {f'the {name}' if name else 'no'} group{f' ({ages})' if (ages := _ages(own)) else ''}"
+            for name, own in groups.items()
+        )
+        yield f"Those analysed were {listed(sizes, most=30)}."
+    elif ages := _ages(people):
+        yield f"Those analysed were {ages}."
     if people:
-        counts = np.bincount(sample.person).tolist()
+        counts = [each for each in np.bincount(kept.person).tolist() if each]
         mean = f" (mean {np.mean(counts):.0f})" if len(set(counts)) > 1 else ""
         yield f"Each answered {span(counts)} trials{mean}."
+    names, latest = {person.id for person in people}, {each.participant: each for each in subject.sessions}
+    ids = subject.results.participants
+    if early := sum(each.ending in _EARLY and ids[uid].id in names for uid, each in latest.items()):
+        yield f"The trials of {early} whose session ended early were kept."
+
+
+def _ages(people: Sequence[Person]) -> str:
+    if not (ages := [person.age for person in people if person.age is not None]):
+        return ""
+    middle = f", median {median(ages):g}" * (len(set(ages)) > 1)
+    return f"aged {span(ages)} years{middle}" + f", known for {len(ages)}" * (len(ages) < len(people))
 
 
 def _stimuli(subject: Subject) -> Iterator[str]:
@@ -73,86 +94,15 @@ def _stimuli(subject: Subject) -> Iterator[str]:
     )
 
 
-def _procedure(subject: Subject) -> Iterator[str]:
-    run = [session for session in subject.sessions if session.station]
-    imported = [session for session in subject.sessions if not session.station]
-    if run:
-        programs = listed(dict.fromkeys(session.software for session in run))
-        yield f"{counted(len(run), 'session')} ran in {programs}."
-        yield from _as_run(subject, run)
-    if imported:
-        limits = span(session.settings.trial.timeout_s for session in imported)
-        unknown = sum(session.settings.schedule.policy == UNKNOWN_POLICY for session in imported)
-        order = "adaptive" if any(session.adaptive for session in imported) else "independent of the answers"
-        yield (
-            f"{counted(len(imported), 'session')} came from an imported table, so their apparatus and scoring were "
-            f"not recorded here. The analysis took their time limit as {limits} s"
-            + ("." if unknown else f" and their order as {order}.")
-        )
-        if unknown:
-            which = "their trials" if unknown == len(imported) else f"the trials in {unknown} of them"
-            yield f"The order of {which} was chosen in an unknown way, which may have depended on the answers."
-    if timed_trials(subject):
-        yield timing_sentence(subject)
-    if run:
-        yield f"{photodiode_sentence(run)} {calibration_sentence(run)}"
-
-
-def _as_run(subject: Subject, run: Sequence[SessionRecord]) -> Iterator[str]:
-    def setting(name: str) -> str:
-        return " or ".join(f"{each:g}" for each in sorted({getattr(session.settings.trial, name) for session in run}))
-
-    ids, stations = {session.id for session in run}, [session.station for session in run if session.station]
-    trials = [trial for trial in subject.results.trials if trial.session in ids]
-    shown = ""
-    if whole := [(t.image_ms_shown, t.blank_ms_shown) for t in trials if t.image_ms_shown and t.blank_ms_shown]:
-        image_ms, blank_ms = np.mean(whole, axis=0)
-        shown = f" (as logged, {image_ms:.1f} and {blank_ms:.1f} ms on average)"
-    yield (
-        f"The two pictures alternated, each for {setting('image_ms')} ms with {setting('blank_ms')} ms of grey "
-        f"(level {setting('grey')}) between them{shown}, until one click or for at most {setting('timeout_s')} s."
-    )
-    yield f"A click within {setting('hit_tolerance_deg')}° of the change was a hit."
-    if any(session.settings.trial.solution_s for session in run):
-        yield f"The change was then outlined for {setting('solution_s')} s."
-    screens = dict.fromkeys(
-        f"{'virtual, ' * each.simulated}{each.width_px} × {each.height_px} pixels at {each.refresh_hz:.0f} Hz"
-        for each in stations
-    )
-    yield (
-        f"The screen ({'; '.join(screens)}) was set for a viewing distance of "
-        f"{span(each.viewing_distance_cm for each in stations)} cm, giving {span(map(px_per_deg, stations), '.1f')} "
-        "pixels a degree."
-    )
-    if practice := Counter(trial.participant for trial in trials if trial.practice):
-        yield f"{counted(len(practice), 'participant')} began with {span(practice.values())} practice trials."
-    if blocks := [
-        each.settings.session.block
-        for each in run
-        if each.venue == "lab" and each.planned_trials > each.settings.session.block
-    ]:
-        yield f"A break was offered after every {span(blocks)} trials."
-    orders = Counter(_order(session.settings.schedule) for session in run)
-    ways = (order if len(orders) == 1 else f"{order} ({counted(count, 'session')})" for order, count in orders.items())
-    yield f"Pairs were drawn {', or '.join(ways)}."
-
-
-def _order(schedule: ScheduleSettings) -> str:
-    if schedule.policy not in _POLICIES:
-        return f"by the custom policy {schedule.policy}"
-    ramped = schedule.policy == "target" and schedule.ramp_from_s
-    ramp = f", reached by a ramp from {schedule.ramp_from_s:g} s" if ramped else ""
-    return _POLICIES[schedule.policy].format(target_s=schedule.target_s) + ramp
-
-
-def _analysis(subject: Subject) -> Iterator[str]:
+def _screening(subject: Subject) -> Iterator[str]:
     findings = subject.findings
     libraries = listed(f"{name} {version(name.lower())}" for name in ("NumPy", "SciPy", "scikit-learn"))
-    yield f"The analysis followed {PAPER}, using {software()} with {libraries}."
+    yield f"The analysis used {software()} with {libraries}."
     excluded = f"were excluded ({len(findings.reasons)} of {len(findings.everyone.people)})."
     if isinstance(screening := findings.screening, Missing) or screening.rule == "none":
         yield "Participants were not screened."
-    elif screening.rule == "paper":
+        return
+    if screening.rule == "paper":
         adjusted = ", adjusted for the pairs that each had met," * screening.adjusted
         yield (
             f"Participants whose false-positive or non-detection rate{adjusted} exceeded the mean by two standard "
@@ -160,18 +110,69 @@ def _analysis(subject: Subject) -> Iterator[str]:
         )
     else:
         yield (
-            "In place of that paper's screening rule, participants with more false positives or non-detections than "
-            "a probit model of pairs and participants predicted (for non-detections, given the speed of their hits; "
+            "Participants with more false positives or non-detections than "
+            "a probit model of pairs and participants predicted (for timeouts, given the speed of their hits; "
             f"p < {STUDY_P} after Bonferroni's correction) {excluded}"
         )
-    timed = f"{len(findings.sample.timed):,} gave a detection time or a timeout"
-    yield f"Of the {counted(len(findings.sample), 'trial')} analysed, {timed}."
-    if not isinstance(findings.joint, Missing):
+    if len(set(findings.everyone.groups)) > 1:
+        small = listed(name or "those in none" for name in screening.small_groups)
+        yield "Each group was screened by itself" + f", except those too small for it: {small}" * bool(small) + "."
+
+
+def _models(subject: Subject) -> Iterator[str]:
+    findings = subject.findings
+    if isinstance(designed := findings.designed, Designed):
+        layout, sample = designed.fit.layout, designed.sample
+        fixed = [*_fixed_terms(layout), *["the logarithm of the trial's position"] * layout.with_position]
         yield (
-            "Log detection time was modelled with crossed random effects of pairs and participants, with timeouts and "
-            "wrong clicks censored."
+            f"The log times of {counted(len(sample), 'trial')} were fitted by a linear mixed model with "
+            f"{f'fixed effects of {listed(fixed, most=30)}, and ' * bool(fixed)}{_random_terms(layout)}. The "
+            f"{(~sample.found).sum():,} that ended without a hit were censored at their end. Variances were estimated "
+            "by restricted maximum likelihood, with expectation propagation for censored times, and tests used "
+            "Satterthwaite's degrees of freedom."
         )
-    if findings.by_cluster:
+        if layout.terms:
+            yield "Effects are given as ratios of median times, averaged over the levels of the other factors."
+    if isinstance(answers := findings.answers, Answers):
+        layout, signal = answers.fit.layout, D_PRIME in answers.fit.measures
+        fixed = ["whether there was a change"] * signal + _fixed_terms(layout)
+        yield (
+            f"{'Reports of a change' if signal else 'Hits'} on {counted(len(answers.sample), 'trial')} were fitted by "
+            f"a probit mixed model with {f'fixed effects of {listed(fixed, most=30)}, and ' * bool(fixed)}"
+            f"{_random_terms(layout)}{', which gives the equal-variance d′ and criterion' * signal}."
+        )
+
+
+def _fixed_terms(layout: Layout) -> list[str]:
+    """Interactions are named only if some are missing."""
+    terms = [BY.join(name or "change" for name in term) for term in layout.terms if any(term)]
+    mains = [term[0] for term in layout.terms if len(term) == 1 and term[0]]
+    whole = "their interactions" + " of up to three" * (len(layout.factors) > MAX_ORDER)
+    return terms if layout.left_out or len(terms) < 4 else [*mains, whole]
+
+
+def _random_terms(layout: Layout) -> str:
+    parts = []
+    for unit, name in (("person", "participants"), ("scene", "scenes"), ("pair", "pairs within scenes")):
+        if own := [each for each in layout.components if each.unit == unit]:
+            names = [BY.join(name or "change" for name in each.term) for each in own if each.term]
+            mains = [each.term[0] or "change" for each in own if len(each.term) == 1]
+            slopes = listed(names if len(names) < 4 or layout.left_out else [*mains, "their interactions"], most=30)
+            apart = f", with a variance for each {'group' if unit == 'person' else 'level'}" * bool(own[0].among)
+            parts.append(f"{name} (intercepts{apart}{f'; slopes for {slopes}' * bool(slopes)})")
+    return f"uncorrelated random effects of {listed(parts)}" if parts else "no random effects"
+
+
+def _replication(subject: Subject) -> Iterator[str]:
+    findings = subject.findings
+    if not len(findings.sample):
+        return
+    timed = f"{len(findings.sample.timed):,} gave a detection time or a timeout"
+    yield f"The further analysis followed {PAPER}. Of its {counted(len(findings.sample), 'trial')}, {timed}."
+    if not isinstance(findings.joint, Missing):
+        cells = ", a shift for each condition and group" * findings.sample.searched.is_mixed
+        yield f"A joint model of censored log time had random pairs and participants{cells}, age and position."
+    if findings.hard_in_model is not None:
         yield "The effects of age and position came from a fit with a separate mean for each cluster of pairs."
     if np.isfinite(findings.difficulty_s).any():
         yield (

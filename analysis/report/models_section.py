@@ -15,10 +15,12 @@ from ..statistics.prediction import MA, MEASURES, OURS, OURS_WITH_SPEED, Predict
 from ..statistics.regressors import EQUATION_5, SVR_MAX_ROWS
 from ..statistics.single_features import EXPERIENCE, LEVELS, SAME_P, SingleFeatures
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
-from .drawing import BLUE, GREY, ORANGE, log_scale, panels
+from .drawing import BLUE, GREY, ORANGE, log_scale, name_points, panels, tick
+from .published import TABLE_1, TABLE_2, TABLE_3, THEIRS
 from .subject import GAZE_SEARCH, Subject
 from .words import listed, number, site_name
 
+MAX_NAMED = 5
 MA_OURS = (
     " The row for Ma et al. (2013) is flickerlab's own reading of their outline, not their equations or code: time "
     "falls exponentially with saliency times a fitted sum of differences in colour, texture and shape."
@@ -48,19 +50,22 @@ def features_section(subject: Subject) -> Blocks:
     names, columns = _level_names(subject), [Column("feature", "Feature")]
     rows: list[list[object]] = [[feature] for feature in table.features]
     bold = []
-    for level, kind in product(LEVELS, KINDS):
+    for place, (level, kind) in enumerate(product(LEVELS, KINDS)):
         name = f"{level}_{kind.lower()}"
         columns += [Column(name, kind, ".2f", names[level]), Column(f"{name}_p", "p", P_VALUE, names[level])]
         columns += [Column(f"{name}_n"), Column(f"{name}_against_strongest_p")]
+        columns.append(Column(f"{name}_published", "Theirs", ".2f", names[level]))
         for at, feature in enumerate(table.features):
             cell = table.columns[level, kind].get(feature)
             rows[at] += astuple(cell) if cell else [None] * 4
+            rows[at].append(TABLE_1[feature][place] if feature in TABLE_1 else None)
             if cell and cell.p_value < SAME_P <= cell.against_best_p:
                 bold.append((at, name))
     caption = (
         "The paper's Table 1: Pearson (PLCC) and Spearman (SROCC) correlations with detection time. Bold ones differ "
         f"from zero but not from their column's strongest (p < {SAME_P}). The p values come from permuting whole "
-        "scenes, and for single times whole participants too. No p value is corrected for the number of features."
+        "scenes, and for single times whole participants too. No p value is corrected for the number of features. "
+        + THEIRS
     )
     yield Table("table-1-features", "Each feature alone", caption, columns, rows, bold)
     if shown := [name for name in table.pair_values if name in table.columns["pair", "SROCC"]]:
@@ -77,7 +82,7 @@ def _draw_features(subject: Subject, table: SingleFeatures, shown: list[str], ca
         axes.locator_params("x", nbins=4)
         if name == GAZE_SEARCH:
             axes.set_xlabel(name.replace(" (", ", s\n("))
-            log_scale(axes, "x")
+            log_scale(axes, "x", 4)
     canvas.axes[0].set_ylim(bottom=0)
     canvas.supylabel(f"{subject.difficulty.capitalize()} (s)", size="medium")
 
@@ -108,15 +113,22 @@ def models_section(subject: Subject) -> Blocks:
         "table-3-sites",
         "Training on one site, testing on another",
         f"The paper's Table 3, for {subject.difficulty}s. As there, the participants differ but the pairs are the "
-        "same, so a flexible model can gain by remembering pairs.",
+        f"same, so a flexible model can gain by remembering pairs. {THEIRS} They trained in New Zealand, then Norway.",
         [
             Column("trained_on", "Trained on"),
             Column("tested_on", "Tested on"),
             Column("model", "Model"),
             *(Column(each.lower().replace("rmse", "rmse_s"), _title(each), _pattern(each)) for each in MEASURES),
+            *(Column(f"{each.lower()}_published", _title(each), "s", "Theirs") for each in MEASURES),
         ],
         [
-            (site_name(each.trained_on), listed(map(site_name, each.tested_on)), model, *measures)
+            (
+                site_name(each.trained_on),
+                listed(map(site_name, each.tested_on)),
+                model,
+                *measures,
+                *TABLE_3.get(model, [None] * 3),
+            )
             for each in findings.transfers
             for model, measures in zip(each.models, each.tested.measures, strict=True)
         ],
@@ -149,23 +161,25 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
     columns, bold = [Column("model", "Model")], []
     rows: list[list[object]] = [[model] for model in models]
     last: list[object] = ["Noise ceiling"]
-    for level, measure in product(LEVELS, MEASURES):
+    for place, (level, measure) in enumerate(product(LEVELS, MEASURES)):
         name, comparison = f"{level}_{measure.lower()}".replace("rmse", "rmse_s"), prediction.levels[level]
         columns += [Column(name, _title(measure), _pattern(measure), names[level])]
         columns += [Column(f"{name}_low"), Column(f"{name}_high")]
-        last += [ceiling.of(level, measure) if isinstance(ceiling, Ceiling) and measure in KINDS else None, None, None]
+        columns.append(Column(f"{name}_published", "Theirs", _pattern(measure), names[level]))
+        last += [ceiling.of(level, measure) if isinstance(ceiling, Ceiling) and measure in KINDS else None, *[None] * 3]
         for at, model in enumerate(models):
             if model not in comparison.models:
-                rows[at] += [None] * 3
+                rows[at] += [None] * 4
                 continue
             rows[at] += [comparison.mean(model, measure), *comparison.interval(model, measure)]
+            rows[at].append(TABLE_2[model][place] if model in TABLE_2 else None)
             rival = model != OURS_WITH_SPEED
             if rival and comparison.difference(model, comparison.best(measure), measure).p_value >= SAME_P:
                 bold.append((at, name))
     caption = (
         f"The paper's Table 2: means over {splits} random 70/30 splits of the scenes, with correlations averaged as "
         f"Fisher's z. Bold values are not significantly worse than their column's best (p < {SAME_P}). SVR trains on "
-        f"at most {SVR_MAX_ROWS} rows."
+        f"at most {SVR_MAX_ROWS} rows. {THEIRS}"
     )
     if OURS_WITH_SPEED in models:
         caption += " Knowing the participant means using their speed on the training scenes; that row is no rival."
@@ -174,6 +188,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
     caption = "Mean Pearson correlations on the test scenes, with 95% intervals."
     yield Figure("models", "The models compared", caption, partial(_draw_models, subject, prediction), 3.0)
     caption = f"Each pair's {subject.difficulty} against its mean prediction over the splits that held it out."
+    caption += " The worst misses are named."
     yield Figure("predictions", "Predicted and measured", caption, partial(_draw_held_out, subject, prediction), 3.2)
     yield Table(
         "equation-5",
@@ -225,6 +240,10 @@ def _draw_held_out(subject: Subject, prediction: Prediction, canvas: Canvas) -> 
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.8)
         axes.plot(prediction.held_out_s[model], measured_s, "o", color=BLUE, alpha=0.6)
         axes.set(title=model, xlabel="Predicted (s)")
+        axes.autoscale_view()
+        predicted_s, names = prediction.held_out_s[model], [pair.name for pair in subject.findings.sample.pairs]
+        worst = np.argsort(-np.nan_to_num(np.abs(predicted_s - measured_s)))[:MAX_NAMED]
+        name_points(axes, ((predicted_s[at], measured_s[at], tick(names[at], 18)) for at in worst), (3.4, 2.4))
     canvas.axes[0].set_ylabel(f"{subject.difficulty.capitalize()} (s)")
 
 

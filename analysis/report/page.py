@@ -4,7 +4,6 @@ import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,33 +15,36 @@ from ...files import PRIVATE, replacing
 from ...progress import Progress
 from ...tables.writing import write_table
 from ...templates import template
+from .accuracy_section import accuracy_section, accuracy_sentences
 from .blocks import Figure, Gallery, Needs, Table
 from .clicks_section import clicks_section
 from .data_section import screening_section, trials_section
 from .drawing import render
-from .methods_section import PAPER, methods_section
+from .effects_section import effect_sentences, effects_section
+from .individuals_section import individuals_section
+from .methods_section import methods_section
 from .models_section import classification_section, features_section, models_section
 from .pairs_section import pairs_section, survival_section
 from .people_section import joint_section, people_section
+from .published import replication_section
 from .quality_section import quality_section
 from .subject import Subject
 from .summary import headline, summary
 
 MAX_ROWS_SHOWN = 1000
-SECTIONS = {
-    "Trials": trials_section,
-    "Screening": screening_section,
+OWN_QUESTION = {"Effects": effects_section, "Accuracy": accuracy_section}
+OF_PEOPLE = {"People": individuals_section, "Trials": trials_section, "Screening": screening_section}
+REPLICATION = {
+    "Replication": replication_section,
     "Pair difficulty": pairs_section,
     "Survival curves": survival_section,
-    "Participants": people_section,
+    "Consistency, age and sites": people_section,
     "Joint model": joint_section,
     "Single features": features_section,
     "Prediction": models_section,
     "Classification": classification_section,
-    "Timing and calibration": quality_section,
-    "Methods": methods_section,
-    "Clicks": clicks_section,
 }
+RECORD = {"Timing and calibration": quality_section, "Methods": methods_section, "Clicks": clicks_section}
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def prepare(page: Path) -> None:
 
 def write_report(subject: Subject, page: Path, guard: Guard, progress: Progress) -> Written:
     folder, sentences = folder_of(page), list(summary(subject))
-    sections = {title: list(section(subject)) for title, section in SECTIONS.items()}
+    parts = OWN_QUESTION | OF_PEOPLE | (REPLICATION if len(subject.findings.everyone.searches) else {}) | RECORD
+    sections = {title: blocks for title, section in parts.items() if (blocks := list(section(subject)))}
     blocks = [block for each in sections.values() for block in each]
     tables = {f"{each.name}.csv": each for each in blocks if isinstance(each, Table)}
     figures = [each for each in blocks if isinstance(each, Figure)]
@@ -80,13 +83,12 @@ def write_report(subject: Subject, page: Path, guard: Guard, progress: Progress)
         subject=subject,
         headline=headline(subject),
         summary=sentences,
-        sections=sections,
+        leading={title: blocks for title, blocks in sections.items() if title in OWN_QUESTION},
+        sections={title: blocks for title, blocks in sections.items() if title not in OWN_QUESTION},
         kind=lambda block: type(block).__name__,
         embedded=lambda name: "data:image/svg+xml;base64," + base64.b64encode(svgs[f"{name}.svg"].encode()).decode(),
         folder=quote(folder.name),
         most_rows=MAX_ROWS_SHOWN,
-        paper=PAPER,
-        made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         software=software(),
     )
     with guard(), _explained(page):
@@ -96,6 +98,7 @@ def write_report(subject: Subject, page: Path, guard: Guard, progress: Progress)
         for path, text in (*((folder / name, svg) for name, svg in svgs.items()), (page, html)):
             with replacing(path, mode=PRIVATE) as draft:
                 draft.write_text(text, "utf-8", errors="replace")
+    sentences = [*effect_sentences(subject), *accuracy_sentences(subject), *sentences]
     return Written(folder, sentences, {each.part: each.needs for each in blocks if isinstance(each, Needs)})
 
 

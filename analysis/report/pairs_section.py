@@ -5,21 +5,33 @@ from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from ...words import counted
-from ..statistics.joint import Joint
 from ..statistics.modes import MIN_FOR_NORMALITY, MIN_PAIRS, Clusters, density
 from ..statistics.needs import Missing
 from ..statistics.sample import MIN_TIMES
 from ..statistics.survival import Curve
 from .blocks import P_VALUE, Blocks, Column, Figure, Needs, Table
-from .drawing import BLUE, GREY, INK, ORANGE, label, panels
-from .pair_results import PairResult
+from .drawing import (
+    BLUE,
+    GREY,
+    INK,
+    MAX_ROWS,
+    ORANGE,
+    intervals,
+    label,
+    log_scale,
+    panels,
+    ranking,
+    ranking_shape,
+    tick,
+)
+from .pair_results import PairResult, easiest_first
+from .published import NORMAL_P, dominant_share
 from .subject import Subject
 from .words import number, site_name
 
-NORMAL_P = 0.05
 EXAMPLES = 6
 _SHOWN = {
     "pair": ("Pair", "", ""),
@@ -30,6 +42,7 @@ _SHOWN = {
     "mean_s": ("Mean", ".1f", "Recorded times (s)"),
     "sd_s": ("SD", ".1f", "Recorded times (s)"),
     "kolmogorov_p": ("Normal, p", P_VALUE, "Recorded times (s)"),
+    "peak_ratio": ("Peak ratio", ".1f", "Recorded times (s)"),
     "median_s": ("Median", ".1f", "Joint model (s)"),
     "median_low_s": ("Low", ".1f", "Joint model (s)"),
     "median_high_s": ("High", ".1f", "Joint model (s)"),
@@ -51,16 +64,26 @@ def pairs_section(subject: Subject) -> Blocks:
             "position, capped at the time limit. This fit is told nothing of the pictures, so their features can "
             "fairly be set against it. The modes of the recorded times are listed too."
         )
-        caption = "Each pair's median with its 95% interval, beside the mode of its recorded times."
-        yield Figure("pair-difficulty", "Pair difficulty", caption, partial(_draw_medians, subject), 3.2)
     else:
         yield (
             "A pair's difficulty is the dominant mode of its detection times: the highest peak of a Gaussian kernel "
             "density with Silverman's bandwidth. Timeouts count as the time limit."
         )
-        caption = "Each pair's mean time ± one SD, and its dominant mode."
-        yield Figure("pair-difficulty", "Pair difficulty", caption, partial(_draw_modes, subject), 3.2)
+    if known:
+        pairs = [each for at in easiest_first(subject.pairs) if (each := subject.pairs[at]).median_s or each.mode_s]
+        caption = (
+            "From the easiest to the hardest. The joint model's median has a 95% interval, and past the time limit it "
+            "is extrapolated; the mode and the mean are of the recorded times."
+        ) + f" Of {len(pairs):,} pairs, those at both ends are shown." * (len(pairs) > MAX_ROWS)
+        draw = partial(_draw_pairs, subject, pairs)
+        yield Figure("pair-difficulty", "Pair difficulty", caption, draw, ranking_shape(len(pairs))[1])
     yield from _normality(subject)
+    dominant, tested = dominant_share(subject)
+    if tested:
+        yield (
+            f"In {dominant} of {counted(tested, 'pair')} the peak at the mode of the recorded times is at least twice "
+            "as high as any other, as in all of the paper's."
+        ) + " The others' modes could well fall elsewhere with other participants." * (dominant < tested)
     if isinstance(clusters := findings.clusters, Missing):
         yield Needs("The critical time", clusters.needs)
     else:
@@ -94,6 +117,7 @@ def _normality(subject: Subject) -> Blocks:
 
 def _pair_table(subject: Subject) -> Table:
     caption = (
+        "The peak ratio is that of the mode to the next peak, if there is one. "
         "The model's median has a 95% interval. A lucky hit is the chance that a click at a random place in the "
         "picture counts as a hit."
     )
@@ -118,38 +142,22 @@ def _feature_table(subject: Subject) -> Table:
     return Table("features", "Features by pair", caption, [Column("pair", "Pair"), *columns], rows, folded=True)
 
 
-def _finish_ranks(subject: Subject, canvas: Canvas, order: str) -> None:
-    axes = canvas.axes[0]
-    if (t_crit_s := subject.findings.t_crit_s) is not None:
-        axes.axhline(t_crit_s, color=INK, linestyle="--", linewidth=1, label="critical time")
-    axes.set(
-        xlabel=f"Pairs, in order of {order}", ylabel="Time (s)", ylim=(0, 1.05 * subject.findings.sample.timeout_s)
-    )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    canvas.legend(loc="outside lower center", ncols=4)
-
-
-def _draw_modes(subject: Subject, canvas: Canvas) -> None:
-    (axes,) = panels(canvas, 1)
-    times = subject.findings.distributions
-    mean_s, sd_s, mode_s = np.transpose(sorted((t.mean_s, t.sd_s, t.mode_s) for t in times if np.isfinite(t.mode_s)))
-    rank = 1 + np.arange(len(mean_s))
-    axes.vlines(rank, mean_s - sd_s, mean_s + sd_s, color=GREY, linewidth=0.8, label="± 1 SD")
-    axes.plot(rank, mean_s, "o", color=BLUE, markersize=3.5, label="mean")
-    axes.plot(rank, mode_s, "D", color=ORANGE, markersize=3.5, label="mode")
-    _finish_ranks(subject, canvas, "mean time")
-
-
-def _draw_medians(subject: Subject, canvas: Canvas) -> None:
-    (axes,), joint = panels(canvas, 1), subject.findings.joint
-    assert isinstance(joint, Joint)
-    order = np.argsort(joint.pairs[:, 0])[: np.isfinite(joint.pairs[:, 0]).sum()]
-    median_s, low_s, high_s = np.exp(joint.pairs[order]).T
-    rank, modes_s = 1 + np.arange(len(order)), [subject.findings.distributions[each].mode_s for each in order]
-    axes.vlines(rank, low_s, high_s, color=GREY, linewidth=0.8, label="95% interval")
-    axes.plot(rank, modes_s, "D", color=ORANGE, markersize=3, alpha=0.7, label="recorded mode")
-    axes.plot(rank, np.minimum(median_s, joint.sample.timeout_s), "o", color=BLUE, ms=3.5, label="model median")
-    _finish_ranks(subject, canvas, "the model's median")
+def _draw_pairs(subject: Subject, pairs: list[PairResult], canvas: Canvas) -> None:
+    times_s = np.array([(p.median_s, p.median_low_s, p.median_high_s, p.mode_s, p.mean_s) for p in pairs], float)
+    limit_s, t_crit_s = subject.findings.sample.timeout_s, subject.findings.t_crit_s
+    limits = np.nanmin(times_s) / 1.15, max(np.nanmax(times_s), t_crit_s or 0) * 1.15
+    for axes, own, rows in ranking(canvas, [each.pair for each in pairs]):
+        axes.plot(times_s[own, 3], rows, "D", color=ORANGE, markersize=3, label="mode", zorder=5)
+        axes.plot(times_s[own, 4], rows, "|", color=INK, markersize=5, mew=0.9, label="mean", zorder=5)
+        if np.isfinite(times_s[:, 0]).any():
+            intervals(axes, rows, times_s[own, :3], name="model median", size=4)
+        if limits[0] < limit_s < limits[1]:
+            axes.axvline(limit_s, color=GREY, linewidth=1, label="time limit")
+        if t_crit_s is not None:
+            axes.axvline(t_crit_s, color=GREY, linestyle="--", linewidth=1, label="critical time")
+        axes.set(xlabel="Time (s)", xlim=limits)
+        log_scale(axes, "x", 5)
+    canvas.legend(*canvas.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
 
 
 def _draw_times(subject: Subject, canvas: Canvas) -> None:
@@ -163,7 +171,7 @@ def _draw_times(subject: Subject, canvas: Canvas) -> None:
         axes.hist(times.times_s, 20, range=(0, limit_s * 1.001), density=True, color="#d5dae1")
         axes.plot(grid, density(times.times_s, grid), color=BLUE)
         axes.axvline(times.mode_s, color=ORANGE, linewidth=1.2)
-        title = f"{label(findings.sample.pairs[tested[pick]].name, 18)}: {times.mode_s:.1f} s, n = {len(times.times_s)}"
+        title = f"{tick(findings.sample.pairs[tested[pick]].name, 16)}: {times.mode_s:.1f} s, n = {len(times.times_s)}"
         axes.set(title=title, yticks=[], xlim=(0, grid[-1]))
     canvas.supxlabel("Detection time (s)", size="medium")
     canvas.supylabel("Density", size="medium")
@@ -199,7 +207,7 @@ def survival_section(subject: Subject) -> Blocks:
     text = text if np.isfinite(median_s) else "Over half of the changes were not found in time."
     if subject.adaptive:
         text += " The schedule chose the pairs, so this describes the trials as run, not the set of pairs."
-    yield text
+    yield text + " Conditions and groups are pooled here." * subject.findings.sample.searched.is_mixed
     caption = "Kaplan–Meier estimates. Timeouts and wrong clicks are censored. Each pair's own curve is under Clicks."
     yield Figure(
         "survival", "Changes not yet found", caption, partial(_draw_survival, curves), 2.8 + 2.2 * (len(curves) > 3)

@@ -102,11 +102,10 @@ def _consistency(subject: Subject, signs: Consistency) -> Blocks:
     )
     findings, group = subject.findings, f"Against the {subject.difficulty}"
     people, p_values = findings.sample.people, (usual.p_value, median.p_value, replace(usual, share=0.5).p_value)
-    speeds = np.exp(findings.joint.people) if isinstance(findings.joint, Joint) else np.full((len(people), 3), np.nan)
     yield Table(
         "participants",
-        "Results by participant",
-        "The time ratio is the joint model's, against the typical participant, with its 95% interval.",
+        "Sign tests by participant",
+        "Counts of trials.",
         [
             Column("participant", "Participant"),
             Column("age", "Age", "g"),
@@ -116,19 +115,15 @@ def _consistency(subject: Subject, signs: Consistency) -> Blocks:
             Column("sign_p", "p", P_VALUE, group),
             Column("sign_p_against_median", None if subject.modelled else "Against the median, p", P_VALUE),
             Column("sign_p_against_half"),
-            Column("group", "Group"),
-            Column("time_ratio", "Ratio", ".2f", "Time ratio"),
-            Column("time_ratio_low", "Low", ".2f", "Time ratio"),
-            Column("time_ratio_high", "High", ".2f", "Time ratio"),
+            Column("group", "Counted as"),
         ],
         [
             (
                 *(people[at].id, people[at].age, people[at].site, usual.below[at], usual.above[at]),
                 *(each[at] for each in p_values),
                 "fast" if signs.fast[at] else "slow",
-                *speeds[at],
             )
-            for at in np.flatnonzero(signs.tested)
+            for at in findings.sample.by_id(np.flatnonzero(signs.tested))
         ],
         folded=True,
     )
@@ -136,7 +131,7 @@ def _consistency(subject: Subject, signs: Consistency) -> Blocks:
 
 def _draw_age(subject: Subject, canvas: Canvas) -> None:
     (axes,), findings = panels(canvas, 1), subject.findings
-    joint, estimates, signs = findings.by_cluster or findings.joint, findings.context, findings.consistency
+    joint, estimates, signs = findings.told or findings.joint, findings.context, findings.consistency
     assert isinstance(joint, Joint) and isinstance(estimates, Estimates) and estimates.fit.age_range
     grid = np.linspace(*estimates.fit.age_range, 60)
     middle, low, high = np.exp([(each.estimate, each.low, each.high) for each in estimates.age_curve(list(grid))]).T
@@ -220,16 +215,16 @@ def joint_section(subject: Subject) -> Blocks:
     )
     if (pairs := len(estimates.fit.pairs)) < MIN_FOR_FEATURES:
         yield Needs("The model's use of features", f"at least {MIN_FOR_FEATURES} pairs; the data has {pairs}")
-    if subject.findings.by_cluster:
-        yield (
-            "The pairs fall into two clusters, which the model's normal curve does not describe. Age and position "
-            "therefore come from a second fit, which is told each pair's cluster instead of its features."
-        )
+    if subject.findings.sample.searched.is_mixed:
+        yield "Each condition and each group has a shift of its own, so the effect of age is that within groups."
+    if subject.findings.told:
+        clusters = ", and each pair's cluster, since they fall into two" * (subject.findings.hard_in_model is not None)
+        yield f"Age and position come from a second fit, also told each pair's time as first predicted{clusters}."
     corrected_p = subject.findings.corrected_p
     if corrected_p:
         yield Table(
             "effects",
-            "Effects on detection time",
+            "Features, age and position",
             "A ratio above 1 means slower. The intervals are 95%. Holm's p allows for the number of effects tested. "
             "The last columns run from the least value tested to the greatest; for curvature, they are how far the "
             "ends lie above the middle, against a straight line.",
@@ -256,7 +251,13 @@ def joint_section(subject: Subject) -> Blocks:
             ],
         )
         caption = "Time ratios with 95% intervals. Filled points remain significant after Holm's correction (p < 0.05)."
-        yield Figure("effects", "Effects", caption, partial(_draw_effects, subject), 0.9 + 0.26 * len(corrected_p))
+        yield Figure(
+            "effects",
+            "Features, age and position",
+            caption,
+            partial(_draw_effects, subject),
+            0.9 + 0.26 * len(corrected_p),
+        )
     sources = {"pair": "Pairs, beyond their features", "participant": "Participants, beyond age", "trial": "Trials"}
     yield Table(
         "variation",

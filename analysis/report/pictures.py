@@ -1,4 +1,4 @@
-"""What the analysis takes from the pictures themselves: clutter, a thumbnail, and the chance of a lucky hit."""
+"""What the analysis takes from the pictures: clutter, Ma's terms, a thumbnail, and the chance of a lucky hit."""
 
 import hashlib
 import io
@@ -20,6 +20,7 @@ from ...controller.study import Study
 from ...errors import UserError
 from ...model.clutter import Clutter, measure_clutter
 from ...model.features import FEATURES_VERSION
+from ...model.ma import MA_VERSION, ma_terms
 from ...model.region import Region
 from ...progress import Progress
 from ...stimuli.cache import open_cache
@@ -29,13 +30,15 @@ from ...stimuli.threads import MAX_THREADS
 from ..statistics.sample import Sample
 
 THUMBNAIL_PX = (400, 300)
-_VERSION = 1
+_VERSION = 2
+MIN_FOR_PROCESSES = 20  # pictures; starting one costs as much as measuring several
 
 
 @dataclass(frozen=True)
 class Seen:
     clutter: Clutter
     jpeg: bytes
+    ma_terms: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -52,24 +55,28 @@ def measuring_pictures(
 ) -> Iterator[Callable[[], list[PairPicture]]]:
     """Start on the pictures not yet in the cache, and give a function that waits for them all.
 
-    The simulated searches and the statistics hold the interpreter for much of their time, so this gets the other cores.
+    Imports and statistics hold the interpreter, and would starve threads, so many pictures go to other processes.
     """
+    from joblib.externals.loky import ProcessPoolExecutor
+
     try:
         present = {each.fingerprint: each for each in study.measure(progress).stimuli}
     except UserError:  # without pairs.csv or the colour table there are no pictures, but the results stand
         present = {}
     stimuli = {pair.fingerprint: present[pair.fingerprint] for pair in sample.pairs if pair.fingerprint in present}
+    version = f"{_VERSION} {FEATURES_VERSION} {MA_VERSION}"
     keys = {
-        name: f"report {_VERSION} {FEATURES_VERSION} {name} {hashlib.sha256(each.packed_region).hexdigest()}"
+        name: f"report {version} {name} {hashlib.sha256(each.packed_region).hexdigest()}"
         for name, each in stimuli.items()
     }
-    pool = ThreadPoolExecutor(min(MAX_THREADS, max((os.cpu_count() or 1) - 1, 1)))
     with open_cache(study.cache) as cache:
         seen = {name: msgspec.msgpack.decode(known, type=Seen) for name in keys if (known := cache.get(keys[name]))}
+        executor = ProcessPoolExecutor if len(stimuli) - len(seen) >= MIN_FOR_PROCESSES else ThreadPoolExecutor
+        pool = executor(min(MAX_THREADS, max((os.cpu_count() or 1) - 1, 1)))
         jobs = {name: pool.submit(_look, each) for name, each in stimuli.items() if name not in seen}
 
         def wait() -> list[PairPicture]:
-            for name in progress(jobs, total=len(jobs), description="Measuring clutter") if jobs else ():
+            for name in progress(jobs, total=len(jobs), description="Measuring pictures") if jobs else ():
                 seen[name] = jobs[name].result()
                 cache.put(keys[name], msgspec.msgpack.encode(seen[name]))
             return _pictures(study, results, sample, stimuli, seen)
@@ -77,23 +84,21 @@ def measuring_pictures(
         try:
             yield wait
         finally:
-            pool.shutdown(cancel_futures=True)
+            for job in jobs.values():
+                job.cancel()
+            pool.shutdown()
 
 
 def _pictures(
     study: Study, results: Results, sample: Sample, stimuli: Mapping[str, Stimulus], seen: Mapping[str, Seen]
 ) -> list[PairPicture]:
-    tolerance_px = {
-        key: session.settings.trial.hit_tolerance_deg * px_per_deg(session.station)
-        for key, session in results.sessions.items()
-        if session.station
-    }
+    scales = {key: px_per_deg(session.station) for key, session in results.sessions.items() if session.station}
     tolerances: defaultdict[int, Counter[float]] = defaultdict(Counter)
     documents = {}
     for number, trial in zip(sample.pair.tolist(), sample.records, strict=True):
-        if trial.session in tolerance_px:
-            tolerances[number][tolerance_px[trial.session]] += 1
-        if trial.region:
+        if trial.session in scales and not trial.catch:
+            tolerances[number][results.settings_of(trial).hit_tolerance_deg * scales[trial.session]] += 1
+        if trial.region and not trial.catch:
             documents[number] = trial.region
     pictures = []
     with study.store() as store:
@@ -126,4 +131,5 @@ def _look(stimulus: Stimulus) -> Seen:
     thumbnail = Image.fromarray(pixels)
     thumbnail.thumbnail(THUMBNAIL_PX, Image.Resampling.HAMMING)
     thumbnail.save(jpeg, "JPEG", quality=72)
-    return Seen(measure_clutter(pixels, stimulus.region), jpeg.getvalue())
+    region, changed = stimulus.region, read_picture(stimulus.pair.changed)
+    return Seen(measure_clutter(pixels, region), jpeg.getvalue(), ma_terms(pixels, changed, region))

@@ -84,7 +84,7 @@ def quality_section(subject: Subject) -> Blocks:
     if trials:
         yield (
             "Timing is good when swaps were locked to the refresh, every phase lasted its planned refreshes and "
-            "nothing disturbed the window. A mistimed phase does not exclude a trial, as its click is timed apart."
+            "nothing disturbed the window. A mistimed phase does not exclude a trial, as its response is timed apart."
         )
     if stations := _stations(subject, trials):
         yield stations
@@ -118,9 +118,9 @@ def _stations(subject: Subject, trials: Sequence[TrialRecord]) -> Table | None:
         session = subject.results.sessions[trial.session]
         if station := session.station:
             screen = f"{'virtual, ' * station.simulated}{station.width_px}×{station.height_px}"
-            grouped[station.name, session.site, screen, station.vsync_locked].append((trial, station))
+            grouped[station.name, session.site, trial.condition, screen, station.vsync_locked].append((trial, station))
     rows = []
-    for key, members in grouped.items():
+    for key, members in sorted(grouped.items()):
         own, stations = zip(*members, strict=True)
         shown = [[ms for trial in own if (ms := getattr(trial, name)) is not None] for name, _ in _PHASES.values()]
         rows.append(
@@ -134,7 +134,7 @@ def _stations(subject: Subject, trials: Sequence[TrialRecord]) -> Table | None:
             )
         )
     columns = [
-        *(Column(name, name.capitalize()) for name in ("station", "site", "screen")),
+        *(Column(name, name.capitalize()) for name in ("station", "site", "condition", "screen")),
         Column("vsync_locked", "Locked"),
         Column("refresh_hz", "Hz"),
         Column("px_per_deg", "px/°"),
@@ -176,7 +176,7 @@ def _calibration_table(subject: Subject) -> Blocks:
 def _draw_durations(subject: Subject, trials: Sequence[TrialRecord], canvas: Canvas) -> None:
     for axes, (phase, (shown, setting)) in zip(panels(canvas, 2), _PHASES.items(), strict=True):
         values_ms = [ms for trial in trials if (ms := getattr(trial, shown)) is not None]
-        planned_ms = {getattr(session.settings.trial, setting) for session in subject.sessions}
+        planned_ms = {getattr(subject.results.settings_of(trial), setting) for trial in trials}
         edges_ms = np.linspace(min(*values_ms, *planned_ms, np.inf) - 5, max(*values_ms, *planned_ms, 0) + 5, 52)
         axes.hist(values_ms, edges_ms.tolist(), color=BLUE)
         for each in planned_ms:

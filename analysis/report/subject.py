@@ -1,28 +1,31 @@
 """All that a report is written from."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from operator import attrgetter
 
+import msgspec
 import numpy as np
 
-from ...controller.storage.records import SessionRecord
+from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord
 from ...controller.storage.results import Results
 from ...controller.study import Study
 from ...controller.study.predicting import with_gaze
 from ...controller.study.search_times import LABEL
 from ...errors import UserError
+from ...model.difficulty import Fit
+from ...model.ma import TERMS
 from ...progress import Progress
 from ...words import counted
 from ..exchange.comparing import differences
+from ..statistics.design import design_of
 from ..statistics.findings import Findings
 from ..statistics.joint import MIN_PEOPLE
-from ..statistics.sample import Floats, Sample, is_adaptive, sample_of
-from .ma_terms import with_ma_terms
+from ..statistics.sample import Floats, Sample, is_adaptive, needs_model
 from .pair_results import PairResult, pair_results
-from .pictures import PairPicture, measuring_pictures
+from .pictures import PairPicture
 from .words import site_name
 
 GAZE_SEARCH = f"Simulated gaze search ({LABEL})"
@@ -41,6 +44,8 @@ class Subject:
     set_aside: dict[str, str]  # their ids, and the reasons
     fates: Counter[str]
     adaptive: bool
+    elsewhere: int  # people of this mode whom the choice of venue or procedure left out
+    withdrawn: int
     pictures: list[PairPicture]
     further: dict[str, Floats]  # features beyond equation 5's, by pair
     findings: Findings
@@ -56,6 +61,14 @@ class Subject:
     @property
     def modelled(self) -> bool:
         return self.findings.modelled
+
+    @property
+    def order(self) -> str:
+        """Why the order counts as adaptive, to open a sentence."""
+        known = any(each.adaptive and each.settings.schedule.policy != UNKNOWN_POLICY for each in self.sessions)
+        return (
+            "The order was adaptive" if known else "The order of imported trials is unknown and may have been adaptive"
+        )
 
     @property
     def difficulty(self) -> str:
@@ -80,9 +93,11 @@ class Subject:
             yield f"These are {self.mode} trials. They are not the study's results."
         if self.adaptive and not self.modelled:
             yield (
-                "The order was adaptive, yet the raw times were asked for. Who met which pair, and when, depended on "
-                "their speed, so every statistic outside the joint model is biased."
+                f"{self.order}, yet the raw times were asked for. Where who met which pair, and when, depends on "
+                "their speed, every statistic outside the models is biased."
             )
+        if self.findings.sample.searched.is_mixed and not self.modelled:
+            yield "The raw times were asked for, so the paper's statistics pool different conditions or groups."
         if len(procedures := {session.procedure for session in self.sessions}) > 1:
             yield f"{len(procedures)} different procedures are pooled: {'; '.join(sorted(procedures))}."
         if len({session.venue for session in self.sessions}) > 1:
@@ -96,7 +111,11 @@ class Subject:
 
     @property
     def notes(self) -> list[str]:
-        notes = list(self.results.left_out)
+        notes = [*self.results.left_out, *self.findings.design.notes]
+        kept = self.findings.kept.changes
+        for name, labels in self.findings.design.labels.items():
+            if blank := int((labels[kept.trials["record"]] == "").sum()):
+                notes.append(f"Left out of the effects: {counted(blank, 'trial')} with no level of {name}.")
         if self.set_aside:
             notes.append(f"Left out: {counted(len(self.set_aside), 'participant')} whom the experimenter excluded.")
         if gone := sum(picture.seen is None for picture in self.pictures):
@@ -109,30 +128,65 @@ class Subject:
         return notes
 
 
-def examine(study: Study, chosen: Results, *, basis: str, splits: int, progress: Progress) -> Subject:
+def examine(
+    study: Study,
+    chosen: Results,
+    sample: Sample,
+    fates: Counter[str],
+    wait: Callable[[], list[PairPicture]],
+    *,
+    by: Sequence[str] | None,
+    basis: str,
+    splits: int,
+    progress: Progress,
+) -> Subject:
+    """`sample` and `fates` are of those in `chosen` who are not excluded, and `wait` gives that sample's pictures."""
     results = chosen.without_excluded()
-    sample, fates = sample_of(results)
+    sample = _with_present_columns(study, sample)
+    design = design_of(results, sample, by, factors=study.settings.design.factors)
     adaptive = is_adaptive(results)
-    modelled = basis == "model" or (basis == "auto" and adaptive)
-    with measuring_pictures(study, results, sample, progress) as wait:
-        sample = with_ma_terms(study, _with_gaze(study, sample, progress), progress)
-        pictures = cache(wait)
-        further = cache(lambda: _further_features(sample, pictures()))
-        findings = Findings(
-            sample, "model" if modelled else "raw", further, splits, progress, study.settings.analysis.screening
-        )
-        findings.work_out()
-        further()
+    modelled = basis == "model" or (basis == "auto" and needs_model(results, sample))
+    with study.store() as store:
+        mode = results.sessions[results.trials[0].session].mode
+        elsewhere = {each.participant for each in store.select(SessionRecord, mode=mode)} - chosen.participants.keys()
+        withdrawn = store.withdrawals()
+        first = next((each.fit for each in results.sessions.values() if each.adaptive and each.fit), None)
+        start = store.document(first) if first else None
+    if start:
+        sample = replace(sample, forecasts=Fit.from_json(start).from_features(sample.infos)[0])
+    if len(sample.searches):
+        sample = _with_gaze(study, sample, progress)
+    pictures, rule = cache(wait), study.settings.analysis.screening
+    further = cache(lambda: _further_features(sample, pictures()))
+    findings = Findings(
+        sample, "model" if modelled else "raw", further, splits, progress, rule, design, lambda: _ma_terms(pictures())
+    )
+    findings.work_out()
     return Subject(
         name=study.folder.resolve().name,
         results=results,
         set_aside={each.id: each.excluded for each in chosen.participants.values() if each.excluded is not None},
         fates=fates,
         adaptive=adaptive,
+        elsewhere=len(elsewhere),
+        withdrawn=withdrawn,
         pictures=pictures(),
         further=further(),
         findings=findings,
     )
+
+
+def _with_present_columns(study: Study, sample: Sample) -> Sample:
+    """A factor may be added to pairs.csv, or put right there, after the sessions."""
+    try:
+        now = {(pair.fingerprint, pair.name): pair.extra for pair in study.catalogue()}
+    except UserError:  # the pictures have gone, and what was recorded stands
+        return sample
+    pairs, catch_pairs = (
+        [msgspec.structs.replace(p, extra=p.extra | now.get((p.fingerprint, p.name), {})) for p in each]
+        for each in (sample.pairs, sample.catch_pairs)
+    )
+    return replace(sample, pairs=pairs, catch_pairs=catch_pairs)
 
 
 def _with_gaze(study: Study, sample: Sample, progress: Progress) -> Sample:
@@ -149,6 +203,12 @@ def _with_gaze(study: Study, sample: Sample, progress: Progress) -> Sample:
 def _with_trials(results: Results) -> list[SessionRecord]:
     used = {trial.session for trial in results.trials}
     return [session for key, session in results.sessions.items() if key in used]
+
+
+def _ma_terms(pictures: Sequence[PairPicture]) -> Floats | None:
+    """None if the pictures of any pair have gone."""
+    rows = [[each.seen.ma_terms[name] for name in TERMS] for each in pictures if each.seen]
+    return np.array(rows) if len(rows) == len(pictures) else None
 
 
 def _further_features(sample: Sample, pictures: Sequence[PairPicture]) -> dict[str, Floats]:

@@ -7,12 +7,15 @@ import numpy as np
 from ...words import counted
 from ..statistics.ceiling import Ceiling
 from ..statistics.classification import Classification
+from ..statistics.individuals import Reliability
 from ..statistics.joint import MIN_FOR_FEATURES
 from ..statistics.modes import MIN_PAIRS, Clusters
 from ..statistics.needs import Missing
 from ..statistics.prediction import OURS, Prediction
 from ..statistics.regressors import EQUATION_5
+from ..statistics.sample import Sample
 from ..statistics.single_features import SingleFeatures
+from .individuals_section import reliability_sentence
 from .people_section import EFFECTS
 from .quality_section import photodiode_sentence, timing_sentence
 from .subject import Subject
@@ -23,14 +26,14 @@ LARGE_RATIO = 1.5  # of times, from one end of the range tested to the other
 
 def headline(subject: Subject) -> list[tuple[str, str]]:
     """Figures, each with its label."""
-    sample = subject.findings.sample
+    sample, changes = subject.findings.kept, subject.findings.kept.changes
     tiles = [
         (f"{sample.people_present:,}", "participant" + "s" * (sample.people_present != 1)),
         (f"{len(sample.pairs):,}", "pair" + "s" * (len(sample.pairs) != 1)),
         (f"{len(sample):,}", "trial" + "s" * (len(sample) != 1)),
     ]
-    if len(sample):
-        tiles.append((f"{1 - (sample.wrong_click | sample.timeout).mean():.0%}", "found"))
+    if len(changes):
+        tiles.append((f"{1 - (changes.wrong_click | changes.non_detection).mean():.0%}", "found"))
     if not isinstance(curves := subject.findings.survival, Missing):
         median_s = curves["All"]["All trials"].median_s
         tiles += [(f"{median_s:.1f} s", "median time")] * bool(np.isfinite(median_s))
@@ -40,21 +43,18 @@ def headline(subject: Subject) -> list[tuple[str, str]]:
 
 
 def summary(subject: Subject) -> Iterator[str]:
-    findings, sample = subject.findings, subject.findings.sample
-    wrong, timeouts = int(sample.wrong_click.sum()), int(sample.timeout.sum())
-    yield (
-        f"{counted(sample.people_present, 'participant')} answered {counted(len(sample), 'trial')}: "
-        f"{counted(len(sample) - wrong - timeouts, 'hit')}, {counted(wrong, 'wrong click')} and "
-        f"{counted(timeouts, 'timeout')}."
-    )
+    findings = subject.findings
+    yield _counts(findings.kept)
+    if isinstance(speed := findings.reliabilities.speed, Reliability):
+        yield reliability_sentence(subject, "speed", speed)
     if findings.screening_rule == "none":
         yield "Screening is turned off."
     elif not isinstance(findings.screening, Missing):
-        by = " by the paper's rule" * (findings.screening_rule == "paper")
+        by = " by Le Moan and Pedersen's rule" * (findings.screening_rule == "paper")
         who = f"{len(findings.reasons)} more: {listed(findings.reasons)}" if findings.reasons else "nobody"
         yield f"Screening{by} excluded {who}."
     if subject.adaptive and subject.modelled and not isinstance(findings.basis, Missing):
-        yield "The order was adaptive, so difficulties and effects come from the joint model."
+        yield f"{subject.order}, so the pairs' difficulties come from the joint model."
     if len(known := findings.difficulty_s[np.isfinite(findings.difficulty_s)]) > 1:
         text = f"The pairs' {subject.difficulty}s run from {span(known, '.1f')} s"
         if isinstance(clusters := findings.clusters, Clusters):
@@ -69,6 +69,19 @@ def summary(subject: Subject) -> Iterator[str]:
         sites = listed(dict.fromkeys(site_name(site) for each in agreements for site in each.sites))
         yield f"Between {sites}, the pairs' {subject.difficulty}s correlate at {span(agreed, '.2f')} (Spearman)."
     yield f"{timing_sentence(subject)} {photodiode_sentence(subject.sessions)}"
+
+
+def _counts(sample: Sample) -> str:
+    changes, catches = sample.changes, len(sample) - len(sample.changes)
+    wrong, timeouts, noes = (
+        int(each.sum()) for each in (changes.wrong_click, changes.timeout, changes.trials["said_no"])
+    )
+    counts = [counted(len(changes) - wrong - timeouts - noes, "hit"), counted(wrong, "wrong click")]
+    counts = counts[: 1 + bool(wrong or not noes)] + [f"{counted(noes, 'change')} denied"] * bool(noes)
+    counts += [counted(timeouts, "timeout"), *[counted(catches, "catch trial")] * bool(catches)]
+    return (
+        f"{counted(sample.people_present, 'participant')} answered {counted(len(sample), 'trial')}: {listed(counts)}."
+    )
 
 
 def _effects(subject: Subject) -> Iterator[str]:
@@ -108,7 +121,7 @@ def _models(subject: Subject) -> Iterator[str]:
         pairs = findings.prediction.levels["pair"]
         low, high = map(number, pairs.interval(EQUATION_5, "PLCC"))
         text = (
-            f"On unseen scenes the paper's equation 5 predicts {subject.difficulty}s at r = "
+            f"On unseen scenes Le Moan and Pedersen's equation 5 predicts {subject.difficulty}s at r = "
             f"{number(pairs.mean(EQUATION_5, 'PLCC'))} (95% interval {low} to {high}), and the joint model at "
             f"{number(pairs.mean(OURS, 'PLCC'))}"
         )

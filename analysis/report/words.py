@@ -1,10 +1,13 @@
 """Numbers and lists as a report words them."""
 
 import math
+import re
 from collections.abc import Iterable
 
 from ...model.difficulty import Interval
 from ..statistics.correlation import Correlation
+from ..statistics.design import CONDITION, CUE, GROUP, SITE
+from ..statistics.mixed import FTest
 from ..statistics.observers import Welch
 
 ABSENT = "–"
@@ -41,6 +44,30 @@ def ratio(effect: Interval) -> str:
     """An effect on log time, as a factor on time."""
     middle, low, high = (number(math.exp(each)) for each in (effect.estimate, effect.low, effect.high))
     return f"×{middle} (95% interval {low} to {high})"
+
+
+def interval(low: float, high: float, pattern: str = ".2f") -> str:
+    return f"95% CI {number(low, pattern)} to {number(high, pattern)}"
+
+
+def t_test(t: float, df: float, p_value: float) -> str:
+    return f"{f't({df:.1f})' if df < 1000 else 'z'} = {number(t)}, {p_is(p_value)}"
+
+
+def f_test(test: FTest) -> str:
+    return f"F({test.df_effect}, {min(test.df_error, 9999):.1f}) = {number(test.f)}, {p_is(test.p)}"
+
+
+def where(factor: str, level: str) -> str:
+    """The trials at one level, as the end of a sentence."""
+    phrases = {GROUP: f"in the {level} group", CONDITION: f"in the {level} condition", SITE: f"at {level}"}
+    phrases[CUE] = "without a cue" if level == "none" else f"after {level} cues"
+    return phrases.get(factor, f"when {factor} was {level}")
+
+
+def file_name(prefix: str, number: int, name: str) -> str:
+    """Numbered, since users' names may be alike once they are made safe."""
+    return f"{prefix}-{number:03}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}".rstrip("-")
 
 
 def correlation(result: Correlation | None, symbol: str = "r") -> str:

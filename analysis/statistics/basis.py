@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from ...model.features import experience
-from ...model.ma import TERMS
 from .joint import Joint, fit_joint
 from .modes import pair_modes
 from .sample import Floats, Sample
@@ -21,7 +20,7 @@ class Basis:
 
     def of(self, part: Sample) -> "Basis":
         """The same kind of basis, from some of the trials alone."""
-        return Basis(part, fit_joint(part) if self.joint else None)
+        return Basis(part, fit_joint(part, self.joint.context) if self.joint else None)
 
     @cached_property
     def difficulty_s(self) -> Floats:
@@ -51,11 +50,6 @@ class Basis:
             experiences = [experience(trials.position.tolist())] * len(positions)
         pictures = [(pair.features.change_magnitude, pair.features.salience_imbalance) for pair in trials.pairs]
         return np.column_stack([np.reshape(pictures, (-1, 2)), experiences])
-
-    @cached_property
-    def ma_terms(self) -> Floats:
-        """What our reading of Ma et al. has of each pair; NaN where its pictures were not measured."""
-        return np.array([[pair.measures.get(name) for name in TERMS] for pair in self.sample.pairs], float)
 
     @cached_property
     def trial_features(self) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import bdtrc, log_ndtr, ndtr, ndtri, softmax, xlog1py, xlogy
 
 from ...model.difficulty.terms import SHORTEST_S
-from .joint import Joint
-from .sample import Flags, Floats, Sample
+from .joint import Joint, cell_shifts
+from .sample import Flags, Floats, Sample, means
 
 LAPSE_RATE = 0.02  # no trial is taken as safer than this
 MIN_SPEED_SD = 0.5  # of log time: wide enough for a lone patient, whom the others' spread says nothing about
@@ -23,10 +23,11 @@ _TIMEOUT_SDS = {0.15: 0.85, 0.3: 0.13, 0.5: 0.02}  # what the speed of one's hit
 _SPEEDS = np.linspace(-5, 5, 41)  # in SDs of participants' speeds
 
 
-def wrong_click_p(sample: Sample) -> Floats:
-    """By person, given how often the others clicked wrongly on the same pairs."""
-    wrong, pair = sample.wrong_click, sample.pair
-    of_others = np.bincount(pair, wrong)[pair] - wrong + PAIR_PRIOR_TRIALS * wrong.mean()
+def error_p(sample: Sample, wrong: Flags) -> Floats:
+    """By person, given how often the others erred so on the same pairs, in the same kind of trial."""
+    kind = 2 * sample.trials["condition"] + sample.trials["catch"]
+    pair = sample.pair * (kinds := 2 * len(sample.conditions)) + kind
+    of_others = np.bincount(pair, wrong)[pair] - wrong + PAIR_PRIOR_TRIALS * means(wrong, kind, kinds)[kind]
     rate = of_others / (np.bincount(pair)[pair] - 1 + PAIR_PRIOR_TRIALS)
     return _tail_p(sample, wrong, rate, np.zeros(len(sample.people)), _WRONG_CLICK_SDS)
 
@@ -40,6 +41,7 @@ def timeout_p(sample: Sample, joint: Joint | None) -> Floats:
     usual = np.nanmedian(speeds)
     speed_sd = max(np.nanmedian(np.abs(speeds - usual)) / ndtri(0.75), MIN_SPEED_SD)
     expected = joint.log_times[sample.pair] + joint.position_effects(sample.position) + usual
+    expected += cell_shifts(joint.estimates.fit, sample)
     limit = (np.log(sample.limit_s) - expected) / trial_sd
 
     # The hits' likelihood is that of a time known to be under the limit, so the timeouts do not explain themselves.

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...model.difficulty import Interval
+from ...model.difficulty.normal import beyond
 from ...model.difficulty.terms import SHORTEST_S
 from .factorial import Component, Factor, Layout, Term, lay_out
 from .mixed import Contrast, FTest, MixedFit, fit_mixed
 from .needs import need, need_count
+from .sample import Floats, means
 
 MIN_HITS = 10
 PRIOR_SD = 30.0  # of log time: no information
@@ -43,6 +45,7 @@ class EffectsFit:
     layout: Layout
     fit: MixedFit
     centre: float  # the log time that the model's values are measured from
+    residuals: Floats  # by trial; a censored one's is its expected value
 
     @cached_property
     def effects(self) -> list[Ratio]:
@@ -77,6 +80,20 @@ class EffectsFit:
     def median_s(self, cell: Mapping[str, int]) -> Interval:
         """For the typical person, scene and position, with the factors of `cell` at the levels of these numbers."""
         return Interval(*_times(self.fit.contrast(self.layout.mean_at(cell)), self.centre))
+
+    def unit_medians_s(self, factor: str) -> tuple[str, Floats]:
+        """Whether it is chiefly tested against "person" or "scene", and each one's time at each level: levels x units.
+
+        All else is taken out of those times, but they are not drawn towards their mean. NaN where one has no trial.
+        """
+        layout = self.layout
+        which = int(factor in layout.of_pairs)
+        units, (levels, codes) = layout.units[which], layout.factors[factor]
+        own = self.residuals + (units.columns * self.fit.posterior.effects[which].mean[units.unit]).sum(axis=1)
+        count = len(units.component)
+        departures = means(own, codes * count + units.unit, len(levels) * count).reshape(-1, count)
+        typical_s = np.array([self.median_s({factor: level}).estimate for level in range(len(levels))])
+        return ("person", "scene")[which], typical_s[:, None] * np.exp(departures)
 
 
 def _times(log: Contrast, centre: float = 0) -> tuple[float, float, float]:
@@ -113,6 +130,8 @@ def fit_effects(
     coded = {name: Factor.of(values, (levels or {}).get(name, ())) for name, values in factors.items()}
     layout = lay_out(coded, person, scene, pair=pair, position=position, informative=hit)
     centre = float(log_time.mean())
-    return EffectsFit(
-        layout, fit_mixed(log_time - centre, 1.0 - hit, layout.rows, layout.units, prior_sd=PRIOR_SD), centre
-    )
+    prior_sds = np.full(layout.rows.shape[1], PRIOR_SD)
+    fit = fit_mixed(log_time - centre, 1.0 - hit, layout.rows, layout.units, prior_sds=prior_sds)
+    residuals, sd = log_time - centre - fit.posterior.fitted, fit.variances[-1] ** 0.5
+    residuals[~hit] = sd * beyond(residuals[~hit] / sd)[0]
+    return EffectsFit(layout, fit, centre, residuals)

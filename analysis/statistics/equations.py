@@ -41,8 +41,8 @@ class Posterior:
 class Equations:
     """Trials that are not `cut` share one weight, so their products are summed only once."""
 
-    def __init__(self, rows: Floats, units: tuple[Units, Units], cut: Flags, prior_sd: float) -> None:
-        self._units, self._cut, self._fixed, self._prior_variance = units, cut, rows.shape[1], prior_sd**2
+    def __init__(self, rows: Floats, units: tuple[Units, Units], cut: Flags, prior_sds: Floats) -> None:
+        self._units, self._cut, self._fixed, self._prior_variance = units, cut, rows.shape[1], prior_sds**2
         self._swapped = units[0].component.size > units[1].component.size
         small, large = units[::-1] if self._swapped else units
         self._small, self._large = small, large
@@ -66,7 +66,7 @@ class Equations:
             total / variances[-1] + (products @ weights[self._cut]).reshape(total.shape)
             for total, products in zip(self._uncut, self._products_t, strict=True)
         )
-        prior = np.append(np.full(fixed, self._prior_variance), variances[self._small.component])
+        prior = np.append(self._prior_variance, variances[self._small.component])
         block_prior = variances[self._large.component]
         alone = np.linalg.inv(blocks.reshape(count, width, width) + np.eye(width) / block_prior[:, :, None])
         leaning = (alone @ links.reshape(count, width, len(prior))).reshape(links.shape)
@@ -122,7 +122,7 @@ class Equations:
                 slopes[number] = scaled.T @ scaled
         # Scaling every variance, the prior's too, scales the covariance alike.
         covariance = posterior.covariance
-        rest = covariance - covariance @ covariance / self._prior_variance - np.tensordot(variances, slopes, 1)
+        rest = covariance - covariance / self._prior_variance @ covariance - np.tensordot(variances, slopes, 1)
         slopes[-1] = rest / variances[-1]
         return slopes
 

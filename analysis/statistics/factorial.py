@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from itertools import combinations, product
 from math import prod
 from typing import NamedTuple, Self
@@ -50,6 +50,15 @@ class Layout:
     units: tuple[Units, Units]  # people and scenes
     components: list[Component]
     with_position: bool
+    of_pairs: set[str]  # the factors that vary only between pairs
+
+    @cached_property
+    def cells_of_people(self) -> list[dict[str, int]]:
+        """For each person, in the order of their labels, their level of each factor that varies only between people."""
+        person = self.units[0].unit
+        between = {name: each for name, each in self.factors.items() if _constant_within(each.codes, person)}
+        first = np.unique(person, return_index=True)[1]
+        return [{name: int(each.codes[at]) for name, each in between.items()} for at in first]
 
     def mean_at(self, cell: Mapping[str, int]) -> Floats:
         """The weights that give the mean at these levels, over the levels of all other factors alike."""
@@ -83,7 +92,6 @@ def lay_out(
     pair: ArrayLike | None,
     position: ArrayLike | None,
     informative: Flags,
-    max_order: int = MAX_ORDER,
 ) -> Layout:
     """A term is fitted if each of its cells has an `informative` trial, and something is left to test it against."""
     people, scenes = _numbered(person), _numbered(scene)
@@ -109,7 +117,7 @@ def lay_out(
                 return f"there are too few {unit} to test it against"
         return "" if _independent(list(tried.values())) else "the trials cannot tell it from the other factors"
 
-    for term in (term for order in range(max_order) for term in combinations(factors, order + 1)):
+    for term in (term for order in range(MAX_ORDER) for term in combinations(factors, order + 1)):
         if all(part in blocks for part in combinations(term, len(term) - 1)):
             if why := obstacle(term):
                 left_out[term] = why
@@ -128,7 +136,9 @@ def lay_out(
     of_scenes = _units("scene", scenes, pairs, factors, blocks, components)
     components.append(Component("trial"))
     rows, with_position = np.hstack(columns), len(columns) > len(blocks)
-    return Layout(factors, terms, left_out, rows, (of_people, of_scenes), components, with_position)
+    return Layout(
+        factors, terms, left_out, rows, (of_people, of_scenes), components, with_position, between["pairs"][1]
+    )
 
 
 def _units(

@@ -1,7 +1,7 @@
 """Every statistic of the analysis, and what each rests on."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -10,11 +10,14 @@ import numpy as np
 from ...controller.study.settings import ScreeningRule
 from ...model.difficulty import Effect, Estimates, Interval
 from ...progress import Progress, silent
+from .answers import Answers, fit_answers
 from .basis import Basis
 from .ceiling import Ceiling, noise_ceiling
 from .classification import Classification, classify
 from .correlation import Correlation, holm
-from .joint import Joint, fit_by_cluster, fit_joint, fit_with_features
+from .design import Design
+from .designed import Designed, fit_design
+from .joint import Joint, fit_context, fit_joint, fit_with_features
 from .joint_effects import effects_of, ranges_tested
 from .modes import Clusters, Distribution, beyond_one_normal, distributions, find_clusters
 from .needs import Missing, attempt, given, need
@@ -28,13 +31,15 @@ from .observers import (
     experience_of_pairs,
     site_agreement,
 )
+from .people import PersonResult, Reliabilities, person_results, reliabilities
 from .prediction import SPLITS, Prediction, Transfer, across_sites, compare_models
-from .sample import Floats, Sample
-from .screening import Screening, screen
+from .sample import Flags, Floats, Sample
+from .screening import Screening, kept_by, screen_if_possible
 from .single_features import SingleFeatures, single_features
 from .survival import Curve, survival_curves
 
 BasisName = Literal["raw", "model"]
+_CONTEXT = ("age", "age_curve", "position")
 NEAR_LIMIT = 0.8  # of the time limit: the peak of a pile of timeouts lies a little below it
 
 
@@ -51,9 +56,11 @@ class Findings:
     splits: int = SPLITS
     progress: Progress = silent
     screening_rule: ScreeningRule = "chance"
+    design: Design = field(default_factory=Design)
+    ma_terms: Callable[[], Floats | None] = lambda: None  # by pair, for our reading of Ma et al.
 
     def work_out(self) -> None:
-        """Every part now, in the order below, which asks for `further` last."""
+        """Every part now, in the order below, which asks for what the pictures give last."""
         for name, member in vars(Findings).items():
             if isinstance(member, cached_property):
                 getattr(self, name)
@@ -64,54 +71,84 @@ class Findings:
 
     @cached_property
     def screening(self) -> Screening | Missing:
-        return attempt(screen, self.everyone, self.screening_rule, modelled=self.modelled)
+        return screen_if_possible(self.everyone, self.screening_rule, modelled=self.modelled)
 
     @cached_property
     def reasons(self) -> dict[str, str]:
         """Why screening excluded each participant that it did, by id."""
         if isinstance(screening := self.screening, Missing):
             return {}
-        return {self.everyone.people[each].id: screening.reason(each) for each in screening.outliers}
+        return {self.everyone.people[at].id: screening.reason(at) for at in self.everyone.by_id(screening.outliers)}
+
+    @cached_property
+    def kept(self) -> Sample:
+        return kept_by(self.screening, self.everyone)
+
+    @cached_property
+    def designed(self) -> Designed | Missing:
+        """The effects of the design's factors on time, and each person's speed."""
+        return attempt(fit_design, self.kept, self.design)
+
+    @cached_property
+    def answers(self) -> Answers | Missing | None:
+        """None unless there are catch trials, one-shot trials or answers of "no"."""
+        trials = self.kept.trials
+        asked = (trials["catch"] | trials["brief"] | trials["said_no"]).any()
+        return attempt(fit_answers, self.kept, self.design) if asked else None
+
+    @cached_property
+    def people(self) -> list[PersonResult]:
+        return person_results(self.kept, self.designed, self.answers)
+
+    @cached_property
+    def reliabilities(self) -> Reliabilities:
+        return reliabilities(self.designed, self.answers)
 
     @cached_property
     def sample(self) -> Sample:
-        if isinstance(self.screening, Missing):
-            return self.everyone
-        return self.everyone.where(~self.screening.excluded[self.everyone.person])
+        """The searches, which are all that the paper's statistics take."""
+        return self.kept.searches
+
+    @cached_property
+    def hard_in_model(self) -> Flags | None:
+        """The hard pairs, where the basis is the model and the pairs' log times fall into two clusters.
+
+        The model takes pairs as normal, so it would underrate the hard ones. A schedule that leaves those to the end
+        would then make later trials seem slower.
+        """
+        if not self.modelled or isinstance(joint := attempt(fit_joint, self.sample), Missing):
+            return None
+        clusters = attempt(find_clusters, joint.pairs[:, 0], self.sample, joint)
+        return clusters.hard if isinstance(clusters, Clusters) else None
+
+    @cached_property
+    def told(self) -> Joint | None:
+        """On the model's basis, the fit for age and position."""
+        fitted = attempt(fit_context, self.sample, self.hard_in_model) if self.modelled else None
+        return fitted if isinstance(fitted, Joint) else None
 
     @cached_property
     def joint(self) -> Joint | Missing:
-        return attempt(fit_joint, self.sample)
+        return attempt(fit_joint, self.sample, self.told.estimates.fit if self.told else None)
 
     @cached_property
     def estimates(self) -> Estimates | Missing:
         """The joint model with the pictures' features."""
         return attempt(fit_with_features, self.sample)
 
-    @cached_property
-    def by_cluster(self) -> Joint | None:
-        """A fit for age and position where the order was adaptive and the pairs' log times fall into two clusters.
-
-        The model takes pairs as normal, so it would underrate the hard ones. A schedule that leaves those to the end
-        would then make later trials seem slower.
-        """
-        if not self.modelled or isinstance(joint := self.joint, Missing):
-            return None
-        clusters = attempt(find_clusters, joint.pairs[:, 0], self.sample, joint)
-        return fit_by_cluster(self.sample, clusters.hard) if isinstance(clusters, Clusters) else None
-
     @property
     def context(self) -> Estimates | Missing:
         """The fit that age and position are read from."""
-        return self.by_cluster.estimates if self.by_cluster else self.estimates
+        return self.told.estimates if self.told else self.estimates
 
     @cached_property
     def effects(self) -> dict[str, Effect]:
+        """Of the pictures' features, age and position."""
         if isinstance(self.estimates, Missing):
             return {}
         effects = effects_of(self.estimates, self.sample)
-        context = effects_of(self.by_cluster.estimates, self.sample) if self.by_cluster else {}
-        return {name: context.get(name, effect) for name, effect in effects.items()}
+        context = effects_of(self.told.estimates, self.sample) if self.told else {}
+        return {name: context.get(name, each) if name in _CONTEXT else each for name, each in effects.items()}
 
     @cached_property
     def over_range(self) -> dict[str, Interval]:
@@ -192,10 +229,6 @@ class Findings:
         return attempt(lambda: site_agreement(given(self.by_site), given(self.basis)))
 
     @cached_property
-    def transfers(self) -> list[Transfer] | Missing:
-        return attempt(lambda: across_sites(given(self.by_site), given(self.basis)))
-
-    @cached_property
     def classification(self) -> Classification | Missing:
         return attempt(lambda: classify(given(self.basis), given(self.clusters)))
 
@@ -205,8 +238,14 @@ class Findings:
 
     @cached_property
     def prediction(self) -> Prediction | Missing:
-        return attempt(lambda: compare_models(given(self.basis), splits=self.splits, progress=self.progress))
+        return attempt(
+            lambda: compare_models(given(self.basis), self.ma_terms, splits=self.splits, progress=self.progress)
+        )
+
+    @cached_property
+    def transfers(self) -> list[Transfer] | Missing:
+        return attempt(lambda: across_sites(given(self.by_site), given(self.basis), self.ma_terms()))
 
     @cached_property
     def single_features(self) -> SingleFeatures | Missing:
-        return attempt(lambda: single_features(given(self.basis), self.further(), self.effects, self.by_cluster))
+        return attempt(lambda: single_features(given(self.basis), self.further(), self.effects, self.told))

@@ -68,14 +68,14 @@ class MixedFit:
 
 
 def fit_mixed(
-    values: Floats, side: Floats, rows: Floats, units: tuple[Units, Units], *, prior_sd: float, probit: bool = False
+    values: Floats, side: Floats, rows: Floats, units: tuple[Units, Units], *, prior_sds: Floats, probit: bool = False
 ) -> MixedFit:
     """`side` is 0 for a value that was observed, 1 where the truth lies above it, and -1 where it lies below.
 
-    Each coefficient has a normal prior of SD `prior_sd`, which only keeps it finite where the data would not.
+    The coefficients have normal priors about 0, to keep them finite where the data would not.
     """
     cut, count = side != 0, max(int(each.component.max(initial=-1)) for each in units) + 1
-    equations = Equations(rows, units, cut, prior_sd)
+    equations = Equations(rows, units, cut, prior_sds)
     spread = 1.0 if probit else max(float(values.var()), 0.01)
     variances = np.append(np.full(count, 0.1 * spread), 1.0 if probit else 0.6 * spread)
     free = np.append(np.ones(count, bool), not probit)

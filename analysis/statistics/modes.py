@@ -8,13 +8,15 @@ from scipy import stats
 from .correlation import scores
 from .joint import Joint
 from .needs import need, need_count
-from .sample import MIN_TIMES, Flags, Floats, Indices, Sample
+from .sample import MIN_TIMES, Flags, Floats, Indices, Sample, means
 
 MIN_FOR_NORMALITY = 5
 MIN_PAIRS, MIN_IN_CLUSTER = 8, 3
+DOMINANT_RATIO = 2  # of a mode's peak to the next, which all of the paper's pairs reached
 VALLEY_P, DIFFER_P = 0.05, 0.01
 NORMAL_P = 0.025  # stricter than VALLEY_P, since pairs that nobody found get much the same estimate
 _DRAWS = 399
+_BATCH = 1000  # times; their grids stay in the processor's cache
 
 
 def density(values: Floats, at: Floats) -> Floats:
@@ -24,20 +26,28 @@ def density(values: Floats, at: Floats) -> Floats:
     return np.asarray(np.exp(-0.5 * z * z).mean(axis=1) / (width * np.sqrt(2 * np.pi)))
 
 
-def dominant_mode(times_s: Floats) -> float:
-    """NaN for too few times."""
-    if len(times_s) < MIN_TIMES:
-        return np.nan
-    low, high = times_s.min(), times_s.max()
-    for points in (129, 65):
-        grid, step = np.linspace(low, high, points, retstep=True)
-        best = grid[density(times_s, grid).argmax()]
-        low, high = max(best - step, low), min(best + step, high)
-    return float(best)
+def dominant_modes(groups: list[Floats]) -> Floats:
+    """The top of each group's `density`, on ever finer grids, for all groups at once."""
+    counts, values = np.array([len(each) for each in groups]), np.concatenate(groups)
+    group, starts = np.repeat(np.arange(len(groups)), counts), np.cumsum(counts) - counts
+    squares = np.add.reduceat((values - means(values, group, len(groups))[group]) ** 2, starts)
+    width = np.maximum(np.sqrt(squares / (counts - 1)) * (0.75 * counts) ** -0.2, 1e-9)[group, None]
+    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+    for points in (97, 13, 13):
+        grid, step = np.linspace(low, high, points, retstep=True, axis=1)
+        heights = np.add.reduceat(np.exp(-0.5 * ((grid[group] - values[:, None]) / width) ** 2), starts)
+        best = grid[np.arange(len(groups)), heights.argmax(axis=1)]
+        low, high = np.maximum(best - step, low), np.minimum(best + step, high)
+    return np.asarray(best)
 
 
 def pair_modes(sample: Sample) -> Floats:
-    return np.array([dominant_mode(times_s) for times_s in sample.timed.by_pair(sample.timed.time_s)])
+    groups, modes = sample.timed.by_pair(sample.timed.time_s), np.full(len(sample.pairs), np.nan)
+    enough = [at for at, each in enumerate(groups) if len(each) >= MIN_TIMES]
+    for batch in np.array_split(enough, 1 + len(sample.timed) // _BATCH):
+        if len(batch):
+            modes[batch] = dominant_modes([groups[at] for at in batch])
+    return modes
 
 
 @dataclass(frozen=True)
@@ -50,13 +60,14 @@ class Distribution:
     sd_s: float
     kolmogorov_p: float  # the paper's test, which is lenient since the mean and SD come from the same times
     shapiro_p: float
+    peak_ratio: float  # the height of the mode's peak over that of the next; infinite if there is no other
 
 
 def distributions(sample: Sample) -> list[Distribution]:
-    return [_describe(times_s) for times_s in sample.timed.by_pair(sample.timed.time_s)]
+    return list(map(_describe, sample.timed.by_pair(sample.timed.time_s), pair_modes(sample).tolist()))
 
 
-def _describe(times_s: Floats) -> Distribution:
+def _describe(times_s: Floats, mode_s: float) -> Distribution:
     mean_s = float(times_s.mean()) if len(times_s) else np.nan
     sd_s = float(times_s.std(ddof=1)) if len(times_s) > 1 else np.nan
     kolmogorov_p = shapiro_p = np.nan
@@ -64,7 +75,15 @@ def _describe(times_s: Floats) -> Distribution:
         kolmogorov_p = float(stats.kstest((times_s - mean_s) / sd_s, "norm").pvalue)
         if len(times_s) <= 5000:  # beyond which scipy's p value is not known to hold
             shapiro_p = float(stats.shapiro(times_s).pvalue)
-    return Distribution(times_s, dominant_mode(times_s), mean_s, sd_s, kolmogorov_p, shapiro_p)
+    return Distribution(times_s, mode_s, mean_s, sd_s, kolmogorov_p, shapiro_p, _peak_ratio(times_s))
+
+
+def _peak_ratio(times_s: Floats) -> float:
+    if len(times_s) < MIN_TIMES:
+        return np.nan
+    height = np.pad(density(times_s, np.linspace(times_s.min(), times_s.max(), 257)), 1)
+    peaks = np.sort(height[1:-1][(height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])])
+    return float(peaks[-1] / peaks[-2]) if len(peaks) > 1 else np.inf
 
 
 @dataclass(frozen=True)

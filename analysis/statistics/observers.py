@@ -66,9 +66,10 @@ def consistency(basis: Basis) -> Consistency:
     if joint:
         fit = joint.estimates.fit
         spread = stats.norm.ppf([0.5, 0.5, 0.1, 0.9]) * np.hypot(fit.trial_sd, np.nanstd(joint.people[:, 0]))
-        references_s = np.exp(joint.pairs[trials.pair, 0] + joint.position_effects(trials.position) + spread[:, None])
+        usual_log = joint.pairs[trials.pair, 0] + joint.position_effects(trials.position) + joint.cell_shifts
+        references_s = np.exp(usual_log + spread[:, None])
         # Beyond the limit only the quick could be compared, so those trials are not compared at all.
-        references_s[references_s >= trials.timeout_s] = np.nan
+        references_s[references_s >= trials.limit_s] = np.nan
     else:
         quantiles_s = [
             (mode_s, *np.quantile(times_s, [0.5, 0.1, 0.9])) if np.isfinite(mode_s) else (np.nan,) * 4

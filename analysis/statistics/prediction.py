@@ -1,6 +1,6 @@
 """The paper's Tables 2 and 3: how well each model predicts scenes, or sites, that it was not trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -15,7 +15,7 @@ from ...stimuli.threads import in_threads
 from .basis import Basis
 from .correlation import KINDS, fisher_mean, fisher_z, scores, williams_p
 from .needs import attempt, given, need, need_count
-from .regressors import equation_5_coefficients, regressions
+from .regressors import REGRESSORS, equation_5_coefficients, regressions
 from .sample import Flags, Floats, Sample
 
 SPLITS, TEST_SHARE = 100, 0.3
@@ -121,18 +121,18 @@ def scene_splits(basis: Basis, count: int = SPLITS) -> list[Flags]:
 
 
 def predict_split(basis: Basis, tested: Flags, observations: Sequence[Observation]) -> dict[str, dict[str, Floats]]:
-    """By level and model, the predictions for the tested pairs. `observations` are those of the searched trials."""
+    """By level and model, the predictions for the tested pairs. `observations` are those of the searched trials.
+
+    Under "taught" are the times that the models learnt from, by level.
+    """
     trials, known = basis.trials, np.isfinite(basis.difficulty_s)
     train, test = known & ~tested, known & tested
     # A fit to all trials would carry the tested scenes' times into the training targets.
     training = basis.of(basis.sample.where(~tested[basis.sample.pair])) if basis.joint else basis
     held_out, x, features = tested[trials.pair], basis.trial_features, basis.pair_features
-    of_pairs = regressions(features[train], training.difficulty_s[train], features[test])
-    of_trials = regressions(x[~held_out], training.time_s[~tested[training.trials.pair]], x[held_out])
-    if np.isfinite(ma := basis.ma_terms).all():
-        of_pairs[MA] = ma_regression(ma[train], training.difficulty_s[train], ma[test])
-        taught_s = training.time_s[~tested[training.trials.pair]]
-        of_trials[MA] = ma_regression(ma[trials.pair[~held_out]], taught_s, ma[trials.pair[held_out]])
+    taught_s = {"pair": training.difficulty_s[train], "trial": training.time_s[~tested[training.trials.pair]]}
+    of_pairs = regressions(features[train], taught_s["pair"], features[test])
+    of_trials = regressions(x[~held_out], taught_s["trial"], x[held_out])
 
     taught = np.flatnonzero(~tested[basis.sample.searched.pair]).tolist()
     ours = estimate(trials.infos, [observations[at] for at in taught], start=prior())
@@ -145,7 +145,12 @@ def predict_split(basis: Basis, tested: Flags, observations: Sequence[Observatio
         asked = [observations[at] for at in np.flatnonzero(_tested_and_timed(basis.sample.searched, tested)).tolist()]
         for name, own_speed in ((OURS, False), (OURS_WITH_SPEED, True)):
             of_trials[name] = mean_duration_s(*ours.log_times(asked, own_speed=own_speed), trials.timeout_s)
-    return {"trial": of_trials, "pair": of_pairs}
+    return {"trial": of_trials, "pair": of_pairs, "taught": taught_s}
+
+
+def _with_ma(by_model: dict[str, Floats], terms: Floats, taught_s: Floats, new: Floats) -> dict[str, Floats]:
+    """After the paper's own models."""
+    return {name: by_model[name] for name in REGRESSORS} | {MA: ma_regression(terms, taught_s, new)} | by_model
 
 
 def _tested_and_timed(searched: Sample, tested: Flags) -> Flags:
@@ -165,7 +170,10 @@ def _ours_for_pairs(ours: Estimates, taught: Basis, train: Flags, asked: Basis) 
     return median_s(asked) * float(seen_s @ taught.difficulty_s[train] / (seen_s @ seen_s))
 
 
-def compare_models(basis: Basis, *, splits: int = SPLITS, progress: Progress = silent) -> Prediction:
+def compare_models(
+    basis: Basis, ma_terms: Callable[[], Floats | None], *, splits: int = SPLITS, progress: Progress = silent
+) -> Prediction:
+    """`ma_terms` is called only once the other models are done, as it may have to wait for the pictures."""
     tests, known = scene_splits(basis, splits), np.isfinite(basis.difficulty_s)
     need(np.ptp(basis.difficulty_s[known]) > 0, "pairs that differ in difficulty")
     observations = basis.sample.searched.observations()
@@ -177,7 +185,13 @@ def compare_models(basis: Basis, *, splits: int = SPLITS, progress: Progress = s
     scored: dict[str, list[Tested]] = {"trial": [], "pair": []}
     sums_s: dict[str, Floats] = {}
     predictions = in_threads(lambda each: predict_split(basis, each, observations), tests, progress, "Comparing models")
-    for predicted, tested in zip(predictions, tests, strict=True):
+    done, ma = list(predictions), ma_terms()
+    for predicted, tested in zip(done, tests, strict=True):
+        taught_s = predicted.pop("taught")
+        if ma is not None:
+            for level, pair in (("pair", np.flatnonzero(known)), ("trial", basis.trials.pair)):
+                old, new = ma[pair[~tested[pair]]], ma[pair[tested[pair]]]
+                predicted[level] = _with_ma(predicted[level], old, taught_s[level], new)
         actual_s = {"trial": basis.time_s[tested[basis.trials.pair]], "pair": basis.difficulty_s[tested & known]}
         for level, by_model in predicted.items():
             models[level] = list(by_model)
@@ -199,7 +213,7 @@ class Transfer:
     tested: Tested
 
 
-def across_sites(sites: dict[str, Basis], basis: Basis) -> list[Transfer]:
+def across_sites(sites: dict[str, Basis], basis: Basis, ma: Floats | None) -> list[Transfer]:
     """Train on each site's difficulties, and test on those of the other sites together."""
     sample = basis.sample
 
@@ -209,7 +223,7 @@ def across_sites(sites: dict[str, Basis], basis: Basis) -> list[Transfer]:
         train, test = np.isfinite(home.difficulty_s), np.isfinite(away.difficulty_s)
         need_count(int(min(train.sum(), test.sum())), MIN_SCENES, "pairs of known difficulty at each site")
         predicted = regressions(home.pair_features[train], home.difficulty_s[train], away.pair_features[test])
-        if np.isfinite(ma := basis.ma_terms).all():
+        if ma is not None:
             predicted[MA] = ma_regression(ma[train], home.difficulty_s[train], ma[test])
         ours = estimate(sample.infos, home.sample.searched.observations(), start=prior())
         predicted[OURS] = _ours_for_pairs(ours, home, train, away)[test]

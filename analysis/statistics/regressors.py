@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import leastsq
+from scipy.spatial.distance import cdist
 
 from .sample import Floats
 
@@ -45,7 +46,11 @@ def svr(features: Floats, target: Floats, new: Floats) -> Floats:
 
     rows = np.sort(np.random.default_rng(0).permutation(len(target))[:SVR_MAX_ROWS])
     distinct, back = np.unique(new, axis=0, return_inverse=True)
-    return np.asarray(svm.SVR().fit(features[rows], target[rows]).predict(distinct)[back])
+    gamma = 1 / (features.shape[1] * (features[rows].var() or 1))  # scikit-learn's default
+    fitted = svm.SVR(gamma=gamma).fit(features[rows], target[rows])
+    # `predict` takes several times as long, one row at a time.
+    kernel = np.exp(-gamma * cdist(distinct, fitted.support_vectors_, "sqeuclidean"))
+    return np.asarray((kernel @ fitted.dual_coef_[0] + fitted.intercept_[0])[back])
 
 
 @_standardised

@@ -31,12 +31,18 @@ def _permutation_p(x: Floats, y: Floats, cluster: Indices) -> float:
     if count > MAX_SHUFFLED:
         variance = x_means.var(ddof=1) * (y_sums @ y_sums) + within @ within
         return float(2 * stats.norm.sf(abs(x @ y) / np.sqrt(max(variance, 1e-24))))
-    orders, signs = _draws(count)
-    drawn = x_means[orders] @ y_sums + signs @ within
+    drawn = _shuffled(y_sums.tobytes()) @ x_means + _draws(count)[1] @ within
     rounding = 1e-9 * np.sqrt((x @ x) * (y @ y))
     above, below = (drawn >= x @ y - rounding).sum(), (drawn <= x @ y + rounding).sum()
     # Each tail has half of the level, since with skewed values one of them is much the longer.
     return min(2 * (1 + int(min(above, below))) / (1 + len(drawn)), 1)
+
+
+@lru_cache(maxsize=4)
+def _shuffled(sums: bytes) -> Floats:
+    """Shuffling the other side is the same test, and serves every feature that is set against the same times."""
+    values = np.frombuffer(sums)
+    return values[_draws(len(values))[0]]
 
 
 @lru_cache(maxsize=4)

@@ -1,4 +1,7 @@
-"""Who is an outlier in false positives or non-detections: beyond chance, or by the rule of the paper's section 3.4."""
+"""Who is an outlier in false positives or non-detections: beyond chance, or by the rule of the paper's section 3.4.
+
+Each participant is set against their own group alone.
+"""
 
 from dataclasses import dataclass
 
@@ -7,10 +10,10 @@ from scipy.special import betaincinv
 
 from ...controller.storage.results import Results
 from ...controller.study.settings import ScreeningRule
-from .chance import timeout_p, wrong_click_p
+from .chance import error_p, timeout_p
 from .joint import Joint, fit_joint
-from .needs import attempt, given, need_count
-from .sample import Flags, Floats, Sample, is_adaptive, sample_of
+from .needs import Missing, attempt, given, need, need_count
+from .sample import Flags, Floats, Sample, needs_model, sample_of
 
 SDS = 2
 STUDY_P = 0.05  # of excluding anybody from a study of honest participants
@@ -20,7 +23,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Criterion:
-    """One rate, by person. `rate`, `low` and `high` are adjusted for the pairs met, if screening was."""
+    """One rate, by person; NaN for one who was not screened. `rate`, `low` and `high` are adjusted if screening was."""
 
     name: str
     observed: Floats
@@ -28,11 +31,7 @@ class Criterion:
     low: Floats
     high: Floats
     p_value: Floats  # that an honest participant in this one's place would have so high a count
-
-    @property
-    def limit(self) -> float:
-        """The paper's."""
-        return float(np.nanmean(self.rate) + SDS * np.nanstd(self.rate, ddof=1))
+    limit: Floats  # the paper's, in this one's group
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Screening:
     trials: Floats  # by person
     false_positives: Criterion
     non_detections: Criterion
+    small_groups: list[str]  # with too few people to be screened
 
     @property
     def criteria(self) -> tuple[Criterion, Criterion]:
@@ -68,7 +68,7 @@ class Screening:
 
     def reason(self, person: int) -> str:
         def words(each: Criterion) -> str:
-            why = f"over the limit of {each.limit:.1%}" if self.rule == "paper" else "beyond chance"
+            why = f"over the limit of {each.limit[person]:.1%}" if self.rule == "paper" else "beyond chance"
             return f"{'adjusted ' * self.adjusted}{each.name} rate {each.rate[person]:.1%}, {why}"
 
         return "; ".join(words(each) for each in self.criteria if self.over(each)[person])
@@ -84,29 +84,69 @@ def screen(sample: Sample, rule: ScreeningRule, *, modelled: bool) -> Screening:
     The test against chance allows for the pairs met in any case.
     """
     need_count(len(sample.people), MIN_PEOPLE, "participants")
-    adjusted = modelled and rule == "paper"
-    fitted = attempt(fit_joint, sample) if adjusted or sample.timeout.any() else None
-    joint = given(fitted) if adjusted else None
-    trials = np.bincount(sample.person).astype(float)
+    groups = {str(name): sample.groups == name for name in np.unique(sample.groups)}
+    small = [name for name, members in groups.items() if members.sum() < MIN_PEOPLE]
+    need(len(small) < len(groups), f"at least {MIN_PEOPLE} participants in one group")
+    adjusted = modelled and rule == "paper" and _only_time_limits(sample)
+    values = np.full((2, 6, len(sample.people)), np.nan)
+    for members in (members for name, members in groups.items() if name not in small):
+        values[:, :, members] = _criteria(sample.of_people(members), adjusted=adjusted)
+    false_positives, non_detections = Criterion("false-positive", *values[0]), Criterion("non-detection", *values[1])
+    return Screening(rule, adjusted, np.bincount(sample.person).astype(float), false_positives, non_detections, small)
 
-    def criterion(name: str, happened: Flags, p_value: Floats, rates: Floats | None = None) -> Criterion:
-        count = np.bincount(sample.person, happened)
-        if rates is None:
-            # Clopper and Pearson's interval, moved by as much as this person's pairs invited more than the others'.
-            low = np.nan_to_num(betaincinv(count, trials - count + 1, 0.025), nan=0)
-            high = np.nan_to_num(betaincinv(count + 1, trials - count, 0.975), nan=1)
-            invited = _invited(sample, joint, happened) if joint else 0
-            rates = np.clip(np.array([count / trials, low, high]) - invited, 0, 1)
-        return Criterion(name, count / trials, rates[0], rates[1], rates[2], p_value)
 
-    of_timeouts = timeout_p(sample, fitted if isinstance(fitted, Joint) else None)
-    return Screening(
-        rule,
-        adjusted,
-        trials,
-        criterion("false-positive", sample.wrong_click, wrong_click_p(sample)),
-        criterion("non-detection", sample.timeout, of_timeouts, joint.timeout_rates().T if joint else None),
-    )
+def screen_if_possible(sample: Sample, rule: ScreeningRule, *, modelled: bool) -> Screening | Missing:
+    return attempt(screen, sample, rule, modelled=modelled)
+
+
+def kept_by(screening: Screening | Missing, sample: Sample) -> Sample:
+    return sample if isinstance(screening, Missing) else sample.where(~screening.excluded[sample.person])
+
+
+def _only_time_limits(sample: Sample) -> bool:
+    """Whether every non-detection is a search that ran out of time, so that the model of times can explain it."""
+    return not (sample.trials["brief"] | sample.trials["said_no"]).any()
+
+
+def _criteria(group: Sample, *, adjusted: bool) -> Floats:
+    """For false positives and for non-detections, the arrays of a `Criterion`."""
+    values, catch, timed = np.full((2, 6, len(group.people)), np.nan), group.trials["catch"], _only_time_limits(group)
+    met, changes = _of_those_present(group.changes)
+    fitted = attempt(fit_joint, changes) if adjusted or (timed and changes.timeout.any()) else None
+    joint, invited = given(fitted) if adjusted else None, np.zeros(len(met))
+    if joint:
+        invited[met] = _invited(changes, joint, changes.false_positive)
+    if met.any():
+        missed = changes.non_detection
+        p_value = (
+            timeout_p(changes, fitted if isinstance(fitted, Joint) else None) if timed else error_p(changes, missed)
+        )
+        rates = joint.timeout_rates().T if joint else _intervals(changes, missed)
+        values[1][:, met] = _criterion(changes, missed, p_value, rates)
+    # A key cannot be pressed in the wrong place, so its trials with a change would only dilute the false alarms.
+    met, risky = _of_those_present(group.where(catch | group.trials["clicks"]) if catch.any() else group)
+    wrong = risky.false_positive
+    values[0][:, met] = _criterion(risky, wrong, error_p(risky, wrong), _intervals(risky, wrong) - invited[met])
+    return values
+
+
+def _of_those_present(sample: Sample) -> tuple[Flags, Sample]:
+    present = np.bincount(sample.person, minlength=len(sample.people)) > 0
+    return present, sample.of_people(present)
+
+
+def _criterion(sample: Sample, happened: Flags, p_value: Floats, rates: Floats) -> Floats:
+    rate, low, high = np.clip(rates, 0, 1)
+    limit = np.nanmean(rate) + SDS * np.nanstd(rate, ddof=1) if len(rate) > 1 else np.nan
+    return np.array([sample.person_means(happened), rate, low, high, p_value, np.full(len(rate), limit)])
+
+
+def _intervals(sample: Sample, happened: Flags) -> Floats:
+    """Each person's rate, and Clopper and Pearson's interval."""
+    trials, count = np.bincount(sample.person), np.bincount(sample.person, happened)
+    low = np.nan_to_num(betaincinv(count, trials - count + 1, 0.025), nan=0)
+    high = np.nan_to_num(betaincinv(count + 1, trials - count, 0.975), nan=1)
+    return np.array([count / trials, low, high])
 
 
 def screened_sessions(results: Results, rule: ScreeningRule) -> set[str]:
@@ -117,7 +157,7 @@ def screened_sessions(results: Results, rule: ScreeningRule) -> set[str]:
     def screened(kind: tuple[str, str]) -> set[str]:
         part = included.where(lambda session: kind_of[session.id] == kind)
         sample, _ = sample_of(part)
-        screening = attempt(screen, sample, rule, modelled=is_adaptive(part))
+        screening = screen_if_possible(sample, rule, modelled=needs_model(part, sample))
         ids = {sample.people[each].id for each in screening.outliers} if isinstance(screening, Screening) else set()
         return {key for key, session in part.sessions.items() if part.participants[session.participant].id in ids}
 

@@ -55,3 +55,23 @@ def study_with(
         "pair": pair,
         "position": position + 1,
     }
+
+
+D_PRIMES = {"interest": -0.6, "group": -0.5, "condition": -0.4}
+
+
+def answers_with(seed, differences=D_PRIMES, *, d_prime=2.0, criterion=0.3, catch_share=0.5, **design):
+    """The arguments of `fit_accuracy`, for the same people and scenes, who differ in d′ and in criterion."""
+    generator, study = np.random.default_rng([seed, 17]), study_with(seed, dict.fromkeys(differences, 1), **design)
+    person, scene = study["person"], study["scene"]
+
+    def own(person_sd, scene_sd):
+        of_people = generator.normal(0, person_sd, person.max() + 1)[person]
+        return of_people + generator.normal(0, scene_sd, scene.max() + 1)[scene]
+
+    sensitivity = d_prime + own(0.4, 0.4)
+    for name, difference in differences.items():
+        sensitivity += (difference + own(0.15, 0.15)) * ((study["factors"][name] == LEVELS[name][1]) - 0.5)
+    changed = generator.random(len(person)) >= catch_share
+    said = generator.normal(size=len(person)) < sensitivity * (changed - 0.5) - criterion - own(0.25, 0.2)
+    return {"said_change": said, "changed": changed, "person": person, "scene": scene, "factors": study["factors"]}

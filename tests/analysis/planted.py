@@ -1,7 +1,10 @@
 """Simulated studies with a known truth, as `Results`, for the analysis's tests and benchmark."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
+from itertools import cycle, product
 
 import msgspec
 import numpy as np
@@ -14,6 +17,7 @@ from flickerlab.analysis.statistics.sample import TRIAL, Person, Sample, sample_
 from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.scheduling.policy import Entry
 from flickerlab.controller.simulation import Observers, planted_world, simulate_study
+from flickerlab.controller.storage.recorded import RecordedSettings
 from flickerlab.controller.storage.records import CataloguedPair, ParticipantRecord, SessionRecord, TrialRecord
 from flickerlab.controller.storage.results import Results
 from flickerlab.controller.study.settings import Settings
@@ -35,7 +39,8 @@ def results_of(world, policy="random", *, participants=30, trials=None, seed=0, 
     refit_every = None if policy in ("random", "balanced") else 10
     run = simulate_study(world, policy, participants=participants, trials=trials, seed=seed, refit_every=refit_every)
     pairs = {each.name: each for each in (study.catalogue() if study else map(_catalogued, world.entries))}
-    settings, generator = Settings(schedule=ScheduleSettings(policy=policy)), np.random.default_rng(seed)
+    settings = RecordedSettings.of(Settings(schedule=ScheduleSettings(policy=policy)))
+    generator = np.random.default_rng(seed)
     people, sessions, records = {}, {}, []
     for number, session in enumerate(run.sessions):
         name = f"P{number + 1:02}"
@@ -216,3 +221,60 @@ def null_p_values(seed, basis="raw", **design):
         found[name] += [] if isinstance(test, Missing) else [test.p_value]
     found["two clusters"].append(getattr(findings.clusters, "p_value", 1))
     return found
+
+
+def designed(results, settings, *, slower=None, d_prime=None, criterion=0.3, group_sizes=None, factors=None, seed=0):
+    """The same people and order under a design, with answers drawn anew. `settings` are as `--set` takes them.
+
+    `factors` gives each factor's levels, which the pairs take in turn. `slower` is the ratio of times, and `d_prime`
+    what is added to a d′ of 2, at any levels named in them. Times are drawn as in `sample_with`.
+    """
+    generator, slower, d_prime, factors = np.random.default_rng([seed, 9]), slower or {}, d_prime or {}, factors or {}
+    typed = {}
+    for path, value in {"schedule.policy": "balanced", "design.factors": list(factors), **settings}.items():
+        *tables, key = path.split(".")
+        reduce(lambda table, name: table.setdefault(name, {}), tables, typed)[key] = value
+    recorded = RecordedSettings.of(msgspec.convert(typed, Settings))
+    groups, conditions = recorded.design.groups or [""], list(recorded.conditions) or [""]
+    dealt = np.repeat(groups, group_sizes).tolist() if group_sizes else cycle(groups)
+    sessions = {
+        key: changed(each, settings=recorded, group=group)
+        for (key, each), group in zip(results.sessions.items(), dealt, strict=False)
+    }
+    cells = cycle(product(*factors.values()))
+    pairs = {
+        key: changed(pair, extra=dict(zip(factors, next(cells), strict=True))) for key, pair in results.pairs.items()
+    }
+    own = {key: generator.normal() for key in (*sessions, *pairs)}
+    number = {key: at for at, key in enumerate((*sessions, *pairs))}
+
+    def answered(trial):
+        key = trial.stimulus, trial.pair
+        turn = number[trial.session] // len(groups) + number[key] // math.prod(map(len, factors.values()))
+        condition = conditions[turn % len(conditions)]
+        levels, shown = (
+            (condition, sessions[trial.session].group, *pairs[key].extra.values()),
+            recorded.trial_in(condition),
+        )
+        catch = bool(generator.random() < recorded.design.catch_share)
+        sensitivity = 2 + sum(d_prime.get(each, 0) for each in levels) - 0.5 * own[trial.session] - 0.3 * own[key]
+        says = generator.normal() < sensitivity * (0.5 - catch) - criterion
+        log_time = np.log(10) + 0.21 * own[trial.session] + 0.31 * own[key] + generator.normal(0, 0.56)
+        time_s = float(np.exp(log_time) * math.prod(slower.get(each, 1) for each in levels)) if shown.searches else 0.8
+        if catch:
+            outcome = "false_alarm" if says else "correct_rejection"
+        else:
+            outcome = "timeout" if time_s >= shown.timeout_s else "hit" if says or shown.searches else "miss"
+        x, y = pairs[key].features.centre if outcome == "hit" and shown.clicks else (None, None)
+        silent = outcome == "timeout" or (outcome == "correct_rejection" and not shown.offers_no)
+        times = {"response_time_s": None if silent else min(time_s, shown.timeout_s), "click_x": x, "click_y": y}
+        times |= {"image_ms_shown": shown.image_ms, "blank_ms_shown": shown.blank_ms}
+        return changed(trial, condition=condition, catch=catch, outcome=outcome, **times)
+
+    return replace(results, sessions=sessions, pairs=pairs, trials=list(map(answered, results.trials)))
+
+
+MIXED = {"design.groups": ["patient", "control"], "conditions.brief.blank_ms": 80, "conditions.long.blank_ms": 320}
+ONE_SHOT = {"trial.paradigm": "one-shot", "trial.response": "yes-no", "design.catch_share": 0.5, "trial.timeout_s": 10}
+INTEREST = {"interest": ["central", "marginal"]}
+SLOWER = {"marginal": 2.2, "patient": 1.65, "long": 1.35}

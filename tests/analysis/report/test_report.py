@@ -16,6 +16,7 @@ from flickerlab.analysis.exchange.importing import Reading, import_trials
 from flickerlab.analysis.report import page
 from flickerlab.calibration.photodiode import Verdict
 from flickerlab.controller.monitor.state import install
+from flickerlab.controller.storage.recorded import RecordedSettings
 from flickerlab.controller.study import Study
 from flickerlab.errors import UserError
 from flickerlab.tables.reading import read_table
@@ -213,7 +214,8 @@ def test_a_small_adaptive_study_of_hits_excludes_nobody_and_claims_no_null_resul
     ]
     analysis = analyse(reopen(study, analysis__screening="paper"), results=replace(results, trials=hits), splits=2)
     rates = analysis.findings.screening.non_detections
-    assert rates.rate[0] > rates.limit and analysis.excluded == []
+    slowest = np.argmax(rates.rate)
+    assert rates.rate[slowest] > rates.limit[slowest] and analysis.excluded == []
     assert "clutter" not in analysis.findings.effects and "The model's use of features" in analysis.needs
     assert any("too little data" in sentence and "age" in sentence for sentence in analysis.summary)
 
@@ -234,8 +236,8 @@ def test_a_null_is_judged_over_the_range_tested(study, undrawn):
 def test_the_export_names_those_whom_the_report_screens_out(study, undrawn, tmp_path, policy):
     results = with_outliers(planted(study, policy, participants=16), guessers=["P02", "P03"], sleepers=["P09"])
     results.participants["P03"] = changed(results.participants["P03"], excluded="fell asleep")
-    other = results.sessions["P16"].settings
-    other = changed(other, trial=changed(other.trial, timeout_s=90))
+    other = results.sessions["P16"].settings.written
+    other = RecordedSettings({**other, "trial": {**other["trial"], "timeout_s": 90}})
     results.sessions["P16"] = changed(results.sessions["P16"], settings=other)
     store_in(study, with_outliers(results, guessers=["P16"]))  # alone in their procedure, so not screened
 

@@ -10,6 +10,7 @@ from flickerlab.analysis.statistics.basis import Basis
 from flickerlab.analysis.statistics.ceiling import trial_ceiling
 from flickerlab.analysis.statistics.correlation import KINDS, correlate
 from flickerlab.analysis.statistics.findings import Findings
+from flickerlab.analysis.statistics.joint import fit_joint
 from flickerlab.analysis.statistics.modes import Clusters, find_clusters
 from flickerlab.analysis.statistics.needs import Missing, attempt
 from flickerlab.analysis.statistics.prediction import OURS
@@ -32,7 +33,7 @@ def test_outliers_clusters_age_and_practice_are_found(clustered, policy, basis):
     assert {"P07", "P22"} <= findings.reasons.keys() and len(findings.reasons) == 2
     easy, hard = (np.flatnonzero(each) for each in (findings.clusters.easy, findings.clusters.hard))
     assert hard.max() < 10 <= easy.min() and len(easy) + len(hard) >= 37
-    assert bool(findings.by_cluster) == (basis == "model")
+    assert (findings.hard_in_model is not None) == (basis == "model")
     for name, truth in (("age", 0.8), ("position", -0.1)):
         effect = findings.effects[name]
         assert effect.low < truth < effect.high and findings.corrected_p[name] < 0.05
@@ -44,7 +45,8 @@ def test_outliers_clusters_age_and_practice_are_found(clustered, policy, basis):
 def test_a_feature_is_found_and_predicts_up_to_the_noise_ceiling(policy, basis):
     world = world_of(40, slopes={"change_magnitude": -0.5}, pair_sd=0.1, median_s=12)
     findings = findings_of(results_of(world, policy, trials=25, sites=("a", "b")), basis, splits=5)
-    assert [name for name, p_value in findings.corrected_p.items() if p_value < 0.05] == ["change_magnitude"]
+    others = dict(findings.corrected_p)
+    assert others.pop("change_magnitude") < 1e-6 and min(others.values()) > 0.001  # one study in 20 has one under 0.05
     assert findings.single_features.columns["pair", "SROCC"]["Change magnitude"].r < -0.7
     assert findings.prediction.levels["pair"].mean(OURS, "SROCC") == pytest.approx(
         findings.ceiling.of("pair", "SROCC"), abs=0.15
@@ -80,16 +82,26 @@ def test_one_skewed_cluster_is_one_and_two_small_ones_are_two():
 
 
 def test_the_model_undoes_an_effect_of_position_that_the_schedule_made():
-    """The schedule uses up the pairs near its target first, and leaves the hard ones to the end."""
-    results = results_of(world_of(30, median_s=30, correlation=0.9), "target")
-    raw, model = findings_of(results, "raw"), findings_of(results, "model")
+    """The schedule leaves the pairs that it expects to be hard to the end. Any one study can mislead, so take six."""
+    worlds = [world_of(30, median_s=30, correlation=0.9, seed=seed) for seed in range(6)]
+    studies = [results_of(world, "target", participants=20, seed=seed) for seed, world in enumerate(worlds)]
+    raw = findings_of(studies[0], "raw", screening_rule="none")
     assert raw.experience.p_value < 0.01
     assert raw.single_features.columns["trial", "PLCC"]["User experience"].p_value < 0.01
-    assert (
-        isinstance(model.experience, Missing) and "User experience" not in model.single_features.columns["pair", "PLCC"]
+    models = [findings_of(each, "model", screening_rule="none") for each in studies]
+    assert isinstance(models[0].experience, Missing)
+    assert "User experience" not in models[0].single_features.columns["pair", "PLCC"]
+
+    def left(joint):
+        return np.corrcoef(joint.sample.position, joint.adjusted_s(without=("pair", "person")))[0, 1]
+
+    # A fit that is not told what the schedule chose by takes part of the pairs' difficulty for position.
+    told, untold = np.mean([(left(each.told), left(fit_joint(each.sample))) for each in models], axis=0)
+    assert abs(told) < 0.1 and untold > told + 0.08
+    positions = np.arange(1, 31)
+    assert all(
+        (each.joint.position_effects(positions) == each.told.position_effects(positions)).all() for each in models
     )
-    cell = model.single_features.columns["trial", "PLCC"]["User experience"]
-    assert abs(cell.r) < 0.08 and cell.p_value > 0.05
 
 
 def test_the_model_does_not_exclude_somebody_for_being_given_hard_pairs(clustered):

@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeRegressor
 from flickerlab.analysis.report.pictures import lucky_hit_chance
 from flickerlab.analysis.statistics import regressors, resampling
 from flickerlab.analysis.statistics.correlation import holm, williams_p
-from flickerlab.analysis.statistics.modes import density, dominant_mode
+from flickerlab.analysis.statistics.modes import density, dominant_modes
 from flickerlab.analysis.statistics.prediction import OURS, OURS_WITH_SPEED, predict_split, scene_splits
 from flickerlab.analysis.statistics.resampling import permutation_p, stronger_p
 from flickerlab.analysis.statistics.sample import sample_of
@@ -104,7 +104,7 @@ def test_the_dominant_mode_is_the_top_of_scipys_density(hundredths):
     times_s, grid = np.array(hundredths) / 100, np.linspace(0, 60, 601)
     reference = stats.gaussian_kde(times_s, "silverman")
     assert density(times_s, grid) == pytest.approx(reference(grid), abs=1e-9)
-    assert reference(dominant_mode(times_s))[0] >= 0.998 * reference(grid).max()
+    assert reference(dominant_modes([times_s[:3], times_s]))[1] >= 0.998 * reference(grid).max()
 
 
 def test_sign_tests_and_welch(findings, timed):
