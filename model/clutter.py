@@ -1,6 +1,6 @@
 """Visual clutter, after the two measures that Rosenholtz, Li and Nakano (2007) compare. See docs/features.md."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ LOCAL_PX = 20  # The change-blindness paper's reach for local clutter.
 
 _EDGE_LEVELS = 20  # the weakest step in luma that counts as an edge
 _SCALES = 3
+_DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 _CHANNEL_WEIGHTS = (0.84, 0.08, 0.08)
 
 
@@ -31,7 +32,7 @@ def measure_clutter(pixels: Pixels, region: Region) -> Clutter:
     """Global and local clutter from one decomposition."""
     near = surroundings(region)
     edges = _edges(pixels)
-    entropy, local_entropy = _entropies(pixels, [None, near])
+    entropy, local_entropy = _entropies(pixels, near)
     return Clutter(_share(edges, None), _share(edges, near), entropy, local_entropy)
 
 
@@ -74,30 +75,37 @@ def _edges(pixels: Pixels) -> Mask:
     return edges
 
 
-def _entropies(pixels: Pixels, masks: Sequence[Mask | None]) -> list[float]:
-    """The mean bits needed for a coefficient of the picture's oriented subbands, within each mask."""
-    totals = np.zeros(len(masks))
+def _entropies(pixels: Pixels, near: Mask) -> tuple[float, float]:
+    """The mean bits needed for a coefficient of the picture's oriented subbands: everywhere, and within `near`."""
+    import cv2
+
+    totals = np.zeros(2)
     channels = Image.fromarray(pixels).convert("YCbCr").split()
     for scale in range(_SCALES):
-        stencils = [None if mask is None else _stencil(mask, 2**scale) for mask in masks]
+        # Non-zero wherever a reduced pixel holds any of the mask.
+        stencil = np.asarray(Image.fromarray(near.view(np.uint8) * np.uint8(255)).reduce(2**scale))
+        left, top, width, height = cv2.boundingRect(stencil)
+        window = np.s_[top : top + height, left : left + width]
+        inside = stencil[window] > 0
         for channel, weight in zip(channels, _CHANNEL_WEIGHTS, strict=True):
-            bands = list(_subbands(channel.reduce(2**scale)))
-            totals += [weight * np.mean([band.entropy(stencil) for band in bands]) for stencil in stencils]
-    return [abs(float(total)) / _SCALES for total in totals]
+            for band in _subbands(np.asarray(channel.reduce(2**scale))):
+                counts = cv2.calcHist([band], [0], None, [256], [0, 256]), np.bincount(band[window][inside])
+                totals += [weight * _bits(each[each > 0].astype(float)) / len(_DIRECTIONS) for each in counts]
+    everywhere, within = (abs(float(total)) / _SCALES for total in totals)
+    return everywhere, within
 
 
-def _stencil(mask: Mask, factor: int) -> Image.Image:
-    """Non-zero wherever a reduced pixel holds any of the mask."""
-    return Image.fromarray(mask.view(np.uint8) * np.uint8(255)).reduce(factor)
+def _bits(counts: NDArray[np.float64]) -> float:
+    shares = counts / counts.sum()
+    return float(-shares @ np.log2(shares))
 
 
-def _subbands(channel: Image.Image) -> Iterator[Image.Image]:
+def _subbands(channel: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
     """The slope in four directions, in whole levels a pixel, with 128 for none."""
-    padded: NDArray[np.int16] = np.pad(np.asarray(channel), 1, mode="edge").astype(np.int16)
-    width, height = channel.size
-    for down, across in ((0, 1), (1, 1), (1, 0), (1, -1)):
+    import cv2
+
+    padded, (height, width) = np.pad(channel, 1, mode="edge"), channel.shape
+    for down, across in _DIRECTIONS:
         ahead, behind = (padded[1 + way * down :, 1 + way * across :][:height, :width] for way in (1, -1))
-        slope = ahead - behind
-        slope += 256 + (slope < 0)  # Halving then rounds towards zero, whichever way the slope runs.
-        slope >>= 1
-        yield Image.fromarray(slope.astype(np.uint8))
+        # Just under a half, so that an odd difference rounds towards zero whichever way the slope runs.
+        yield np.asarray(cv2.addWeighted(ahead, 0.499, behind, -0.499, 128), np.uint8)
