@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from ..controller.session.session import Session
     from ..controller.storage.records import Mode
 
-ScreenNumber = Annotated[int | None, typer.Option("--screen", metavar="N", help="Which monitor of this machine.")]
+ScreenNumber = Annotated[
+    str | None,
+    typer.Option(
+        "--screen", metavar="NAME", help="Which monitor: its output (HDMI-1), its model, or its number from 0."
+    ),
+]
 Pilot = Annotated[bool, typer.Option("--pilot", help="A try-out: marked on screen, and kept from the real data.")]
 
 ENDINGS = {

@@ -94,7 +94,7 @@ class Controller:
         self,
         name: str | None = None,
         *,
-        screen: int | None = None,
+        screen: int | str | None = None,
         windowed: bool = False,
         env: Mapping[str, str] | None = None,
     ) -> Station:

@@ -239,7 +239,7 @@ class Lab:
         *,
         kiosk: bool = False,
         mode: Mode = "real",
-        screen: int | None = None,
+        screen: int | str | None = None,
         windowed: bool = False,
         env: Mapping[str, str] | None = None,
         progress: Progress = silent,
