@@ -1,0 +1,1 @@
+"""How many people and pairs a study needs to find an effect."""

@@ -1,0 +1,168 @@
+"""Who would meet which pair, when and in which condition, as the study's own scheduler deals them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from typing import Self
+
+import numpy as np
+from msgspec import structs
+
+from ...controller.scheduling.orders import counterbalanced_orders
+from ...controller.scheduling.policy import Entry
+from ...controller.simulation.running import SimulatedTrial, simulate_design
+from ...controller.simulation.world import Observers, believed_world
+from ...controller.storage.recorded import RecordedSettings
+from ...controller.study.settings import Settings
+from ...errors import UserError
+from ...model.difficulty import Fit
+from ..statistics.design import CONDITION, CUE, GROUP
+from ..statistics.sample import Flags, Floats, Indices
+from .effects import Planted
+from .spreads import Spreads
+
+Levels = Mapping[str, Sequence[str]]
+
+DEALT_TRIALS = 1500  # dealing is slow, so larger studies repeat these
+LOOKS_A_PAIR = 8
+MAX_DEALT = 96  # people
+REFITS = 2
+
+
+@dataclass(frozen=True)
+class Trials:
+    person: Indices
+    pair: Indices
+    scene: Indices
+    position: Indices
+    limit_s: Floats
+    codes: dict[str, Indices]  # by factor, the number of the level
+
+    def where(self, keep: Flags | Indices) -> Self:
+        arrays = (each[keep] for each in (self.person, self.pair, self.scene, self.position))
+        return type(self)(*arrays, self.limit_s[keep], {name: each[keep] for name, each in self.codes.items()})  # type: ignore[call-arg,arg-type]
+
+
+@dataclass(frozen=True)
+class Deal:
+    """The timed searches of some people, who fill the groups evenly."""
+
+    trials: Trials
+    levels: Levels
+    people: int
+    groups: int
+    cut_short: bool  # by session.max_minutes, for most people
+
+    @property
+    def trials_each(self) -> float:
+        return len(self.trials.person) / self.people
+
+    @property
+    def fewest(self) -> int:
+        """People with whom a study is worth simulating."""
+        return max(4, 2 * self.groups)
+
+    def of(self, participants: int, *, turn: int) -> Trials:
+        """So many people in a row, starting further on with each turn, and starting again when they run out."""
+        starts = np.searchsorted(self.trials.person, np.arange(self.people + 1))
+        chosen = (turn * participants + np.arange(participants)) % self.people
+        trials = self.trials.where(np.concatenate([np.arange(starts[each], starts[each + 1]) for each in chosen]))
+        return replace(trials, person=np.repeat(np.arange(participants), np.diff(starts)[chosen]))
+
+
+def deal(
+    settings: Settings,
+    entries: Sequence[Entry],
+    pair_levels: Mapping[str, Mapping[str, str]],
+    *,
+    fit: Fit,
+    levels: Levels,
+    effects: Sequence[Planted],
+    spreads: Spreads,
+    seed: int,
+) -> Deal:
+    """`pair_levels` has each factor's level by pair's name, also for factors that the scheduler does not balance."""
+    recorded, groups = RecordedSettings.of(settings), len(settings.design.groups) or 1
+    believed = believed_world(entries, fit, seed=seed)
+    world = replace(
+        believed,
+        log_time=believed.log_time - believed.log_time.mean() + math.log(spreads.median_s),
+        observers=Observers(participant_sd=spreads.participant_sd, trial_sd=spreads.trial_sd),
+        effects=_main_effects(effects, levels),
+    )
+    session_s = 60 * settings.session.max_minutes
+    each = min(len(entries), math.ceil(session_s / spreads.median_s))
+    each = each if settings.session.trials == "all" else min(each, settings.session.trials)
+    wanted = max(DEALT_TRIALS, LOOKS_A_PAIR * len(entries)) / each
+    cycle = groups * len(counterbalanced_orders(list(settings.conditions) or [""]))
+    cycle = cycle if cycle <= MAX_DEALT else groups
+    people = cycle * math.ceil(max(wanted, 8) / cycle)
+    refit_every = math.ceil(people / (REFITS + 1))
+    study = simulate_design(settings, world, participants=people, start=fit, refit_every=refit_every, seed=seed)
+
+    def level(trial: SimulatedTrial, factor: str) -> str:
+        if factor in pair_levels:
+            return pair_levels[factor][entries[trial.pair].name]
+        return {GROUP: trial.group, CONDITION: trial.condition, CUE: trial.choice.cue or "none"}[factor]
+
+    searches = [
+        (person, trial)
+        for person, session in enumerate(study.sessions)
+        for trial in session.trials
+        if not trial.catch
+        and recorded.trial_in(trial.condition).searches
+        and all(level(trial, name) in own for name, own in levels.items())
+    ]
+    if not searches:
+        raise UserError("Under these settings nobody would get a timed search with a level of every factor.")
+    person, pair, position = np.array([(person, each.pair, each.position) for person, each in searches]).T
+    trials = Trials(
+        person,
+        pair,
+        np.unique([entry.scene for entry in entries], return_inverse=True)[1][pair],
+        position,
+        np.array([recorded.trial_in(each.condition).timeout_s for _, each in searches]),
+        {name: np.array([own.index(level(each, name)) for _, each in searches]) for name, own in levels.items()},
+    )
+    lasted_s = [sum(each.time_s + study.world.overhead_s for each in session.trials) for session in study.sessions]
+    return Deal(trials, levels, people, groups, cut_short=bool(np.median(lasted_s) >= 0.98 * session_s))
+
+
+def _main_effects(effects: Sequence[Planted], levels: Levels) -> dict[tuple[str, str], float]:
+    """They decide how long sessions last, and what an adaptive policy chooses."""
+    shifts: dict[tuple[str, str], float] = defaultdict(float)
+    for effect in (each for each in effects if len(each.cell) == 1):
+        for level in (own := levels[effect.factor]):
+            shifts[effect.factor, level] += math.log(effect.ratio) * ((level == effect.level) - 1 / len(own))
+    return dict(shifts)
+
+
+def resized(
+    settings: Settings, entries: Sequence[Entry], pair_levels: Mapping[str, Mapping[str, str]], pairs: int
+) -> tuple[Settings, list[Entry], dict[str, dict[str, str]]]:
+    """The study with so many pairs besides its practice pairs: some of its own, or more that are like them."""
+    practice = [each for each in entries if each.name in settings.design.practice_pairs]
+    scenes: dict[str, list[Entry]] = defaultdict(list)
+    for entry in (each for each in entries if each.name not in settings.design.practice_pairs):
+        scenes[entry.scene].append(entry)
+    kinds = {scene: tuple(each[own[0].name] for each in pair_levels.values()) for scene, own in scenes.items()}
+    totals, turns = Counter(kinds.values()), defaultdict[tuple[str, ...], Iterator[int]](count)
+    # Each kind of scene is spread over the list, so that any first part has them in the study's proportions.
+    places = {scene: (next(turns[kind]) + 0.5) / totals[kind] for scene, kind in kinds.items()}
+    evenly = [entry for scene in sorted(scenes, key=places.__getitem__) for entry in scenes[scene]]
+    sources = list(islice(((copy, entry) for copy in count() for entry in evenly), pairs))
+    made = [_copied(entry, copy) for copy, entry in sources]
+    labels = {
+        factor: dict(own) | {new.name: own[old.name] for new, (_, old) in zip(made, sources, strict=True)}
+        for factor, own in pair_levels.items()
+    }
+    unordered = structs.replace(settings, schedule=structs.replace(settings.schedule, order=()))
+    return unordered, [*practice, *made], labels
+
+
+def _copied(entry: Entry, copy: int) -> Entry:
+    mark = f"\n{copy}" * bool(copy)  # which no pair's name has
+    info = replace(entry.info, key=entry.info.key + mark, scene=entry.scene + mark)
+    return replace(entry, name=entry.name + mark, scene=entry.scene + mark, info=info)

@@ -1,0 +1,162 @@
+"""Whether `power` foretells how often the real analysis finds an effect in studies that the real scheduler runs."""
+
+import csv
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.tools import table
+from flickerlab.analysis.power.planning import power
+from flickerlab.analysis.statistics.effects import fit_effects
+from flickerlab.controller.scheduling.sequence import entries_of
+from flickerlab.controller.simulation.running import simulate_design
+from flickerlab.controller.simulation.world import Observers, World
+from flickerlab.controller.study import Study
+from flickerlab.stimuli.threads import in_processes
+from tests.studies import make_study
+
+TITLE = "Power"
+STUDIES = 400
+BATCH = 50
+CONDITIONS = {"conditions.short.blank_ms": 80, "conditions.long.blank_ms": 320}
+GROUPS = {"design.groups": ["control", "patient"]}
+KINDS = {"design.factors": ["kind"]}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    pairs: int
+    settings: dict[str, object]
+    factor: str
+    ratio: float
+    participants: int | None = None  # by default, as many as `power` asks for
+    observers: Observers = field(default_factory=Observers)
+    median_s: float = 10
+
+
+CASES = (
+    Case("Two conditions", 20, CONDITIONS, "condition", 1.25),
+    Case("Two groups", 12, GROUPS, "group", 1.45),
+    Case("Two kinds of pair", 24, KINDS, "kind", 2),
+    Case("Too few pairs", 10, KINDS, "kind", 1.8, participants=16),
+    Case(
+        "Adaptive, 10 of 30 pairs each",
+        30,
+        CONDITIONS | {"schedule.policy": "target", "session.trials": 10},
+        "condition",
+        1.3,
+    ),
+    Case(
+        "Catch trials, half timing out",
+        16,
+        CONDITIONS | {"design.catch_share": 0.25, "trial.timeout_s": 10},
+        "condition",
+        1.3,
+        14,
+    ),
+    Case(
+        "Heavy tails and quitting, unforeseen",
+        16,
+        GROUPS,
+        "group",
+        1.4,
+        14,
+        Observers(tail_df=4, quit_after_timeout=0.2),
+    ),
+)
+
+
+def labelled(root: Path, pairs: int) -> Path:
+    """A study whose pairs are of two kinds."""
+    if not (root / str(pairs)).exists():
+        path = make_study(root, pairs, str(pairs)).folder / "pairs.csv"
+        header, *rows = csv.reader(path.read_text("utf-8").splitlines())
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([[*header, "kind"], *([*row, "ab"[at % 2]] for at, row in enumerate(rows))])
+    return root / str(pairs)
+
+
+def findings(study: Study, case: Case, level: str, reference: str, participants: int, first_seed: int) -> int:
+    """In how many of a batch of studies the effect is found. Each has pairs, people and a schedule of its own."""
+    model, found = study.model(), 0
+    entries = entries_of(model.pairs, study.settings.design.factors)
+    half = math.log(case.ratio) / 2
+    with threadpool_limits(1):
+        for seed in range(first_seed, first_seed + BATCH):
+            world = World(
+                entries=entries,
+                log_time=np.random.default_rng([seed, 9]).normal(math.log(case.median_s), 0.48, len(entries)),
+                observers=case.observers,
+                effects={(case.factor, level): half, (case.factor, reference): -half},
+            )
+            refit_every = 4 if study.settings.schedule.policy == "target" else None
+            run = simulate_design(
+                study.settings, world, participants=participants, start=model.fit, refit_every=refit_every, seed=seed
+            )
+            trials = [trial for trial in run.trials if not trial.catch]
+            labels = [getattr(each, case.factor, None) or entries[each.pair].levels[case.factor] for each in trials]
+            fit = fit_effects(
+                [each.time_s for each in trials],
+                [each.outcome == "hit" for each in trials],
+                [each.participant for each in trials],
+                [each.pair for each in trials],
+                {case.factor: labels},
+                position=[each.position for each in trials],
+                levels={case.factor: [reference, level]},
+            )
+            found += any(each.p < 0.05 and each.ratio > 1 for each in fit.effects)
+    return found
+
+
+def compared(root: Path, case: Case) -> list[object]:
+    study = Study(labelled(root, case.pairs), {"schedule.policy": "balanced"} | case.settings)
+    assume = {"median_s": case.median_s, "effect_spread": 0}
+    answer = power(study, {case.factor: case.ratio}, participants=case.participants, assume=assume)
+    (effect,) = answer.effects
+    batches = [
+        (study, case, effect.level, effect.reference, answer.participants, seed)
+        for seed in range(1000, 1000 + STUDIES, BATCH)
+    ]
+    share = sum(in_processes(findings, batches, len(batches))) / STUDIES
+    error = 100 * math.sqrt(share * (1 - share) / STUDIES)
+    return [case.name, case.ratio, case.pairs, answer.participants, f"{answer.power:.0%}", f"{share:.0%} ± {error:.0f}"]
+
+
+def timed(root: Path, pairs: int, *options: str) -> list[object]:
+    command = [sys.executable, "-P", "-m", "flickerlab", "power", str(labelled(root, pairs)), *options]
+    Study(labelled(root, pairs)).stimuli()
+    started_s = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return [pairs, options.count("--effect"), f"{time.perf_counter() - started_s:.1f}"]
+
+
+def run() -> str:
+    three = [f"--set={key}={value}" for key, value in (CONDITIONS | GROUPS | KINDS).items()]
+    three += ["--effect", "kind=1.5", "--effect", "group=1.3", "--effect", "condition=1.1"]
+    with tempfile.TemporaryDirectory() as name:
+        rows = [compared(Path(name), case) for case in CASES]
+        times = [
+            timed(Path(name), 40, "--effect", "kind=1.6"),
+            timed(Path(name), 40, *three),
+            timed(Path(name), 400, *three),
+        ]
+    return f"""All participants are simulated. `power` gives its forecast, and then
+{STUDIES} studies are each dealt by the
+real scheduler, with new pairs and people, and fitted by the model of `analyse`. Found is the share with p < 0.05 in the
+right direction, with its standard error in points. Both take the measured spreads, and effects that are the same for
+everyone.
+
+{table(["Design", "Ratio", "Pairs", "People", "Forecast", "Found"], rows)}
+
+The whole command, with its plot:
+
+{table(["Pairs", "Effects", "Seconds"], times)}
+"""

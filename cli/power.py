@@ -1,0 +1,134 @@
+"""The command that says how many people a study needs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, print_table, say, track
+
+if TYPE_CHECKING:
+    from ..analysis.power.answer import Power
+
+
+def power(
+    study: StudyFolder,
+    effect: Annotated[
+        list[str],
+        typer.Option(
+            metavar="FACTOR=RATIO",
+            help="A ratio of times to find, as in condition=1.3, kind:colour=0.8 or 'group*condition=1.2'.",
+            show_default=False,
+        ),
+    ],
+    participants: Annotated[int | None, typer.Option(metavar="N", help="Give the power of so many people.")] = None,
+    pairs: Annotated[int | None, typer.Option(metavar="N", help="Plan for so many pairs like the study's.")] = None,
+    target: Annotated[float, typer.Option(metavar="P", help="The power wanted.")] = 0.8,
+    alpha: Annotated[float, typer.Option(metavar="P", help="The level of each two-sided test.")] = 0.05,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="SOURCE",
+            help="Spreads from its real, pilot or simulated trials, or measured ones. Default: its own, if any.",
+        ),
+    ] = None,
+    assume: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Replace a spread, as in participant_sd=0.4.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The figure: .png, .svg or .pdf. Default: STUDY/power.png.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Say how many people and pairs it takes to find an effect, by simulating the study and its analysis."""
+    from ..analysis.power.planning import power
+
+    if wrong := [each for each in effect if "=" not in each]:
+        raise UserError(f"--effect {wrong[0]}: add the ratio of times to find, as in --effect {wrong[0]}=1.3.")
+    if len(effects := assignments(effect)) < len(effect):
+        raise UserError("An effect is given twice; give each once.")
+    answer = power(
+        open_study(study, overrides),
+        effects,
+        participants=participants,
+        pairs=pairs,
+        target=target,
+        alpha=alpha,
+        start=start,
+        assume=assignments(assume),
+        out=out or study / "power.png",
+        progress=track,
+    )
+    for note in answer.notes:
+        say(note)
+    if as_json:
+        say(" ".join(_verdict(answer)))
+        print_json(answer)
+        return
+    print("\n".join(_verdict(answer)), end="\n\n")
+    print_table(
+        ["effect", "ratio", "power", "people\nneeded", "power with\nany number"],
+        (
+            [
+                f"{each.factor}: {each.level} over {each.reference}",
+                f"{each.ratio:g}",
+                _share(each.power) if answer.participants else "-",
+                each.participants or "-",
+                _share(each.ceiling),
+            ]
+            for each in answer.effects
+        ),
+    )
+    print()
+    print_table(
+        ["pairs", "trials each", "people needed"],
+        (
+            [each.pairs, f"{each.trials_each:.0f}", each.participants_needed or "out of reach"]
+            for each in sorted(answer.curves, key=lambda each: each.pairs)
+        ),
+    )
+    print("", *_basis(answer), f"Figure: {answer.figure}", sep="\n")
+
+
+def _share(power: float) -> str:
+    return "over 99%" if power > 0.995 else f"{power:.0%}"
+
+
+def _verdict(answer: "Power") -> Iterator[str]:
+    from ..analysis.power.answer import MAX_PARTICIPANTS
+
+    needed = answer.curves[0].participants_needed
+    if people := answer.participants:
+        each = f" ({people / answer.groups:g} in each group)" * (answer.groups > 1)
+        least = "at least " * (len(answer.effects) > 1 and answer.power <= 0.995)
+        yield f"{people} participants{each} and {answer.pairs} pairs give {least}{_share(answer.power)} power."
+    if answer.pairs_too_few:
+        weakest = min(answer.effects, key=lambda each: each.ceiling)
+        yield (
+            f"The pairs are too few, and more people cannot help: with {answer.pairs} pairs, the power for "
+            f"{weakest.factor} stays below {weakest.ceiling + 0.005:.0%} however many take part."
+        )
+    elif not needed:
+        yield f"{answer.target:.0%} power would take over {MAX_PARTICIPANTS:,} participants."
+    elif needed != people:
+        yield f"{answer.target:.0%} power takes {needed}."
+    if not needed and (better := [each for each in answer.curves if each.participants_needed]):
+        first = better[0]
+        yield f"With {first.pairs} pairs, {first.participants_needed} participants would reach {answer.target:.0%}."
+
+
+def _basis(answer: "Power") -> Iterator[str]:
+    spreads = answer.spreads
+    source = "Measured in other studies" if answer.start == "measured" else f"From {answer.start}"
+    yield f"Simulated, with two-sided tests at {answer.alpha:g}. {source}, unless set with --assume:"
+    names = ("participant_sd", "pair_sd", "scene_sd", "trial_sd", "lost_share")
+    yield "  " + ", ".join(f"{name} {getattr(spreads, name):.2f}" for name in names if getattr(spreads, name))
+    yield f"The median time is taken as {spreads.median_s:.1f} s (median_s)."
+    share = f"{spreads.effect_spread:g} of its size"
+    yield f"An effect is assumed to vary by person and by scene, with an SD of {share} (effect_spread)."
+    if found := [f"by {name} {sd:.2f}" for name, sd in spreads.effect_sds.items() if sd >= 0.01]:
+        yield f"Where the trials show a larger SD, that is taken. They show: {'; '.join(found)}."
