@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .analysis.analyse import analyse
+    from .analysis.exchange.archive import archive
     from .analysis.exchange.export import export
     from .analysis.exchange.foreign_table import Reading
     from .analysis.exchange.importing import import_trials
     from .analysis.exchange.merging import merge
+    from .analysis.power.planning import power
     from .controller.controller import Controller
     from .controller.lab import Lab
     from .controller.scheduling.policy import Policy
@@ -26,11 +28,13 @@ _HOMES = {
     "Study": "controller.study",
     "UserError": "errors",
     "analyse": "analysis.analyse",
+    "archive": "analysis.exchange.archive",
     "create_study": "controller.study.creating",
     "exclude": "controller.study.withdrawal",
     "export": "analysis.exchange.export",
     "import_trials": "analysis.exchange.importing",
     "merge": "analysis.exchange.merging",
+    "power": "analysis.power.planning",
     "restore": "controller.study.snapshots",
     "withdraw": "controller.study.withdrawal",
 }
@@ -43,11 +47,13 @@ __all__ = [
     "Study",
     "UserError",
     "analyse",
+    "archive",
     "create_study",
     "exclude",
     "export",
     "import_trials",
     "merge",
+    "power",
     "restore",
     "withdraw",
 ]

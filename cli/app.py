@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from . import analyse, calibrate, data, display, gaze, recolour, run, serve, simulate, station, status, study
+from . import analyse, calibrate, data, display, gaze, power, recolour, run, serve, simulate, station, status, study
 from .common import say
 
 app = typer.Typer(
@@ -27,12 +27,14 @@ COMMANDS = (
     calibrate.doctor,
     study.features,
     study.predict,
+    power.power,
     simulate.simulate,
     simulate.replay,
     recolour.recolour,
     status.status,
     analyse.analyse,
     data.export,
+    data.archive,
     data.import_,
     data.merge,
     data.exclude,

@@ -58,6 +58,29 @@ def export(
     report(exported, text, as_json=as_json)
 
 
+def archive(
+    study: StudyFolder,
+    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The archive.", show_default=False)],
+    stimuli: StimuliOption = True,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Take along an answer at intake, or another column that is left out."),
+    ] = None,
+    mode: ModeOption = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Write one anonymous file of the study, for others to check and to run again."""
+    from ..analysis.exchange.archive import archive
+
+    done = archive(open_study(study, overrides), out, stimuli=stimuli, keep=keep or (), mode=mode, progress=track)
+    for note in done.notes:
+        say(note)
+    what = f"{counted(done.trials, 'trial')} of {counted(done.participants, 'anonymous participant')}"
+    pictures = f"the pictures of {counted(done.pairs, 'pair')}" if done.stimuli else "no pictures"
+    report(done, f"Wrote {done.path}, with {what} and {pictures}.", as_json=as_json)
+
+
 def import_(
     study: StudyFolder,
     tables: Annotated[

@@ -8,7 +8,7 @@ import hashlib
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from ...controller.storage.recorded import RecordedSettings
 from ...controller.storage.records import ParticipantRecord, SessionRecord, TrialRecord, new_id
 from ...controller.storage.results import Results
 from ...controller.storage.store import Store
+from ...model.difficulty import Fit
 from .materials import MODEL_FILES, Tables
 
 S = TypeVar("S", bound=Struct)
@@ -71,6 +72,9 @@ def write_anonymous(
             each.id: replace(anonymise(each), participant=people[each.participant].uid, catalogue=catalogue)
             for each in sorted(results.sessions.values(), key=lambda each: order[each.participant])
         }
+        for start, alike in _starting_fits(results, source):
+            document = copy.add_document(start)
+            sessions |= {each: replace(sessions[each], fit=document) for each in alike}
         for region in sorted({trial.region for trial in results.trials if trial.region}):
             copy.add_document(source.document(region))
         trials = sorted(results.trials, key=lambda trial: (order[trial.participant], trial.position))
@@ -78,6 +82,20 @@ def write_anonymous(
         copy.insert(*sessions.values())
         copy.insert(*(_trial(trial, sessions[trial.session], keep) for trial in trials))
         copy.mark_erased("uid", *(new_id() for _ in range(source.withdrawals())))  # the report counts them
+
+
+def _starting_fits(results: Results, source: Store) -> Iterator[tuple[bytes, list[str]]]:
+    """The fit that the first adaptive session of each procedure had, which the report allows for, and their ids.
+
+    All of them name it, since any later fit would tell how many people had come before.
+    """
+    alike: dict[tuple[str, str], list[SessionRecord]] = defaultdict(list)
+    for session in results.without_excluded().sessions.values():
+        if session.adaptive and session.fit:
+            alike[session.venue, session.procedure].append(session)
+    for sessions in alike.values():
+        if body := source.document(sessions[0].fit or ""):
+            yield replace(Fit.from_json(body), trial_marks=()).to_json(), [each.id for each in sessions]
 
 
 def _trial(trial: TrialRecord, session: SessionRecord, keep: Collection[str]) -> TrialRecord:

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from ...controller.paradigms.instructions import instructions
+from ...controller.storage.copies import STORE_FILE
 from ...controller.storage.recorded import RecordedSettings
 from ...controller.storage.records import software
 from ...controller.storage.results import Results
@@ -61,18 +62,17 @@ def write_bids(
             _write(draft, results, rows, study.folder.resolve().name, earlier, files)
             _set_modes(draft, out)
             old.mkdir()
-            for number, path in enumerate(
-                [*filter(_is_ours, out.iterdir()), *out.glob(OUR_STIMULI), *out.glob(OUR_CODE)]
-            ):
+            for number, path in enumerate(_ours_in(out)):
                 path.rename(old / str(number))
-            for path in [*filter(_is_ours, draft.iterdir()), *draft.glob(OUR_STIMULI), *draft.glob(OUR_CODE)]:
+            for path in _ours_in(draft):
                 (to := out / path.relative_to(draft)).parent.mkdir(exist_ok=True)
                 path.rename(to)
     return notes
 
 
-def _is_ours(path: Path) -> bool:
-    return bool(OUR_FILES.fullmatch(path.name))
+def _ours_in(root: Path) -> list[Path]:
+    at_top = (path for path in root.iterdir() if OUR_FILES.fullmatch(path.name))
+    return [*at_top, *root.glob(OUR_STIMULI), *root.glob(OUR_CODE)]
 
 
 def _write_study(
@@ -132,7 +132,7 @@ def _earlier_description(out: Path) -> dict[str, object]:
     description = out / DESCRIPTION
     if not (description.is_file() and b'"flickerlab"' in description.read_bytes()):
         raise UserError(f"{out} holds something other than an earlier BIDS export; choose a new or empty folder.")
-    for path in out.glob("sub-*/**/*"):
+    for path in (*out.glob("sub-*/**/*"), out / OUR_CODE / STORE_FILE):  # someone may have run the study there
         if path.is_file() and not path.name.endswith(f"_{TASK}_beh.tsv") and not path.name.startswith("."):
             raise UserError(f"{path} is not from an export, and would be lost with the old one; choose a new folder.")
     try:

@@ -1,5 +1,6 @@
 """The names of conditions and groups in an import, and the columns that only share a name with ours."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import get_args
 
@@ -31,7 +32,7 @@ class Labels:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.casefold().split()).removesuffix(".0")
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0").removesuffix(".")
 
 
 def repeats_pairs_table(layout: Layout, column: str, rows: Sequence[Row], pairs: PairNames) -> bool:
