@@ -75,6 +75,8 @@ class Drafts:
     def open_pair(self, wanted: views.PairName) -> views.Opened:
         candidate = Candidate(self._study, pair := self._edits.named(wanted.pair))
         stimulus, notes = candidate.stimulus, candidate.warnings
+        if stimulus.identical:
+            raise UserError(f"{pair.name} is for catch trials: its pictures are identical, so it has no mask.")
         original, changed, folder = read_picture(pair.original), read_picture(pair.changed), self._new_folder()
         difference = np.asarray(cv2.convertScaleAbs(cv2.absdiff(original, changed), alpha=_AMPLIFIED), np.uint8)
         for name, pixels in (("original", original), ("changed", changed), ("difference", difference)):

@@ -33,18 +33,30 @@ def service(study, request):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all of a module's tests, since a new window costs more than most of them."""
     expect.set_options(timeout=1000 * TIMEOUT_S)
-    with chromium() as app:
-        yield app
+    with chromium() as app, app.new_context() as context:
+        context.set_default_timeout(1000 * TIMEOUT_S)
+        faults = []
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        context.on(
+            "console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None
+        )
+        yield context.new_page(), faults
 
 
 @pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(1000 * TIMEOUT_S)
-        page, faults = context.new_page(), []
-        context.on("weberror", lambda fault: faults.append(fault.error.stack))
-        page.on("console", lambda message: faults.append(message.text) if "Security Policy" in message.text else None)
-        yield page
-        assert not faults
+def page(tab):
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    yield page
+    for other in page.context.pages[1:]:
+        other.close()
+    page.context.set_offline(False)
+    page.context.clear_cookies()
+    if page.url.startswith("http"):
+        page.evaluate("sessionStorage.clear(), localStorage.clear()")
+    page.goto("about:blank")
+    assert not faults

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from flickerlab.console.client import Client
+from flickerlab.console.views import State
 from tests.controller.stations.paired_display import configure_paired, display, free_port
 from tests.rig.screen import rig
 from tests.studies import COMMAND
@@ -28,7 +29,7 @@ class PairedLab:
         self._process = subprocess.Popen([*command, *options], env=self._env, stdout=subprocess.PIPE, text=True)
         said = json.loads("".join(takewhile(lambda line: line != "}\n", self._process.stdout)) + "}")
         self.url, self.token = said["url"], Path(said["token_file"]).read_text().strip()
-        self.client = Client(self.url, self.token)
+        self.client, self._latest = Client(self.url, self.token), 0
 
     def kill(self):
         with self._process:
@@ -36,7 +37,10 @@ class PairedLab:
 
     @property
     def station(self):
-        return self.client.station(STATION)
+        """After an event or a moment, so that waiting for something does not keep two processes busy."""
+        state = self.client._get("state", State, after=self._latest, wait_s=0.2)
+        self._latest = state.latest
+        return state.stations[0]
 
     def start(self, participant, **options):
         self.client.wait_until_idle(STATION)

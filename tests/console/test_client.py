@@ -14,6 +14,7 @@ from flickerlab.controller.study.folder import CONSOLE_FILE
 from flickerlab.controller.study.withdrawal import withdraw
 from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Answered, Incident, Screen
+from flickerlab.protocol.wire import Complaint
 from flickerlab.tables.reading import read_table
 from tests.console.labs import click, searching, served
 from tests.scripted import ScriptedStation
@@ -174,18 +175,22 @@ def test_an_age_that_does_not_fit_is_put_to_the_experimenter_whatever_else_is_co
 
 def test_alerts_outlive_a_restart_until_they_are_dismissed_and_go_with_a_withdrawal(study):
     def alerts():
-        return [(each.participant, each.text[:21], each.count) for each in service.client.state().alerts]
+        return sorted((each.participant, each.text[:19], each.count) for each in service.client.state().alerts)
 
+    bobs = [("Bob", "Bad timing in trial", 3), ("Bob", "The display reports", 3)]
     late = (Incident(kind="focus_lost", time_s=101),)
     with served(study) as service:
-        service.add("a", ScriptedStation(otherwise=lambda trial: [result_of(trial, incidents=late)]))
+        service.add(
+            "a", ScriptedStation(otherwise=lambda trial: [Complaint(text="No."), result_of(trial, incidents=late)])
+        )
         service.sit("a", "Ann")
-        service.client._ask("dismiss", Dismiss(number=service.client.state().alerts[0].number))
+        for alert in service.client.state().alerts:
+            service.client._ask("dismiss", Dismiss(number=alert.number))
         service.sit("a", "Bob")
-        assert alerts() == [("Bob", "Bad timing in trial 3", 3)]
+        assert alerts() == bobs
     assert b"Bob" not in (study.folder / CONSOLE_FILE).read_bytes()
     with served(study) as service:
-        assert alerts() == [("Bob", "Bad timing in trial 3", 3)]
+        assert alerts() == bobs
         withdraw(study, "Bob")
         assert alerts() == []
 

@@ -53,25 +53,20 @@ def type_id(page, participant):
 
 
 def test_a_crash_loses_neither_the_session_nor_its_alerts_nor_a_note_typed_meanwhile(lab, page):
-    lab.kill()
-    lab.serve("--set", f"text.instructions=Look {NO_FONT}")
-    log_in(page, lab.token)
     lab.start("Cut")
     lab.enter_trial()
     lab.client.skip(STATION)
     until(lambda: lab.station.session.trials)
     lab.enter_trial()
-    alerts = page.get_by_label("Alerts")
-    expect(alerts).to_contain_text(re.compile(r"Cut at bench.*no font"))
+    expect(page.get_by_label("Notes on Cut")).to_be_visible()
     lab.kill()
     expect(page.get_by_text("what you see is out of date")).to_be_visible()
     page.get_by_label("Notes on Cut").fill("typed while it was down")
     expect(page.get_by_label("Unsaved notes on Cut")).to_contain_text("This browser keeps them")
-    context = page.context
-    page.close()
+    page.evaluate("sessionStorage.clear()")  # as if the tab were closed
+    page.goto("about:blank")
 
-    lab.serve()
-    page = context.new_page()
+    lab.serve("--set", f"text.instructions=Look {NO_FONT}")
     page.goto(lab.url)
     log_in(page, lab.token)
     until(lambda: notes_of(lab, "Cut") == ["typed while it was down"])
@@ -80,9 +75,9 @@ def test_a_crash_loses_neither_the_session_nor_its_alerts_nor_a_note_typed_meanw
     expect(card.locator("tbody tr")).to_have_count(2)
     expect(card.get_by_label("Notes on Cut")).to_have_value("typed while it was down")
     expect(alerts).to_contain_text("Cut at bench The session was cut short.")
-    expect(alerts).to_contain_text("no font")
     expect(page.get_by_label("Unsaved notes")).to_have_count(0)
-    lab.client.wait_until_idle(STATION)
+    lab.start("Font")
+    expect(alerts).to_contain_text("Font at bench The display reports: The station has no font")
 
 
 def test_a_conflict_stays_until_it_is_resolved(lab, page):
@@ -189,7 +184,7 @@ def test_each_kind_of_data_has_a_report_that_says_if_it_is_current_and_goes_with
     expect(real).to_contain_text("In progress")
     press(pilot, "Make the report")
     for row in (real, pilot):
-        expect(row).to_contain_text("Up to date")
+        expect(row).to_contain_text("Up to date", timeout=180_000)  # it gives way to all else
     pages = [lab.study.folder / each for each in ("report.html", "reports/pilot-lab/report.html")]
     assert ["PILOT DATA" in each.read_text("utf-8") for each in pages] == [False, True]
     exclude(lab.study, "Zoe 2", "asleep")

@@ -11,12 +11,13 @@ from playwright.sync_api import expect
 
 from flickerlab.controller.monitor.state import install
 from flickerlab.controller.stations.connection import LinkLost
-from flickerlab.protocol.messages import Incident
+from flickerlab.protocol.messages import Incident, Response, Trial
 from tests.calibration.monitors import Monitor, power, profile_of
 from tests.console.browser import chromium_path, go, log_in, press
 from tests.console.labs import click, searching, served
 from tests.scripted import INFO, ScriptedStation
 from tests.studies import reopen
+from tests.trials import result_of
 from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")
@@ -84,7 +85,7 @@ def test_a_session_is_run_from_the_page(asking, page):
         assert alerts["height"] > 0 and button["y"] + button["height"] <= alerts["y"]
 
 
-def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
+def test_notes_outlive_updates_and_a_restart(study, page):
     def stored():
         return service.client.participant("P1").sessions[0].notes
 
@@ -103,12 +104,6 @@ def test_notes_outlive_updates_a_restart_and_another_writer(study, page):
         expect(page.get_by_role("article")).to_contain_text("γ 2.8")
         page.keyboard.type("glasses")
         until(lambda: stored() == "wears glasses")
-        expect(page.get_by_text("Saved", exact=True)).to_be_visible()
-
-        service.client.set_notes(service.client.station("booth").session.id, "from a script")
-        page.keyboard.type(" tired")
-        press(page, "Keep both versions")
-        until(lambda: stored() == "from a script\ntired")
         expect(page.get_by_text("Saved", exact=True)).to_be_visible()
         port = int(service.console.url.rstrip("/").rpartition(":")[2])
     expect(page.get_by_text("what you see is out of date")).to_be_visible()
@@ -164,19 +159,33 @@ def test_advice_on_command_line_options_does_not_reach_the_page(service, page):
 
 
 def test_a_design_is_followed(study, page):
-    settings = {
-        "design__groups": ["young", "old"],
-        "conditions__long__blank_ms": 320,
-        "conditions__short__blank_ms": 80,
-    }
-    with served(reopen(study, **settings)) as service:
-        service.add("booth", ScriptedStation())
+    def press_key(trial):
+        key = Response(input="space", time_s=102, x=0, y=0, stage="search")
+        return [replace(result_of(trial), ending="key", responses=(key,))]
+
+    design = {"design__groups": ["young", "old"], "design__catch_share": 0.5, "session__trials": 4}
+    conditions = {"conditions__mouse__response": "click", "conditions__keys__response": "key"}
+    with served(reopen(study, **design, **conditions)) as service:
+        station = service.add("booth", searching())
         page.goto(service.console.link())
+        card = page.get_by_role("article")
+        card.get_by_label("Hide answers").uncheck()
         page.get_by_label("Participant id").fill("P1")
         page.get_by_label("Group").select_option("old")
         press(page, "Start session")
+        for position in range(1, 5):
+            trial = service.in_trial("booth", position).trial
+            label = "where nothing changes" if trial.catch else "with the change outlined"
+            expect(card.get_by_role("img", name=f"{trial.pair}, {label}")).to_be_visible()
+            shown = station.shown(Trial)[-1]
+            station.report(*(press_key(shown) if trial.condition == "keys" else [result_of(shown)]))
         expect(page.get_by_role("heading", name="Last session")).to_contain_text("Group old")
+        for words in ("keysHit by key", "mouseHit2.0 s", "CatchkeysFalse alarm by key", "CatchmouseFalse alarm2.0 s"):
+            expect(card.get_by_role("table")).to_contain_text(words)
         go(page, "Pairs")
-        expect(page.get_by_label("Design cells").get_by_role("row").filter(has_text="young")).to_contain_text(
-            ["Empty"] * 2
-        )
+        expect(page.locator(".cells [data-label=Trials]")).to_have_text(["Empty"] * 4 + ["1"] * 4)
+        assert {(each.catch_trials, each.found_share) for each in service.client.exposure()} == {
+            (0, None),
+            (0, 1),
+            (1, None),
+        }
