@@ -206,7 +206,7 @@ def test_each_kind_of_data_has_a_report_that_says_if_it_is_current_and_goes_with
         press(page, "Trial table (CSV)")
     assert download.value.suggested_filename == "study-trials.csv" and "Gone" in download.value.path().read_text()
     for words in ("whose mode is 'pilot'", "notes and alerts", "1 excluded participant"):
-        expect(page.get_by_role("group")).to_contain_text(words)
+        expect(page.locator("#view-results fieldset")).to_contain_text(words)
 
     withdraw(lab.study, "Gone")
     expect(page.get_by_role("link", name="Open the report")).to_have_count(0)
