@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.gaze.measures import peer_python
 from benchmarks.gaze.plain import plain_gbvs, plain_rare, plain_scanpaths
-from benchmarks.tools import table
+from benchmarks.tools import median_s, table
 from flickerlab.analysis.gaze import api as gaze
 from flickerlab.controller.study.search_times import search_times
 from flickerlab.model.colour_space import load_colour_space
@@ -148,6 +148,7 @@ def run():
             small_ms = {name: cpu_ms(job) for name, job in jobs(SMALL).items()}
             large_ms = {name: cpu_ms(job, 3) for name, job in jobs(LARGE).items()}
             compared = yardsticks(small_ms, folder)
+        wall_s = median_s(partial(gaze.saliency_map, photograph(SMALL), "learned"))
         more_pixels = LARGE["width"] * LARGE["height"] / (SMALL["width"] * SMALL["height"])
         growth = table(
             ("", "800 × 600 (ms)", "3840 × 2160 (ms)", f"growth (the pixels' is {more_pixels:.1f}×)"),
@@ -157,7 +158,7 @@ def run():
             ),
         )
         return f"""\
-Median CPU time on one thread, on a photograph that nothing was tuned to (scikit-image's coffee cup). Maps come out at
+Median CPU time, on a photograph that nothing was tuned to (scikit-image's coffee cup). Maps come out at
 the picture's size. The plain implementations (`benchmarks/gaze/plain.py`) compute the same models at the same working
 sizes with scipy and scikit-image, one map or observer at a time. The authors' programs were not run.
 
@@ -165,6 +166,7 @@ sizes with scipy and scikit-image, one map or observer at a time. The authors' p
 
 {growth}
 
+A learned map uses several cores, and takes {wall_s:.2f} s of wall time at 800 × 600 once the model is loaded.
 {folder_of_pictures(folder)}
 
 {station(folder / "study")}

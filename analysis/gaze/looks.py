@@ -14,7 +14,7 @@ from ...model.gaze.recording import Recording, Samples, Size, TimedFixations, Vi
 from ...model.gaze.resampling import Floats, Integers
 from ...tables.reading import Row, Table, squashed
 from .placing import Box, Layout
-from .trackers.columns import FIXATION_WORDS, column_for, numbers_in, picture_column
+from .trackers.columns import column_for, movement_column, numbers_in, picture_column
 
 MAX_SACCADE_S = 0.15  # a longer time between two fixations held a blink or a loss
 
@@ -45,9 +45,7 @@ class FileLooks(NamedTuple):
 
 def is_plain(table: Table) -> bool:
     """Whether it has a row for each fixation and no other rows."""
-    movement = column_for(table, "movement")  # BeGaze calls it Category, which may also be a picture's
-    has_events = movement and any(row[movement].casefold() in FIXATION_WORDS for row in table.rows)
-    return "x" in table.columns and "y" in table.columns and not has_events
+    return "x" in table.columns and "y" in table.columns and not movement_column(table)
 
 
 def looks_in_table(table: Table, size_of: SizeOf, layout: Layout, origin: int) -> FileLooks:

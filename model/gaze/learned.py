@@ -18,6 +18,7 @@ from .weights import READOUT_FILE
 FOLDER_VARIABLE = "FLICKERLAB_VISION_MODEL"
 LAYERS = (4, 8, 10, 12)
 PATCHES = 768
+MAX_CORES = 4
 
 _REMEDY = f"Connect this machine once, or name a folder with the model.safetensors of {MODEL} in {FOLDER_VARIABLE}."
 _log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def _weights(folder: str) -> Path:
 
 @cache
 def _network(weights: Path) -> Network:
-    return Network(weights, LAYERS)
+    return Network(weights, LAYERS, min(os.cpu_count() or 1, MAX_CORES))
 
 
 @cache

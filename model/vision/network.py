@@ -36,9 +36,9 @@ def resize_to_patches(pixels: Pixels, patches: int) -> Pixels:
 
 
 class Network:
-    """The model as far as the last of `layers` (1 to 12). A call takes one core, and threads may call it at once."""
+    """The model as far as the last of `layers` (1 to 12). A call takes `cores`, and threads may call it at once."""
 
-    def __init__(self, weights: Path, layers: Collection[int]) -> None:
+    def __init__(self, weights: Path, layers: Collection[int], cores: int = 1) -> None:
         if not layers or not set(layers) <= set(range(1, LAYERS + 1)):
             raise ValueError(f"The layers run from 1 to {LAYERS}.")
         # Its official builds report to their maker, unless told not to before they load (its Privacy.md).
@@ -56,7 +56,8 @@ class Network:
         graph, constants = build_graph(arrays, self._layers)
         del arrays
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = cores
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other pictures need the cores
         self._constants = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in constants.values()]
         options.add_external_initializers(list(constants), self._constants)  # kept, as it may not copy them
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

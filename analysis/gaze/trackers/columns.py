@@ -96,6 +96,12 @@ def column_for(table: Table, ours: str) -> str | None:
     return next((name for name in (ours, *NAMES.get(ours, ())) if name in table.columns), None)
 
 
+def movement_column(table: Table) -> str | None:
+    """The one that tells fixations from other rows. BeGaze calls it Category, which may also be a picture's."""
+    name = column_for(table, "movement")
+    return name if name and any(row[name].casefold() in FIXATION_WORDS for row in table.rows) else None
+
+
 def picture_column(table: Table) -> str | None:
     """An experimenter names this column, so failing a known name it is the one that holds pictures' file names."""
     if known := column_for(table, "image"):

@@ -1,18 +1,28 @@
 """Tables that trackers' programs export, with a row for each sample or for each event."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
 from ....errors import UserError
 from ....model.gaze.recording import Message, Placement, Recording, Samples, Size, TimedFixations, Viewing, mean_of_eyes
-from ....model.gaze.resampling import Floats
+from ....model.gaze.resampling import Floats, Integers
 from ....tables.reading import Table, squashed
-from .columns import FIXATION_WORDS, MEDIA_FRACTIONS, MEDIA_PX, SCREEN_FRACTIONS, column_for, numbers_in, picture_column
+from .columns import (
+    FIXATION_WORDS,
+    MEDIA_FRACTIONS,
+    MEDIA_PX,
+    SCREEN_FRACTIONS,
+    column_for,
+    movement_column,
+    numbers_in,
+    picture_column,
+)
 from .events import Event, one_eye, viewings_of
 
 PAUSE_S = 1.0  # where an export has no clock, this parts trials, and stands for fixations that were taken out
@@ -22,7 +32,9 @@ SLOWEST_STEP_MS = 200  # a longer usual step between samples means that the time
 def read_export(table: Table, screen_px: Size | None) -> list[Recording]:
     export = _Export(table)
     sessions = defaultdict(list)
-    for at, session in enumerate(zip(export.texts("observer"), export.texts("recording"), strict=True)):
+    for at, session in enumerate(
+        zip(export.codes("observer").tolist(), export.codes("recording").tolist(), strict=True)
+    ):
         sessions[session].append(at)
     return [export.recording(rows, screen_px) for rows in sessions.values()]
 
@@ -32,8 +44,9 @@ class _Export:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._image = picture_column(table)
+        self._image, self._movement = picture_column(table), movement_column(table)
         self.texts, self._numbers = cache(self._read_texts), cache(self._read_numbers)
+        self.codes, self._points = cache(self._read_codes), cache(self._read_points)
         has = {name for name in ("x", "y", "time_ms", "start_ms") if column_for(table, name)}
         sampled = [name for name in ("gaze", "left", "right") if "time_ms" in has and self._has_position(f"{name}_")]
         self._eyes = ["gaze"] if "gaze" in sampled else sampled
@@ -57,6 +70,13 @@ class _Export:
 
     def _read_numbers(self, ours: str) -> Floats:
         return numbers_in(self._table, column_for(self._table, ours))
+
+    def _read_codes(self, ours: str) -> Integers:
+        """Equal for cells that differ only in letter case, spacing or the form of their characters."""
+        texts = self.texts(ours)
+        plain = {text: " ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in set(texts)}
+        codes = {text: code for code, text in enumerate(sorted(set(plain.values())))}
+        return np.array([codes[plain[text]] for text in texts])
 
     def _says(self, ours: str, *words: str) -> bool:
         """Whether the column's name, as the file has it, holds one of these."""
@@ -101,15 +121,17 @@ class _Export:
         return self._numbers("duration_ms") / (1e6 if self._says("duration_ms", "μs", "durationus") else 1e3)
 
     def _runs(self, rows: list[int], *names: str) -> Iterator[list[int]]:
-        columns = [self.texts(name) for name in names]
-        return (list(run) for _, run in groupby(rows, lambda row: [column[row] for column in columns]))
+        changes = np.any([np.diff(self.codes(name)[rows]) for name in names], axis=0)
+        edges = [0, *(np.flatnonzero(changes) + 1).tolist(), len(rows)]
+        return (rows[first:end] for first, end in pairwise(edges) if rows)
 
     def _events(self, rows: list[int]) -> Iterator[list[int]]:
         """The rows of each fixation, saccade or loss. A row that holds only a message parts nothing."""
         movement, x, message = map(self.texts, ("movement", "x", "message"))
         moving = [row for row in rows if movement[row] or x[row] or not message[row]]
         moving.sort(key=self.texts("eye").__getitem__)
-        return self._runs(moving, "eye", "trial", "movement", "fix_index", "x", "y", "duration_ms")
+        numbered = "fix_index" if column_for(self._table, "fix_index") else "duration_ms"
+        return self._runs(moving, "eye", "trial", "movement", numbered, "x", "y")
 
     def _clock(self, rows: list[int]) -> tuple[dict[int, float], bool]:
         """Each row's time, and whether those are the tracker's own."""
@@ -154,11 +176,11 @@ class _Export:
         return time_s
 
     def _is_fixation(self, row: int) -> bool:
-        if movement := self.texts("movement")[row].casefold():
-            return movement in FIXATION_WORDS
-        return bool(self.texts("x")[row] or (self.texts("fix_index")[row] and not column_for(self._table, "movement")))
+        if self._movement:
+            return self.texts("movement")[row].casefold() in FIXATION_WORDS
+        return bool(self.texts("x")[row])
 
-    def _points(self, prefix: str) -> Floats:
+    def _read_points(self, prefix: str) -> Floats:
         """For every row of the table. Positions on the picture go onto the screen, if the export says where it lay."""
         points = np.column_stack([self._numbers(f"{prefix}x"), self._numbers(f"{prefix}y")])
         if self._says(f"{prefix}x", MEDIA_PX):

@@ -52,7 +52,7 @@ def read_file(
         if head.startswith(b"XDF:") or path.suffix == ".xdfz":
             return [read_xdf(path, screen_px)]
         if reader := read_smi_events if _SMI.search(head) else read_asc if _ASC.search(head) else None:
-            return [reader(path, decoded(path, path.read_bytes(), encoding)[0].splitlines(), screen_px)]
+            return [reader(path, decoded(path, path.read_bytes(), encoding)[0].rstrip().splitlines(), screen_px)]
     except OSError as error:
         raise UserError(f"{path} cannot be read ({error.strerror}). Close it in other programs.") from None
     return read_gaze_table(path, columns, encoding)

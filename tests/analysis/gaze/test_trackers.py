@@ -153,7 +153,7 @@ FILES = {
     "smi with commas": (smi(","), {}),
     "begaze": (BEGAZE, {"screen": SCREEN}),
     "tobii studio": (STUDIO, {"screen": SCREEN}),
-    "tobii pro lab": (PRO_LAB, {}),
+    "tobii pro lab": (PRO_LAB.replace("farm.jpg", "Farm.JPG", 1).replace("Fixation\t", "FIXATION\t", 1), {}),
     "data viewer": (DATA_VIEWER.encode("utf-16"), {"shown": "400x300+300+250"}),
     "sample report": (SAMPLE_REPORT, {"screen": SCREEN}),
     "xdf": (xdf(), {"screen": SCREEN}),
