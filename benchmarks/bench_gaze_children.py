@@ -1,5 +1,6 @@
 """Real children: how the shipped model fits them, and whether age-matched biases predict them better than adults'."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,13 +20,15 @@ TITLE = "Gaze: real children"
 
 CHILDREN = OUTSIDE_DATA / "gaze" / "children"
 MAPS = ("gbvs", "combined", "learned")
+SHIPPED = "children's, with their saccade weights (the default)"
 BIASES = {
     "adults'": gaze.viewing_biases,
     "approximated": partial(gaze.viewing_biases, 8, from_adults=True),
-    "children's": partial(gaze.viewing_biases, 8),
+    "children's": lambda: replace(gaze.viewing_biases(8), saccades=None),
+    SHIPPED: partial(gaze.viewing_biases, 8),
 }
 MODELS = {"fitted": "learned", "lemeur2017": "gbvs"}
-VARIANTS = [(model, biases) for model in MODELS for biases in BIASES]
+VARIANTS = [(model, biases) for model in MODELS for biases in BIASES if model == "fitted" or biases != SHIPPED]
 NEMO_PX_PER_DEG = 44.8
 
 
@@ -98,9 +101,10 @@ def run():
         for px_per_deg in (CHILDREN_PX_PER_DEG, 30)
     ]
     return f"""\
-Fixations of 14 typically developing children aged 5-12 (Saliency4ASD) on {len(people)} pictures that played no part in
-any fit or choice; the children are the same as in learning. {CHILDREN_PX_PER_DEG} pixels a degree is assumed. First
-fixations are dropped. Brackets hold 95% intervals over pictures.
+Fixations of 14 typically developing children aged 5-12 (Saliency4ASD) on {len(people)} pictures that nothing was fitted
+to; the children are the same as in learning. {CHILDREN_PX_PER_DEG} pixels a degree is assumed. First
+fixations are dropped. Brackets hold 95% intervals over pictures. These pictures were scored twice: the children's own
+saccade weights were added, and chosen on other pictures, after the first scoring showed adults' to fit them less well.
 
 {table(("map", "NSS", "CC", "AUC-Judd"), [*by_map, ("the other children", estimate(ceilings), "", "")])}
 

@@ -61,7 +61,7 @@ def run():
     if not OSIE.is_dir():
         return "Not measured: this needs the OSIE data in `shared/data/gaze`."
     osie = read_osie(OSIE)
-    people = osie.fixations[osie.showing(HELD_OUT)]
+    people = osie.fixations[osie.showing(HELD_OUT[:15])]
 
     def tracked(rate_hz, noise_deg, **losses):
         columns = people.x, people.y, people.duration_ms

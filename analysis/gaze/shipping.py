@@ -8,8 +8,8 @@ Each of the two folders holds fixations.csv and images/. Of OSIE's pictures:
     1031-1060, 1331-1400   held out from all of that, for the benchmark
     all but 1001-1060      the adults' viewing biases
 
-The children's biases come from the pictures that have no file. Of the others, every second one served to check that
-adults' saccade weights suit children, and the rest are held out.
+The children's biases come from the pictures that have no file. Of the others, every second one gives their
+saccades' weights, and the rest are held out.
 """
 
 import sys
@@ -23,7 +23,6 @@ from ...files import replacing
 from ...model.gaze.ages import ADULTS, OLDER_CHILDREN
 from ...model.gaze.biases import ViewingBiases, learn_biases
 from ...model.gaze.combined import CUES, cues
-from ...model.gaze.field import Field
 from ...model.gaze.fitting import fit_cues, fit_saccades
 from ...model.gaze.learned import features
 from ...model.gaze.priors import Priors
@@ -35,6 +34,7 @@ from ...model.gaze.weights import (
     READOUT_FILE,
     SACCADES_FILE,
     WEIGHTS_FILE,
+    LearnedSaccades,
     SaccadeWeights,
     Weights,
 )
@@ -79,7 +79,7 @@ def learn_shipped(folder: Path) -> tuple[Priors, Weights]:
     weights = Weights(
         source=f"fitted on pictures {TUNING[0]}-{TUNING[-1]} of {OSIE}",
         cues=dict(zip(CUES, by_cue.tolist(), strict=True)),
-        saccades=fit_saccades(Field(*SIZE, PX_PER_DEG), maps, list(tuning.values()), adults.biases()),
+        saccades=fit_saccades(PX_PER_DEG, maps, list(tuning.values()), adults.biases()),
     )
     return Priors.of([adults]), weights
 
@@ -95,7 +95,7 @@ def children_held_out(folder: Path) -> list[str]:
     return sorted(find_pictures([folder / "images"]), key=int)[1::2]
 
 
-def learn_children(folder: Path, px_per_deg: float = CHILDREN_PX_PER_DEG) -> Priors:
+def learn_children(folder: Path) -> Priors:
     table = read_children(folder)
     pictures = sorted(set(table.pictures) - set(find_pictures([folder / "images"])))
     looks = table.fixations[table.showing(pictures)].without_first()
@@ -103,8 +103,15 @@ def learn_children(folder: Path, px_per_deg: float = CHILDREN_PX_PER_DEG) -> Pri
     plausible = (looks.duration_ms >= shortest_ms) & (looks.duration_ms <= longest_ms)
     looks = replace(looks, duration_ms=np.where(plausible, looks.duration_ms, np.nan))
     source = f"learned from 14 children aged 5-12 on {len(pictures)} pictures of {SALIENCY4ASD}"
-    source += f", at an assumed {px_per_deg:g} pixels a degree"
-    return Priors.of([learn_biases(looks, px_per_deg=px_per_deg, group=OLDER_CHILDREN, source=source)])
+    source += f", at an assumed {CHILDREN_PX_PER_DEG} pixels a degree"
+    return Priors.of([learn_biases(looks, px_per_deg=CHILDREN_PX_PER_DEG, group=OLDER_CHILDREN, source=source)])
+
+
+def learn_childrens_saccades(folder: Path, readout: Readout, children: ViewingBiases) -> SaccadeWeights:
+    looks, held_out = dict(read_children(folder).by_picture()), children_held_out(folder)
+    files = {name: path for name, path in find_pictures([folder / "images"]).items() if name not in held_out}
+    maps = [readout.chances(features(read_picture(path))) for path in files.values()]
+    return fit_saccades(CHILDREN_PX_PER_DEG, maps, [looks[name] for name in files], children)
 
 
 def learn_readout(folder: Path, adults: ViewingBiases) -> tuple[Readout, SaccadeWeights]:
@@ -119,7 +126,7 @@ def learn_readout(folder: Path, adults: ViewingBiases) -> tuple[Readout, Saccade
     count = len(READOUT_FITTING)
     first = fit_readout(tokens[:count], later[:count])
     maps = [first.chances(each) for each in tokens[count:]]
-    saccades = fit_saccades(Field(*SIZE, PX_PER_DEG), maps, [looks[name] for name in READOUT_CHOOSING], adults)
+    saccades = fit_saccades(PX_PER_DEG, maps, [looks[name] for name in READOUT_CHOOSING], adults)
     return fit_readout(tokens, later), saccades
 
 
@@ -128,10 +135,12 @@ def main() -> None:
         sys.exit(__doc__)
     osie, children = map(Path, sys.argv[1:])
     priors, weights = learn_shipped(osie)
-    readout, saccades = learn_readout(osie, priors.groups[0].biases())
+    readout, of_adults = learn_readout(osie, priors.groups[0].biases())
+    young = learn_children(children)
+    saccades = LearnedSaccades(of_adults, learn_childrens_saccades(children, readout, young.groups[0].biases()))
     for path, content in (
         (ADULTS_FILE, priors.to_json()),
-        (CHILDREN_FILE, learn_children(children).to_json()),
+        (CHILDREN_FILE, young.to_json()),
         (WEIGHTS_FILE, msgspec.json.encode(weights) + b"\n"),
         (SACCADES_FILE, msgspec.json.encode(saccades) + b"\n"),
     ):

@@ -6,6 +6,7 @@ import time
 import warnings
 
 import pymovements as pm
+from pymovements.transforms.numpy import pos2vel
 
 warnings.simplefilter("ignore")
 path, px_per_deg = sys.argv[1], float(sys.argv[2])
@@ -16,7 +17,7 @@ degrees = gaze.samples["pixel"].list.to_array(2).to_numpy() / px_per_deg
 times_ms = gaze.samples["time"]
 times_ms = (times_ms.dt.total_milliseconds() if times_ms.dtype.is_temporal() else times_ms).to_numpy()
 started = time.process_time()
-velocities = pm.gaze.transforms_numpy.pos2vel(degrees, sampling_rate=1000, method="smooth")
+velocities = pos2vel(degrees, sampling_rate=1000, method="smooth")
 events = pm.events.ivt(velocities, timesteps=times_ms, minimum_duration=40).frame
 detect_s = time.process_time() - started
 edges = [events[name] for name in ("onset", "offset")]

@@ -11,6 +11,7 @@ from ...errors import UserError
 from .ages import AgeGroup
 from .fixations import GRID, Fixations, direction_bin
 from .resampling import Floats, Integers
+from .weights import SaccadeWeights
 
 # Files of priors hold counts in these bins: other bins need a new format, and a conversion of the old.
 AMPLITUDE_STEP_DEG = 0.25
@@ -41,6 +42,7 @@ class ViewingBiases:
     cells: Floats  # one table for each cell that a saccade may start in
     pooled: Floats
     durations_ms: Floats  # equally likely fixation durations
+    saccades: SaccadeWeights | None = None  # fitted with these biases, on `learned` maps; otherwise adults' serve
 
     @property
     def label(self) -> str:
@@ -59,6 +61,7 @@ class ViewingBiases:
             approximate=False,
             cells=np.broadcast_to(flat, _TABLES),
             pooled=flat,
+            saccades=None,
         )
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:

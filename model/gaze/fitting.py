@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .biases import ViewingBiases
-from .field import Field, bias_by_offset
+from .field import CELL_DEG, Field, bias_by_offset
 from .fitted import REMEMBERED, TRACE_SIGMAS_DEG, TURNS_SHAPE, by_turn, remembered
 from .fixations import Fixations, nearest_cell
 from .resampling import Floats
@@ -28,7 +28,11 @@ def fit_cues(cues: Sequence[Floats], fixations: Sequence[Fixations]) -> Floats:
 
 
 def fit_saccades(
-    field: Field, maps: Sequence[Floats], fixations: Sequence[Fixations], biases: ViewingBiases
+    px_per_deg: float,
+    maps: Sequence[Floats],
+    fixations: Sequence[Fixations],
+    biases: ViewingBiases,
+    cell_deg: float = CELL_DEG,
 ) -> SaccadeWeights:
     """Each real saccade is set against alternatives drawn from saliency × bias; the weights say what that lacks."""
     from scipy import sparse
@@ -37,6 +41,7 @@ def fit_saccades(
     parts = [
         _choices(field, field.saliency(values), biases, paths, rng)
         for values, looks in zip(maps, fixations, strict=True)
+        for field in [Field(int(looks.width[0]), int(looks.height[0]), px_per_deg, cell_deg)]
         for paths in _beginnings(looks)
     ]
     numbers = np.concatenate(parts)

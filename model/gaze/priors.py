@@ -12,7 +12,7 @@ from ...errors import UserError
 from .ages import ADULTS, OLDER_CHILDREN, OLDEST, AgeGroup, age_group, completed_years
 from .biases import Learned, ViewingBiases
 from .children import approximate_biases
-from .weights import ADULTS_FILE, CHILDREN_FILE
+from .weights import ADULTS_FILE, CHILDREN_FILE, learned_saccades
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 20_000_000
@@ -83,5 +83,5 @@ def _shipped(group: AgeGroup, from_adults: bool) -> ViewingBiases:
     if group == ADULTS:
         return Priors.read(ADULTS_FILE).groups[0].biases()
     if group == OLDER_CHILDREN and not from_adults:
-        return Priors.read(CHILDREN_FILE).groups[0].biases()
+        return replace(Priors.read(CHILDREN_FILE).groups[0].biases(), saccades=learned_saccades().children)
     return approximate_biases(_shipped(ADULTS, False), group)

@@ -15,7 +15,7 @@ from .lemeur import LeMeurModel
 from .names import Saccadic, Saliency
 from .priors import viewing_biases
 from .resampling import Floats, Integers, gaussians
-from .weights import saccade_weights
+from .weights import learned_saccades, shipped_weights
 
 MAX_SCANPATHS = 10_000
 MAX_FIXATIONS = 1_000
@@ -46,8 +46,10 @@ def generate_scanpaths(
     check_request(Saccadic(model), count, fixations, candidates)
     field = Field(width, height, px_per_deg)
     biases = biases or viewing_biases(age)
+    is_sharp = Saliency(made_by) is Saliency.LEARNED
+    weights = (biases.saccades or learned_saccades().adults) if is_sharp else shipped_weights().saccades
     walker = (
-        FittedModel(field, saliency, biases, saccade_weights(Saliency(made_by)))
+        FittedModel(field, saliency, biases, weights)
         if model == Saccadic.FITTED
         else LeMeurModel(field, saliency, biases, candidates or usual_candidates(age))
     )

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from .names import Saliency
-
 ADULTS_FILE = Path(__file__).with_name("adults.json")
 CHILDREN_FILE = Path(__file__).with_name("children.json")
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # of `combined`, and of saccades on its maps
@@ -33,9 +31,13 @@ def shipped_weights() -> Weights:
     return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Weights)
 
 
+class LearnedSaccades(msgspec.Struct, frozen=True):
+    """A map that misses objects needs a memory that returns to them, so `learned` maps have weights of their own."""
+
+    adults: SaccadeWeights
+    children: SaccadeWeights
+
+
 @cache
-def saccade_weights(made_by: Saliency) -> SaccadeWeights:
-    """A map that misses objects needs a memory that returns to them, so sharp and vague maps have their own weights."""
-    if made_by is Saliency.LEARNED:
-        return msgspec.json.decode(SACCADES_FILE.read_bytes(), type=SaccadeWeights)
-    return shipped_weights().saccades
+def learned_saccades() -> LearnedSaccades:
+    return msgspec.json.decode(SACCADES_FILE.read_bytes(), type=LearnedSaccades)

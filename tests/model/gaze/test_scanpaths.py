@@ -132,7 +132,9 @@ def test_fitting_recovers_the_weights_that_made_the_fixations():
     points = field.anywhere(150, rng)[:, None]
     for _ in range(7):
         points = np.concatenate([points, model.step(points, rng)[:, None]], axis=1)
-    found = fit_saccades(field, [saliency], [Fixations.from_scanpaths(points, 400, 300)], viewing_biases())
+    found = fit_saccades(
+        field.px_per_deg, [saliency], [Fixations.from_scanpaths(points, 400, 300)], viewing_biases(), field.cell_deg
+    )
     assert found.saliency_power == pytest.approx(0.5, abs=0.12)
     assert found.traces[0][0] == pytest.approx(1.5, abs=0.5)
     assert np.mean(np.array(found.turns)[:, 2:6, :1] - np.array(found.turns)[:, 2:6, 2:]) == pytest.approx(1.5, abs=0.5)
