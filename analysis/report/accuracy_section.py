@@ -26,7 +26,7 @@ _TITLES = {D_PRIME: "d′", CRITERION: "Criterion", HITS: "Hit rate", FALSE_ALAR
 
 @dataclass(frozen=True)
 class AccuracyRow:
-    """The rates are as observed; d′ and the criterion are the model's, for the typical person and scene."""
+    """The rates are as observed; d′ and the criterion are the model's, for the typical person."""
 
     factor: str  # "" for all trials
     level: str
@@ -73,7 +73,7 @@ def accuracy_section(subject: Subject) -> Blocks:
             yield Finding(BY.join(term), _sentence(fit, term))
             if len(term) == 1:
                 name, at = file_name("accuracy", at + 1, term[0]), at + 1
-                caption = "For the typical participant and scene, with 95% intervals."
+                caption = "For the typical participant, across scenes, with 95% intervals."
                 height_in = 0.95 + 0.32 * len(fit.layout.factors[term[0]].levels)
                 yield Figure(name, f"Accuracy by {term[0]}", caption, partial(_draw, fit, term[0]), height_in)
     if not len(subject.findings.everyone.searches):  # else the effects on time have said so
@@ -161,14 +161,14 @@ def _rates(rows: list[AccuracyRow]) -> Table:
     if rows[0].catch_trials:
         caption += (
             " A hit is any report of a change, in the right place or not. d′ and the criterion are the model's, with "
-            "95% intervals; pooled rates give smaller values, since people and scenes differ. A criterion above 0 is "
+            "95% intervals; pooled rates give smaller values, since people and cells differ. A criterion above 0 is "
             "a reluctance to report."
         )
     cells = [
         (each.factor or "all trials", *astuple(each)[1:4], each.catch_trials or None, *astuple(each)[5:])
         for each in rows
     ]
-    return Table("accuracy", "Rates", caption, columns, cells, folded=len(rows) > 12)
+    return Table("accuracy", "Rates", caption, columns, cells, folded=len(rows) > 20)
 
 
 def _draw(fit: AccuracyFit, factor: str, canvas: Canvas) -> None:
@@ -181,7 +181,7 @@ def _draw(fit: AccuracyFit, factor: str, canvas: Canvas) -> None:
         axes.tick_params("y", length=0)
         axes.locator_params("x", nbins=2 if len(fit.measures) > 1 else 6)
         if is_rate:
-            axes.set_xlim(-0.04, 1.04)
+            axes.set_xlim(-0.1, 1.14)
             axes.set_xticks([0, 0.5, 1])
             axes.xaxis.set_major_formatter(PercentFormatter(1))
     level_rows(canvas.axes[0], levels)

@@ -108,7 +108,7 @@ def _rule(screening: Screening) -> str:
         )
     return (
         "A participant is an outlier if they have more false positives or non-detections than chance explains, given "
-        "the pairs that they met, how much people differ, and for non-detections the speed of their own hits. The "
+        "the pairs that they met, how much people differ, and for timeouts the speed of their own hits. The "
         f"limit is p < {screening.p_limit:.2g}, so that at most {STUDY_P:.0%} of studies lose an honest participant."
     )
 

@@ -148,17 +148,22 @@ def ranking(canvas: Canvas, names: Sequence[str]) -> list[tuple[Axes, Any, Any]]
 
 
 def name_points(axes: Axes, points: Iterable[tuple[float, float, str]], size_in: tuple[float, float]) -> None:
-    """Once the limits are set. A name that would overprint an earlier one is left off. `size_in` is about the axes'."""
-    taken: list[tuple[float, float, float]] = []
+    """Once the limits are set. A name with no clear room on either side is left off. `size_in` is about the axes'."""
+
+    def place(xy: ArrayLike) -> Any:
+        return axes.transAxes.inverted().transform(axes.transData.transform(xy))
+
+    dots = [line.get_xydata() for line in axes.lines if line.get_linestyle() == "None"]
+    taken = [(across, across, up) for across, up in place(np.vstack(dots))]
+    gap, height = 0.06 / size_in[0], 0.13 / size_in[1]
     for x, y, name in points:
-        across, up = axes.transAxes.inverted().transform(axes.transData.transform((x, y)))
-        width, height = (0.1 + 0.075 * len(name)) / size_in[0], 0.16 / size_in[1]
-        flipped = across + width > 1
-        left = across - width * flipped
-        if left >= 0 and not any(a < left + width and left < b and abs(up - c) < height for a, b, c in taken):
-            taken.append((left, left + width, up))
-            offset, side = ((-6, 0), "right") if flipped else ((6, 0), "left")
-            axes.annotate(name, (x, y), offset, textcoords="offset points", ha=side, va="center", size=7)
+        (across, up), width = place((x, y)), (0.05 + 0.075 * len(name)) / size_in[0]
+        for left, offset, side in ((across + gap, 6, "left"), (across - gap - width, -6, "right")):
+            clear = not any(a < left + width and left < b and abs(up - c) < height for a, b, c in taken)
+            if clear and 0 <= left <= 1 - width:
+                taken.append((left, left + width, up))
+                axes.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center", size=7)
+                break
 
 
 def log_scale(axes: Axes, which: str, most: int = 7) -> None:

@@ -15,7 +15,7 @@ from ..statistics.effects import BY, EffectsFit, Ratio
 from ..statistics.factorial import Layout, Term
 from ..statistics.needs import Missing
 from .blocks import P_VALUE, Blocks, Column, Figure, Finding, Needs, Table
-from .drawing import GREY, INK, intervals, label, level_rows, log_scale, series
+from .drawing import GREY, INK, intervals, level_rows, log_scale, series, tick
 from .subject import Subject
 from .words import f_test, file_name, interval, listed, number, t_test, where
 
@@ -78,8 +78,8 @@ def sentence(fit: EffectsFit, term: Term) -> str:
         text = f"Detection time {differed} between the {len(ratios) + 1} levels of {factor}, {f_test(test)}."
         if len(ratios) > MAX_IN_SENTENCE:
             ratios = [end(ratios, key=lambda each: each.ratio) for end in (min, max)]
-            return f"{text} Against {first.reference}, the ratios ran from {' to '.join(map(_for_level, ratios))}."
-        return f"{text} Against {first.reference}, the ratio was {listed(map(_for_level, ratios))}."
+            return f"{text} Against {first.reference}, time ratios ran from {' to '.join(map(_for_level, ratios))}."
+        return f"{text} Against {first.reference}, the ratio of times was {listed(map(_for_level, ratios))}."
     level, reference = where(factor, first.level), where(factor, first.reference).replace(f"when {factor} ", "when it ")
     medians = " and ".join(f"{fit.median_s({factor: each}).estimate:.1f} s" for each in (1, 0))
     details = f"{interval(first.low, first.high)}; {_tested(first)}; medians {medians}"
@@ -189,7 +189,7 @@ def _draw_effect(fit: EffectsFit, factor: str, canvas: Canvas) -> None:
     intervals(ratios, rows[1:], [(each.ratio, each.low, each.high) for each in found], INK)
     for row, each in enumerate(found, 1):
         ratios.text(1.03, row, f"×{each.ratio:.2f}", transform=ratios.get_yaxis_transform(), va="center", weight="bold")
-    ratios.set(yticks=[], ylim=times.get_ylim(), xlabel=f"Ratio to {label(levels[0], 20)}")
+    ratios.set(yticks=[], ylim=times.get_ylim(), xlabel=f"Ratio to {tick(levels[0], 20)}")
     ratios.spines["left"].set_visible(False)
     log_scale(times, "x")
     log_scale(ratios, "x", 5)

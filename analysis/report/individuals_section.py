@@ -50,7 +50,7 @@ def individuals_section(subject: Subject) -> Blocks:
     ):
         if rows := sorted((each for each in people if getattr(each, ends[0]) is not None), key=attrgetter(ends[0])):
             caption = (
-                "On the typical scene, position and condition, with 95% intervals. Each estimate is drawn towards "
+                "Free of the scenes and conditions met, with 95% intervals. Each estimate is drawn towards "
                 "the group's mean as far as the participant's own trials leave doubt."
             ) + f" Of {len(rows):,}, those at both ends are shown." * (len(rows) > MAX_ROWS)
             draw, height_in = partial(_draw, rows, ends, title), ranking_shape(len(rows))[1]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...controller.storage.records import software
 from ...words import counted
-from ..statistics.accuracy import D_PRIME
+from ..statistics.accuracy import CELL_PRIOR_SD, CHANGE, D_PRIME
 from ..statistics.answers import Answers
 from ..statistics.designed import Designed
 from ..statistics.effects import BY
@@ -139,7 +139,8 @@ def _models(subject: Subject) -> Iterator[str]:
         yield (
             f"{'Reports of a change' if signal else 'Hits'} on {counted(len(answers.sample), 'trial')} were fitted by "
             f"a probit mixed model with {f'fixed effects of {listed(fixed, most=30)}, and ' * bool(fixed)}"
-            f"{_random_terms(layout)}{', which gives the equal-variance d′ and criterion' * signal}."
+            f"{_random_terms(layout)}{', which gives the equal-variance d′ and criterion' * signal}. "
+            f"Each cell's z score had a normal prior with an SD of {CELL_PRIOR_SD}."
         )
 
 
@@ -157,7 +158,8 @@ def _random_terms(layout: Layout) -> str:
         if own := [each for each in layout.components if each.unit == unit]:
             names = [BY.join(name or "change" for name in each.term) for each in own if each.term]
             mains = [each.term[0] or "change" for each in own if len(each.term) == 1]
-            slopes = listed(names if len(names) < 4 or layout.left_out else [*mains, "their interactions"], most=30)
+            crossed = "their interactions" + " with change" * (CHANGE in layout.factors)
+            slopes = listed(names if len(names) < 4 or layout.left_out else [*mains, crossed], most=30)
             apart = f", with a variance for each {'group' if unit == 'person' else 'level'}" * bool(own[0].among)
             parts.append(f"{name} (intercepts{apart}{f'; slopes for {slopes}' * bool(slopes)})")
     return f"uncorrelated random effects of {listed(parts)}" if parts else "no random effects"

@@ -188,7 +188,7 @@ def _comparison(subject: Subject, prediction: Prediction) -> Blocks:
     caption = "Mean Pearson correlations on the test scenes, with 95% intervals."
     yield Figure("models", "The models compared", caption, partial(_draw_models, subject, prediction), 3.0)
     caption = f"Each pair's {subject.difficulty} against its mean prediction over the splits that held it out."
-    caption += " The worst misses are named."
+    caption += " The worst misses are named where there is room."
     yield Figure("predictions", "Predicted and measured", caption, partial(_draw_held_out, subject, prediction), 3.2)
     yield Table(
         "equation-5",
@@ -228,6 +228,7 @@ def _draw_models(subject: Subject, prediction: Prediction, canvas: Canvas) -> No
             axes.axvline(ceiling.of(level, "PLCC"), color=ORANGE, linestyle="--", label="noise ceiling")
         axes.set(title=_level_names(subject)[level], xlabel="PLCC", ylim=(len(models) - 0.5, -0.5))
         axes.set_xlim(min(axes.get_xlim()[0], -0.05), 1.02)
+        axes.locator_params("x", nbins=5)
     canvas.axes[0].set_yticks(range(len(models)), [model.replace(", ", ",\n") for model in models])
     if isinstance(ceiling, Ceiling):
         canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower right")

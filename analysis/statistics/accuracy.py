@@ -3,6 +3,7 @@
 P(reports a change) = Φ(d′ × (changed − ½) − criterion), the equal-variance model of signal detection.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,8 +19,7 @@ from .needs import need, need_count
 from .sample import Flags, Floats, Indices, means
 
 MIN_TRIALS = 10  # with a change, and of catch trials
-# Weak priors, in probits, for cells without an error: on the overall d′ and criterion, and on any difference.
-OVERALL_SD, DIFFERENCE_SD = 4.0, 1.5
+CELL_PRIOR_SD = 1.6  # of each cell's z score, much as Jeffreys's prior: else cells without an error inflate d′
 CHANGE = ""  # the factor that tells the two kinds of trial apart; no column has this name
 D_PRIME, CRITERION, HITS, FALSE_ALARMS = "d_prime", "criterion", "hit_rate", "false_alarm_rate"
 _MEASURES = {D_PRIME: (-1, 1), CRITERION: (-0.5, -0.5), HITS: (0, 1), FALSE_ALARMS: (1, 0)}  # catch, changed
@@ -58,15 +58,23 @@ class AccuracyFit:
         fitted, first = self.layout.terms, (CHANGE,) * (CHANGE in self.layout.factors)
         return [term for term in fitted if CHANGE not in term and (*first, *term) in fitted]
 
+    @cached_property
+    def noise_sd(self) -> float:
+        """The unit of d′. A person's usual d′ is taken across scenes, so how scenes differ counts as noise."""
+        lasting = [each.unit == "person" and each.term in ((), (CHANGE,)) for each in self.layout.components]
+        variances = np.where(lasting, 0, self.fit.variances)
+        parts = ((each.columns**2 * variances[each.component[each.unit]]).sum(axis=1) for each in self.layout.units)
+        return float(np.sqrt(1 + np.mean(sum(parts))))
+
     def weights(self, measure: str, cell: Mapping[str, int], against: Mapping[str, int] | None = None) -> Floats:
         """Of the measure at `cell`, or of its difference between the levels in `against` and their references."""
         if CHANGE not in self.layout.factors:
-            return self.layout.difference(against or {}, cell)
+            return self.layout.difference(against or {}, cell) / self.noise_sd
         kinds = [self.layout.difference(against or {}, {**cell, CHANGE: kind}) for kind in (0, 1)]
-        return np.asarray(np.array(_MEASURES[measure]) @ kinds)
+        return np.asarray(np.array(_MEASURES[measure]) @ kinds / self.noise_sd)
 
     def at(self, measure: str, cell: Mapping[str, int]) -> Contrast:
-        """For the typical person and scene; a rate is a z score."""
+        """For the typical person, across scenes; a rate is a z score."""
         return self.fit.contrast(self.weights(measure, cell))
 
     def counts(self, cell: Mapping[str, int]) -> tuple[int, int, int, int]:
@@ -111,12 +119,19 @@ def fit_accuracy(
         need_count(int((~signal).sum()), MIN_TRIALS, "answered catch trials")
         coded = {CHANGE: Factor(("catch", "change"), signal.astype(np.intp)), **coded}
     need(said.any() and not said.all(), "answers that are not all the same")
-    layout = lay_out(coded, person, scene, pair=pair, position=None, informative=np.ones(len(said), bool))
-    prior_sds = np.full(layout.rows.shape[1], OVERALL_SD)
+    every = np.ones(len(said), bool)
+    layout = lay_out(coded, person, scene, pair=pair, position=None, informative=every, may_vary=_of_one_factor)
+    cells = np.ones(layout.rows.shape[1])
     for term, columns in layout.terms.items():
-        prior_sds[columns] = (OVERALL_SD if term == (CHANGE,) else DIFFERENCE_SD) / 2 ** (len(term) / 2)
+        cells[columns] = math.prod(len(coded[name].levels) for name in term)
+    prior_sds = CELL_PRIOR_SD * np.sqrt(cells / len(cells))
     fit = fit_mixed(np.zeros(len(said)), 2.0 * said - 1, layout.rows, layout.units, prior_sds=prior_sds, probit=True)
     return AccuracyFit(layout, fit, said, signal)
+
+
+def _of_one_factor(term: Term) -> bool:
+    """Yes-or-no answers say next to nothing of how an interaction varies, and trying for it inflates d′."""
+    return len(set(term) - {CHANGE}) < 2
 
 
 def observed_rates(said_change: Flags, changed: Flags, person: Indices, count: int) -> Floats:

@@ -1,6 +1,6 @@
 """From a design's factors to a mixed model: which terms the trials can bear, and which vary by person and by scene."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from itertools import combinations, product
@@ -92,6 +92,7 @@ def lay_out(
     pair: ArrayLike | None,
     position: ArrayLike | None,
     informative: Flags,
+    may_vary: Callable[[Term], bool] = lambda term: True,
 ) -> Layout:
     """A term is fitted if each of its cells has an `informative` trial, and something is left to test it against."""
     people, scenes = _numbered(person), _numbered(scene)
@@ -132,8 +133,9 @@ def lay_out(
             columns = with_it
 
     components: list[Component] = []
-    of_people = _units("person", people, people, factors, blocks, components)
-    of_scenes = _units("scene", scenes, pairs, factors, blocks, components)
+    varying = {term: values for term, values in blocks.items() if may_vary(term)}
+    of_people = _units("person", people, people, factors, varying, components)
+    of_scenes = _units("scene", scenes, pairs, factors, varying, components)
     components.append(Component("trial"))
     rows, with_position = np.hstack(columns), len(columns) > len(blocks)
     return Layout(

@@ -55,7 +55,8 @@ def person_results(kept: Sample, designed: Designed | Missing, answers: Answers 
         model, person = answers.fit, answers.sample.person
         values[:, 6:10] = observed_rates(model.said_change, model.changed, person, len(values))
         # The column of the two kinds of trial runs from 1/√2 on catch trials to -1/√2 on the others.
-        own = attempt(own_values, model.layout, model.fit, partial(model.weights, D_PRIME), (CHANGE,), -(2**0.5))
+        scale = -(2**0.5) / model.noise_sd
+        own = attempt(own_values, model.layout, model.fit, partial(model.weights, D_PRIME), (CHANGE,), scale)
         if not isinstance(own, Missing):
             values[np.unique(person), 10:] = own
     trials = np.bincount(kept.person, minlength=len(values)).tolist()

@@ -60,6 +60,9 @@ def study_with(
 D_PRIMES = {"interest": -0.6, "group": -0.5, "condition": -0.4}
 
 
+ACROSS_SCENES = (1 + 0.2**2 + 0.4**2 / 4 + 6 * 0.15**2 / 16) ** -0.5  # what is left of a d′ once scenes count as noise
+
+
 def answers_with(seed, differences=D_PRIMES, *, d_prime=2.0, criterion=0.3, catch_share=0.5, **design):
     """The arguments of `fit_accuracy`, for the same people and scenes, who differ in d′ and in criterion."""
     generator, study = np.random.default_rng([seed, 17]), study_with(seed, dict.fromkeys(differences, 1), **design)

@@ -128,8 +128,8 @@ def test_d_prime_and_criterion_are_the_textbooks_where_nobody_differs():
     said, change = study["said_change"], study["changed"]
     fit = fit_accuracy(said, change, 0 * said, 0 * said, {})
     hits, alarms = norm.ppf([said[change].mean(), said[~change].mean()])
-    assert fit.at(D_PRIME, {}).estimate == pytest.approx(hits - alarms, abs=0.005)
-    assert fit.at(CRITERION, {}).estimate == pytest.approx(-(hits + alarms) / 2, abs=0.005)
+    assert fit.at(D_PRIME, {}).estimate == pytest.approx(hits - alarms, abs=0.01)
+    assert fit.at(CRITERION, {}).estimate == pytest.approx(-(hits + alarms) / 2, abs=0.01)
 
 
 def test_reliability_is_cronbachs_alpha_where_everybody_met_every_pair():
