@@ -44,6 +44,10 @@ def _judged(check: str, found: str, *, good: bool, remedy: str, otherwise: Statu
 
 def judge_timing(survey: Surveyed) -> Iterator[Finding]:
     locked, varying = survey.lock == "locked", survey.lock == "not_fixed"
+    if survey.swaps == "copy" and not locked:  # the check of page flips names the cause
+        for check in ("refresh", "jitter", "vsync lock", "variable refresh"):
+            yield Finding(check, "unknown", "It cannot be told without page flips.")
+        return
     if not locked:
         yield Finding("refresh", "unknown", "There is no steady refresh to measure.")
         yield Finding("jitter", "unknown", "There is no steady refresh to compare with.")

@@ -138,7 +138,10 @@ class Diagnostics:
         )
         placed = self._put_up(pattern, width, height)
         time.sleep(COMPOSITING_S)
-        errors = [abs(a - b) for a, b in zip(pattern, self._surface.read_back(placed), strict=True)]
+        self._beat()  # before and after, since a slow machine takes a second over each
+        read = self._surface.read_back(placed)
+        self._beat()
+        errors = [abs(a - b) for a, b in zip(pattern, read, strict=True)]
         return [max(errors[at : at + 3]) for at in range(0, len(errors), 3)]
 
     def _time_clicks(self) -> tuple[tuple[float, ...], Literal["event", "dispatch"] | None]:

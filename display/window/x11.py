@@ -57,10 +57,8 @@ class X11Surface(Surface):
         self._display = screen.display._display
         self._server_ms: int | None = None  # of the event being dispatched
         self._last_read_s = clock.now_s()
-        x_screen = screen.display.x_screen
-        self._compositor_atom = xlib.XInternAtom(self._display, f"_NET_WM_CM_S{x_screen}".encode(), False)
-        whole = xlib.XDisplayWidth(self._display, x_screen), xlib.XDisplayHeight(self._display, x_screen)
-        self._stack = Stack(not windowed, second_monitor=whole != (screen.width, screen.height))
+        self._compositor_atom = xlib.XInternAtom(self._display, b"_NET_WM_CM_S%d" % screen.display.x_screen, False)
+        self._stack = Stack(fullscreen=not windowed)
         super().__init__(screen, windowed=windowed, kiosk=kiosk)
         self._stack = self._stack._replace(xwayland=self._is_xwayland())
         self._has_swap_counter = self._window.config.glx_info.have_extension("GLX_OML_sync_control")
@@ -94,8 +92,8 @@ class X11Surface(Surface):
     def keep_awake(self) -> None:
         # This restarts the idle time behind both the screensaver and DPMS, and leaves no setting to restore.
         xlib.XResetScreenSaver(self._display)
-        if not self.last_swap.flipped:  # a round trip, which a flip makes needless
-            self._stack = self._stack._replace(compositor=self._has_compositor())
+        if not self.last_swap.flipped:  # round trips, which a flip makes needless
+            self._stack = self._stack._replace(compositor=self._has_compositor(), second_monitor=self._is_shared())
         if self._kiosk:
             self._grab()  # again, since a grab fails while another program holds one
 
@@ -185,6 +183,12 @@ class X11Surface(Surface):
 
     def _has_compositor(self) -> bool:
         return bool(xlib.XGetSelectionOwner(self._display, self._compositor_atom))
+
+    def _is_shared(self) -> bool:
+        """Whether the X screen is larger than the monitor. Xlib's own figure dates from when it connected."""
+        root = xlib.XWindowAttributes()
+        xlib.XGetWindowAttributes(self._display, xlib.XDefaultRootWindow(self._display), byref(root))
+        return (root.width, root.height) != (self._screen.width, self._screen.height)
 
     def _output_choice(self, name: bytes) -> str:
         """An output's property that is one of a list of words, or nothing."""

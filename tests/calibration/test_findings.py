@@ -55,7 +55,7 @@ SURVEY = Surveyed(
         ({"pixels_wrong": 1}, {}, {"pixel read-back": "fail"}),
         ({"click_clock": "dispatch"}, {}, {"click timestamps": "fail"}),
         ({}, {"xwayland": True}, {"compositor": "fail"}),
-        ({"swaps": "copy"}, {}, {"page flips": "fail"}),
+        ({"swaps": "copy", "lock": "not_fixed"}, {}, {"page flips": "fail"}),
         ({"swaps": "copy"}, {"compositor": True}, {"page flips": "fail", "compositor": "fail"}),
         ({}, {"compositor": True}, {"compositor": "warn"}),
         ({"late_after_still_s": (0.004, 0.01, 0.0)}, {}, {"self refresh": "warn"}),

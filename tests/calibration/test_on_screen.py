@@ -276,3 +276,24 @@ def test_fit_as_a_command(tmp_path):
     assert (fitted["gamma"], fitted["luminance_cd_m2"]) == pytest.approx((2.4, 160), rel=0.001)
     assert fitted["cct_k"] > 7000 and fitted["within_tolerance"] is False
     assert read_picture(tmp_path / "lab-fit.png").std() > 10
+
+
+def test_a_meter_taken_off_for_its_cap_reads_nothing_until_it_is_back(screen, monkeypatch, tmp_path):
+    monkeypatch.setenv("DISPLAY", screen.env["DISPLAY"])
+    seen = []
+
+    class CappedMeter(PixelMeter):
+        def read(self, patches, patch_screen):
+            patch_screen.ask("Place cap on the instrument.")
+            patch_screen.show((255, 0, 0))
+            seen.append("red")
+            raise UserError("That will do.")
+
+    with open_station() as station, ThreadPoolExecutor() as pool:
+        measuring = pool.submit(measure_monitor, station, CappedMeter(screen, BRIGHT), tmp_path / "readings.csv")
+        until(lambda: screen.screenshot().min() == 0)  # the page's text
+        screen.press("space")
+        until(lambda: (screen.screenshot()[100:200, 150:250] == 255).all())
+        seen.append("white")
+        until(lambda: screen.press("space") and measuring.done())
+        assert "That will do" in str(measuring.exception()) and seen == ["white", "red"]
