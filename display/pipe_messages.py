@@ -3,16 +3,16 @@
 The window process only draws, flips and reads input. The agent process has everything that can block: sockets, the
 journal, and typesetting. Pixels travel as files of raw bytes, so every message here is small.
 
-The window sends `Opened` once, then the protocol's reports, `Measured` when asked, and `Alive` about twice a second
-from its render loop. The agent sends the rest, and passes on the protocol's `Abort`. Either process ends when the pipe
-closes.
+The window sends `Opened` once, then the protocol's reports, `Measured` when asked or when swaps change their kind,
+`Happened` if markers are wanted, and `Alive` about twice a second from its render loop. The agent sends the rest, and
+passes on the protocol's `Abort`. Either process ends when the pipe closes.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..protocol.messages import Screen, StationInfo, Trial
+from ..protocol.messages import Flip, Response, Screen, StationInfo, Trial
 from .window.colour_path import ColourPath
 
 # What the window process says on a second pipe, the lifeline. The agent's only word on it is why it could not start.
@@ -101,6 +101,15 @@ class Opened:
 @dataclass(frozen=True)
 class Measured:
     info: StationInfo
+
+
+@dataclass(frozen=True)
+class Happened:
+    """A phase has appeared, or a response has counted. Only for markers; the result has it too."""
+
+    trial_id: str
+    event: Flip | Response
+    feedback: bool = False
 
 
 @dataclass(frozen=True)
