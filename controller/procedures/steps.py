@@ -4,11 +4,11 @@ A procedure is a generator, and pure. It yields the next step and is sent what c
 rest: the store, the station, faults and the experimenter's orders.
 """
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ...protocol.messages import Answered, Screen
+from ...protocol.messages import Answered, Screen, Trial
 from ..storage.records import Ending
 
 
@@ -27,6 +27,22 @@ class NextTrial:
     """The reply is the trial's record, or None if the schedule has no more."""
 
     practice: bool = False
+    prelude: Callable[[], "Procedure[None]"] | None = None  # runs once the pair is drawn, while nothing is spent yet
+
+
+@dataclass(frozen=True)
+class ShowTargets:
+    """A timeline without a scene. The reply is its result, or None if it was not shown to its end."""
+
+    timeline: Trial
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Until this is so, or for so long, whatever else happens."""
+
+    until: Callable[[], bool]
+    timeout_s: float
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class EndSession:
 
 
 T = TypeVar("T")
-Step = Page | NextTrial | AskIfPresent | Idle | Farewell | EndSession
+Step = Page | NextTrial | ShowTargets | Wait | AskIfPresent | Idle | Farewell | EndSession
 Procedure = Generator[Step, Any, T]
 Dialogue = Generator[Page, Answered, T]  # pages alone
 

@@ -13,6 +13,7 @@ from ..scheduling.design import INSTRUCTIONS
 from ..scheduling.options import ScheduleSettings
 from ..storage.recorded import RecordedSettings
 from ..storage.records import Venue
+from ..tracking.settings import TrackingSettings
 from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
@@ -146,6 +147,7 @@ class Settings(Section, frozen=True, kw_only=True):
     calibration: CalibrationSettings = field(default_factory=CalibrationSettings)
     intake: IntakeSettings = field(default_factory=IntakeSettings)
     kiosk: KioskSettings = field(default_factory=KioskSettings)
+    tracking: TrackingSettings = field(default_factory=TrackingSettings)
     snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
     analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
     text: Texts = field(default_factory=Texts)
