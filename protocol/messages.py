@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 MAX_SIDE_PX = 8192
 MAX_FLASHES_PER_S = 3
+MAX_GAZE_CHANNELS = 256
 
 Id = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
@@ -19,6 +20,7 @@ Text = Annotated[str, Meta(max_length=10_000)]
 Label = Annotated[str, Meta(min_length=1, max_length=16)]
 Opacity = Annotated[float, Meta(ge=0, le=1)]
 Offset = Annotated[int, Meta(ge=-2 * MAX_SIDE_PX, le=2 * MAX_SIDE_PX)]
+Png = Annotated[bytes, Meta(max_length=8_000_000)]  # empty for none; one that cannot be read is left out
 Colour = tuple[Level, Level, Level]
 TrialEnding = Literal["click", "key", "timeout", "finished", "stopped", "aborted", "unshown", "interrupted"]
 Corner = Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"]
@@ -132,6 +134,7 @@ class Trial(Message, frozen=True, kw_only=True):
     allow_fast_flashes: bool = False
     banner: Text = ""  # marks a pilot or demo on screen, clear of the picture where there is room
     labels: Annotated[dict[Label, Text], Meta(max_length=16)] = {}  # for the markers, such as its pair and condition
+    touch: bool = False  # no pointer is drawn, and a press outside the images is no response
 
     def __post_init__(self) -> None:
         feedback = [stage.feedback for stage in self.stages]
@@ -155,6 +158,7 @@ class Trial(Message, frozen=True, kw_only=True):
 class Button(Record, frozen=True, kw_only=True):
     value: Text
     label: Text
+    picture: Png = b""  # above the label
 
 
 class Screen(Message, frozen=True, kw_only=True):
@@ -172,6 +176,10 @@ class Screen(Message, frozen=True, kw_only=True):
     answerable: bool = True  # false for a page that only the controller ends; Escape still answers it
     grey: Level = 128
     banner: Text = ""
+    picture: Png = b""  # under the title
+    backdrop: Png = b""  # covers the grey; the page then stands on a card, in colour
+    touch: bool = False  # no pointer is drawn
+    too_much: Text = ""  # shown in place of a page that cannot be made to fit; empty for the display's own words
 
 
 class Abort(Message, frozen=True, kw_only=True):
@@ -186,7 +194,13 @@ class Standby(Message, frozen=True, kw_only=True):
     screen: Screen
 
 
-Command = Trial | Screen | Abort | Standby
+class Track(Message, frozen=True, kw_only=True):
+    """Start or stop passing on what the station's eye tracker streams. It stops when the controller leaves, too."""
+
+    on: bool
+
+
+Command = Trial | Screen | Abort | Standby | Track
 
 
 # Reports.
@@ -283,4 +297,21 @@ class Answered(Message, frozen=True, kw_only=True):
     value: Text = ""
 
 
-Report = Began | TrialResult | Ended | Answered
+class Tracker(Message, frozen=True, kw_only=True):
+    """The stream that the samples after this come from, or why none come."""
+
+    problem: Text = ""
+    name: Text = ""
+    channels: Annotated[tuple[dict[Label, Text], ...], Meta(max_length=MAX_GAZE_CHANNELS)] = ()  # as it describes them
+    channel_count: Annotated[int, Meta(ge=0, le=MAX_GAZE_CHANNELS)] = 0
+
+
+class GazeChunk(Message, frozen=True, kw_only=True):
+    """Samples with all their channels, little-endian."""
+
+    times_s: bytes  # float64, on the flips' clock
+    values: bytes  # float32, sample by sample
+
+
+GazeReport = Tracker | GazeChunk
+Report = Began | TrialResult | Ended | Answered | GazeReport
