@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,8 @@ from benchmarks.tools import table
 from flickerlab.analysis.power.planning import power
 from flickerlab.analysis.statistics.effects import fit_effects
 from flickerlab.controller.scheduling.sequence import entries_of
-from flickerlab.controller.simulation.running import simulate_design
-from flickerlab.controller.simulation.world import Observers, World
+from flickerlab.controller.simulation.running import SimulatedTrial, simulate_design
+from flickerlab.controller.simulation.world import Observers, Person, World
 from flickerlab.controller.study import Study
 from flickerlab.stimuli.threads import in_processes
 from tests.studies import make_study
@@ -25,6 +25,7 @@ from tests.studies import make_study
 TITLE = "Power"
 STUDIES = 400
 BATCH = 50
+STUDIES_A_DEAL = 25  # where the schedule does not depend on the answers
 CONDITIONS = {"conditions.short.blank_ms": 80, "conditions.long.blank_ms": 320}
 GROUPS = {"design.groups": ["control", "patient"]}
 KINDS = {"design.factors": ["kind"]}
@@ -84,8 +85,17 @@ def labelled(root: Path, pairs: int) -> Path:
     return root / str(pairs)
 
 
+def with_new_people(trials: list[SimulatedTrial], world: World, seed: int) -> list[SimulatedTrial]:
+    generator, groups = np.random.default_rng(seed), {trial.participant: trial.group for trial in trials}
+    people = {name: Person(world, name, generator, group) for name, group in groups.items()}
+    looks = (people[each.participant].look(each.pair, each.position, 0, each.condition) for each in trials)
+    return [
+        replace(each, time_s=time_s, outcome=outcome) for each, (time_s, outcome, _) in zip(trials, looks, strict=True)
+    ]
+
+
 def findings(study: Study, case: Case, level: str, reference: str, participants: int, first_seed: int) -> int:
-    """In how many of a batch of studies the effect is found. Each has pairs, people and a schedule of its own."""
+    """In how many of a batch of studies the effect is found. Each has pairs and people of its own."""
     model, found = study.model(), 0
     entries = entries_of(model.pairs, study.settings.design.factors)
     half = math.log(case.ratio) / 2
@@ -97,11 +107,13 @@ def findings(study: Study, case: Case, level: str, reference: str, participants:
                 observers=case.observers,
                 effects={(case.factor, level): half, (case.factor, reference): -half},
             )
-            refit_every = 4 if study.settings.schedule.policy == "target" else None
-            run = simulate_design(
-                study.settings, world, participants=participants, start=model.fit, refit_every=refit_every, seed=seed
-            )
-            trials = [trial for trial in run.trials if not trial.catch]
+            adaptive = study.settings.schedule.policy == "target"
+            if adaptive or case.observers.quit_after_timeout or seed % STUDIES_A_DEAL == 0:
+                options = {"start": model.fit, "refit_every": 4 if adaptive else None, "seed": seed}
+                run = simulate_design(study.settings, world, participants=participants, **options)
+                trials = [trial for trial in run.trials if not trial.catch]
+            else:
+                trials = with_new_people(trials, replace(run.world, log_time=world.log_time), seed)
             labels = [getattr(each, case.factor, None) or entries[each.pair].levels[case.factor] for each in trials]
             fit = fit_effects(
                 [each.time_s for each in trials],
@@ -148,11 +160,10 @@ def run() -> str:
             timed(Path(name), 40, *three),
             timed(Path(name), 400, *three),
         ]
-    return f"""All participants are simulated. `power` gives its forecast, and then
-{STUDIES} studies are each dealt by the
-real scheduler, with new pairs and people, and fitted by the model of `analyse`. Found is the share with p < 0.05 in the
-right direction, with its standard error in points. Both take the measured spreads, and effects that are the same for
-everyone.
+    return f"""All participants are simulated. `power` gives its forecast. Then {STUDIES} studies with new pairs and
+people are dealt by the real scheduler, and fitted by the model of `analyse`. Where the schedule does not depend on the
+answers, {STUDIES_A_DEAL} studies share one. Found is the share with p < 0.05 in the right direction, with its standard
+error in points. Both take the measured spreads, and effects that are the same for everyone.
 
 {table(["Design", "Ratio", "Pairs", "People", "Forecast", "Found"], rows)}
 

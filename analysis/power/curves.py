@@ -85,7 +85,7 @@ def curves_of(simulation: Simulation, alpha: float, *, effort: int, progress: Pr
         )
         for each in progress(people, total=len(people), description="Simulating studies")
     ]
-    floors = _precisions(simulation.of_pairs_alone(), max(simulation.deal.people, people[2]), MIN_STUDIES)
+    floors = _precisions(simulation.of_pairs_alone(), max(simulation.deal.covering, people[2]), MIN_STUDIES)
     return [
         Curve(math.log(effect.ratio), alpha, own, floor)
         for effect, floor, *own in zip(simulation.effects, floors, *points, strict=True)

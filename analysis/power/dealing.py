@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import count, islice, product
 from typing import Self
 
 import numpy as np
@@ -26,8 +26,9 @@ from .spreads import Spreads
 Levels = Mapping[str, Sequence[str]]
 
 DEALT_TRIALS = 1500  # dealing is slow, so larger studies repeat these
-LOOKS_A_PAIR = 8
-MAX_DEALT = 96  # people
+DEALING_EFFORT = 200_000  # trials times pairs, which is what its time grows with
+LOOKS_A_PAIR = 8  # that show how the schedule spreads its trials
+EVEN_POLICIES = ("balanced", "random")  # which favour no pair
 REFITS = 2
 
 
@@ -54,6 +55,8 @@ class Deal:
     people: int
     groups: int
     cut_short: bool  # by session.max_minutes, for most people
+    scenes: Indices  # by pair
+    alike: Sequence[Indices] = ()  # if too few trials were dealt to repeat: sets of scenes, as rows of their pairs
 
     @property
     def trials_each(self) -> float:
@@ -64,12 +67,22 @@ class Deal:
         """People with whom a study is worth simulating."""
         return max(4, 2 * self.groups)
 
-    def of(self, participants: int, *, turn: int) -> Trials:
+    @property
+    def covering(self) -> int:
+        """People who between them see every pair that would be seen, in every cell."""
+        return self.people * math.ceil(LOOKS_A_PAIR * len(self.scenes) / len(self.trials.pair) if self.alike else 1)
+
+    def of(self, participants: int, *, turn: int, generator: np.random.Generator) -> Trials:
         """So many people in a row, starting further on with each turn, and starting again when they run out."""
         starts = np.searchsorted(self.trials.person, np.arange(self.people + 1))
         chosen = (turn * participants + np.arange(participants)) % self.people
         trials = self.trials.where(np.concatenate([np.arange(starts[each], starts[each + 1]) for each in chosen]))
-        return replace(trials, person=np.repeat(np.arange(participants), np.diff(starts)[chosen]))
+        person = np.repeat(np.arange(participants), np.diff(starts)[chosen])
+        stand_ins = np.tile(np.arange(len(self.scenes)), (math.ceil(participants / self.people), 1))
+        for pairs, scenes in product(stand_ins, self.alike):
+            pairs[scenes] = generator.permutation(scenes)
+        pair = stand_ins[person // self.people, trials.pair]
+        return replace(trials, person=person, pair=pair, scene=self.scenes[pair])
 
 
 def deal(
@@ -95,11 +108,13 @@ def deal(
     session_s = 60 * settings.session.max_minutes
     each = min(len(entries), math.ceil(session_s / spreads.median_s))
     each = each if settings.session.trials == "all" else min(each, settings.session.trials)
-    wanted = max(DEALT_TRIALS, LOOKS_A_PAIR * len(entries)) / each
+    even = settings.schedule.policy in EVEN_POLICIES
+    affordable = DEALING_EFFORT * (1 if even else 3) / len(entries) / each
     cycle = groups * len(counterbalanced_orders(list(settings.conditions) or [""]))
-    cycle = cycle if cycle <= MAX_DEALT else groups
-    people = cycle * math.ceil(max(wanted, 8) / cycle)
-    refit_every = math.ceil(people / (REFITS + 1))
+    cycle = cycle if cycle <= 2 * affordable else groups
+    wanted = max(max(DEALT_TRIALS, LOOKS_A_PAIR * len(entries)) / each, 8)
+    people = cycle * math.ceil(max(min(wanted, affordable), 2) / cycle)
+    refit_every = None if even else math.ceil(people / (REFITS + 1))
     study = simulate_design(settings, world, participants=people, start=fit, refit_every=refit_every, seed=seed)
 
     def level(trial: SimulatedTrial, factor: str) -> str:
@@ -118,16 +133,33 @@ def deal(
     if not searches:
         raise UserError("Under these settings nobody would get a timed search with a level of every factor.")
     person, pair, position = np.array([(person, each.pair, each.position) for person, each in searches]).T
+    scenes = np.unique([entry.scene for entry in entries], return_inverse=True)[1]
     trials = Trials(
         person,
         pair,
-        np.unique([entry.scene for entry in entries], return_inverse=True)[1][pair],
+        scenes[pair],
         position,
         np.array([recorded.trial_in(each.condition).timeout_s for _, each in searches]),
         {name: np.array([own.index(level(each, name)) for _, each in searches]) for name, own in levels.items()},
     )
     lasted_s = [sum(each.time_s + study.world.overhead_s for each in session.trials) for session in study.sessions]
-    return Deal(trials, levels, people, groups, cut_short=bool(np.median(lasted_s) >= 0.98 * session_s))
+    sparse = even and len(pair) < LOOKS_A_PAIR * len(entries)
+    alike = _alike(settings, entries, pair_levels) if sparse else []
+    return Deal(trials, levels, people, groups, bool(np.median(lasted_s) >= 0.98 * session_s), scenes, alike)
+
+
+def _alike(settings: Settings, entries: Sequence[Entry], pair_levels: Mapping[str, Mapping[str, str]]) -> list[Indices]:
+    """Scenes that can take each other's place: their pairs have the same levels."""
+    scenes: dict[str, list[int]] = defaultdict(list)
+    for number, entry in enumerate(entries):
+        if not (entry.identical or entry.name in settings.design.practice_pairs):
+            scenes[entry.scene].append(number)
+    kinds = defaultdict(list)
+    for pairs in scenes.values():
+        kinds[
+            tuple(levels[entries[each].name] for each in pairs for levels in pair_levels.values()), len(pairs)
+        ].append(pairs)
+    return list(map(np.array, kinds.values()))
 
 
 def _main_effects(effects: Sequence[Planted], levels: Levels) -> dict[tuple[str, str], float]:

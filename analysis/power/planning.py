@@ -35,6 +35,7 @@ EFFORT, EFFORT_ASIDE = 20_000, 6000  # simulated trials for each number of peopl
 EFFORT_CORRECTING = 150_000
 MANY = 48  # people, at whom a curve that never reaches the target is corrected
 _WHY_NOT = "a level or a combination of levels has too few, or it goes with another factor."
+QUICK_PAIRS = 200  # more are slow to deal, so fewer other sizes are tried
 STARTS = ("measured", "real", "pilot", "simulated")
 
 
@@ -218,8 +219,8 @@ class _Simulator:
 
 
 def _other_sizes(own: _Outlook, target: float, too_few: bool) -> list[int]:
-    """Half and twice the pairs; or if they are too few, a number that leaves room for the target, and twice that."""
-    wanted = [own.pairs // 2, 2 * own.pairs]
+    """Fewer pairs and more; or if they are too few, a number that leaves room for the target, and twice that."""
+    wanted = [min(own.pairs // 2, QUICK_PAIRS), 2 * own.pairs if own.pairs <= QUICK_PAIRS else 0]
     if too_few:
         times = np.arange(1.5, 100, 0.5)
         ceilings = [
@@ -228,5 +229,5 @@ def _other_sizes(own: _Outlook, target: float, too_few: bool) -> list[int]:
         ]
         enough = np.min(ceilings, axis=0) >= target + (1 - target) / 2
         first = 2 * math.ceil(own.pairs * times[enough.argmax() if enough.any() else -1] / 2)
-        wanted = [min(first, MAX_PAIRS), 2 * first]
+        wanted = [min(first, MAX_PAIRS), 2 * first if first <= QUICK_PAIRS else 0]
     return [each for each in wanted if 4 <= each <= MAX_PAIRS and each != own.pairs]

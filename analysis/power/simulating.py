@@ -35,7 +35,7 @@ class Simulation:
         levels = self.deal.levels
         found: list[list[Ratio]] = [[] for _ in self.effects]
         for turn in range(studies):
-            trials = self.deal.of(participants, turn=turn)
+            trials = self.deal.of(participants, turn=turn, generator=self.generator)
             trials = trials.where(self.generator.random(len(trials.person)) >= self.spreads.lost_share)
             if not len(trials.person):
                 continue

@@ -53,6 +53,13 @@ def test_two_groups_need_what_a_t_test_of_their_means_does(folder):
     assert (answer.effects[0].level, answer.effects[0].reference) == ("patient", "control")
 
 
+def test_a_pool_too_large_to_deal_in_full_is_still_seen_whole(folder, monkeypatch):
+    monkeypatch.setattr("flickerlab.analysis.power.planning._other_sizes", lambda *_: [])
+    monkeypatch.setattr("flickerlab.analysis.power.dealing.DEALING_EFFORT", 4000)
+    answer = power(Study(folder, {"session.trials": 10}), {"kind": 1.25}, pairs=100, assume=PLAIN)
+    assert answer.power == pytest.approx(t_test(1.25, 4 * 0.48**2 / 100, 98), abs=0.06)
+
+
 def test_an_interaction_with_catch_trials_has_the_power_of_its_searches(folder):
     study = Study(folder, GROUPS | CONDITIONS | {"design.catch_share": 1 / 3})
     answer = power(study, {"Condition * group": "1,4"}, participants=40, assume=PLAIN)
