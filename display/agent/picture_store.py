@@ -34,6 +34,15 @@ def remove_pixel_folders(state_folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def hand_over(picture: Picture, folder: Path) -> str:
+    """For a controller that started the display: write the pixels where they will be read, and return the file's name.
+
+    Encrypting, sending and copying them would take most of a short trial's processor time.
+    """
+    _write_whole(folder / (name := secrets.token_hex(16)), picture.pixels)
+    return name
+
+
 def _prefix(state_folder: Path) -> str:
     return f"flickerlab-{hashlib.sha256(bytes(state_folder.resolve())).hexdigest()[:12]}-"
 
@@ -47,14 +56,11 @@ class PictureStore:
         self._loaded: dict[str, Pixels] = {}
         self._holders: Counter[Pixels] = Counter()
 
-    def load(self, picture: Picture) -> None:
-        width, height, mode = picture.width, picture.height, picture.mode
-        if len(picture.pixels) != width * height * len(mode):
-            raise PeerError(f"picture {picture.digest[:12]} does not have {width}×{height} {mode} pixels")
-        if Picture.of(picture.pixels, width=width, height=height, mode=mode).digest != picture.digest:
-            raise PeerError(f"picture {picture.digest[:12]} does not match its digest")
+    def load(self, picture: Picture, file: str | None = None) -> None:
+        """A `file` from `hand_over` stands for the pixels."""
+        pixels = self._adopt(picture, file) if file else self._write_checked(picture)
         self.forget(picture.digest)
-        self._loaded[picture.digest] = self.write(picture.pixels, width, height, mode)
+        self._loaded[picture.digest] = pixels
         while len(self._loaded) > MAX_PICTURES or sum(map(_size_bytes, self._loaded.values())) > MAX_BYTES:
             self.forget(next(iter(self._loaded)))
 
@@ -72,11 +78,7 @@ class PictureStore:
     def write(self, data: bytes, width: int, height: int, mode: Literal["RGB", "RGBA"] = "RGB") -> Pixels:
         """A file that the caller holds."""
         pixels = Pixels(next(self._paths), width, height, mode)
-        try:
-            pixels.path.write_bytes(data)
-        except OSError:
-            pixels.path.unlink(missing_ok=True)
-            raise
+        _write_whole(pixels.path, data)
         self.hold(pixels)
         return pixels
 
@@ -91,6 +93,37 @@ class PictureStore:
                 with contextlib.suppress(OSError):  # Windows keeps a file that is open; it goes with the folder
                     pixels.path.unlink()
 
+    def _write_checked(self, picture: Picture) -> Pixels:
+        width, height, mode = picture.width, picture.height, picture.mode
+        _check_size(picture, len(picture.pixels))
+        if Picture.of(picture.pixels, width=width, height=height, mode=mode).digest != picture.digest:
+            raise PeerError(f"picture {picture.digest[:12]} does not match its digest")
+        return self.write(picture.pixels, width, height, mode)
 
-def _size_bytes(pixels: Pixels) -> int:
+    def _adopt(self, picture: Picture, file: str) -> Pixels:
+        """Only this account can have written it, and it has crossed no network, so it is not hashed again."""
+        pixels = Pixels(next(self._paths), picture.width, picture.height, picture.mode)
+        if not (handed := pixels.path.with_name(file)).is_file():
+            raise PeerError(f"picture {picture.digest[:12]} has no file")
+        _check_size(picture, handed.stat().st_size)
+        handed.rename(pixels.path)
+        self.hold(pixels)
+        return pixels
+
+
+def _write_whole(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def _check_size(picture: Picture, size_bytes: int) -> None:
+    if size_bytes != _size_bytes(picture):
+        size = f"{picture.width}×{picture.height}"
+        raise PeerError(f"picture {picture.digest[:12]} does not have {size} {picture.mode} pixels")
+
+
+def _size_bytes(pixels: Pixels | Picture) -> int:
     return pixels.width * pixels.height * len(pixels.mode)
