@@ -26,6 +26,7 @@ from .vsync import Vsync
 OPENING_GREY = 128
 UPLOAD_SLACK_S = 0.1
 LINGER_S = 0.25  # an answered page or a trial's last blank stays this long, so that no grey flashes before the next
+BACKDROP_LINGER_S = 3.0  # grey between two pages in colour would be a flash, and they take longer to draw
 ESCAPE_MEMORY_S = 1.0  # an Escape between two trials stops the second
 SAVE_TIMEOUT_S = 5.0  # when told to quit at once
 AT_ONCE = -inf
@@ -196,7 +197,7 @@ class Presenter:
             run.drawn(self._clock())
         elif self._clock() >= run.swap_s:
             run.flipped(self._flip())
-            self._renderer.show_pointer(run.wants_pointer)
+            self._renderer.show_pointer(run.wants_pointer and not play.trial.touch)
             self._retire_trial()
         elif self._next and self._next.missing() and may_load:
             self._load_one(self._next)
@@ -207,7 +208,7 @@ class Presenter:
         return AT_ONCE
 
     def _step_page(self, show: Show, item: _Item, read_s: float) -> float:
-        self._renderer.show_pointer(True)
+        self._renderer.show_pointer(not show.screen.touch)
         self._show(Frame(self._grey, (Placed(item.textures[show.page], *origin(show.page, self._renderer.size)),)))
         self._page_s = min(self._page_s, self._clock())
         deadline_s = self._page_s + (show.screen.timeout_s or inf)
@@ -267,6 +268,9 @@ class Presenter:
         if self._run and self._item and isinstance(play := self._item.order, Play):
             left, top = image_origin(play, self._renderer.size)
             click = Response(input="click", time_s=press.time_s, x=press.x - left, y=press.y - top, clock=press.clock)
+            on_images = any(0 <= click.x < width and 0 <= click.y < height for width, height in play.image_sizes)
+            if play.trial.touch and not on_images:  # a hand that rests on the margin must not use up the look
+                return
 
             def hits(target: Overlay) -> bool:
                 return play.pictures[target.digest].covers(click.x - target.x, click.y - target.y)
@@ -298,7 +302,7 @@ class Presenter:
     def _answer(self, show: Show, how: Literal["continued", "button", "stopped", "timeout"], value: str = "") -> None:
         self._report(Answered(screen_id=show.screen.id, how=how, value=value))
         self._clear()
-        self._linger_until_s = self._clock() + LINGER_S
+        self._linger_until_s = self._clock() + (BACKDROP_LINGER_S if show.screen.backdrop else LINGER_S)
 
     def _retire_trial(self) -> None:
         if self._run and self._item and self._run.state is TrialState.OVER:
