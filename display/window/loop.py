@@ -25,7 +25,7 @@ from ...protocol.messages import StationInfo
 from ..agent.watchdog import notify
 from ..options import DisplayOptions
 from ..own_server import OWNED
-from ..pipe_messages import Alive, Measure, Measured, Opened
+from ..pipe_messages import Alive, Happened, Measure, Measured, Opened
 from . import clock
 from .diagnostics import Diagnostics, read_colour_path
 from .frames import Frame
@@ -64,7 +64,12 @@ def run_window(options: DisplayOptions, pipe: Connection, *, await_monitor: bool
 
 
 def _turn_loop(options: DisplayOptions, surface: "Surface", vsync: Vsync, pipe: Connection, signals: list[int]) -> None:
-    presenter = Presenter(surface, vsync, clock.now_s, pipe.send, partial(read_colour_path, options.name, surface))
+    def tell_markers(event: Happened) -> None:
+        if options.lsl and _has_room(pipe):
+            pipe.send(event)
+
+    colours = partial(read_colour_path, options.name, surface)
+    presenter = Presenter(surface, vsync, clock.now_s, pipe.send, colours, tell_markers)
     announced = vsync
     wake_s = alive_s = clock.now_s()
 

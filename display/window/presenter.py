@@ -13,7 +13,7 @@ from typing import Literal, Protocol
 from msgspec.structs import replace
 
 from ...protocol.messages import Abort, Answered, Ended, Overlay, Report, Response, TrialResult
-from ..pipe_messages import Pixels, Play, Quit, Saved, Show
+from ..pipe_messages import Happened, Pixels, Play, Quit, Saved, Show
 from .colour_path import ColourPath
 from .colour_watch import ColourWatch
 from .frames import Fill, Frame, Placed, Shade, Size, Texture, blank_look, image_origin, origin, refusal, trial_frame
@@ -71,7 +71,9 @@ class Presenter:
         clock: Callable[[], float],
         report: Callable[[Report], None],
         read_colours: Callable[[], ColourPath],
+        announce: Callable[[Happened], None] = lambda _: None,
     ) -> None:
+        self._announce = announce
         self._renderer, self._clock, self._report, self._read_colours = renderer, clock, report, read_colours
         self.retime(vsync)
         self._swaps = SwapLog()
@@ -232,7 +234,7 @@ class Presenter:
                 self._grey = order.trial.background
                 self._watch = ColourWatch(self._read_colours, self._clock, order.colours)
                 blank_s = self._blank[1] if self._blank and self._blank[0] == blank_look(order, size) else None
-                self._run = TrialRun(order.trial, self._rate, self._report_trial, blank_s)
+                self._run = TrialRun(order.trial, self._rate, self._report_trial, blank_s, self._announce)
                 for kind, since_s in self._troubles.items():
                     self._run.trouble(kind, True, since_s)
                 self._renderer.centre_pointer()

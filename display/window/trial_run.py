@@ -32,6 +32,7 @@ from ...protocol.messages import (
     TrialEnding,
     TrialResult,
 )
+from ..pipe_messages import Happened
 from .inputs import Trouble
 from .pacing import Pacer, RefreshRate
 
@@ -76,12 +77,17 @@ class TrialRun:
     """`blank_s` is since when this trial's blank has been on screen, if it is."""
 
     def __init__(
-        self, trial: Trial, rate: RefreshRate, report: Callable[[Report], None], blank_s: float | None
+        self,
+        trial: Trial,
+        rate: RefreshRate,
+        report: Callable[[Report], None],
+        blank_s: float | None,
+        announce: Callable[[Happened], None] = lambda _: None,
     ) -> None:
         self.trial = trial
         self.state = TrialState.RUNNING
         self.closing_blank: Flip | None = None  # while it is on screen
-        self._rate, self._report = rate, report
+        self._rate, self._report, self._announce = rate, report, announce
         self._counts = rate.counts(trial)
         self._pacer = Pacer(rate)
         self._next: _Position | None = None  # None for the closing blank
@@ -152,7 +158,10 @@ class TrialRun:
         if not self._spans or self._spans[-1].stage is not at.stage:
             self._enter(at.stage, shown_s)
         refreshes = self._advance(at, shown_s)
-        self._flips.append(replace(flip, stage=at.stage.name, refreshes=refreshes))
+        last, flip = self._flips[-1] if self._flips else None, replace(flip, stage=at.stage.name, refreshes=refreshes)
+        self._flips.append(flip)
+        if last is None or (last.stage, last.phase) != (flip.stage, flip.phase):
+            self._announce(Happened(self.trial.id, flip, at.stage.feedback))
         self._pacer.flipped(shown_s, refreshes, blank=not step.layers)
         if len(self._flips) >= MAX_FLIPS:
             self.stop("aborted", shown_s)
@@ -169,6 +178,7 @@ class TrialRun:
         for accept in span.stage.accepts:
             if accept.input == response.input and (accept.within is None or hits(accept.within)):
                 self._responses.append(replace(response, stage=span.stage.name))
+                self._announce(Happened(self.trial.id, self._responses[-1]))
                 if accept.ends:
                     span.until_s = response.time_s
                     ahead = self.trial.stages[self.trial.stages.index(self._spans[-1].stage) + 1 :]
