@@ -1,21 +1,21 @@
-"""Every call that the display makes to X11, and everything that reaches into pyglet's X11 window."""
+"""The window on X11, with everything that reaches into pyglet's X11 window."""
 
 import re
 import select
 import time
 from array import array
 from contextlib import closing, suppress
-from ctypes import POINTER, Structure, byref, c_int, c_int64, c_long, c_ulong, c_ushort, c_void_p, string_at
+from ctypes import POINTER, Structure, byref, c_int, c_long, c_ulong, c_ushort, c_void_p, string_at
 from multiprocessing.connection import Connection
 from typing import Any, Literal
 
-from pyglet.gl import glx, glxext_arb
 from pyglet.libs.x11 import cursorfont, xlib
 
 from ...protocol.instruments import Desktop
 from . import clock
 from .colour_path import CTM_BYTES, EDID_BLOCK_BYTES, Ramp, colour_matrix
 from .frames import Placed
+from .glx import SwapCounter
 from .inputs import event_time_s
 from .surface import Monitor, Surface
 from .swaps import Stack, Swap, read_swap
@@ -26,7 +26,6 @@ MONITOR_EXTENSIONS = (b"DPMS", b"XFree86-VidModeExtension")
 PLAUSIBLE_WIDTH_MM = range(100, 5000)  # projectors report nothing, or their aspect ratio
 
 CLOCK_MONOTONIC_COARSE = 6
-GLX_BUFFER_SWAP_COMPLETE, GLX_BUFFER_SWAP_COMPLETE_MASK = 1, 0x04000000
 
 # Pointer motion is left out: a gaming mouse would wake the loop a thousand times a second.
 EVENT_MASK = (
@@ -46,12 +45,6 @@ class _Gamma(Structure):
     _fields_ = (("size", c_int), *((name, POINTER(c_ushort)) for name in ("red", "green", "blue")))
 
 
-class _SwapComplete(Structure):
-    """The start of glx.h's GLXBufferSwapComplete."""
-
-    _fields_ = (("any", xlib.XAnyEvent), ("event_type", c_int))
-
-
 class X11Surface(Surface):
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
         self._display = screen.display._display
@@ -61,8 +54,8 @@ class X11Surface(Surface):
         self._stack = Stack(fullscreen=not windowed)
         super().__init__(screen, windowed=windowed, kiosk=kiosk)
         self._stack = self._stack._replace(xwayland=self._is_xwayland())
-        self._has_swap_counter = self._window.config.glx_info.have_extension("GLX_OML_sync_control")
-        self._swap_event = self._ask_for_swap_events()
+        counts = self._window.config.glx_info.have_extension("GLX_OML_sync_control")
+        self._counter = SwapCounter(self._display, self._window) if counts else None
         # Mesa's software swap returns only once the server has the frame, and waiting more would blur its time.
         self._swaps_in_software = "llvmpipe" in self.renderer()
 
@@ -92,8 +85,10 @@ class X11Surface(Surface):
     def keep_awake(self) -> None:
         # This restarts the idle time behind both the screensaver and DPMS, and leaves no setting to restore.
         xlib.XResetScreenSaver(self._display)
-        if not self.last_swap.flipped:  # round trips, which a flip makes needless
-            self._stack = self._stack._replace(compositor=self._has_compositor(), second_monitor=self._is_shared())
+        stack = self._stack._replace(compositor=self._has_compositor(), second_monitor=self._is_shared())
+        if stack != self._stack:
+            self._stack = stack
+            self.on_expose()  # only a swap shows whether frames are still flipped
         if self._kiosk:
             self._grab()  # again, since a grab fails while another program holds one
 
@@ -282,34 +277,10 @@ class X11Surface(Surface):
         return super()._stamp()
 
     def _await_swap(self, asked_s: float) -> Swap:
-        ust_us, msc = c_int64(), c_int64()
-        if self._has_swap_counter:
-            # With a third buffer, drawing does not wait for the swap. A target of 0 means every swap asked for.
-            counters = byref(ust_us), byref(msc), byref(c_int64())
-            glxext_arb.glXWaitForSbcOML(self._display, self._window.context.glx_window, 0, *counters)
-        elif not self._swaps_in_software:
+        if not (self._counter or self._swaps_in_software):
             self._canvas.wait_for_swap()
-        returned_s, event_type = clock.now_s(), self._read_swap_event()
-        return read_swap(self._stack, asked_s, returned_s, ust_us.value, msc.value, event_type)
-
-    def _ask_for_swap_events(self) -> int:
-        """Their type, or 0 if the driver has none that can be matched to a swap."""
-        if not (self._has_swap_counter and self._window.config.glx_info.have_extension("GLX_INTEL_swap_event")):
-            return 0
-        untyped: Any = glx
-        untyped.glXQueryExtension(self._display, byref(c_int()), byref(first_event := c_int()))
-        untyped.glXSelectEvent(self._display, self._window.context.glx_window, GLX_BUFFER_SWAP_COMPLETE_MASK)
-        return first_event.value + GLX_BUFFER_SWAP_COMPLETE
-
-    def _read_swap_event(self) -> int:
-        """How the swap that has just completed was made. Each is waited for, so no earlier one's event is queued."""
-        if not self._swap_event:
-            return 0
-        event = xlib.XEvent()
-        if not xlib.XCheckTypedEvent(self._display, self._swap_event, event):
-            xlib.XSync(self._display, False)  # it is sent just after the word that ended the wait
-            xlib.XCheckTypedEvent(self._display, self._swap_event, event)
-        return int(_SwapComplete.from_buffer(event).event_type)
+        from_driver = self._counter.wait() if self._counter else (0, 0, 0)
+        return read_swap(self._stack, asked_s, clock.now_s(), *from_driver)
 
     def _has_extension(self, name: bytes) -> bool:
         return bool(xlib.XQueryExtension(self._display, name, byref(c_int()), byref(c_int()), byref(c_int())))
