@@ -66,6 +66,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kiosk_result: Text = "Your best time: {best_s} s"
     kiosk_code: Text = "To have your results erased, give the staff this code: {code}"
     kiosk_nothing_kept: Text = "Nothing about you has been kept."
+    too_much: Text = "This page has more text than the screen can hold. Please tell the experimenter."
     pilot_banner: Text = "PILOT: not part of the study's data"
     simulated_banner: Text = "SIMULATED: not part of the study's data"
 
