@@ -25,6 +25,8 @@ def judge_timing(result: RecordedResult, onset_s: float, *, locked: bool) -> Sco
         if flip.refreshes and (error := max((count - flip.refreshes for count in counts), key=abs)):
             errors.append(error)
     notes = [] if locked else ["swaps not locked to the refresh"]
+    if locked and result.swaps == "copy" and not any(each.kind == "swap_copied" for each in result.incidents):
+        notes.append("swaps no longer page flips")  # on a display that has started again since the session began
     if errors:
         worst = max(errors, key=abs)
         unit = "refresh" if abs(worst) == 1 else "refreshes"

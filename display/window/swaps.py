@@ -111,14 +111,14 @@ class SwapLog:
         self._swaps = dict([self._swaps.popitem()] if self._swaps else [])
 
     def complete_result(self, result: TrialResult, *, flips_expected: bool) -> TrialResult:
-        """Where a station is known to copy, the session says so, and an incident would only censor every search."""
+        """Where a station is known to copy, `swaps` says so, and an incident would only censor every search."""
         swaps = [self._swaps[flip.shown_s] for flip in result.flips]
         incidents = list(result.incidents)
         for copied, run in groupby(swaps if flips_expected else (), lambda swap: swap.kind == "copy"):
             if copied and (times_s := [swap.shown_s for swap in run]):
                 incidents.append(Incident(kind="swap_copied", time_s=times_s[0], duration_s=times_s[-1] - times_s[0]))
-        flips, incidents_now = self._counted(result.flips), tuple(incidents)
-        return replace(result, flips=flips, incidents=incidents_now, flip_clock=clock_of(swaps), swaps=kind_of(swaps))
+        flips, kind = self._counted(result.flips), kind_of(swaps) if flips_expected else "copy"
+        return replace(result, flips=flips, incidents=tuple(incidents), flip_clock=clock_of(swaps), swaps=kind)
 
     def complete_ending(self, ended: Ended) -> Ended:
         return replace(ended, flips=self._counted(ended.flips))

@@ -132,7 +132,7 @@ def test_a_copy_in_a_trial_is_an_incident_unless_the_station_is_known_to_copy(kn
     (result,) = bench.sent(TrialResult)
     assert result.swaps == "copy"
     assert [(each.kind, 101 < each.time_s < 102) for each in result.incidents] == [("swap_copied", True)] * (not known)
-    assert bench.verdict().timing_ok == known  # there the session's `vsync_locked` fails it
+    assert not bench.verdict().timing_ok and (bench.verdict().spoiled_at_s is None) == known
 
 
 def test_the_rig_sees_a_late_a_long_and_a_missing_phase():
