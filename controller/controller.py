@@ -144,6 +144,11 @@ class Controller:
         """How this station would show the pairs, if it can."""
         self._require_in_place()
         self.require_same_design(loop.mode)
+        if self.settings.tracking.record and not loop.station.info.fullscreen:
+            raise UserError(
+                "Gaze cannot be recorded in a window, whose place on the screen is not known. Use the full screen, or "
+                "set tracking.record = false."
+            )
         require_ready(loop.station.info, self.study.catalogue(), loop.mode)
         return colours_for(self.study, loop.station, loop.mode, self._progress)
 
@@ -221,6 +226,10 @@ class Controller:
             colours=colours,
             avoid=avoid,
         )
+        if settings.tracking.record:
+            from .tracking.checks import Tracking
+
+            trials.tracking = Tracking.of(record, settings, loop.station, store, self.store, colours, loop.tell)
         return Session(person, plan, loop, trials, afterwards=lambda: self._after(loop, trials))
 
     @contextmanager

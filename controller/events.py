@@ -48,7 +48,15 @@ class Alert:
     text: str
 
 
-SessionEvent = SessionBegan | SessionEnded | ScreenShown | TrialBegan | TrialEnded | Alert
+@dataclass(frozen=True)
+class GazeSeen:
+    """Where the eye tracker has them looking, many times a second, in pixels from the screen's top left."""
+
+    point: tuple[float, float] | None  # none while the eyes or the tracker are lost
+    accuracy_deg: float | None  # at the latest check
+
+
+SessionEvent = SessionBegan | SessionEnded | ScreenShown | TrialBegan | TrialEnded | GazeSeen | Alert
 Follower = Callable[[SessionEvent], None]
 
 

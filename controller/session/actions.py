@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ...protocol.messages import Command, Ended, Report, TrialResult
+from ...protocol.messages import Command, Ended, Report, Trial, TrialResult
 from ...protocol.wire import Complaint
 from ..events import SessionEvent
 from ..procedures.steps import EndSession
@@ -35,9 +35,10 @@ class Acknowledge:
 
 @dataclass(frozen=True)
 class Play:
-    """Send the committed trial."""
+    """Send the committed trial, or the targets that go before it."""
 
     trial_id: str
+    targets: Trial | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from ...protocol.messages import Command, Ended, Standby, TrialResult
+from ...protocol.messages import Command, Ended, GazeReport, Standby, TrialResult
 from ..events import Follower, SessionEvent, tell
 from ..procedures import pages
 from ..procedures.steps import EndSession, Procedure, only
@@ -80,6 +80,10 @@ class StationLoop:
             item = self.station.receive(min(self._machine.wake_s - time.monotonic(), MAX_WAIT_S)) or Tick()
             if isinstance(item, _Posted):
                 item = item.item if item.loop is self else Tick()
+            if trials and trials.tracking:
+                trials.tracking.hear(item, paused=item is Order.PAUSE)
+            if isinstance(item, GazeReport):
+                item = Tick()
             actions = [item] if isinstance(item, Finish) else self._machine.handle(cast(Input, item), time.monotonic())
             for action in actions:
                 if isinstance(action, Finish):

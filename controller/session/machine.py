@@ -4,21 +4,32 @@ A procedure says what comes next. The machine sees that page or trial through, w
 experimenter and the participant do meanwhile. Each input first updates the facts that hold in any state (`_note`), and
 then resumes the flow, a generator that waits with a bare `yield`. A trial goes:
 
-    Draw, wait for the last solution, CheckStation, Commit, Play, the result, Save, Acknowledge, Settle
+    Draw, wait for the last solution, any prelude, CheckStation, Commit, Play, the result, Save, Acknowledge, Settle
 
 Up to `Play`, a pause, a stop or a disturbance calls it off and spends nothing.
 """
 
 from collections.abc import Callable, Generator
 from math import inf
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ...errors import UserError
-from ...protocol.messages import Abort, Answered, Began, Ended, Screen, Standby, TrialResult
+from ...protocol.messages import Abort, Answered, Began, Ended, Screen, Standby, Trial, TrialResult
 from ...protocol.wire import Complaint
 from ..events import Alert, ScreenShown, TrialEnded
 from ..procedures import pages
-from ..procedures.steps import AskIfPresent, EndSession, Farewell, Idle, NextTrial, Page, Procedure, Step
+from ..procedures.steps import (
+    AskIfPresent,
+    EndSession,
+    Farewell,
+    Idle,
+    NextTrial,
+    Page,
+    Procedure,
+    ShowTargets,
+    Step,
+    Wait,
+)
 from ..stations.connection import LinkLost, LinkRestored
 from ..storage.records import Ending, Mode, TrialRecord, Venue
 from ..study.settings import Settings
@@ -126,27 +137,37 @@ class SessionMachine:
     def _run(self, procedure: Procedure[Any]) -> Flow[Finish]:
         while not isinstance((yield), Tick):
             pass
-        reply: object = None
         try:
-            while True:
-                try:
-                    step = procedure.send(reply)
-                except StopIteration as ended:
-                    finish = Finish(ended.value)
-                    break
-                reply = yield from self._take(step)
+            finish = Finish((yield from self._follow(procedure)))
         except (Stopped, UserError) as error:
             finish = Finish(error=error)
         while self._writes and not self._writes.failure:
             yield
         return finish
 
+    def _follow(self, procedure: Procedure[T]) -> Flow[T]:
+        reply: object = None
+        while True:
+            try:
+                step = procedure.send(reply)
+            except StopIteration as ended:
+                return cast(T, ended.value)
+            reply = yield from self._take(step)
+
     def _take(self, step: Step) -> Flow[object]:
         match step:
             case Page():
                 return (yield from self._ask(step))
-            case NextTrial(practice):
-                return (yield from self._trial(practice))
+            case NextTrial():
+                return (yield from self._trial(step))
+            case ShowTargets(timeline) if self._may_start:
+                result = yield from self._play(timeline.id, 0, timeline)
+                _raise_if_refused(result)
+                return result if result and not result.cut_short else None
+            case Wait(until, timeout_s):
+                until_s = self._now_s + timeout_s
+                while not until() and self._now_s < until_s:
+                    yield from self._wait(until_s)
             case AskIfPresent(page, trial_id):
                 yield from self._hold_while_paused()
                 answer = yield from self._show(page)
@@ -205,7 +226,7 @@ class SessionMachine:
 
     # Trials
 
-    def _trial(self, practice: bool) -> Flow[TrialRecord | None]:
+    def _trial(self, step: NextTrial) -> Flow[TrialRecord | None]:
         """One that was never shown is drawn again."""
         while True:
             yield from self._flush()  # late results count for the draw
@@ -213,16 +234,19 @@ class SessionMachine:
             if asked := self._disturbed:  # nobody is thrown into a trial straight from a pause or a fault
                 yield from self._await_start(pages.ready(self._settings, self._venue))
                 self._obey_stop()
-            drawn = yield from self._request(Draw(practice), Drawn)
+            drawn = yield from self._request(Draw(step.practice), Drawn)
             if (trial_id := drawn.trial_id) is None:
                 return None
             if drawn.self_paced and not asked and self._may_start:  # on a page, where waiting spends nothing
                 yield from self._await_start(pages.ready(self._settings, self._venue, titled=False))
+            if step.prelude:
+                yield from self._await_solution()
+                if self._may_start:
+                    yield from self._follow(step.prelude())
             result = yield from self._attempt(trial_id, drawn.feedback_s)
             yield from self._flush()
             trial = (yield from self._request(Settle(trial_id), Settled)).trial
-            if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
-                raise UserError(f"The display refused to show the trial: {result.detail}")
+            _raise_if_refused(result)
             if trial is None:
                 continue
             if result and any(incident.kind == "colours_changed" for incident in result.incidents):
@@ -241,9 +265,12 @@ class SessionMachine:
     def _may_start(self) -> bool:
         return not (self._stop or self._paused or self._disturbed)
 
-    def _attempt(self, trial_id: str, solution_s: float) -> Flow[TrialResult | None]:
+    def _await_solution(self) -> Flow[None]:
         while self._may_start and self._now_s < self._solution_ends_s - COMMIT_AHEAD_S:
             yield from self._wait(self._solution_ends_s - COMMIT_AHEAD_S)
+
+    def _attempt(self, trial_id: str, solution_s: float) -> Flow[TrialResult | None]:
+        yield from self._await_solution()
         if self._may_start:
             yield from self._hold_until_ready()
         if not self._may_start:
@@ -266,10 +293,10 @@ class SessionMachine:
                     yield from self._wait(recheck_s)
                 problem = (yield from self._request(CheckStation(), StationChecked)).problem
 
-    def _play(self, trial_id: str, solution_s: float) -> Flow[TrialResult | None]:
+    def _play(self, trial_id: str, solution_s: float, targets: Trial | None = None) -> Flow[TrialResult | None]:
         """None if the display lost the trial, or a stop could not wait for its result."""
         self._awaited = trial_id
-        self._act(Play(trial_id))
+        self._act(Play(trial_id, targets))
         onset_s = preload_s = give_up_s = inf
         aborted = False
         while self._now_s < give_up_s:
@@ -326,6 +353,11 @@ class SessionMachine:
         ending, self._stop = self._stop, None
         if ending:
             raise Stopped(ending)
+
+
+def _raise_if_refused(result: TrialResult | None) -> None:
+    if result and result.ending == "unshown" and result.detail not in ("", "stopped", "aborted"):
+        raise UserError(f"The display refused to show the trial: {result.detail}")
 
 
 def _is_escape(event: Input, awaited: str) -> bool:

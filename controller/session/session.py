@@ -61,13 +61,19 @@ class Session:
     ) -> Ending:
         """Carry out the lab's procedure and say goodbye, or another procedure with another last page."""
         loop, settings, ending = self._loop, self._trials.settings, None
+        tracking = self._trials.tracking
         self.follow(self._log)
         try:
             loop.tell(SessionBegan(self.record, self.participant.id))
             for warning in self._trials.colours.warnings:
                 loop.tell(Alert(warning))
-            ending = self._carry_out(procedure or lab_procedure(settings, self.plan, time.monotonic))
+            procedure = procedure or lab_procedure(settings, self.plan, time.monotonic)
+            if tracking:
+                tracking.recorder.start()
+            ending = self._carry_out(tracking.around(procedure) if tracking else procedure)
         finally:
+            if tracking:
+                tracking.recorder.stop()
             self._trials.settle()
             self.ending = ending = ending or "interrupted"
             loop.followers.remove(self._log)
@@ -89,6 +95,8 @@ class Session:
             with suppress(UserError):  # else the next controller does it
                 self._trials.store.end_session(self.record.id, "interrupted")
             raise
+        if tracking := self._trials.tracking:
+            self._loop.run(only(tracking.last_samples()), self._trials)
         self._loop.run(only(EndSession(self.record.id, ending)), self._trials)
         return ending
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...protocol.messages import Trial
+from ...protocol.messages import Picture, Trial
 from ...stimuli.reading.measuring import Stimulus
 from ..events import SessionEvent, TrialBegan
 from ..monitor.colours import SessionColours
@@ -36,6 +37,9 @@ from .history import Search
 from .picture_cache import Decoded, PictureCache
 from .readiness import require_ready
 
+if TYPE_CHECKING:
+    from ..tracking.checks import Tracking
+
 
 @dataclass(frozen=True)
 class _Current:
@@ -45,6 +49,7 @@ class _Current:
     record: TrialRecord
     stimulus: Stimulus
     timeline: Trial
+    pictures: list[Picture]
     history: list[TrialRecord]
 
 
@@ -62,6 +67,7 @@ class TrialRunner:
     pictures: PictureCache
     colours: SessionColours
     avoid: Collection[str]  # scenes to use only if there are no others
+    tracking: "Tracking | None" = None
     _current: _Current | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -85,8 +91,9 @@ class TrialRunner:
             case Commit():
                 self._commit(current)
                 return Written()
-            case Play():
-                self.station.send(current.timeline)
+            case Play(_, targets):
+                self.station.load(*current.pictures)  # again, since the display may have restarted during a page
+                self.station.send(targets or current.timeline)
             case Announce(trial_id):
                 tell(TrialBegan(self.store.trial(trial_id) or current.record, current.stimulus))
             case Preload(search_s):
@@ -142,8 +149,9 @@ class TrialRunner:
         except BaseException:
             self.sequencer.shared.settle(reserved.trial_id, counts=False)
             raise
+        pictures += [self.tracking.mark] if self.tracking else []
         self.station.load(*pictures)
-        return _Current(reserved, record, stimulus, timeline, history)
+        return _Current(reserved, record, stimulus, timeline, pictures, history)
 
     def _commit(self, current: _Current) -> None:
         if self.store is not self.record:  # so that its result is dropped whenever it comes, also after a crash

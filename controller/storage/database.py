@@ -75,6 +75,7 @@ CREATE INDEX trials_of_session ON trials (session);
 CREATE TABLE raw (
     trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE, decision BLOB, result TEXT, solution TEXT
 );
+CREATE TABLE gaze (trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE, recording BLOB NOT NULL);
 CREATE TABLE events (session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, at TEXT NOT NULL, text TEXT NOT NULL);
 CREATE INDEX events_of_session ON events (session);
 CREATE VIEW documents_in_use AS

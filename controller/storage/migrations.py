@@ -10,6 +10,9 @@ from sqlite3 import Connection
 
 def _to_format_2(database: Connection) -> None:
     database.execute("CREATE TABLE thumbnails (stimulus TEXT PRIMARY KEY, picture BLOB NOT NULL)")
+    database.execute(
+        "CREATE TABLE gaze (trial TEXT PRIMARY KEY REFERENCES trials ON DELETE CASCADE, recording BLOB NOT NULL)"
+    )
     database.execute("ALTER TABLE sessions ADD COLUMN [group] TEXT NOT NULL DEFAULT ''")
     database.execute("ALTER TABLE sessions ADD COLUMN condition_order TEXT NOT NULL DEFAULT '[]'")
     for column in (

@@ -3,18 +3,23 @@
 import logging
 import uuid
 from collections.abc import Callable, Container
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...protocol import wire
 from ...protocol.handshake import DisplayEnd, Lease
 from ...protocol.instruments import FileRequest, Keep, Patch, Recall, Survey, TryDisk
-from ...protocol.link import LOST_AFTER_S, MAX_BACKLOG_SEGMENTS
-from ...protocol.messages import Abort, Answered, Message, Screen, Standby, Trial
+from ...protocol.link import LOST_AFTER_S, MAX_BACKLOG_SEGMENTS, WINDOW_SEGMENTS
+from ...protocol.messages import Abort, Answered, Message, Screen, Standby, Track, Trial
 from ...protocol.sockets import Arrival
 from ..pages.worker import PageWorker
 from ..pipe_messages import Alive, Measure, Measured, Opened, Quit
 from .journal import Journal
 from .picture_store import PictureStore
 from .trial_queue import TrialQueue
+
+if TYPE_CHECKING:
+    from .gaze import GazeInlet
 
 _FRESH_S = 2.0  # a measurement of the swaps this recent is not worth the wait for another
 _PAUSED = Screen(id=uuid.uuid4().hex, title="One moment, please", body="The study will go on shortly.")
@@ -37,12 +42,15 @@ class Agent:
         send: Callable[[bytes, bytes], None],
         answer: Callable[[FileRequest], Message],
         now: float,
+        tracker: str = "",
     ) -> None:
         self.ending = False
         self.window_heard_s = now
         self._journal, self._pictures, self._tell, self._send = journal, pictures, tell, send
         self._pages, self._idle, self._escape_quits = pages, idle, escape_quits
         self._answer = answer
+        self._tracker = tracker
+        self._gaze: GazeInlet | None = None
         self._end = DisplayEnd()
         self._lease: Lease | None = None
         self._route = b""
@@ -124,6 +132,9 @@ class Agent:
         """Do whatever is due. Call it after each batch of input, and several times a second."""
         well = now - self.window_heard_s < LOST_AFTER_S
         self._leave_if_deaf()
+        if self._gaze and self._lease and not self._lease.link.silent(now):  # else it waits for the link
+            for report in islice(self._gaze.take(), max(0, WINDOW_SEGMENTS - self._lease.link.backlog)):
+                self._report(report, None)
         self._transmit(now, well)  # first, so that the controller works on a result while a page is typeset
         if self._queue is None:
             return
@@ -161,6 +172,7 @@ class Agent:
         self._lease, self._standby = None, _PAUSED
         self._queue.clear()
         self._pictures.forget_all()
+        self._track(False)
         self._lease = lease
         if lease is None:
             log.info("The controller has left.")
@@ -201,6 +213,8 @@ class Agent:
                 self._queue.abort(message.trial_id)
             case Standby():
                 self._standby = message.screen
+            case Track():
+                self._track(message.on)
             case Recall() | Keep() | TryDisk():
                 self._report(self._answer(message), None)
             case Patch() | Survey():
@@ -208,6 +222,15 @@ class Agent:
                 self._tell(message)
             case _:
                 self._tell(message)
+
+    def _track(self, on: bool) -> None:
+        if self._gaze:
+            self._gaze.close()
+            self._gaze = None
+        if on:
+            from .gaze import GazeInlet
+
+            self._gaze = GazeInlet(self._tracker)
 
     def _report(self, message: Message, store: str | None) -> None:
         if self._lease and store in (None, self._lease.hello.store):

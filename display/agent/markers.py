@@ -1,17 +1,18 @@
 """Trial and phase markers over Lab Streaming Layer, stamped with the flips' own times.
 
-The earliest image's marker goes out at once. The others follow with the result or after the feedback, so that nothing
-is sent between flips. A recording places each by its stamp, whenever it arrives.
+Each goes out as it happens. Any that the window could not announce follows with the result or after the feedback, and a
+recording places it by its stamp.
 """
 
 import json
 import time
+from collections.abc import Callable
 from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 from ...errors import UserError
-from ...protocol.messages import Began, Ended, Flip, TrialResult
-from ..pipe_messages import Play
+from ...protocol.messages import Began, Ended, Flip, Response, TrialResult
+from ..pipe_messages import Happened, Play
 
 
 class Marker(NamedTuple):
@@ -20,25 +21,30 @@ class Marker(NamedTuple):
     details: dict[str, object] = {}  # noqa: RUF012
 
 
-def markers_of(report: Began | TrialResult | Ended, onset_s: float | None = None) -> list[Marker]:
-    """In the order of their times. `onset_s` is that of the trial's `Began`, which has had its marker."""
+def markers_of(report: Began | Happened | TrialResult | Ended) -> list[Marker]:
+    """In the order of their times."""
     match report:
         case Began():
             return [Marker(report.onset_s, "trial_start"), Marker(report.onset_s, report.phase)]
+        case Happened():
+            return [_marker(report.event, feedback=report.feedback)]
         case Ended():
-            phases = [Marker(flip.shown_s, f"{flip.stage}_{flip.phase}") for flip in _onsets(report.flips)]
+            phases = [_marker(flip, feedback=True) for flip in _onsets(report.flips)]
             return [*phases, Marker(report.ended_s, f"{report.stage}_end")] if report.stage else []
     if report.ending == "unshown":
         return []
     flips = dropwhile(lambda flip: flip.phase == "blank", _onsets(report.flips))  # it may have been up before the trial
-    markers = [Marker(flip.shown_s, flip.phase) for flip in flips if flip.shown_s != onset_s]
-    for response in report.responses:
-        if response.input == "click":
-            markers.append(Marker(response.time_s, "click", {"x": response.x, "y": response.y}))
-        else:
-            markers.append(Marker(response.time_s, "key", {"key": response.input}))
+    markers = [*map(_marker, flips), *map(_marker, report.responses)]
     markers.append(Marker(report.ended_s, "trial_end", {"ending": report.ending}))
     return sorted(markers, key=lambda marker: marker.time_s)
+
+
+def _marker(event: Flip | Response, *, feedback: bool = False) -> Marker:
+    if isinstance(event, Flip):
+        return Marker(event.shown_s, f"{event.stage}_{event.phase}" if feedback else event.phase)
+    if event.input == "click":
+        return Marker(event.time_s, "click", {"x": event.x, "y": event.y})
+    return Marker(event.time_s, "key", {"key": event.input})
 
 
 def _onsets(flips: tuple[Flip, ...]) -> list[Flip]:
@@ -61,26 +67,31 @@ class MarkerOutlet:
         info = pylsl.StreamInfo(name, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_string, source_id=name)
         self._outlet = pylsl.StreamOutlet(info)
         self._lsl_clock = pylsl.local_clock
-        self._onset_s: float | None = None
         self._labels: dict[str, dict[str, str]] = {}  # of the trials that the window has
+        self._sent: dict[str, set[tuple[float, str]]] = {}
 
     def mark(self, message: object) -> None:
         """Takes anything that the window says or is told."""
         if isinstance(message, Play):
             self._labels[message.trial.id] = message.trial.labels
-        if isinstance(message, Began | TrialResult | Ended):
-            offset_s = self._offset_s()
-            if isinstance(message, Began):
-                self._onset_s = message.onset_s
-            for marker in markers_of(message, self._onset_s):
-                labels = self._labels.get(message.trial_id, {})
-                text = json.dumps({**labels, "event": marker.event, "trial": message.trial_id, **marker.details})
-                self._outlet.push_sample([text], marker.time_s + offset_s)
-            if isinstance(message, Ended) or (isinstance(message, TrialResult) and message.cut_short):
-                self._labels.pop(message.trial_id, None)
+        if not isinstance(message, Began | Happened | TrialResult | Ended):
+            return
+        trial_id, ahead_s = message.trial_id, lsl_ahead_s(self._lsl_clock)
+        sent = self._sent.setdefault(trial_id, set())
+        for time_s, event, details in markers_of(message):
+            opening_blank = event == "blank" and not sent
+            if (time_s, event) not in sent and not opening_blank:
+                sent.add((time_s, event))
+                said = {"event": event, "trial": trial_id, "at": round(time_s, 5), **details}
+                text = json.dumps(said | self._labels.get(trial_id, {}))  # a tracker may cut a long message short
+                self._outlet.push_sample([text], time_s + ahead_s)
+        if isinstance(message, Ended) or (isinstance(message, TrialResult) and message.cut_short):
+            self._labels.pop(trial_id, None)
+            del self._sent[trial_id]
 
-    def _offset_s(self) -> float:
-        """From our clock to LSL's, by the quickest of a few readings, since any one may be interrupted."""
-        readings = [(time.perf_counter(), self._lsl_clock(), time.perf_counter()) for _ in range(3)]
-        before_s, lsl_s, after_s = min(readings, key=lambda reading: reading[2] - reading[0])
-        return float(lsl_s - (before_s + after_s) / 2)
+
+def lsl_ahead_s(lsl_clock: Callable[[], float]) -> float:
+    """From the flips' clock to LSL's, by the quickest of a few readings, since any one may be interrupted."""
+    readings = [(time.perf_counter(), lsl_clock(), time.perf_counter()) for _ in range(3)]
+    before_s, lsl_s, after_s = min(readings, key=lambda reading: reading[2] - reading[0])
+    return float(lsl_s - (before_s + after_s) / 2)

@@ -1,0 +1,50 @@
+"""One trial's part of a recording. Live samples and a tracker's files both go through here."""
+
+from ...model.gaze.recording import Samples, Size, TimedFixations
+from ...model.gaze.resampling import Floats
+from ..storage.gaze import TrialGaze
+from ..storage.recorded import RecordedResult, RecordedStation
+
+
+def span_s(result: RecordedResult) -> tuple[float, float]:
+    """From the opening to the result. The opening blank may have been up for long, and only its last second counts."""
+    onset_s = next((flip.shown_s for flip in result.flips if flip.phase != "blank"), result.ended_s)
+    return max(result.flips[0].shown_s, onset_s - 1), result.ended_s
+
+
+def cut(
+    result: RecordedResult,
+    station: RecordedStation,
+    picture_px: Size,
+    source: str,
+    samples: Samples,
+    fixations: TimedFixations | None = None,
+) -> TrialGaze | None:
+    """From the station's screen pixels and clock. None if nothing was recorded during the trial."""
+    zero_s = next(
+        (flip.shown_s for flip in result.flips if flip.stage in ("preview", "search", "") and flip.phase != "blank"),
+        None,
+    )
+    if zero_s is None:
+        return None
+    left, top = picture_corner((station.width_px, station.height_px), picture_px)
+
+    def placed(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        return x - left, y - top
+
+    samples = samples.between(*span_s(result))
+    fixations = fixations.between(*span_s(result)) if fixations and not len(samples.time_s) else None
+    if not (len(samples.time_s) or (fixations and len(fixations.x))):
+        return None
+    return TrialGaze(
+        source=source,
+        zero_s=zero_s,
+        end_s=result.ended_s,
+        samples=Samples(samples.time_s, *placed(*samples[1:])),
+        fixations=fixations and TimedFixations(*fixations[:2], *placed(*fixations[2:])),
+    )
+
+
+def picture_corner(screen_px: Size, picture_px: Size) -> tuple[int, int]:
+    """As the display centres it."""
+    return (screen_px[0] - picture_px[0]) // 2, (screen_px[1] - picture_px[1]) // 2

@@ -1,0 +1,115 @@
+"""A session's gaze: it listens beside the session machine, and stores each trial's samples once they have all come."""
+
+import dataclasses
+import logging
+from collections.abc import Callable, Mapping
+
+from ...errors import UserError
+from ...model.gaze.recording import Size
+from ...protocol.messages import GazeChunk, Track, Tracker, TrialResult
+from ..events import Alert, GazeSeen, SessionEvent
+from ..paradigms.scoring import px_per_deg
+from ..stations.connection import LinkRestored
+from ..stations.station import Station
+from ..storage.gaze import Target, save_gaze
+from ..storage.recorded import RecordedResult, RecordedStation
+from ..storage.store import Store
+from .cutting import cut, span_s
+from .stream import GazeStream
+from .targets import error_deg
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Pending:
+    result: RecordedResult
+    accuracy: tuple[Target, ...]
+    drift: tuple[Target, ...]
+
+
+class GazeRecorder:
+    """Used by the thread that runs the session. Nothing that goes wrong here reaches a trial."""
+
+    def __init__(
+        self, station: Station, store: Store, sizes_px: Mapping[str, Size], tell: Callable[[SessionEvent], None]
+    ) -> None:
+        self.screen = RecordedStation.of(station.info)
+        self.stream = GazeStream((self.screen.width_px, self.screen.height_px))
+        self.accuracy: tuple[Target, ...] = ()
+        self.drift: tuple[Target, ...] = ()
+        self.answered = False  # whether the station has said anything of its tracker
+        self.interruptions = 0  # after each, the tracker may have been set up anew
+        self._station, self._store, self._sizes_px, self._tell = station, store, sizes_px, tell
+        self._pending: dict[str, _Pending] = {}
+        self._on = False
+
+    @property
+    def settled(self) -> bool:
+        return not self._pending
+
+    def start(self) -> None:
+        self._on = True
+        self._station.send(Track(on=True))
+
+    def stop(self) -> None:
+        self._store_pending(wholly=True)
+        self._on = False
+        self._station.send(Track(on=False))
+
+    def hear(self, event: object) -> None:
+        """Takes everything in the station's inbox."""
+        if not self._on:
+            return
+        match event:
+            case Tracker():
+                self._describe(event)
+            case GazeChunk():
+                self._show(self.stream.add(event))
+            case TrialResult() if event.flips and event.flips[0].stage != "check":
+                pending = _Pending(RecordedResult.of(event), self.accuracy, self.drift)
+                self._pending.setdefault(event.trial_id, pending)
+                self.drift = ()
+                return  # the trial itself is stored first
+            case LinkRestored(restarted=True):
+                self._store_pending(wholly=True)
+                self.stream = GazeStream((self.screen.width_px, self.screen.height_px))  # its clock may be another
+                self.interruptions += 1
+                self.start()
+        if self._pending and isinstance(event, Tracker | GazeChunk):
+            self._store_pending(wholly=self.stream.problem is not None)
+
+    def _describe(self, tracker: Tracker) -> None:
+        before = self.stream.problem if self.answered else None
+        self.stream.describe(tracker)
+        self.answered = True
+        if self.stream.problem and self.stream.problem != before:
+            self._tell(Alert(f"No gaze is being recorded. {self.stream.problem}"))
+            self._show(None)
+        elif before and not self.stream.problem:
+            self._tell(Alert("The eye tracker is back."))
+            self.interruptions += 1
+
+    def _show(self, point: tuple[float, float] | None) -> None:
+        self._tell(GazeSeen(point, error_deg(self.accuracy, px_per_deg(self.screen))))
+
+    def _store_pending(self, *, wholly: bool) -> None:
+        """`wholly` does not wait for samples that may still be on their way."""
+        for trial_id, pending in list(self._pending.items()):
+            if wholly or self.stream.latest_s >= pending.result.ended_s:
+                del self._pending[trial_id]
+                try:
+                    self._save(trial_id, pending)
+                except Exception as error:
+                    if not isinstance(error, UserError):
+                        log.exception("A trial's gaze was not stored.")
+                    self._tell(Alert(f"A trial's gaze could not be stored: {error}"))
+                if not self._pending:
+                    self.stream.forget_before(pending.result.ended_s)
+
+    def _save(self, trial_id: str, pending: _Pending) -> None:
+        if (trial := self._store.trial(trial_id)) is None or trial.pair not in self._sizes_px:
+            return
+        samples = self.stream.between(*span_s(pending.result))
+        if gaze := cut(pending.result, self.screen, self._sizes_px[trial.pair], self.stream.name, samples):
+            save_gaze(self._store, trial_id, dataclasses.replace(gaze, accuracy=pending.accuracy, drift=pending.drift))
