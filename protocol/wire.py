@@ -94,6 +94,7 @@ Packet = Hello | Welcome | Refused | Beat | Segment | Leave
 
 class Load(Message, frozen=True, kw_only=True):
     picture: Picture
+    file: Id | None = None  # in the display's own folder, in place of the pixels
 
 
 class Forget(Message, frozen=True, kw_only=True):

@@ -200,7 +200,7 @@ class Agent:
         store = self._lease.hello.store
         match message:
             case wire.Load():
-                self._pictures.load(message.picture)
+                self._pictures.load(message.picture, message.file)
             case wire.Forget():
                 self._pictures.forget(message.digest)
             case wire.Acknowledge():
