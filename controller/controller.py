@@ -2,6 +2,8 @@
 
 import dataclasses
 import sqlite3
+import threading
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -45,7 +47,10 @@ from .study.design_checks import require_same_design, require_sound_design
 from .study.folder import JOURNAL_FOLDER
 from .study.predicting import Model
 from .study.record import collect, controller_lock
+from .study.settings import Settings
 from .study.snapshots import take_snapshot
+
+SNAPSHOT_SHARE = 0.01  # of a kiosk's time at most, since its record grows with every short visit
 
 
 class Controller:
@@ -76,6 +81,8 @@ class Controller:
             self._pictures = PictureCache()
             stack.callback(self._pictures.close)
             self._snapshots = stack.enter_context(ThreadPoolExecutor(1, thread_name_prefix="snapshot"))
+            self._last_ended, self._closing = "", threading.Event()
+            stack.callback(self._closing.set)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -170,12 +177,17 @@ class Controller:
         *,
         policy: Policy | None = None,
         avoid: Collection[str] = (),
+        settings: Settings | None = None,
+        colours: SessionColours | None = None,
     ) -> Session:
-        """`store` is the study's own, or one in memory for a visit off the record. Scenes to `avoid` come last."""
-        settings, info = self.settings, loop.station.info
+        """`store` is the study's own, or one in memory for a visit off the record. Scenes to `avoid` come last.
+
+        A visitor has `settings` in their language, and `colours` that were checked just now.
+        """
+        settings, info = settings or self.settings, loop.station.info
         if policy:
             settings = replace(settings, schedule=replace(settings.schedule, policy=policy.name))
-        colours = self.require_ready(loop)
+        colours = colours or self.require_ready(loop)
         with self._model_and_transaction(store, colours, applicant.age) as model:
             person = store.enrol(applicant.person)
             left = self.admission.remaining(store, person, model.pairs, loop.mode)
@@ -256,12 +268,17 @@ class Controller:
         if trials.store is self.store:
             if trials.session.mode == "real":
                 self._refitter.session_ended(trials.colours.catalogue, refit_now=self._expecting_more)
+            self._last_ended = trials.session.id
             self._snapshots.submit(self._snapshot, loop, trials.session)
 
     def _snapshot(self, loop: StationLoop, session: SessionRecord) -> None:
+        kiosk, started_s = self.venue == "kiosk", time.monotonic()
+        if kiosk and session.id != self._last_ended:  # the one that follows will hold this visit too
+            return
         try:
             self._require_in_place()
             take_snapshot(self.study)
+            self._closing.wait(kiosk * (time.monotonic() - started_s) / SNAPSHOT_SHARE)
         except UserError as error:
             text = f"The session has no snapshot. {error}"
             with suppress(UserError, sqlite3.IntegrityError):  # they may have withdrawn already

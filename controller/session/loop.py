@@ -16,10 +16,13 @@ from ..study.settings import Settings
 from .actions import (
     Acknowledge,
     Action,
+    Announce,
     ConfirmPresence,
     Finish,
     Input,
     Order,
+    Play,
+    Preload,
     Reply,
     Save,
     Tick,
@@ -57,10 +60,11 @@ class StationLoop:
         station.send(Standby(screen=waiting))
         self.run(only())  # which stores the results that the display had kept
 
-    def open_sitting(self, mode: Mode) -> None:
-        """For the next participant. No pause or stop carries over."""
-        self.mode = mode
-        self._machine = SessionMachine(self._settings, mode, self._venue, self._writes, new_id)
+    def open_sitting(self, mode: Mode, settings: Settings | None = None, **look: object) -> None:
+        """For the next participant, in whose language `settings` may be. No pause or stop carries over."""
+        self.mode, settings = mode, settings or self._settings
+        look["too_much"] = settings.text.too_much
+        self._machine = SessionMachine(settings, mode, self._venue, self._writes, new_id, look)
 
     def order(self, order: Order) -> None:
         self._post(order)
@@ -122,6 +126,10 @@ class StationLoop:
                 for store in stores:
                     _update(store, action)
                 return Written()
+            case Play(_, timeline) if timeline and not trials:  # a demonstration, before there is a session
+                self.station.send(timeline)
+            case Announce() | Preload() if not trials:
+                pass
             case _:
                 assert trials, "a procedure with trials needs their runner"
                 return trials.carry_out(action, self.tell)

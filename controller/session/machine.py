@@ -9,7 +9,7 @@ then resumes the flow, a generator that waits with a bare `yield`. A trial goes:
 Up to `Play`, a pause, a stop or a disturbance calls it off and spends nothing.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from math import inf
 from typing import Any, TypeVar, cast
 
@@ -77,11 +77,18 @@ class Stopped(Exception):
 
 
 class SessionMachine:
-    """`writes` belongs to the station, since a late result may outlast a sitting."""
+    """`writes` belongs to the station, since a late result may outlast a sitting. `look` is fields for every page."""
 
     def __init__(
-        self, settings: Settings, mode: Mode, venue: Venue, writes: WriteQueue, new_id: Callable[[], str]
+        self,
+        settings: Settings,
+        mode: Mode,
+        venue: Venue,
+        writes: WriteQueue,
+        new_id: Callable[[], str],
+        look: Mapping[str, object] | None = None,
     ) -> None:
+        self._look = look or {}
         self._settings, self._mode, self._venue, self._writes, self._new_id = settings, mode, venue, writes, new_id
         self._flow: Flow[Any] | None = None
         self._actions: list[Action] = []
@@ -222,6 +229,7 @@ class SessionMachine:
         self._act(Standby(screen=self._screen(pages.paused(self._settings))))
 
     def _screen(self, page: Page) -> Screen:
+        page = Page({**self._look, **page.fields})
         return page.on_screen(self._new_id(), self._settings.trial.grey, pages.banner(self._settings, self._mode))
 
     # Trials

@@ -43,6 +43,7 @@ class Agent:
         answer: Callable[[FileRequest], Message],
         now: float,
         tracker: str = "",
+        waiting_text: str = "",
     ) -> None:
         self.ending = False
         self.window_heard_s = now
@@ -56,7 +57,7 @@ class Agent:
         self._route = b""
         self._queue: TrialQueue | None = None  # once the window is open
         self._early_hello: Arrival | None = None  # answered then
-        self._standby = _PAUSED
+        self._standby = self._own_standby = Screen(id=_PAUSED.id, body=waiting_text) if waiting_text else _PAUSED
         self._measured_s: float | None = None  # None while the window is at it
         self._told_to_quit = False
 
@@ -169,7 +170,7 @@ class Agent:
         lease = self._end.lease
         if lease is self._lease or self._queue is None:
             return False
-        self._lease, self._standby = None, _PAUSED
+        self._lease, self._standby = None, self._own_standby
         self._queue.clear()
         self._pictures.forget_all()
         self._track(False)
