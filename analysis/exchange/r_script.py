@@ -30,9 +30,10 @@ trials <- read.csv("{rows_file}")
 limit <- trials$y <- log(trials$time_s)
 cut <- trials$found == 0
 fits <- list()
+control <- lmerControl(calc.derivs = FALSE, check.nobs.vs.nlev = "ignore", check.nobs.vs.nRE = "ignore")
 set.seed(1)
 for (round in seq_len(if (any(cut)) 50 else 1)) {{
-  fit <- suppressMessages(lmer(model, trials, control = lmerControl(calc.derivs = FALSE)))
+  fit <- suppressMessages(lmer(model, trials, control = control))
   if (round > 10 || !any(cut)) fits <- c(fits, fit)
   leverage <- hatvalues(fit)
   mu <- (fitted(fit) - leverage * trials$y) / (1 - leverage)
