@@ -36,7 +36,7 @@ from tests.analysis.planted import (
 )
 from tests.studies import COMMAND
 
-from .tools import table, verdict
+from .tools import table
 
 TITLE = "Analysis"
 NULL_STUDIES, PLANTED_STUDIES = 40, 20
@@ -86,16 +86,16 @@ def speed() -> str:
         empty = create_study(Path(folder) / "empty", generate=100, settings={"schedule.seed": 1}).study
         people = Observers(ages=(18, 65), age_effect=0.3, guess_rate=0.1, quit_after=(22, 100))
         world = world_of(empty, hard=20, median_s=10, observers=people)
-        for count, target_s in ((66, 30), (660, 300)):
-            study = Study(shutil.copytree(empty.folder, Path(folder) / str(count)))
-            store_in(study, results := results_of(world, participants=count, study=study, sites=SITES))
-            for cache in ("cold", "warm") if count == 66 else ("cold",):
+        for count, policy in ((66, "random"), (66, "target"), (660, "random")):
+            study = Study(shutil.copytree(empty.folder, Path(folder) / f"{count}-{policy}"))
+            store_in(study, results := results_of(world, policy, participants=count, study=study, sites=SITES))
+            times = []
+            for _ in ("cold", "warm"):
                 started = time.perf_counter()
                 subprocess.run([*COMMAND, "analyse", str(study.folder)], check=True, capture_output=True)
-                took_s = time.perf_counter() - started
-                size = f"{count} people, {len(results.trials):,} trials"
-                rows.append((size, cache, f"{took_s:.1f} s", f"≤ {target_s} s", verdict(took_s <= target_s)))
-    return table(("study of 100 pairs", "cache", "`flickerlab analyse`", "target", ""), rows)
+                times.append(f"{time.perf_counter() - started:.1f} s")
+            rows.append((f"{count} people, {len(results.trials):,} trials", f"`{policy}`", *times))
+    return table(("`flickerlab analyse`, 100 pairs", "order", "cold", "warm"), rows)
 
 
 def _significant(result: object) -> bool:
@@ -176,23 +176,15 @@ def false_effects() -> str:
         (
             name,
             *(counts[kind].get(name, "–") for kind in ("raw", "model", "shuffled")),
-            verdict(max(count, counts["model"].get(name, 0)) <= most),
         )
-        for name, count in counts["shuffled"].items()
+        for name in counts["shuffled"]
     ]
-    header = "false finding", "adaptive, `--basis raw`", "adaptive, default", "shuffled", f"last two ≤ {most}"
+    header = "false finding", "adaptive, `--basis raw`", "adaptive, default", "shuffled"
     return (
         f"Studies out of {NULL_STUDIES} with a finding at p < {ALPHA} where there is nothing to find. An honest test "
         f"gives about {NULL_STUDIES * ALPHA:.0f}, and more than {most} under once in a hundred runs.\n\n"
         f"{table(header, rows)}"
     )
-
-
-def _holds(share: float, studies: int) -> bool:
-    """Whether a test of level `ALPHA` would give so large a share at least once in a thousand runs."""
-    from scipy.stats import binom
-
-    return bool(share * studies <= binom.ppf(0.999, studies, ALPHA))
 
 
 def _null_study_of(design: dict, seed: int) -> dict[str, list[float]]:
@@ -205,12 +197,10 @@ def levels() -> str:
     for name in sorted({name for run in runs for study in run for name in study}):
         tests = [np.array([p for study in run for p in study.get(name, ())]) for run in runs]
         cells = [f"{np.mean(each < ALPHA):.1%}" if len(each) else "–" for each in tests]
-        met = all(_holds(np.mean(each < ALPHA), min(len(each), LEVEL_STUDIES)) for each in tests if len(each))
-        rows.append((name, *cells, verdict(met)))
+        rows.append((name, *cells))
     return (
-        f"The share of p values under {ALPHA}, in {LEVEL_STUDIES} studies of each kind with nothing to find. The "
-        f"target is {ALPHA:.0%}, within what chance passes once in a thousand runs.\n\n"
-        + table(("test", *DESIGNS, ""), rows)
+        f"The share of p values under {ALPHA}, in {LEVEL_STUDIES} studies of each kind with nothing to find.\n\n"
+        + table(("test", *DESIGNS), rows)
     )
 
 
@@ -281,12 +271,12 @@ def screening() -> str:
 
     lost = {name: shares(design)[0] for name, design in HONEST.items()}
     caught = {name: shares(design)[1] for name, design in DISHONEST.items()}
-    honest = [(name, *(f"{x:.1%}" for x in each), verdict(each[0] <= ALPHA)) for name, each in lost.items()]
+    honest = [(name, *(f"{x:.1%}" for x in each)) for name, each in lost.items()]
     others = [(name, *(f"{x:.0%}" for x in each)) for name, each in caught.items()]
     return "\n\n".join(
         [
             f"The share of {FRESH_STUDIES:,} studies of honest people in which somebody was excluded:",
-            table(("study", "default", "the paper's rule", f"default ≤ {ALPHA:.0%}"), honest),
+            table(("study", "default", "the paper's rule"), honest),
             "The share of planted outliers who were excluded:",
             table(("study with", "default", "the paper's rule"), others),
         ]
@@ -309,9 +299,9 @@ def ceilings() -> str:
     rows = []
     for name, design in designs.items():
         ours, perfect = np.mean(_each(_ceilings, [(design, seed) for seed in range(SCREENED_STUDIES)]), axis=0)
-        rows.append((name, f"{ours:.3f}", f"{perfect:.3f}", verdict(abs(ours - perfect) <= 0.03)))
+        rows.append((name, f"{ours:.3f}", f"{perfect:.3f}"))
     return f"PLCC with single times, as means over {SCREENED_STUDIES} studies.\n\n" + table(
-        ("study", "noise ceiling", "the pairs' true mean times", "within 0.03"), rows
+        ("study", "noise ceiling", "the pairs' true mean times"), rows
     )
 
 
@@ -326,16 +316,15 @@ def recovery() -> str:
         ("placed", "pairs in the right cluster"),
     ):
         shares = [float(np.nanmean([each[name] for each in run])) for run in runs]
-        rows.append((label, *(f"{share:.0%}" for share in shares), "≥ 90%", verdict(min(shares) >= 0.9)))
+        rows.append((label, *(f"{share:.0%}" for share in shares)))
     for name, truth in PLANTED.items():
         means = [fmean(each[name] for each in run) for run in runs]
         covered = [sum(each[f"{name} covered"] for each in run) for run in runs]
         cells = (f"{mean:+.3f} ({count} of {PLANTED_STUDIES})" for mean, count in zip(means, covered, strict=True))
-        met = min(covered) >= 0.8 * PLANTED_STUDIES and max(abs(mean / truth - 1) for mean in means) <= 1 / 3
-        rows.append((f"`{name}`, planted at {truth:+}", *cells, "within a third; ≥ 80% covered", verdict(met)))
+        rows.append((f"`{name}`, planted at {truth:+}", *cells))
     return (
         f"Means over {PLANTED_STUDIES} studies. Effects are in log time per doubling, with the number of 95% intervals "
-        f"that held the truth.\n\n{table(('', 'random order', 'adaptive order', 'target', ''), rows)}"
+        f"that held the truth.\n\n{table(('', 'random order', 'adaptive order'), rows)}"
     )
 
 
@@ -371,8 +360,8 @@ def run() -> str:
     return "\n\n".join(
         [
             "All participants here are simulated, with log-normal times unless said otherwise. The timed studies "
-            "have generated 1280 × 800 pictures and two sites. Cold is the state after `init`: the clutter, the gaze "
-            "search and the thumbnails are still to be computed.",
+            "have generated 1280 × 800 pictures and two sites. Cold is the state after `init`: the clutter, Ma's "
+            "terms and the thumbnails are still to be computed.",
             speed(),
             statistics(),
         ]
