@@ -43,6 +43,7 @@ class StationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     port: Annotated[int, Meta(ge=0, le=65_534)] = DEFAULT_PORT  # pairing uses the next
     lsl: bool = False  # send markers over Lab Streaming Layer, which listens on every interface
     tracker: Annotated[str, Meta(max_length=200)] = ""  # a gaze stream's name, source id or host; empty: this machine's
+    waiting_text: Annotated[str, Meta(max_length=1000)] = ""  # in place of the English shown while no study has words
 
     def __post_init__(self) -> None:
         try:

@@ -81,6 +81,8 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
             send=listener.send,
             answer=lambda request: station_files.answer(request, options.state_folder),
             now=time.monotonic(),
+            tracker=options.tracker,
+            waiting_text=options.waiting_text,
         )
 
         def hear(message: object) -> None:
@@ -98,6 +100,8 @@ def run_agent(options: DisplayOptions, access: Access, folder: Path, window: Con
 
 def _idle_page(options: DisplayOptions) -> Screen:
     hint = "" if options.kiosk else "Escape closes the display."
+    if options.waiting_text:
+        return Screen(id="0" * 32, body=options.waiting_text)
     return Screen(id="0" * 32, title=options.name, body="This station is waiting for a study.", hint=hint)
 
 
