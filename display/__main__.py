@@ -28,7 +28,8 @@ def main() -> None:
             listen="127.0.0.1",
             port=0,
         )
-        serve(options, OneController(**orders["keys"]), watch=lambda: STOP if os.read(0, 1) else ORPHANED)
+        access, folder = OneController(**orders["keys"]), Path(orders["pixel_folder"])
+        serve(options, access, watch=lambda: STOP if os.read(0, 1) else ORPHANED, pixel_folder=folder)
     except UserError as error:
         announce("error", str(error))
         sys.exit(2)

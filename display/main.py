@@ -5,6 +5,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from ..errors import UserError
 from .agent.access import Access, PairedControllers
@@ -14,13 +15,19 @@ from .options import DisplayOptions, config_folder
 from .pipe_messages import STOP
 
 
-def serve(options: DisplayOptions, access: Access | None = None, *, watch: Callable[[], bytes] | None = None) -> None:
+def serve(
+    options: DisplayOptions,
+    access: Access | None = None,
+    *,
+    watch: Callable[[], bytes] | None = None,
+    pixel_folder: Path | None = None,
+) -> None:
     """Run until the window closes. SIGINT and SIGTERM end a running trial as `aborted` and save it first.
 
     By default it obeys the paired controllers, and waits for a monitor if there is none. `watch` is called in a thread,
     and blocks until it has a word for the agent's lifeline.
     """
-    folder = new_pixel_folder(options.state_folder)
+    folder = pixel_folder or new_pixel_folder(options.state_folder)
     agent, pipe, lifeline = launch_agent(options, access or PairedControllers(config_folder()), folder)
 
     def say(word: bytes) -> None:

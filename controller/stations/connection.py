@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Outgoing(NamedTuple):
 
 
 class Connection:
-    """Other threads use the two queues, `wake` and `greeted`, and read `info` and `linked`. `run` does the rest."""
+    """Other threads use the two queues, `wake` and `greeted`, and read the plain fields. `run` does the rest."""
 
     def __init__(self, store_id: str) -> None:
         self.inbox: SimpleQueue[object] = SimpleQueue()  # ends with a UserError if the display cannot be had
@@ -62,6 +63,7 @@ class Connection:
         self.greeted: Future[None] = Future()
         self.info: StationInfo | None = None
         self.linked = False
+        self.pixel_folder: Path | None = None  # the display's, if this process may write there
         self._end = ControllerEnd(store_id=store_id, name=platform.node(), now=time.monotonic())
         self.first_life = self._life = self._end.attempt
         self._dialler: Dialler | None = None

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ...display.agent.picture_store import remove_pixel_folders
+from ...display.agent.picture_store import new_pixel_folder, remove_pixel_folders
 from ...display.own_server import server_if_wanted
 from ...errors import UserError
 from ...protocol.keys import KeyPair
@@ -137,7 +137,9 @@ class LocalConnection(Connection):
         self._keys, display = KeyPair.generate(), KeyPair.generate()
         self._server_key = display.public
         keys = {"public": display.public, "secret": display.secret, "controller": self._keys.public}
-        self._display = _Process({**self._orders, "keys": keys}, self._env, self._log, self.wake)
+        self.pixel_folder = new_pixel_folder(self._state_folder)
+        orders = {**self._orders, "keys": keys, "pixel_folder": str(self.pixel_folder)}
+        self._display = _Process(orders, self._env, self._log, self.wake)
         self.pid = self._display.process.pid
         self._failed_starts += 1  # until it greets us
         self._timeout_s, self._turned_s = START_TIMEOUT_S, time.monotonic()

@@ -6,6 +6,9 @@ from contextlib import ExitStack, suppress
 from queue import Empty
 from typing import Self
 
+from msgspec.structs import replace
+
+from ...display.agent.picture_store import hand_over
 from ...protocol import wire
 from ...protocol.instruments import Replies, Requests
 from ...protocol.keys import KeyPair
@@ -78,7 +81,7 @@ class Station:
             del self._cached[oldest]
             self._send(Outgoing(wire.encode(wire.Forget(digest=oldest)), self._life))
         for picture in missing:
-            self._send(Outgoing(wire.encode(wire.Load(picture=picture)), self._life))
+            self._send(Outgoing(wire.encode(self._loading(picture)), self._life))
 
     def send(self, command: Command | Requests) -> None:
         """Deliver a command once, after all that was loaded or sent before it, unless the display restarts first.
@@ -127,6 +130,12 @@ class Station:
         """Deliver what is left, if that is quick, and free the station."""
         self._send(None)
         self._thread.join()
+
+    def _loading(self, picture: Picture) -> wire.Load:
+        if folder := self._connection.pixel_folder:
+            with suppress(OSError):  # the display is not up, or will say that it has no room
+                return wire.Load(picture=replace(picture, pixels=b""), file=hand_over(picture, folder))
+        return wire.Load(picture=picture)
 
     def _send(self, outgoing: Outgoing | None) -> None:
         self._connection.outbox.put(outgoing)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from flickerlab.display.agent import journal, station_files
 from flickerlab.display.agent.commands import Agent
 from flickerlab.display.agent.journal import Journal
-from flickerlab.display.agent.picture_store import MAX_PICTURES, PictureStore
+from flickerlab.display.agent.picture_store import MAX_PICTURES, PictureStore, hand_over
 from flickerlab.display.agent.trial_queue import MAX_WAITING
 from flickerlab.display.pages.drawing import render_banner, render_screen
 from flickerlab.display.pages.typesetting import letter_without_font
@@ -157,6 +157,17 @@ def test_a_picture_that_is_not_what_it_claims_is_dropped(bench, pixels):
     bench.send(wire.Forget(digest=FIRST.digest), wire.Load(picture=replace(FIRST, pixels=pixels)), trial())
     complaint, result = bench.reports
     assert FIRST.digest[:12] in complaint.text and result.ending == "unshown"
+
+
+@pytest.mark.parametrize("pixels", [FIRST.pixels, FIRST.pixels[:-1], None])
+def test_a_picture_is_handed_over_as_a_file_of_its_size(bench, pixels):
+    file = hand_over(replace(FIRST, pixels=pixels), bench.pixels) if pixels else "0" * 32
+    bench.send(wire.Forget(digest=FIRST.digest), wire.Load(picture=replace(FIRST, pixels=b""), file=file), trial())
+    if pixels == FIRST.pixels:
+        assert bench.told[-1].pictures[FIRST.digest].path.read_bytes() == pixels and not bench.reports
+    else:
+        complaint, result = bench.reports
+        assert FIRST.digest[:12] in complaint.text and result.ending == "unshown"
 
 
 def test_aborting(bench):
