@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import msgspec
@@ -55,6 +55,18 @@ class TrialGaze:
     fixations: TimedFixations | None = None  # the tracker's own, from a file without samples
     accuracy: tuple[Target, ...] = ()  # the latest check
     drift: tuple[Target, ...] = ()
+
+    def anonymous(self) -> "TrialGaze":
+        """Without the tracker's name, or the station's clock, which tells who came after whom."""
+        zero_s, fixations = self.zero_s, self.fixations
+        return replace(
+            self,
+            source="",
+            zero_s=0.0,
+            end_s=self.end_s - zero_s,
+            samples=self.samples._replace(time_s=self.samples.time_s - zero_s),
+            fixations=fixations and fixations._replace(start_s=fixations[0] - zero_s, end_s=fixations[1] - zero_s),
+        )
 
     def to_bytes(self) -> bytes:
         time_us = np.diff(np.rint((self.samples.time_s - self.zero_s) * 1e6), prepend=0).astype("<i8")

@@ -59,7 +59,7 @@ class Tracking:
         grey = np.full((1, 1, 3), settings.trial.grey, np.uint8)
         red, green, blue = (colours.show(grey) if colours.show else grey).ravel().tolist()
         return cls(
-            recorder=GazeRecorder(station, store, sizes_px, tell),
+            recorder=GazeRecorder(station, store, session.id, sizes_px, tell),
             settings=settings,
             mark=targets.cross(px_per_deg(station.info)),
             record=record,

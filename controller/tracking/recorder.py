@@ -21,18 +21,24 @@ from .targets import error_deg
 log = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class _Pending:
-    result: RecordedResult
+    result: TrialResult
     accuracy: tuple[Target, ...]
     drift: tuple[Target, ...]
+    stored_to_s: float | None = None  # while the tracker is silent; the rest may yet come
 
 
 class GazeRecorder:
     """Used by the thread that runs the session. Nothing that goes wrong here reaches a trial."""
 
     def __init__(
-        self, station: Station, store: Store, sizes_px: Mapping[str, Size], tell: Callable[[SessionEvent], None]
+        self,
+        station: Station,
+        store: Store,
+        session: str,
+        sizes_px: Mapping[str, Size],
+        tell: Callable[[SessionEvent], None],
     ) -> None:
         self.screen = RecordedStation.of(station.info)
         self.stream = GazeStream((self.screen.width_px, self.screen.height_px))
@@ -41,6 +47,7 @@ class GazeRecorder:
         self.answered = False  # whether the station has said anything of its tracker
         self.interruptions = 0  # after each, the tracker may have been set up anew
         self._station, self._store, self._sizes_px, self._tell = station, store, sizes_px, tell
+        self._session = session
         self._pending: dict[str, _Pending] = {}
         self._on = False
 
@@ -53,7 +60,7 @@ class GazeRecorder:
         self._station.send(Track(on=True))
 
     def stop(self) -> None:
-        self._store_pending(wholly=True)
+        self._store_pending(last_chance=True)
         self._on = False
         self._station.send(Track(on=False))
 
@@ -67,17 +74,15 @@ class GazeRecorder:
             case GazeChunk():
                 self._show(self.stream.add(event))
             case TrialResult() if event.flips and event.flips[0].stage != "check":
-                pending = _Pending(RecordedResult.of(event), self.accuracy, self.drift)
-                self._pending.setdefault(event.trial_id, pending)
+                self._pending.setdefault(event.trial_id, _Pending(event, self.accuracy, self.drift))
                 self.drift = ()
                 return  # the trial itself is stored first
             case LinkRestored(restarted=True):
-                self._store_pending(wholly=True)
+                self._store_pending(last_chance=True)
                 self.stream = GazeStream((self.screen.width_px, self.screen.height_px))  # its clock may be another
                 self.interruptions += 1
                 self.start()
-        if self._pending and isinstance(event, Tracker | GazeChunk):
-            self._store_pending(wholly=self.stream.problem is not None)
+        self._store_pending()
 
     def _describe(self, tracker: Tracker) -> None:
         before = self.stream.problem if self.answered else None
@@ -93,23 +98,27 @@ class GazeRecorder:
     def _show(self, point: tuple[float, float] | None) -> None:
         self._tell(GazeSeen(point, error_deg(self.accuracy, px_per_deg(self.screen))))
 
-    def _store_pending(self, *, wholly: bool) -> None:
-        """`wholly` does not wait for samples that may still be on their way."""
+    def _store_pending(self, *, last_chance: bool = False) -> None:
+        latest_s = self.stream.latest_s
         for trial_id, pending in list(self._pending.items()):
-            if wholly or self.stream.latest_s >= pending.result.ended_s:
-                del self._pending[trial_id]
+            done = last_chance or latest_s >= pending.result.ended_s
+            if (done or self.stream.problem) and pending.stored_to_s != latest_s:
+                pending.stored_to_s = latest_s
                 try:
                     self._save(trial_id, pending)
                 except Exception as error:
                     if not isinstance(error, UserError):
                         log.exception("A trial's gaze was not stored.")
                     self._tell(Alert(f"A trial's gaze could not be stored: {error}"))
+            if done:
+                del self._pending[trial_id]
                 if not self._pending:
                     self.stream.forget_before(pending.result.ended_s)
 
     def _save(self, trial_id: str, pending: _Pending) -> None:
-        if (trial := self._store.trial(trial_id)) is None or trial.pair not in self._sizes_px:
+        if (trial := self._store.trial(trial_id)) is None or trial.session != self._session:
             return
-        samples = self.stream.between(*span_s(pending.result))
-        if gaze := cut(pending.result, self.screen, self._sizes_px[trial.pair], self.stream.name, samples):
+        result = RecordedResult.of(pending.result)
+        samples = self.stream.between(*span_s(result))
+        if gaze := cut(result, self.screen, self._sizes_px[trial.pair], self.stream.name, samples):
             save_gaze(self._store, trial_id, dataclasses.replace(gaze, accuracy=pending.accuracy, drift=pending.drift))

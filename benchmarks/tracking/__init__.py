@@ -1,0 +1,1 @@
+"""A simulated eye tracker, and a session that records it. Both must run with loopback only."""
