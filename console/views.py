@@ -80,6 +80,13 @@ class PictureView(View, frozen=True, kw_only=True):
     box: tuple[int, int, int, int]
 
 
+class GazeView(View, frozen=True, kw_only=True):
+    """The last second or so, in pixels from the screen's top left. It is empty while the eyes are lost."""
+
+    trail: tuple[tuple[float, float], ...]
+    accuracy_deg: float | None
+
+
 class StationView(View, frozen=True, kw_only=True):
     name: str
     state: str
@@ -91,6 +98,7 @@ class StationView(View, frozen=True, kw_only=True):
     session: SessionView | None  # the running one, or else the last
     page: Screen | None
     picture: PictureView | None
+    gaze: GazeView | None = None  # while a session records it
 
 
 class AlertView(View, frozen=True, kw_only=True):

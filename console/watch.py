@@ -10,7 +10,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..controller.events import Alert, ScreenShown, SessionBegan, SessionEnded, SessionEvent, TrialBegan, TrialEnded
+from ..controller.events import (
+    Alert,
+    GazeSeen,
+    ScreenShown,
+    SessionBegan,
+    SessionEnded,
+    SessionEvent,
+    TrialBegan,
+    TrialEnded,
+)
 from ..controller.lab import Lab, LabStation
 from ..controller.storage.participants import id_key
 from ..controller.storage.records import TrialRecord, new_id, now
@@ -19,10 +28,11 @@ from ..protocol.messages import Screen
 from .alerts import Alerts, Found, recorded_alerts, trial_fault
 from .browsing import session_view, stored_session, trial_view
 from .saved_state import SavedState, WatchedSession
-from .views import Event, EventKind, PictureView, SessionView, State, StationView
+from .views import Event, EventKind, GazeView, PictureView, SessionView, State, StationView
 
 KEPT_EVENTS = 5000
 WATCHED_SESSIONS = 200
+GAZE_TRAIL = 12  # points
 
 
 @dataclass
@@ -35,6 +45,7 @@ class _Post:
     session_event: int = 0
     page: Screen | None = None
     picture: PictureView | None = None
+    gaze: GazeView | None = None
     onset_s: float = 0.0
     solution_ends_s: float = 0.0
 
@@ -129,6 +140,7 @@ class Watch:
                 session=post.session,
                 page=None if picture or state == "offline" else post.page,
                 picture=picture,
+                gaze=post.gaze if station.linked else None,
             )
 
     def started(self, station: str, participant: str, *, after: int) -> None:
@@ -196,7 +208,11 @@ class Watch:
                     self.note(station, "trial_began", trial=post.picture.trial if _stored(post) else None)
                 case TrialEnded(trial):
                     self._end_trial(station, post, trial)
+                case GazeSeen(point, accuracy_deg):
+                    trail = (*(post.gaze.trail if post.gaze else ()), point)[-GAZE_TRAIL:] if point else ()
+                    post.gaze = GazeView(trail=trail, accuracy_deg=accuracy_deg)
                 case SessionEnded(_, ending):
+                    post.gaze = None
                     post.session = post.session and replace(post.session, ending=ending)
                     self.note(station, "session_ended", text=ending)
                 case Alert(text):

@@ -13,6 +13,8 @@ import { resultsView } from "./results.js";
 import { stationsView } from "./stations.js";
 
 const WAIT_S = 0.5; // the longest that a change without an event, such as a lost link, goes unseen
+const GAZE_WAIT_S = 0.05;
+const waitOf = (state) => (state.stations.some((station) => station.gaze) ? GAZE_WAIT_S : WAIT_S);
 const TIMEOUT_MS = 4000;
 const RETRY_MS = 1000;
 const REST_MS = 50;
@@ -97,7 +99,7 @@ async function keepCurrent() {
   await useLink();
   for (let cut = false; ; ) {
     try {
-      const fresh = await get("state", state ? { after: state.latest, wait_s: WAIT_S } : {}, AbortSignal.timeout(TIMEOUT_MS));
+      const fresh = await get("state", state ? { after: state.latest, wait_s: waitOf(state) } : {}, AbortSignal.timeout(TIMEOUT_MS));
       if (fresh.life !== state?.life) await build();
       state = fresh;
     } catch (error) {

@@ -29,6 +29,7 @@ export function stagePanel() {
       return picture ? h("p", { class: "page" }, "A trial is on the screen") : page && pageText(page);
     });
     if (shown) markClick(screen.firstChild, picture);
+    if (shown) markGaze(screen.firstChild, station);
     draw(closeUps, shown, () => shown && !picture.trial.catch && ["original", "changed"].map((image) => closeUp(picture, image)));
     const trial = linked && picture?.trial;
     say(clock, !trial ? "" : !picture.solved ? `Searching for ${Math.floor(picture.elapsed_s)} s`
@@ -48,12 +49,13 @@ function still({ trial, width, height }, image) {
   return svg("image", { href, width, height, preserveAspectRatio: "none" });
 }
 
-/** Layers are in the picture's pixels. The last is the click's; live gaze would go under it. */
+/** Layers are in the picture's pixels. The last two are for gaze and the click. */
 function scene(picture) {
   const { width, height, trial } = picture;
   const label = `${trial.pair}, ${trial.catch ? "where nothing changes" : "with the change outlined"}`;
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
-    trial.catch ? still(picture, "plain") : [still(picture, "original"), spotlight(picture)], svg("g", { class: "click" }));
+    trial.catch ? still(picture, "plain") : [still(picture, "original"), spotlight(picture)],
+    svg("g", { class: "gaze" }), svg("g", { class: "click" }));
 }
 
 /** A small outline is itself hard to find in a busy picture, so the rest is dimmed. */
@@ -67,6 +69,18 @@ function markClick(drawing, { trial, width }) {
   const arm = width / 70;
   const d = `M${trial.click_x - arm} ${trial.click_y}h${2 * arm}M${trial.click_x} ${trial.click_y - arm}v${2 * arm}`;
   draw(drawing.lastChild, d, () => trial.click_x != null && [svg("path", { d, class: "halo" }), svg("path", { d })]);
+}
+
+function markGaze(drawing, { gaze, info, picture: { width, height } }) {
+  const [left, top] = [info.width_px - width, info.height_px - height].map((margin) => Math.floor(margin / 2));
+  draw(drawing.lastChild.previousSibling, gaze?.trail, () => {
+    if (!gaze?.trail.length) return false;
+    const points = gaze.trail.map(([x, y]) => [x - left, y - top]);
+    const [cx, cy] = points.at(-1);
+    const marks = (attributes) => [svg("polyline", { points: points.join(" "), ...attributes }),
+      svg("circle", { cx, cy, r: width / 50, ...attributes })];
+    return [marks({ class: "halo" }), marks({})];
+  });
 }
 
 function closeUp(picture, image) {

@@ -68,7 +68,7 @@ function summary(station) {
   return session.ending ? "" : `${session.participant}: ${doneOf(session)} of ${session.planned_trials}`;
 }
 
-function health({ info, linked, calibration }) {
+function health({ info, linked, calibration, eyes }) {
   const rows = [["Link", linked ? "Up" : pill("Down", "bad")]];
   if (!info) return facts(rows);
   rows.push(
@@ -78,6 +78,7 @@ function health({ info, linked, calibration }) {
     ["Distance", `${info.viewing_distance_cm} cm`],
   );
   if (calibration !== undefined) rows.push(["Calibration", describeCalibration(calibration)]);
+  if (eyes) rows.push(["Eyes", [eyes.seen ? "Seen" : pill("Not seen", "warn"), eyes.accuracy_deg != null && `, ${eyes.accuracy_deg.toFixed(1)}° off`]]);
   if (info.site) rows.push(["Site", info.site]);
   return facts(rows);
 }
@@ -122,7 +123,8 @@ function stationCard(name, study) {
     if (lastState !== (lastState = state)) say(line, "");
     if (lastRecord !== (lastRecord = [session?.id, state === "offline", withdrawals].join())) intake.outdated();
     draw(status, standing(station), ([label, tone]) => pill(label, tone));
-    draw(healthLine, { info, linked: station.linked, calibration: session?.calibration }, health);
+    const eyes = station.gaze && { seen: station.gaze.trail.length > 0, accuracy_deg: station.gaze.accuracy_deg };
+    draw(healthLine, { info, linked: station.linked, calibration: session?.calibration, eyes }, health);
     const unlocked = state !== "offline" && info && !info.vsync_locked && study.mode === "real" && info.vsync_detail;
     draw(trouble, [problem, unlocked, state === "offline"], ([, , offline]) => [
       (problem || offline) && h("div", { class: "notice" },
