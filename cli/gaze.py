@@ -8,7 +8,7 @@ import typer
 from ..errors import UserError
 from ..model.gaze.names import Bias, Saccadic, Saliency
 from ..words import counted
-from .common import Json, assignments, print_json, print_table, report, say, size_of, track
+from .common import Json, StudyFolder, assignments, open_study, print_json, print_table, report, say, size_of, track
 from .table_options import Columns, Encoding
 
 app = typer.Typer(help="Predict where children and adults look.", no_args_is_help=True, rich_markup_mode=None)
@@ -118,10 +118,45 @@ def scanpaths(
 
 
 @app.command()
+def join(
+    study: StudyFolder,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="A tracker's files with the markers, or folders of them.")
+    ],
+    replace: Annotated[bool, typer.Option("--replace", help="Also for trials that have gaze already.")] = False,
+    screen: Screen = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Add an eye tracker's recordings to a study's trials."""
+    from ..analysis.tracking.joining import join_gaze
+
+    joined = join_gaze(
+        open_study(study, None),
+        files,
+        replace=replace,
+        screen_px=size_of(screen, "--screen"),
+        columns=assignments(column),
+        encoding=encoding,
+        progress=track,
+    )
+    _tell(joined.notes)
+    text = f"Joined gaze to {counted(joined.trials, 'trial')} of {counted(joined.participants, 'participant')}."
+    agreement = f" A trial's markers agree within {joined.marker_spread_ms:g} ms (median)."
+    report(joined, text + agreement * bool(joined.marker_spread_ms), as_json=as_json)
+
+
+@app.command()
 def learn(
-    fixations: Table,
-    px_per_deg: PxPerDeg,
+    fixations: Annotated[
+        list[Path],
+        typer.Argument(metavar="FIXATIONS...", help="A study that has gaze, or files and folders as for `gaze score`."),
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE.json", help="The priors to write; a plot goes beside them.")],
+    px_per_deg: Annotated[
+        float | None, typer.Option(metavar="P", help="Picture pixels in a degree of visual angle. A study knows them.")
+    ] = None,
     size: PictureSize = None,
     images: PictureFolder = None,
     groups: Annotated[
@@ -141,19 +176,29 @@ def learn(
     from ..analysis.gaze.folders import picture_sizes
     from ..analysis.gaze.groups import parse_ages
     from ..analysis.gaze.learning import learn_priors
+    from ..controller.study.folder import SETTINGS_FILE
 
     ranges = [parse_ages(each) for each in groups.split(",")] if groups else None
-    sizes = picture_sizes(size_of(size, "--size"), images)
-    table = read_fixations(
-        fixations,
-        sizes,
-        origin=origin,
-        columns=assignments(column),
-        encoding=encoding,
-        screen=size_of(screen, "--screen"),
-        shown=shown,
-        px_per_deg=px_per_deg,
-    )
+    if any((each / SETTINGS_FILE).is_file() for each in fixations):
+        from ..analysis.tracking.fixations import study_fixations
+
+        if len(fixations) > 1 or any((px_per_deg, size, images, column, encoding, origin, screen, shown)):
+            raise UserError("A study knows its pictures and screens. Name it alone, without the options for files.")
+        table, px_per_deg = study_fixations(open_study(fixations[0], None))
+    elif px_per_deg is None:
+        raise UserError("Give --px-per-deg: the picture pixels in a degree of visual angle.")
+    else:
+        sizes = picture_sizes(size_of(size, "--size"), images)
+        table = read_fixations(
+            fixations,
+            sizes,
+            origin=origin,
+            columns=assignments(column),
+            encoding=encoding,
+            screen=size_of(screen, "--screen"),
+            shown=shown,
+            px_per_deg=px_per_deg,
+        )
     learning = learn_priors(table, px_per_deg=px_per_deg, groups=ranges, keep_first=keep_first)
     learning.save(out)
     drawn = learning.plot(out.with_name(f"{out.stem}_plot.png")) if plot else None

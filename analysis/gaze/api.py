@@ -1,5 +1,6 @@
 """The gaze models' public names, for `from flickerlab.analysis.gaze import api as gaze`."""
 
+from ...controller.storage.gaze import read_gaze
 from ...model.gaze.ages import AGE_GROUPS, AgeGroup, age_group
 from ...model.gaze.biases import ViewingBiases, learn_biases
 from ...model.gaze.detection import detect_fixations
@@ -13,6 +14,8 @@ from ...model.gaze.recording import Recording, Samples
 from ...model.gaze.saliency import saliency_map
 from ...model.gaze.scanpaths import fixation_map, generate_scanpaths, scanpath_map
 from ...model.gaze.search import search_time_s
+from ..tracking.fixations import study_fixations
+from ..tracking.joining import join_gaze
 from .fixation_table import read_fixations
 from .learning import learn_priors
 from .overlays import write_overlay
@@ -43,11 +46,13 @@ __all__ = [
     "detect_fixations",
     "fixation_map",
     "generate_scanpaths",
+    "join_gaze",
     "ks_test_2d",
     "learn_biases",
     "learn_priors",
     "plot_biases",
     "read_fixations",
+    "read_gaze",
     "read_recordings",
     "saccade_divergences",
     "saliency_map",
@@ -55,6 +60,7 @@ __all__ = [
     "score_files",
     "score_map",
     "search_time_s",
+    "study_fixations",
     "viewing_biases",
     "write_overlay",
     "write_saliency_maps",
