@@ -9,26 +9,28 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from ..errors import UserError
 from ..progress import Progress, silent
 from ..protocol.messages import Answered, StationInfo
 from .controller import Controller
 from .events import Alert, SessionBegan, SessionEvent, tell
-from .procedures.kiosk import attract_page
 from .procedures.pages import waiting
 from .procedures.steps import Idle, only
 from .session.actions import Order
 from .session.loop import StationLoop
 from .session.machine import Stopped
+from .session.peers import Peers
 from .session.visits import Kiosk
 from .stations.station import Station
 from .storage.records import Mode, SessionRecord, Venue
 from .study import Study
+from .study.languages import languages
 
 LOCAL = "local"
 RETRY_S = 1.0
+RECHECK_S, REMEASURE_S = 5.0, 60.0  # at a kiosk that cannot run
 VISITORS_AGES = (None, 3, 5, 9)  # one in each group of the gaze search
 # A station's thread gives way at each socket call and commit. Beside a refit, it would lose the usual 5 ms at each.
 SWITCH_INTERVAL_S = 0.0002
@@ -65,6 +67,7 @@ class LabStation:
         self._loop: StationLoop | None = None
         self._activity: Literal["idle", "busy", "paused"] = "idle"
         self._request: _Request | None = None
+        self._shut = False  # a kiosk that tells visitors that it cannot run
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -78,7 +81,7 @@ class LabStation:
         with self._lock:
             if self._activity == "busy":
                 return "running" if self.session else "intake"
-            return self._activity if self._activity == "paused" or self.linked else "offline"
+            return self._activity if self._activity == "paused" or (self.linked and not self._shut) else "offline"
 
     def wait_until_idle(self, timeout_s: float = 60) -> None:
         """Until it has connected, or its session is over."""
@@ -159,15 +162,18 @@ class LabStation:
     def _serve(self, loop: StationLoop) -> None:
         controller = self._lab.controller
         loop.followers.append(self._hear)
-        kiosk = Kiosk(controller, loop) if self._lab.kiosk else None
-        if kiosk:  # before the last problem is forgotten, so that one which lasts is reported once
-            controller.require_ready(loop)
+        kiosk = Kiosk(controller, loop, self._lab.peers) if self._lab.kiosk else None
         with self._lock:
-            self._loop, self.info, self.problem = loop, loop.station.info, ""
-        page = attract_page(controller.settings) if kiosk else waiting(controller.settings)
+            self._loop, self.info, self._shut = loop, loop.station.info, bool(kiosk)
+            self.problem = self.problem if kiosk else ""  # so that one which lasts is reported once
+        remeasure_s = time.monotonic() + REMEASURE_S
         while not self._closing.is_set():
+            if kiosk and not self._can_run(kiosk):
+                if not loop.station.info.vsync_locked and self._retry and time.monotonic() > remeasure_s:
+                    return  # a display measures its screen again when it is greeted
+                continue
             loop.open_sitting(self._lab.mode)
-            wanted = loop.run(only(Idle(page)))
+            wanted: Any = kiosk.attract() if kiosk else loop.run(only(Idle(waiting(controller.settings))))
             self.info, refusal = loop.station.info, None
             if self._closing.is_set() or wanted is None or (isinstance(wanted, Answered) and wanted.how == "stopped"):
                 continue
@@ -175,8 +181,7 @@ class LabStation:
                 if kiosk:
                     with self._lock:
                         self._activity = "busy"
-                    loop.open_sitting(self._lab.mode)
-                    kiosk.visit()
+                    kiosk.visit(wanted.value)
                 else:
                     refusal = self._sit(loop, wanted)
             except Stopped:
@@ -184,6 +189,19 @@ class LabStation:
             except UserError as error:
                 self._trouble(str(error))
             self._become_idle(refusal)
+
+    def _can_run(self, kiosk: Kiosk) -> bool:
+        """If not, visitors are told so for a while."""
+        try:
+            kiosk.require_ready()
+        except UserError as error:
+            self._shut = True
+            self._trouble(str(error))
+            kiosk.stay_closed(RECHECK_S)
+            return False
+        self.problem = "" if self._shut else self.problem
+        self._shut = False
+        return True
 
     def _sit(self, loop: StationLoop, request: _Request) -> Exception | None:
         """Returns why the request was refused, if it was."""
@@ -244,6 +262,8 @@ class Lab:
         env: Mapping[str, str] | None = None,
         progress: Progress = silent,
     ) -> None:
+        if kiosk:
+            languages(study.settings)  # raises for words that are missing
         study.stimuli(progress)
         self._progress = progress
         self.study, self.kiosk, self.mode = study, kiosk, mode
@@ -257,6 +277,7 @@ class Lab:
         with ExitStack() as stack:
             venue: Venue = "kiosk" if self.kiosk else "lab"
             self.controller = stack.enter_context(Controller(self.study, venue=venue, progress=self._progress))
+            self.peers = Peers(self.controller.store, self.controller.settings.procedure)
             self.controller.prepare(VISITORS_AGES if self.kiosk else [None], many=True)
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(SWITCH_INTERVAL_S)

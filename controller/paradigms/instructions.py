@@ -23,11 +23,7 @@ _FEEDBACK = {
 
 def instructions(settings: RecordedSettings, conditions: Sequence[str] | None = None, *, as_run: bool = True) -> str:
     """For these conditions, or all. Unless `as_run`, a lab's paradigm is not imported for its sentence."""
-    return _own(settings.text.instructions) or f"{_composed(settings, conditions, 'Click on', as_run)}\n\n{_CLOSING}"
-
-
-def kiosk_instructions(settings: RecordedSettings, own: str) -> str:
-    return _own(own) or _composed(settings, None, "Touch or click", as_run=True)
+    return own_words(settings.text.instructions) or f"{_composed(settings, conditions, as_run)}\n\n{_CLOSING}"
 
 
 def flickers(settings: RecordedSettings) -> bool:
@@ -41,11 +37,11 @@ def key_label(key: str) -> str:
     return key.replace("num_", "keypad ").capitalize() if len(key) > 1 else key.upper()
 
 
-def _own(text: str) -> str:
+def own_words(text: str) -> str:
     return "" if text in _WRITTEN_BY_INIT else text
 
 
-def _composed(settings: RecordedSettings, conditions: Sequence[str] | None, click: str, as_run: bool) -> str:
+def _composed(settings: RecordedSettings, conditions: Sequence[str] | None, as_run: bool) -> str:
     trials = [settings.trial_in(name) for name in conditions or settings.conditions or [""]]
     kinds = (find_paradigm(each.paradigm) if as_run else BUILT_IN.get(each.paradigm, Paradigm) for each in trials)
     tasks = list(dict.fromkeys(kind.task for kind in kinds))
@@ -58,7 +54,7 @@ def _composed(settings: RecordedSettings, conditions: Sequence[str] | None, clic
     ]
     limits_s = sorted({trial.timeout_s for trial in trials})
     limit = f"up to {limits_s[0]:g} seconds" if len(limits_s) == 1 else "a limited time"
-    asked = zip(*(_asked(trial, click, limit, catch) for trial in trials), strict=True)
+    asked = zip(*(_asked(trial, limit, catch) for trial in trials), strict=True)
     paragraphs = scene, [sentence for alike in asked for sentence in alike]
     return "\n\n".join(" ".join(filter(None, dict.fromkeys(sentences))) for sentences in paragraphs)
 
@@ -73,10 +69,10 @@ def _before(trial: RecordedTrialSettings) -> list[str]:
     ]
 
 
-def _asked(trial: RecordedTrialSettings, click: str, limit: str, catch: bool) -> list[str]:
+def _asked(trial: RecordedTrialSettings, limit: str, catch: bool) -> list[str]:
     key, no_key = key_label(trial.change_key), key_label(trial.no_key)
     respond = {
-        "click": f"{click} the difference as soon as you see it.",
+        "click": "Click on the difference as soon as you see it.",
         "key-click": f"Press {key} as soon as you see the difference, and then click on it.",
         "key": f"Press {key} as soon as you see the difference.",
         "yes-no": f"Press {key} if something changes, and {no_key} if nothing does.",

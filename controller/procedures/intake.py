@@ -1,18 +1,19 @@
 """Consent and the study's questions: as pages for the participant, or as answers that the experimenter enters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...errors import UserError
 from ...protocol.messages import Button
-from ..study.settings import IntakeSettings, Settings
+from ..study.settings import IntakeSettings, Question, Settings
 from .steps import Dialogue, page
 
 CONSENTERS = ("participant", "guardian")
 
 
-def buttons(labels: Mapping[str, str]) -> tuple[Button, ...]:
-    return tuple(Button(value=value, label=label) for value, label in labels.items())
+def buttons(labels: Mapping[str, str], pictures: Sequence[bytes] = ()) -> tuple[Button, ...]:
+    rows = zip(labels, pictures or [b""] * len(labels), strict=True)
+    return tuple(Button(value=value, label=labels[value], picture=picture) for value, picture in rows)
 
 
 def needs_guardian(intake: IntakeSettings, age: float | None) -> bool:
@@ -35,7 +36,13 @@ def check_answers(intake: IntakeSettings, answers: Mapping[str, str], age: float
 
 
 def ask_consent(
-    settings: Settings, age: float | None, *, body: str, others: Mapping[str, str], **more: Any
+    settings: Settings,
+    age: float | None,
+    *,
+    body: str,
+    others: Mapping[str, str],
+    warning: str | None = None,
+    **more: Any,
 ) -> Dialogue[str]:
     """Returns who consented, one of `others`, or "" if the page timed out."""
     text, guardian = settings.text, needs_guardian(settings.intake, age)
@@ -43,19 +50,25 @@ def ask_consent(
     answer = yield page(
         title=text.guardian_title if guardian else text.consent_title,
         body=body,
-        notice=text.flicker_warning,
+        notice=text.flicker_warning if warning is None else warning,
         buttons=buttons({**agreeing, **others}),
         **more,
     )
     return answer.value
 
 
-def ask_questions(intake: IntakeSettings, known: Mapping[str, str], **more: Any) -> Dialogue[dict[str, str] | None]:
-    """Returns `known` with the rest of the answers, or None if a page timed out."""
+def ask_questions(
+    intake: IntakeSettings, known: Mapping[str, str], worded: Sequence[Question] = (), **more: Any
+) -> Dialogue[dict[str, str] | None]:
+    """Returns `known` with the rest of the answers, or None if a page timed out.
+
+    However the questions are `worded` in a translation, the answers are the study's own.
+    """
     answers = dict(known)
-    for question in intake.questions:
+    for question, shown in zip(intake.questions, worded or intake.questions, strict=True):
         if question.id not in answers:
-            answer = yield page(title=question.text, buttons=buttons({each: each for each in question.answers}), **more)
+            labels = dict(zip(question.answers, shown.answers, strict=True))
+            answer = yield page(title=shown.text, buttons=buttons(labels), **more)
             if answer.how != "button":
                 return None
             answers[question.id] = answer.value

@@ -17,6 +17,7 @@ from ..study.predictor import open_predictor
 from .sequence import SharedExposure
 
 TIMEOUT_S = 0.6  # for a refit; past it, a session takes the fit from before the latest sessions ended
+KIOSK_GROWTH = 0.05  # a refit reads every visit, so one after each would cost ever more; it waits for this share more
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Refitter:
     def __init__(self, study: Study, store: Store, venue: Venue, progress: Progress) -> None:
         self.exposure = SharedExposure()
         self._study, self._store, self._venue, self._progress = study, store, venue, progress
-        self._sessions_ended = 0
+        self._sessions_ended = self._sessions_learnt = self._sessions_waiting = 0
         self._fits: dict[tuple[Features, ...], _CachedFit] = {}
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="refit")
@@ -53,7 +54,10 @@ class Refitter:
 
     def session_ended(self, pairs: Sequence[CataloguedPair], *, refit_now: bool) -> None:
         with self._lock:
-            self._sessions_ended += 1
+            self._sessions_waiting += 1
+            if self._venue == "kiosk" and self._sessions_waiting < KIOSK_GROWTH * self._sessions_learnt:
+                return
+            self._sessions_ended, self._sessions_waiting = self._sessions_ended + self._sessions_waiting, 0
         if refit_now:
             self._cached_fit(pairs)
 
@@ -74,6 +78,7 @@ class Refitter:
 
     def _learn(self, pairs: Sequence[CataloguedPair]) -> Fit:
         training = self.exposure.recount(self._comparable).where(lambda session: session.mode == "real")
+        self._sessions_learnt = len(training.sessions)
         return self._study.model(training=training, pairs=pairs, progress=self._progress).fit
 
     def _comparable(self) -> Results:

@@ -17,6 +17,7 @@ from ..tracking.settings import TrackingSettings
 from .texts import Texts
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
+Answers = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=200)], ...], Meta(min_length=2, max_length=12)]
 MAX_CONDITIONS, MAX_NAME_LENGTH = 32, 40
 ScreeningRule = Literal["chance", "paper", "none"]
 BUILT_IN_ANSWERS = ("consent", "seen_before")
@@ -82,9 +83,7 @@ class ModelSettings(Section, frozen=True, kw_only=True):
 class Question(Section, frozen=True, kw_only=True):
     id: Annotated[str, Meta(pattern=r"^[A-Za-z]\w{0,39}$")]
     text: Text
-    answers: Annotated[
-        tuple[Annotated[str, Meta(min_length=1, max_length=200)], ...], Meta(min_length=2, max_length=12)
-    ]
+    answers: Answers
 
 
 class IntakeSettings(Section, frozen=True, kw_only=True):
@@ -108,6 +107,16 @@ class KioskSettings(Section, frozen=True, kw_only=True):
     """Walk-up visitors, under `serve --kiosk`."""
 
     trials: Annotated[Count, Meta(description="Trials in a visit")] = 5
+    languages: Annotated[
+        tuple[str, ...],
+        Meta(
+            max_length=12, description='For visitors to choose from, such as ["en", "de"]; your words are in the first'
+        ),
+    ] = ()
+    demonstration: Annotated[bool, Meta(description="A trial to try first, on a scene that is not in the study")] = True
+    show_answer: Annotated[
+        bool, Meta(description="Outline the change, in sight of the queue, in place of saying right or wrong")
+    ] = False
     input: Annotated[Literal["mouse", "touch"], Meta(description="What visitors point with")] = "mouse"
     touch_tolerance_deg: Annotated[
         float, Meta(ge=0, le=20, description="Takes the place of trial.hit_tolerance_deg for touch")
@@ -151,6 +160,7 @@ class Settings(Section, frozen=True, kw_only=True):
     snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
     analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
     text: Texts = field(default_factory=Texts)
+    languages: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's words, by their dotted names
 
     @property
     def procedure(self) -> str:
@@ -170,9 +180,11 @@ class Settings(Section, frozen=True, kw_only=True):
         if venue == "lab":
             return self
         touch = {"hit_tolerance_deg": self.kiosk.touch_tolerance_deg} if self.kiosk.input == "touch" else {}
+        compared = any("feedback" in changes for changes in self.conditions.values())
+        secret = self.trial.feedback == "outline" and not (self.kiosk.show_answer or compared)
         return replace(
             self,
-            trial=replace(self.trial, **touch),
+            trial=replace(self.trial, **touch, feedback="right-wrong" if secret else self.trial.feedback),
             conditions={
                 name: {key: value for key, value in changes.items() if key not in touch}
                 for name, changes in self.conditions.items()

@@ -15,12 +15,13 @@ from msgspec.structs import fields
 from ...errors import UserError
 from ...files import replacing
 from ..scheduling.design import INSTRUCTIONS
+from .languages import checked_words, language_code
 from .settings import Settings
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
 
-SECTIONS = [section for section in fields(Settings) if section.name != "conditions"]
+SECTIONS = [section for section in fields(Settings) if section.name not in ("conditions", "languages")]
 _TYPES = {f"{section.name}.{field.name}": field.type for section in SECTIONS for field in fields(section.type)}
 _CONDITION_FORM = (
     "A condition is a table of trial settings, such as [conditions.long] with blank_ms = 320, and its name has no dot. "
@@ -30,8 +31,10 @@ _Given = tuple[str, str, object]  # where it is from, a key and its value
 
 
 def standard_key(typed: str) -> str:
-    """A condition's name stays as it was typed."""
+    """The names of a condition, a language and a question stay as they were typed."""
     section, _, rest = typed.partition(".")
+    if section.lower() == "languages":
+        return f"languages.{rest}"
     if section.lower() == "conditions" and rest:
         condition, dot, name = rest.rpartition(".")
         return f"conditions.{condition}.{standard_key(name)}" if dot else f"conditions.{rest}"
@@ -54,6 +57,8 @@ def parse_overrides(typed: Mapping[str, str]) -> dict[str, object]:
         _, key = _condition_and_key(typed_key)
         name = standard_key(typed_key)
         overrides[name] = text
+        if key.startswith("languages.") and not (key.endswith(".answers") or text[:1] in "\"'"):
+            continue
         if key in _TYPES and _is_list_of_text(_bare(_TYPES[key])) and not text.lstrip("[ ").startswith(('"', "'")):
             overrides[name] = [each.strip() for each in text.strip("[]").split(",") if each.strip()]
         elif text[:1] in "\"'" or key not in _TYPES or not isinstance(_bare(_TYPES[key]), types.StrType):
@@ -93,6 +98,13 @@ def make_settings(overrides: Mapping[str, object], written: Iterable[_Given] = (
         condition, key = _condition_and_key(typed_key)
         if "." in condition or key.startswith("conditions") or (condition and isinstance(value, Mapping)):
             mistakes.append(f"{source}: {typed_key[:80]} will not do. {_CONDITION_FORM}")
+            continue
+        if key.startswith("languages."):
+            code, _, name = key.removeprefix("languages.").partition(".")
+            try:
+                sections["languages"].setdefault(language_code(code), {}).update(checked_words(name, value))
+            except UserError as error:
+                mistakes.append(f"{source}: languages.{code[:40]}: {error}")
             continue
         if key not in _TYPES:
             mistakes.append(f"{source}: there is no setting {typed_key}; {_suggestion(key, condition)}")
@@ -149,6 +161,9 @@ def write_settings(path: Path, settings: Settings) -> None:
     for condition, changes in settings.conditions.items():
         lines += ["", f"[conditions.{tomlkit.key(condition).as_string()}]"]
         lines += [f"{name} = {_as_toml(tomlkit, value)}" for name, value in changes.items()]
+    for code, words in settings.languages.items():
+        lines += ["", f"[languages.{tomlkit.key(code).as_string()}]"]
+        lines += [f"{tomlkit.key(name.split('.')).as_string()} = {_as_toml(tomlkit, words[name])}" for name in words]
     with replacing(path) as draft:
         draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
 

@@ -1,20 +1,23 @@
-"""Draws the participant's still screens on the study's grey, so that the eyes stay adapted between trials."""
+"""Draws the participant's still screens: on the study's grey, so that the eyes stay adapted, or on a backdrop."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from ...protocol.messages import Screen
 from ..pipe_messages import Target
 from .layout import Box, lay_out
+from .pictures import decoded, paste_within
 from .typesetting import Style, typeset
 
 Colour = tuple[int, int, int]
 
 BLACK, WHITE, AMBER = (0, 0, 0), (255, 255, 255), (250, 196, 64)
 DARKEST_FOR_BLACK = 118  # here black and white both have a WCAG contrast of 4.5; elsewhere one of them has more
+CARD = (255, 251, 240)
+KEY_COLOURS = (255, 214, 102), (168, 224, 160), (160, 212, 248), (255, 184, 170), (212, 190, 244)
 OVERSAMPLING = 4  # Pillow draws shapes with hard edges
 
 
@@ -42,17 +45,34 @@ class Palette:
         return cls(WHITE, panel=towards(255, 0.12), button=towards(255, 0.18), edge=towards(255, 0.45))
 
 
+ON_CARD = Palette(ink=(44, 36, 84), panel=(255, 236, 200), button=(255, 226, 138), edge=(92, 76, 128))
+
+
 def render_screen(screen: Screen, width: int, height: int) -> tuple[bytes, tuple[Target, ...]]:
     """The page as RGB bytes, top row first, and where its buttons are."""
     page = Image.new("RGB", (width, height), (screen.grey,) * 3)
+    if backdrop := decoded(screen.backdrop):
+        page.paste(ImageOps.fit(backdrop.convert("RGB"), page.size, Image.Resampling.BILINEAR))
+    padding = round(0.035 * min(width, height)) if screen.backdrop else 0  # of the card
     top = margin = round(0.05 * min(width, height))
     if screen.banner.strip():
         banner = _banner(screen.banner, width)
         page.paste(banner, ((width - banner.width) // 2, 0))
         top = max(top, banner.height + margin // 2)
-    layout = lay_out(screen, Box(margin, top, width - 2 * margin, height - top - margin))
-    palette, radius = Palette.on(screen.grey), round(0.45 * layout.em)
+    layout = lay_out(screen, Box(margin, top, width - 2 * margin, height - top - margin).grown(-padding))
+    palette, radius = ON_CARD if screen.backdrop else Palette.on(screen.grey), round(0.45 * layout.em)
+    line = max(1, round(layout.em / 20))
 
+    def raised(box: Box, radius: int, colour: Colour) -> None:
+        _fill(page, box._replace(height=box.height + 2 * line * bool(screen.backdrop)), radius, palette.edge)
+        _fill(page, box.grown(-line), radius - line, colour)
+
+    if screen.backdrop and layout.height:
+        raised(layout.bounds.grown(padding), padding, CARD)
+    if layout.picture:
+        paste_within(page, screen.picture, *layout.picture)
+    if layout.hint:
+        raised(layout.hint, layout.hint.height // 2, KEY_COLOURS[1])
     if layout.notice and layout.sign:
         _fill(page, layout.notice, radius, palette.panel)
         _warning_sign(page, layout.sign)
@@ -60,16 +80,33 @@ def render_screen(screen: Screen, width: int, height: int) -> tuple[bytes, tuple
         _fill(page, bar, radius, palette.button)
         done = round(bar.width * screen.progress)
         _fill(page, bar._replace(x=bar.x + (bar.width - done) * layout.leftwards, width=done), radius, palette.ink)
-    line = max(1, round(layout.em / 20))
-    for box in layout.buttons:
-        _fill(page, box, radius, palette.edge)
-        inside = Box(box.x + line, box.y + line, box.width - 2 * line, box.height - 2 * line)
-        _fill(page, inside, radius - line, palette.button)
+    for at, box in enumerate(layout.buttons):
+        # Only a grid of keys is coloured: of the answers to a question, none should stand out.
+        keys = screen.backdrop and screen.columns
+        raised(box, radius, KEY_COLOURS[(at + at // screen.columns * 2) % len(KEY_COLOURS)] if keys else palette.button)
+    for button, box in zip(screen.buttons, layout.icons, strict=False):
+        paste_within(page, button.picture, *box)
     for block, x, y in layout.texts:
         block.paint(page, x, y, palette.ink)
     # A page that cannot be made to fit says so, and has no buttons.
     targets = tuple(Target(button.value, *box) for button, box in zip(screen.buttons, layout.buttons, strict=False))
     return page.tobytes(), targets
+
+
+def render_card(picture: Image.Image, words: str, width: int) -> Image.Image:
+    """A picture over a few words, as RGBA, to be shown within a trial."""
+    padding, line = width // 16, max(1, width // 300)
+    size_px = width / 13
+    while (block := typeset(words or " ", width - 2 * padding, Style(size_px, bold=True))).height > width / 2:
+        size_px *= 0.8
+    box = Box(0, 0, width, picture.height + block.height + 5 * padding // 2)
+    card, shape = Image.new("RGB", box[2:], ON_CARD.edge), Image.new("RGB", box[2:])
+    _fill(shape, box, padding, WHITE)
+    _fill(card, box.grown(-line), padding - line, CARD)
+    card.paste(picture, ((width - picture.width) // 2, padding), picture)
+    block.paint(card, padding, picture.height + 3 * padding // 2, ON_CARD.ink)
+    card.putalpha(shape.getchannel(0))
+    return card
 
 
 def render_banner(text: str, width: int) -> tuple[bytes, int, int]:

@@ -128,7 +128,7 @@ def test_a_visitor_who_keeps_nothing_leaves_no_result_in_the_events(study):
         until(lambda: station.shown(Screen) and station.shown(Screen)[-1].title == title)
         station.report(Answered(screen_id=station.shown(Screen)[-1].id, how="continued"))
 
-    study = reopen(study, kiosk__trials=2)
+    study = reopen(study, kiosk__trials=2, kiosk__demonstration=False)
     with served(study, Lab(study, [], kiosk=True)) as service:
         station = service.add("a", ScriptedStation(answer=play_only))
         with pytest.raises(UserError, match="kiosk"):

@@ -29,7 +29,9 @@ VISION = [{"id": "vision", "text": "Is your colour vision normal?", "answers": [
 
 @pytest.fixture
 def study(tmp_path):
-    return make_study(tmp_path, 8, trial__solution_s=0, kiosk__trials=3, intake__questions=VISION)
+    return make_study(
+        tmp_path, 8, trial__solution_s=0, kiosk__trials=3, kiosk__demonstration=False, intake__questions=VISION
+    )
 
 
 def pressing(*values, silent_at=None):
@@ -53,7 +55,6 @@ def visit(study, *stations):
         loop = controller.loop(stations[0])
         kiosk = Kiosk(controller, loop)
         for loop.station in stations:
-            loop.open_sitting("real")
             kiosk.visit()
 
 
@@ -72,11 +73,13 @@ def test_intake_asks_only_what_is_not_known(study):
 
 
 def test_a_visit_is_recorded_and_its_code_withdraws_it(study):
-    station = ScriptedStation(answer=pressing("20", "back", "30", "34", "participant", "Yes", "watched"))
+    station = ScriptedStation(answer=pressing("20-29", "back", "30-39", "34", "participant", "Yes", "watched"))
     visit(study, station)
     (session,) = study.results().sessions.values()
     assert (session.venue, session.age, session.ending) == ("kiosk", 34, "completed")
-    assert session.intake == {"consent": "participant", "vision": "Yes", "seen_before": "watched"}
+    consent = next(screen for screen in station.shown(Screen) if screen.notice)
+    answers = {"consent": "participant", "vision": "Yes", "seen_before": "watched"}
+    assert session.intake == answers | {"consent_text": f"{consent.body}\n\n{consent.notice}"}
     assert all(screen.timeout_s for screen in station.shown(Screen))
     last = station.shown(Screen)[-1]
     assert last.title == "You found 3 of 3"
@@ -84,10 +87,10 @@ def test_a_visit_is_recorded_and_its_code_withdraws_it(study):
 
 
 def test_who_declines_plays_with_nothing_stored_and_the_queue_gets_other_scenes(study):
-    first = ScriptedStation(answer=pressing("0", "7", "play"))
-    second = ScriptedStation(answer=pressing("40", "40", "participant", "No", "no"))
+    first = ScriptedStation(answer=pressing("7", "play"))
+    second = ScriptedStation(answer=pressing("40-49", "40", "participant", "No", "no"))
     visit(study, first, second)
-    assert first.titles[2] == "For a parent or guardian" and "Nothing about you" in first.shown(Screen)[-1].body
+    assert first.titles[1] == "For a parent or guardian" and "Nothing about you" in first.shown(Screen)[-1].body
     assert len(first.acknowledged) == 3
     assert [trial.id for trial in study.results().trials] == [trial.id for trial in second.shown(Trial)]
     assert len({frozenset(pictures_of(each)) for each in first.shown(Trial) + second.shown(Trial)}) == 6
@@ -95,7 +98,7 @@ def test_who_declines_plays_with_nothing_stored_and_the_queue_gets_other_scenes(
 
 @pytest.mark.parametrize(("silent_at", "abandoned"), [(None, [False] * 3), ("Still there?", [True])])
 def test_a_timeout_is_real_only_if_someone_is_still_there(study, silent_at, abandoned):
-    answer = pressing("30", "30", "participant", "Yes", "no", silent_at=silent_at)
+    answer = pressing("30-39", "30", "participant", "Yes", "no", silent_at=silent_at)
     visit(study, ScriptedStation(answer=answer, otherwise=lambda trial: [result_of(trial, "timeout")]))
     results = study.results()
     assert [trial.abandoned for trial in results.trials] == abandoned
@@ -105,7 +108,7 @@ def test_a_timeout_is_real_only_if_someone_is_still_there(study, silent_at, aban
 @pytest.mark.parametrize(("pointer", "outcome"), [("mouse", "miss"), ("touch", "hit")])
 def test_touch_has_its_own_tolerance(study, pointer, outcome):
     station = ScriptedStation(
-        answer=pressing("30", "30", "participant", "Yes", "no"),
+        answer=pressing("30-39", "30", "participant", "Yes", "no"),
         otherwise=lambda trial: [result_of(trial, at=(50, CHANGE[1]))],
     )
     visit(reopen(study, kiosk__input=pointer), station)
@@ -196,7 +199,7 @@ def test_each_session_gets_a_fit_that_knows_of_the_last_and_of_exclusions(study,
 
 
 def test_a_visitor_has_the_code_before_any_trial_so_that_leaving_early_does_not_lose_it(study):
-    answer = pressing("30", "30", "participant", "Yes", "no", silent_at="Still there?")
+    answer = pressing("30-39", "30", "participant", "Yes", "no", silent_at="Still there?")
     visit(study, station := ScriptedStation(answer=answer, otherwise=lambda trial: [result_of(trial, "timeout")]))
     (person,) = study.results().participants.values()
     instructions = station.shown(Screen | Trial)[station.titles.index("trial") - 1]
@@ -210,9 +213,9 @@ def test_results_that_come_during_another_visit_go_where_they_belong(study):
     def with_the_last_visitors(station):
         return lambda trial: [result_of(station.shown(Trial)[0], after_s=7), result_of(trial)]
 
-    kept = ScriptedStation(lost, answer=pressing("30", "30", "participant", "Yes", "no"))
-    unkept = ScriptedStation(lost, with_the_last_visitors(kept), answer=pressing("30", "30", "play"))
-    last = ScriptedStation(with_the_last_visitors(unkept), answer=pressing("30", "30", "participant", "Yes", "no"))
+    kept = ScriptedStation(lost, answer=pressing("30-39", "30", "participant", "Yes", "no"))
+    unkept = ScriptedStation(lost, with_the_last_visitors(kept), answer=pressing("30-39", "30", "play"))
+    last = ScriptedStation(with_the_last_visitors(unkept), answer=pressing("30-39", "30", "participant", "Yes", "no"))
     visit(study, kept, unkept, last)
     assert study.results().trials[0].response_time_s == 7
     assert unkept.shown(Trial)[0].id in last.acknowledged
@@ -220,7 +223,7 @@ def test_results_that_come_during_another_visit_go_where_they_belong(study):
 
 @pytest.mark.parametrize(("then", "abandoned"), [("crash", True), ("stop", True), ("escape", False)])
 def test_a_timeout_stays_abandoned_until_somebody_shows_that_they_are_there(study, then, abandoned):
-    intake = pressing("30", "30", "participant", "Yes", "no")
+    intake = pressing("30-39", "30", "participant", "Yes", "no")
 
     def answer(screen):
         if screen.title != "Still there?":
@@ -239,7 +242,7 @@ def test_a_timeout_stays_abandoned_until_somebody_shows_that_they_are_there(stud
 
 
 def test_the_result_of_a_visit_off_the_record_is_dropped_after_a_crash_too(study):
-    station = ScriptedStation(controller_dies, answer=pressing("30", "30", "play"))
+    station = ScriptedStation(controller_dies, answer=pressing("30-39", "30", "play"))
     with pytest.raises(SystemExit):
         visit(study, station)
     station.report(result_of(station.shown(Trial)[0]))

@@ -9,6 +9,9 @@ from flickerlab.display.pages.drawing import render_screen
 from tests.rig.screen import rig
 from tests.studies import HEIGHT, WIDTH, make_study
 from tests.trials import CHANGE
+from tests.waiting import until
+
+BALLOON = 550, 180
 
 
 class Visitor:
@@ -40,16 +43,23 @@ class Visitor:
 
 
 def test_a_visit_by_clicks_alone(tmp_path):
-    study = make_study(tmp_path, 3, trial__image_ms=300, trial__solution_s=0.2, kiosk__trials=1)
+    study = make_study(tmp_path, 3, trial__image_ms=300, trial__solution_s=0.2, kiosk__trials=1, kiosk__input="touch")
     with rig(width=800, height=600) as screen:
         lab = Lab(study, kiosk=True, env=screen.env)
         visitor = Visitor(screen, lab)
         with lab:
             attract = visitor.press()
-            for value in ("10", "12", "guardian", "no", None):
+            for value in ("12", "guardian", "yes"):
+                visitor.press(value)
+            until(lambda: screen.pixel(0, 0) == (128, 128, 128) and screen.pixel(400, 300) != (128, 128, 128))
+            time.sleep(1)  # any sooner would be before the change
+            screen.click(*BALLOON)
+            for value in ("no", None):
                 visitor.press(value)
             visitor.next(TrialBegan)
-            time.sleep(1)
+            time.sleep(0.5)
+            screen.click(5, 5)
+            time.sleep(0.5)
             screen.click((800 - WIDTH) // 2 + CHANGE[0], (600 - HEIGHT) // 2 + CHANGE[1])
             assert visitor.press().title == "You found 1 of 1"
             assert visitor.read()[0].title == attract.title
