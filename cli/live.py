@@ -32,7 +32,8 @@ def watching(session: Session) -> Iterator[None]:
                 bar.update(task, description=f"Searching {trial.pair}")
             case TrialEnded(trial):
                 bar.update(task, advance=1, description="")
-                terminal.print(describe_trial(trial), style=STYLES.get(trial.outcome, "yellow"), soft_wrap=True)
+                line = describe_trial(trial, timing=has_refresh(session))
+                terminal.print(line, style=STYLES.get(trial.outcome, "yellow"), soft_wrap=True)
             case Alert(text):
                 terminal.print(text, style="bold red", soft_wrap=True)
 
@@ -46,7 +47,13 @@ def watching(session: Session) -> Iterator[None]:
             signal.signal(each, handler)
 
 
-def describe_trial(trial: TrialRecord) -> str:
+def has_refresh(session: Session) -> bool:
+    """A virtual screen mostly has none, and then there is no timing to judge."""
+    station = session.record.station
+    return not (station and station.simulated and not station.vsync_locked)
+
+
+def describe_trial(trial: TrialRecord, *, timing: bool = True) -> str:
     time = "" if trial.response_time_s is None else f"{trial.response_time_s:.2f} s"
     remarks = [
         trial.condition,
@@ -56,6 +63,6 @@ def describe_trial(trial: TrialRecord) -> str:
         counted(trial.wrong_clicks, "wrong click") if trial.wrong_clicks else "",
         "practice" * trial.practice,
         "anticipation" * trial.anticipation,
-        trial.timing_notes and f"timing: {trial.timing_notes}",
+        f"timing: {trial.timing_notes}" if timing and trial.timing_notes else "",
     ]
     return f"{trial.position:3}  {trial.pair:20} {trial.outcome:17} {time:>8}  {'; '.join(filter(None, remarks))}"

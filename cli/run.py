@@ -112,6 +112,8 @@ def _confirm_age(controller: "Controller", participant: str, age: float | None, 
 
 
 def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
+    from .live import has_refresh
+
     trials = session.trials()
     outcomes = Counter(trial.outcome for trial in trials)
     mistimed = sum(not trial.timing_ok for trial in trials)
@@ -128,6 +130,8 @@ def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
     counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
     kind = "session" if session.record.mode == "real" else f"{session.record.mode} session"
     timing = f"Timing was good in {len(trials) - mistimed} of {len(trials)}."
+    if not has_refresh(session):
+        timing = "A virtual screen has no refresh to time them by."
     group = f", in the group {session.record.group}," if session.record.group else ""
     lines = [
         f"The {kind} of {session.participant.id}{group} {ENDINGS[str(session.ending)]}.",

@@ -6,7 +6,6 @@
 search before the change can be seen, and stands apart only where the display has to tell right from wrong.
 """
 
-import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -16,6 +15,7 @@ from msgspec.structs import replace
 
 from ...errors import UserError
 from ...protocol.messages import Accept, Corner, Image, LastImages, Overlay, Stage, Step, Trial
+from ..plugins import instance_named
 from . import marks
 from .flicker import Flicker
 from .gradual import Gradual
@@ -35,17 +35,7 @@ FIXATION_DEG, CUE_DEG = 0.6, 2.0
 
 
 def find_paradigm(name: str) -> Paradigm:
-    """A built-in paradigm, or `module:Class` from Python's path. Code in a study's folder is never run."""
-    try:
-        found = BUILT_IN.get(name) or pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"The paradigm {name!r} was not found ({error}); install it or set PYTHONPATH.") from None
-    if not (isinstance(found, type) and issubclass(found, Paradigm)) or found.__abstractmethods__:
-        raise UserError(f"The paradigm {name!r} must be a subclass of Paradigm that defines present().")
-    try:
-        return found()
-    except TypeError as error:
-        raise UserError(f"The paradigm {name!r} must be made without arguments ({error}).") from None
+    return instance_named(name, BUILT_IN, Paradigm)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import pkgutil
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...errors import UserError
 from ...model.difficulty.normal import Floats
+from ..plugins import instance_named
 from .options import ScheduleSettings
 from .policy import Entry, Policy, Situation
 
@@ -141,18 +141,4 @@ BUILT_IN: dict[str, type[Policy]] = {
 
 
 def find_policy(name: str) -> Policy:
-    """A built-in policy, or `module:Class` from Python's path. Code in a study's folder is never run."""
-    if name in BUILT_IN:
-        return BUILT_IN[name]()
-    if ":" not in name:
-        raise UserError(f"There is no policy {name!r}; use one of {', '.join(BUILT_IN)}, or module:Class.")
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"The policy {name!r} was not found ({error}); install it or set PYTHONPATH.") from None
-    if not (isinstance(found, type) and issubclass(found, Policy)) or found.__abstractmethods__:
-        raise UserError(f"The policy {name!r} must be a subclass of Policy that defines weights().")
-    try:
-        return found()
-    except TypeError as error:
-        raise UserError(f"The policy {name!r} must be made without arguments ({error}); give them defaults.") from None
+    return instance_named(name, BUILT_IN, Policy)
