@@ -18,7 +18,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def settings():
     sections = []
     for name, section in msgspec.structs.asdict(Settings()).items():
-        if name not in ("text", "conditions"):
+        if name not in ("text", "conditions", "languages"):
             defaults = {f"{name}.{key}": json.dumps(value) for key, value in msgspec.to_builtins(section).items()}
             defaults = {
                 key: "drawn at `init`" if key == "schedule.seed" else f"`{each}`" for key, each in defaults.items()
