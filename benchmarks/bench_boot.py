@@ -20,6 +20,7 @@ TITLE = "The kiosk, booted and cut off"
 CUTS = 20
 TRIALS = 3
 SEARCH, CLICK, SOLUTION = MOMENTS = ("in the search", "up to 0.3 s after the click", "as the solution appears")
+KIOSK = {"kiosk__trials": TRIALS, "kiosk__idle_s": 600, "kiosk__demonstration": False, "kiosk__show_answer": True}
 DISPLAY = "systemctl show flickerlab-display --value -p"
 LOAD_DRIVER = "modprobe vkms"  # only once the units have started, as a slow driver would come
 
@@ -101,9 +102,7 @@ def run():
     chance, moments = random.Random(0), [MOMENTS[number % len(MOMENTS)] for number in range(CUTS)]
     with tempfile.TemporaryDirectory() as scratch:
         extras = Path(scratch, "extras")
-        make_study(
-            extras, 8, trial__timeout_s=300, trial__solution_s=3, kiosk__trials=TRIALS, kiosk__idle_s=600
-        ).stimuli()
+        make_study(extras, 8, trial__timeout_s=300, trial__solution_s=3, **KIOSK).stimuli()
         computer, pairs = Computer(Path(scratch), extras), extras / "study-source"
         install(computer)
         first, said, restarts = boot_without_monitor(computer, pairs)

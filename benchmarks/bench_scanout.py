@@ -1,6 +1,7 @@
 """flickerlab and PsychoPy on a kernel's page flips, judged by the frames that were scanned out."""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -30,13 +31,17 @@ def make_extras(folder):
 
 
 def measure():
+    records = {}
     with tempfile.TemporaryDirectory() as scratch:
         computer = Computer(Path(scratch), make_extras(Path(scratch, "extras")))
         with computer.switched_on(counted=True) as machine:
             machine.run(START_X)
-            for command in PROGRAMS.values():
+            for program, command in PROGRAMS.items():
                 machine.run(f"DISPLAY=:0 HOME=/root {command}")
-        return {program: json.loads((computer.out / f"{program}.json").read_text()) for program in PROGRAMS}
+                records[program] = json.loads((computer.out / f"{program}.json").read_text())
+                for name, record in records[program].items():
+                    print(*row(name, program, record), sep=" | ", file=sys.stderr)
+    return records
 
 
 def row(name, program, record):

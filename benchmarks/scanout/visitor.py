@@ -9,12 +9,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from flickerlab.display.pages.drawing import Palette
+from flickerlab.display.pages.drawing import KEY_COLOURS, ON_CARD
 from tests.trials import CHANGE
 
 from .machine import HEIGHT, PYTHON, TIMEOUT_S, WIDTH
 
-GREY = 128
 READING_S, PRESS_AGAIN_S = 0.8, 4.0
 SMALLEST_BUTTON_PX = 100
 
@@ -90,6 +89,6 @@ class Visitor:
 
 
 def _first_button(page):
-    labels, _ = ndimage.label((page == Palette.on(GREY).button).all(axis=2))
+    labels, _ = ndimage.label((page == ON_CARD.button).all(axis=2) | (page == KEY_COLOURS[0]).all(axis=2))
     boxes = [box for box in ndimage.find_objects(labels) if labels[box].size > SMALLEST_BUTTON_PX]
     return [(side.start + side.stop) // 2 for side in reversed(boxes[0])] if boxes else (5, HEIGHT // 2)
