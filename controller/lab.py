@@ -68,6 +68,7 @@ class LabStation:
         self._activity: Literal["idle", "busy", "paused"] = "idle"
         self._request: _Request | None = None
         self._shut = False  # a kiosk that tells visitors that it cannot run
+        self._again = False  # it is to connect afresh
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -92,8 +93,9 @@ class LabStation:
             time.sleep(0.02)
 
     def reconnect(self) -> None:
-        """Try again, if the station has been given up."""
+        """Try again, if the station has been given up or is a kiosk that cannot run."""
         with self._lock:
+            self._again = self._shut
             if not (self._thread and self._thread.is_alive()) and not self._closing.is_set():
                 self._thread = threading.Thread(target=self._work, name=f"station {self.name}", daemon=True)
                 self._thread.start()
@@ -155,7 +157,8 @@ class LabStation:
                 with self._lock:
                     self._loop = None
                     self._become_idle(UserError(f"{self.name} went offline."))
-            if not self._retry:
+            again, self._again, self._shut = self._again, False, False
+            if not (self._retry or again):
                 return
             self._closing.wait(RETRY_S)
 
@@ -169,7 +172,8 @@ class LabStation:
         remeasure_s = time.monotonic() + REMEASURE_S
         while not self._closing.is_set():
             if kiosk and not self._can_run(kiosk):
-                if not loop.station.info.vsync_locked and self._retry and time.monotonic() > remeasure_s:
+                unlocked = not loop.station.info.vsync_locked
+                if self._again or (unlocked and self._retry and time.monotonic() > remeasure_s):
                     return  # a display measures its screen again when it is greeted
                 continue
             loop.open_sitting(self._lab.mode)
@@ -200,7 +204,7 @@ class LabStation:
             kiosk.stay_closed(RECHECK_S)
             return False
         self.problem = "" if self._shut else self.problem
-        self._shut = False
+        self._shut = self._again = False
         return True
 
     def _sit(self, loop: StationLoop, request: _Request) -> Exception | None:

@@ -63,12 +63,12 @@ def admission(study: Settings, language: Language) -> Dialogue[Visitor | None]:
     )
     if consent not in (*CONSENTERS, "play"):
         return None
-    facts = {"language": language.code, "consent_text": f"{body}\n\n{warning}".strip()}
+    facts = {"language": language.code, "consent_text": _in_one_line(body, warning)}
     if consent == "guardian":
         if (assent := (yield _assent_page(settings))).value not in ("yes", "play"):
             return None
         consent = "play" if assent.value == "play" else consent
-        facts |= {"assent": "yes", "assent_text": f"{text.kiosk_assent_title}\n\n{text.kiosk_assent}"}
+        facts |= {"assent": "yes", "assent_text": _in_one_line(text.kiosk_assent_title, text.kiosk_assent)}
     elif study.kiosk.demonstration and (yield _demonstration_page(settings)).how == "timeout":
         return None
     if consent == "play":
@@ -76,6 +76,11 @@ def admission(study: Settings, language: Language) -> Dialogue[Visitor | None]:
     taken = {question.id.lower() for question in study.intake.questions}  # a study may ask for a `language` itself
     named = {f"kiosk.{name}" if name in taken else name: value for name, value in facts.items() if value}
     return Visitor(age, {"consent": consent, **named})
+
+
+def _in_one_line(*texts: str) -> str:
+    """For a table's cell."""
+    return " ".join(" ".join(texts).split())
 
 
 def _consent_words(study: Settings, worded: Settings, age: int) -> tuple[str, str]:

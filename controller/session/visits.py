@@ -37,6 +37,7 @@ class Kiosk:
         self._loop = loop
         self._peers = peers or Peers(controller.store, controller.settings.procedure)
         self._languages = languages(controller.settings)
+        self._rehearsed = False
         self._shown_s: dict[str, float] = {}  # when each scene was last on this screen
         loop.followers.append(self._note)
 
@@ -45,6 +46,9 @@ class Kiosk:
         colours, store = self._controller.require_ready(self._loop), self._controller.store
         store.query(f"PRAGMA user_version = {store.format}")  # it changes nothing, but the disk has to take it
         self._peers.refresh()
+        if self._controller.settings.kiosk.demonstration and not self._rehearsed:  # it is slow the first time, too
+            self._trials(self._languages[0], colours.show).demonstration(new_id(), "")
+            self._rehearsed = True
         return colours
 
     def stay_closed(self, for_s: float) -> None:

@@ -208,6 +208,8 @@ class Settings(Section, frozen=True, kw_only=True):
         found = self._in_each_condition(TrialSettings.kiosk_conflicts)
         if self.design.blocked:
             found.append("A kiosk shows no instructions between trials; set design.blocked = false.")
+        if self.tracking.record and not self.intake.consent and self.text.kiosk_consent == Texts().kiosk_consent:
+            found.append("The built-in consent does not say that gaze is recorded; write your own in intake.consent.")
         return found
 
     def _in_each_condition(self, check: Callable[[TrialSettings], list[str]]) -> list[str]:

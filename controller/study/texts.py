@@ -67,7 +67,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Text, Meta(description="Unless you reword this, your own flicker_warning takes its place")
     ] = "The pictures flicker. Your child should not play if they have epilepsy or if flashing light makes them unwell."
     kiosk_assent_title: Text = "Will you help our scientists?"
-    kiosk_assent: Text = "Find what changes! We would like to save how you play. You can stop whenever you like."
+    kiosk_assent: Text = "Find what changes!\nWe would like to save how you play. You can stop whenever you like."
     kiosk_assent_yes: Text = "Yes, I will help"
     kiosk_assent_play: Text = "I just want to play"
     kiosk_play_only: Text = "Play, but keep nothing"
@@ -83,7 +83,7 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kiosk_task_one_try: Text = "You have one try at each picture."
     kiosk_instructions: Annotated[Text, Meta(description="If empty, those of kiosk_task… that apply")] = ""
     kiosk_right: Text = "You found it!"
-    kiosk_wrong: Text = "Not this time. That one was tricky!"
+    kiosk_wrong: Text = "Not this time.\nThat one was tricky!"
     kiosk_still_there: Text = "Still there?"
     kiosk_result_title: Text = "You found {done} of {total}"
     kiosk_result: Text = "Your best time: {best_s} s"

@@ -79,7 +79,7 @@ def test_a_visit_is_recorded_and_its_code_withdraws_it(study):
     assert (session.venue, session.age, session.ending) == ("kiosk", 34, "completed")
     consent = next(screen for screen in station.shown(Screen) if screen.notice)
     answers = {"consent": "participant", "vision": "Yes", "seen_before": "watched"}
-    assert session.intake == answers | {"consent_text": f"{consent.body}\n\n{consent.notice}"}
+    assert session.intake == answers | {"consent_text": f"{consent.body} {consent.notice}"}
     assert all(screen.timeout_s for screen in station.shown(Screen))
     last = station.shown(Screen)[-1]
     assert last.title == "You found 3 of 3"

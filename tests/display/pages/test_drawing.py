@@ -67,6 +67,16 @@ def test_a_leftward_page_mirrors_choices_but_not_digits():
     assert one.x < two.x
 
 
+@pytest.mark.parametrize("labels", ["1234567", "12345", ["1 (never)", *"23456", "7 (always)"], map(str, range(11))])
+def test_a_scale_is_one_row(labels):
+    _, targets = render(screen(list(labels), title="How often?"), 600, 1024)
+    assert len({target.y for target in targets}) == 1
+
+
+def test_a_page_is_drawn_without_a_picture_that_is_damaged():
+    assert np.array_equal(render(screen(title="Hei", picture=b"\x89PNG\r\n"))[0], render(screen(title="Hei"))[0])
+
+
 def test_the_bar_fills_with_progress():
     none, quarter, full = ((render(screen(progress=share))[0] == 0).sum() for share in (0, 0.25, 1))
     assert none == 0
