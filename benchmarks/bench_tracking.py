@@ -50,5 +50,6 @@ A simulated 1 kHz tracker replays {TRIALS} adults' scanpaths from OSIE (Xu et al
 of noise, in {TRIALS} trials of {TIMEOUT_S} s at a paired station with simulated vsync. It streams over real LSL from a
 network namespace of its own, whose clock is {AHEAD_S:,} s ahead but does not drift. Samples are matched by value.
 The ASC file stamps markers as they arrive. A fixation is recovered if one is found within 0.5° that shares half of both
-their times. Phase lengths are from the flips' log.
+their times; the simulation stretches each scanpath's first and last, so they do not count.
+Phase lengths are from the flips' log.
 """

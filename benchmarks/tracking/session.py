@@ -147,7 +147,8 @@ def _compare(study, results: dict, sent: dict, corner: np.ndarray, scale: float)
         first, last = np.searchsorted(true_s, np.add(span_s(results[trial]), (edge_s, -edge_s)))
         due, lost = due + last - first, lost + len(np.setdiff1d(np.arange(first, last), same))
         true = sent[trial] - np.array([[1], [1], [0], [0]]) * _ahead_s(sent)
-        true = TimedFixations(*true[:, 1:][:, true[1, 1:] < gaze.end_s])  # the first began before the replay
+        inner = true[:, 1:-1]  # the eye waits on the first before the replay, and on the last after it
+        true = TimedFixations(*inner[:, inner[1] < gaze.end_s])
         found += recovered(true, detect_fixations(gaze.samples, px_per_deg=scale), scale).tolist()
         checks_deg += [error_deg(each, scale) for each in (gaze.accuracy, gaze.drift) if each]
     errors_ms = 1000 * np.abs(np.concatenate(errors_s))

@@ -15,6 +15,7 @@ from .markers import lsl_ahead_s
 PULL_EVERY_S = 0.05
 SILENT_S = 2.0  # longer than a blink, in which some trackers send nothing
 FINDING_S = 3.0
+SETTLING_S = 1.5  # after one stream has answered, for any that might be mistaken for it
 ANSWER_S = 5.0
 MAX_AGE_S = 30.0  # of a stream's first samples; more means that they are stamped by another clock than LSL's
 MAX_WAITING = 12_000  # ten minutes without a link
@@ -68,12 +69,12 @@ class GazeInlet:
                 self._closed.wait(0.2)
 
     def _find(self, pylsl: Any) -> Any:
-        resolver, deadline_s, settling = pylsl.ContinuousResolver(), time.monotonic() + FINDING_S, 3
+        resolver, deadline_s = pylsl.ContinuousResolver(), time.monotonic() + FINDING_S
         while not self._closed.wait(0.1):
             streams = [each for each in resolver.results() if each.channel_format() != pylsl.cf_string]
             ours = [each for each in streams if self._is_ours(each)]
-            settling -= bool(ours)  # a second one would answer about as soon
-            if not settling or time.monotonic() > deadline_s:
+            deadline_s = min(deadline_s, time.monotonic() + SETTLING_S) if ours else deadline_s
+            if time.monotonic() > deadline_s:
                 break
         else:
             raise _Unusable("The recording has ended.")
