@@ -35,7 +35,9 @@ def work(job: Job) -> Done:
         exported = export(study, stem, results=results, format="bids")
         path = shutil.make_archive(f"{stem}-bids", "zip", stem)
     else:
-        exported = export(study, stem.with_suffix(".xlsx" if job.product == "xlsx" else ".csv"), results=results)
+        exported = export(
+            study, stem.with_suffix(".xlsx" if job.product == "xlsx" else ".csv"), results=results, gaze=False
+        )
         path = str(exported.dictionary if job.product == "columns" else exported.path)
     return Done(path=path, notes=[*exported.notes, *_differences(job, results)])
 

@@ -16,6 +16,7 @@ import msgspec
 from msgspec import NODEFAULT, Struct
 from msgspec.structs import fields, replace
 
+from ...controller.storage.gaze import read_gaze, save_gaze
 from ...controller.storage.recorded import RecordedSettings
 from ...controller.storage.records import ParticipantRecord, SessionRecord, TrialRecord, new_id
 from ...controller.storage.results import Results
@@ -80,7 +81,11 @@ def write_anonymous(
         trials = sorted(results.trials, key=lambda trial: (order[trial.participant], trial.position))
         copy.insert(*people.values())
         copy.insert(*sessions.values())
-        copy.insert(*(_trial(trial, sessions[trial.session], keep) for trial in trials))
+        renamed = [_trial(trial, sessions[trial.session], keep) for trial in trials]
+        copy.insert(*renamed)
+        for trial, anonymous in zip(trials, renamed, strict=True):
+            if gaze := read_gaze(source, trial.id):
+                save_gaze(copy, anonymous.id, gaze.anonymous())
         copy.mark_erased("uid", *(new_id() for _ in range(source.withdrawals())))  # the report counts them
 
 

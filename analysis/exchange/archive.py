@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace as with_fields
 
 from ...controller.storage.copies import STORE_FILE
+from ...controller.storage.gaze import trials_with_gaze
 from ...controller.storage.results import Results
 from ...controller.storage.store import Store
 from ...controller.study import Study
@@ -140,6 +141,9 @@ def _notes(study: Study, results: Results, columns: OwnColumns) -> Iterator[str]
     labels |= {name for pair in results.pairs.values() for name in (pair.name, pair.scene)}
     if named := ids_in(labels, results):
         yield f"A group, condition or pair is named like {', '.join(named[:5])}, and such names go along. Check it."
+    with study.store() as store:
+        if trials_with_gaze(store) & {trial.id for trial in results.trials}:
+            yield "Gaze samples go along. Eye movements can tell people apart, so check what they agreed to."
     yield "What participants read, such as intake.consent, goes along as you wrote it; look through its study.toml."
 
 

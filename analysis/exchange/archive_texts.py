@@ -20,6 +20,7 @@ VERSIONS_FILE = "versions.json"
 CONTENTS = {
     "report.html": "The report, with its tables and figures in `report/`",
     TRIALS_FILE: "One row a trial. `trials.columns.csv` explains each column.",
+    "trials.gaze.csv": "Each trial's gaze measures, with `trials.fixations.csv` and `trials.samples.csv.gz`",
     "effects.R": "Refits the main effects in R, from the rows in `effects-trials.csv`",
     "study.toml": "The settings, with all that participants read",
     "pairs.csv": "The pairs of pictures",

@@ -28,10 +28,11 @@ from ...progress import Progress
 from ...stimuli.reading.pairs import Pair
 from ...tables.writing import write_table
 from ...words import counted
+from ..tracking.writing import PHYSIO, write_physio
 from .materials import Materials, placed, write_pictures
 from .trial_table import Column, Row, cells_of, columns_for
 
-BIDS_VERSION = "1.10.0"
+BIDS_VERSION = "1.11.0"
 TASK = "task-flicker"
 OF_THE_PARTICIPANT = ("participant", "age", "group", "site", "excluded", "participant_uid")
 DESCRIPTION = "dataset_description.json"
@@ -44,11 +45,20 @@ PARADIGMS = {
     "gradual": "one fades into the other",
 }
 BIDS_NAMES = {"response_time_s": "response_time"}
+OF_A_SESSION = re.compile(rf"_{TASK}_(beh\.tsv|run-\d+{PHYSIO}\.(tsv\.gz|json))$")
 OUR_FILES = re.compile(rf"sub-\w+|README|dataset_description\.json|participants\.(tsv|json)|{TASK}_beh\.json")
 
 
 def write_bids(
-    study: Study, out: Path, results: Results, rows: Sequence[Row], guard: Guard, *, stimuli: bool, progress: Progress
+    study: Study,
+    out: Path,
+    results: Results,
+    rows: Sequence[Row],
+    guard: Guard,
+    *,
+    stimuli: bool,
+    gaze: bool,
+    progress: Progress,
 ) -> list[str]:
     """An earlier export at `out` is replaced whole, so that nobody who has withdrawn stays behind. Returns notes."""
     if not results.trials:
@@ -59,7 +69,10 @@ def write_bids(
         draft, old = Path(folder, "new"), Path(folder, "old")
         files, notes = _write_study(study, draft, results, stimuli, progress)
         with guard():
-            _write(draft, results, rows, study.folder.resolve().name, earlier, files)
+            stems = _write(draft, results, rows, study.folder.resolve().name, earlier, files)
+            if gaze:
+                with study.store() as store:
+                    write_physio(store, results, stems)
             _set_modes(draft, out)
             old.mkdir()
             for number, path in enumerate(_ours_in(out)):
@@ -133,7 +146,7 @@ def _earlier_description(out: Path) -> dict[str, object]:
     if not (description.is_file() and b'"flickerlab"' in description.read_bytes()):
         raise UserError(f"{out} holds something other than an earlier BIDS export; choose a new or empty folder.")
     for path in (*out.glob("sub-*/**/*"), out / OUR_CODE / STORE_FILE):  # someone may have run the study there
-        if path.is_file() and not path.name.endswith(f"_{TASK}_beh.tsv") and not path.name.startswith("."):
+        if path.is_file() and not OF_A_SESSION.search(path.name) and not path.name.startswith("."):
             raise UserError(f"{path} is not from an export, and would be lost with the old one; choose a new folder.")
     try:
         return msgspec.json.decode(description.read_bytes(), type=dict[str, object])
@@ -148,7 +161,8 @@ def _write(
     name: str,
     earlier: dict[str, object],
     files: Mapping[str, Pair],
-) -> None:
+) -> dict[str, Path]:
+    """Returns how each session's file names start."""
     pictures = _picture_columns(root, files)
     columns = columns_for(results, *pictures)
     of_person = [column for column in columns if column.name in (*OF_THE_PARTICIPANT, "screened_out")]
@@ -156,12 +170,13 @@ def _write(
     sessions: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in all_rows:
         sessions[row.participant.id][row.session.id].append(row)
-    people = []
+    people, stems = [], {}
     for label, own in zip(_labels(list(sessions)), sessions.values(), strict=True):
         for number, rows in enumerate(own.values(), 1):
             subject, session = f"sub-{label}", f"ses-{number:02}"
+            stems[rows[0].session.id] = stem = root / subject / session / "beh" / f"{subject}_{session}_{TASK}"
             _table(
-                root / subject / session / "beh" / f"{subject}_{session}_{TASK}_beh.tsv",
+                Path(f"{stem}_beh.tsv"),
                 [BIDS_NAMES.get(column.name, column.name) for column in of_trial],
                 cells_of(rows, of_trial),
             )
@@ -209,6 +224,7 @@ def _write(
         f"{'; '.join(sorted({session.procedure for session in results.sessions.values()}))}.\n",
         encoding="utf-8",
     )
+    return stems
 
 
 def _labels(ids: Sequence[str]) -> list[str]:

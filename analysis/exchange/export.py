@@ -16,6 +16,7 @@ from ...files import PRIVATE
 from ...progress import Progress, silent
 from ...stimuli.reading.pairs import Pair, read_pairs
 from ...tables.writing import write_table
+from ..tracking.writing import write_gaze_tables
 from .bids import TASK, write_bids
 from .trial_table import Row, cells_of, columns_for, rows_of
 
@@ -36,27 +37,28 @@ def export(
     results: Results | None = None,
     format: str = "csv",
     stimuli: bool = True,
+    gaze: bool = True,
     progress: Progress = silent,
 ) -> Exported:
     """Write `results`, or else the study's real trials, to a .csv, .tsv or .xlsx file or into a folder, or as BIDS.
 
-    Only BIDS holds `stimuli`.
+    Only BIDS holds `stimuli`. Beside a table, any `gaze` gets files of its own.
     """
     if format.lower() not in ("csv", "bids"):
         raise UserError(f"--format {format}: choose csv or bids. For a workbook, end --out with .xlsx.")
     results = _with_present_columns(results or study.results().select(), study)
     write = partial(_write_bids, stimuli=stimuli, progress=progress) if format.lower() == "bids" else _write_table
-    return without_withdrawn(study, results, partial(write, study, Path(out)))
+    return without_withdrawn(study, results, partial(write, study, Path(out), gaze=gaze))
 
 
 def _write_bids(
-    study: Study, out: Path, results: Results, guard: Guard, *, stimuli: bool, progress: Progress
+    study: Study, out: Path, results: Results, guard: Guard, *, stimuli: bool, gaze: bool, progress: Progress
 ) -> Exported:
-    notes = write_bids(study, out, results, _rows(results, study), guard, stimuli=stimuli, progress=progress)
+    notes = write_bids(study, out, results, _rows(results, study), guard, stimuli=stimuli, gaze=gaze, progress=progress)
     return _exported(out, out / f"{TASK}_beh.json", replace(results, left_out=(*results.left_out, *notes)))
 
 
-def _write_table(study: Study, out: Path, results: Results, guard: Guard) -> Exported:
+def _write_table(study: Study, out: Path, results: Results, guard: Guard, *, gaze: bool) -> Exported:
     if out.is_dir() or not out.suffix:
         out /= "trials.csv"
     if out.resolve() == (study.folder / PAIRS_FILE).resolve():
@@ -64,6 +66,12 @@ def _write_table(study: Study, out: Path, results: Results, guard: Guard) -> Exp
     columns, rows = columns_for(results), _rows(results, study)
     with guard():
         write_table(out, [each.name for each in columns], cells_of(rows, columns), mode=PRIVATE)
+        with study.store() as store:
+            paths = write_gaze_tables(store, results, out, study.settings.tracking.on_change_deg) if gaze else []
+    if paths:
+        results = replace(
+            results, left_out=(*results.left_out, f"Gaze is in {', '.join(each.name for each in paths)}.")
+        )
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
     return _exported(out, dictionary, results)

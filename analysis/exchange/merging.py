@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 from ...controller.session.history import keep_thumbnails
 from ...controller.storage.copies import STORE_FILE, opened
 from ...controller.storage.erasing import fits_taught_by, take_marks
+from ...controller.storage.gaze import keep_gaze, packed_gaze, trials_with_gaze
 from ...controller.storage.participants import id_key, qualified_id
 from ...controller.storage.records import AlertRecord, ParticipantRecord, SessionRecord, TrialRecord
 from ...controller.storage.results import Results
@@ -37,6 +38,7 @@ class Merged:
     trials: int = 0
     renamed: dict[str, str] = field(default_factory=dict)  # each new id, and what it was at its own site
     withdrawn: int = 0  # people erased here because they withdrew there
+    gaze: int = 0  # trials that gained theirs
     notes: list[str] = field(default_factory=list)
 
 
@@ -62,7 +64,7 @@ def merge(study: Study, others: Source | Sequence[Source], *, accept_differences
             keep_thumbnails(store, stimuli)
         if merged.withdrawn:
             merged.notes += clean_up(study, store)
-    if merged.trials or merged.sessions or merged.notes:
+    if merged.trials or merged.sessions or merged.gaze or merged.notes:
         merged.notes += snapshot_notes(study)
     return merged
 
@@ -134,6 +136,8 @@ class _Merger:
         )
         self._store.insert(*self._new_events())
         self._add_trials()
+        lacking = {trial.id for trial in theirs.trials} - trials_with_gaze(self._store)
+        self._merged.gaze += keep_gaze(self._store, packed_gaze(self._other, lacking & trials_with_gaze(self._other)))
 
     def _groups(self) -> dict[str, str]:
         """Of their participants, by uid, from whichever record names one, and in our spelling."""
@@ -203,6 +207,7 @@ class _Merger:
     def _add_trials(self) -> None:
         store, known = self._store, {trial.id: trial for trial in self._ours.trials}
         by_session: dict[str, list[TrialRecord]] = defaultdict(list)
+        our_gaze: list[tuple[str, bytes]] = []  # of the trials that theirs replace
         for trial in self.theirs.trials:
             if ours := known.get(trial.id):
                 extra = (trial.extra or {}) | (ours.extra or {}) or None
@@ -211,6 +216,7 @@ class _Merger:
                         store.update(TrialRecord, {"extra": extra}, id=trial.id)
                     continue
                 trial = replace(trial, extra=extra)
+                our_gaze += packed_gaze(store, [trial.id])
                 store.query("DELETE FROM trials WHERE id = ?", trial.id)
             elif trial.outcome == "interrupted" and store.is_erased("trial", trial.id):
                 continue  # it turned out never to have been shown
@@ -229,6 +235,7 @@ class _Merger:
             ids = {trial.id for trial in trials}
             raws = self._other.query("SELECT raw.* FROM raw JOIN trials ON id = trial WHERE session = ?", session)
             store.repeat("INSERT INTO raw VALUES (?, ?, ?, ?)", (raw for raw in raws if raw[0] in ids))
+        keep_gaze(store, our_gaze)
 
     def _copy_documents(self, *documents: str | None) -> None:
         for document in filter(None, documents):
