@@ -1,10 +1,13 @@
 """Each pair with its change outlined, every click on it, and its own survival curve."""
 
 import base64
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
+from ...controller.storage.records import CataloguedPair
 from ...model.region import Region
 from ...words import counted
 from ..statistics.sample import Sample
@@ -48,7 +51,27 @@ def clicks_section(subject: Subject) -> Blocks:
 
 
 def _card(own: Sample, at: int, picture: PairPicture, mark: str) -> str:
-    pair = own.pairs[at]
+    return framed(own.pairs[at], picture, mark, partial(_clicks, own), _curve(own.searched) * bool(len(own.searches)))
+
+
+def _clicks(own: Sample, scale: float, width: float, height: float) -> str:
+    hits, misses = [], []
+    for trial in (own.records[each] for each in own.trials["record"].tolist()):
+        if trial.click_x is not None and trial.click_y is not None:
+            x, y = min(max((trial.click_x + 0.5) * scale, 0), width), min(max((trial.click_y + 0.5) * scale, 0), height)
+            if trial.outcome == "hit":
+                hits.append(f"M{x:.1f} {y:.1f}h0")
+            else:
+                misses.append(f"M{x - 4:.1f} {y - 4:.1f}l8 8m0-8l-8 8")
+    dots, crosses = "".join(hits), "".join(misses)
+    strokes = (dots, "white", 8), (dots, BLUE, 5.5), (crosses, "white", 5.5), (crosses, "#d81b1b", 3)
+    return "".join(path(*each) for each in strokes)
+
+
+def framed(
+    pair: CataloguedPair, picture: PairPicture, mark: str, over: Callable[[float, float, float], str], under: str = ""
+) -> str:
+    """The faded picture with its change ringed. `over` draws on it, given its scale, width and height."""
     scale = min((WIDTH - 2 * _MARGIN) / pair.width, (PICTURE_HEIGHT - 2 * _MARGIN) / pair.height)
     width, height = pair.width * scale, pair.height * scale
     size = f'width="{width:.1f}" height="{height:.1f}"'
@@ -59,35 +82,20 @@ def _card(own: Sample, at: int, picture: PairPicture, mark: str) -> str:
         parts = [f'<rect {size} fill="#e4e7eb"/><text x="8" y="18">The picture is no longer in the study</text>']
     if picture.region:
         ring = _ring(picture.region, scale)
-        parts += [_path(ring, "black", 4.4), _path(ring, "#ffeb3c", 2.4)]
-    hits, misses = [], []
-    for trial in (own.records[each] for each in own.trials["record"].tolist()):
-        if trial.click_x is not None and trial.click_y is not None:
-            x, y = min(max((trial.click_x + 0.5) * scale, 0), width), min(max((trial.click_y + 0.5) * scale, 0), height)
-            if trial.outcome == "hit":
-                hits.append(f"M{x:.1f} {y:.1f}h0")
-            else:
-                misses.append(f"M{x - 4:.1f} {y - 4:.1f}l8 8m0-8l-8 8")
-    dots, crosses = "".join(hits), "".join(misses)
-    parts += [
-        _path(dots, "white", 8),
-        _path(dots, BLUE, 5.5),
-        _path(crosses, "white", 5.5),
-        _path(crosses, "#d81b1b", 3),
-    ]
+        parts += [path(ring, "black", 4.4), path(ring, "#ffeb3c", 2.4)]
+    parts.append(over(scale, width, height))
     if mark:
         style = f'fill="{ORANGE}" stroke="white" stroke-width="3" paint-order="stroke" font-weight="bold"'
         parts.append(f'<text x="{width - 5:.0f}" y="{height - 6:.0f}" text-anchor="end" {style}>{mark}</text>')
-    timed = bool(len(own.searches))
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {PICTURE_HEIGHT + CURVE_HEIGHT * timed}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {PICTURE_HEIGHT + CURVE_HEIGHT * bool(under)}" '
         f'font-family="sans-serif" font-size="12" fill="{INK}" stroke-linecap="round" stroke-linejoin="round">'
         f'<g transform="translate({(WIDTH - width) / 2:.1f} {(PICTURE_HEIGHT - height) / 2:.1f})">{"".join(parts)}</g>'
-        f'<g transform="translate(42 {PICTURE_HEIGHT + 6})">{_curve(own.searched) * timed}</g></svg>'
+        f'<g transform="translate(42 {PICTURE_HEIGHT + 6})">{under}</g></svg>'
     )
 
 
-def _path(steps: str, colour: str, width: float) -> str:
+def path(steps: str, colour: str, width: float) -> str:
     return f'<path d="{steps}" fill="none" stroke="{colour}" stroke-width="{width}"/>' if steps else ""
 
 
@@ -107,7 +115,7 @@ def _ring(region: Region, scale: float) -> str:
 def _curve(searched: Sample) -> str:
     width, height = WIDTH - 50, CURVE_HEIGHT - 24
     parts = [
-        _path(f"M0 0V{height}H{width}", GREY, 1),
+        path(f"M0 0V{height}H{width}", GREY, 1),
         f'<g text-anchor="end"><text x="-5" y="7">100%</text><text x="-5" y="{height + 3}">0</text>',
         f'<text x="{width}" y="{height + 14}">{searched.timeout_s:g} s</text></g>',
     ]
@@ -116,5 +124,5 @@ def _curve(searched: Sample) -> str:
         known = np.isfinite(curve.unfound)
         x, y = curve.time_s[known] / searched.timeout_s * width, (1 - curve.unfound[known]) * height
         drops = np.flatnonzero(np.diff(y, prepend=0))
-        parts.append(_path("M0 0" + "".join(f"H{x[at]:.1f}V{y[at]:.1f}" for at in drops) + f"H{x[-1]:.1f}", BLUE, 1.6))
+        parts.append(path("M0 0" + "".join(f"H{x[at]:.1f}V{y[at]:.1f}" for at in drops) + f"H{x[-1]:.1f}", BLUE, 1.6))
     return "".join(parts)

@@ -21,6 +21,7 @@ from .clicks_section import clicks_section
 from .data_section import screening_section, trials_section
 from .drawing import render
 from .effects_section import effect_sentences, effects_section
+from .gaze_section import gaze_section
 from .individuals_section import individuals_section
 from .methods_section import methods_section
 from .models_section import classification_section, features_section, models_section
@@ -33,7 +34,12 @@ from .summary import headline, summary
 
 MAX_ROWS_SHOWN = 1000
 OWN_QUESTION = {"Effects": effects_section, "Accuracy": accuracy_section}
-OF_PEOPLE = {"People": individuals_section, "Trials": trials_section, "Screening": screening_section}
+OF_PEOPLE = {
+    "Gaze": gaze_section,
+    "People": individuals_section,
+    "Trials": trials_section,
+    "Screening": screening_section,
+}
 REPLICATION = {
     "Replication": replication_section,
     "Pair difficulty": pairs_section,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import attrgetter
 
@@ -14,6 +14,7 @@ from ...controller.storage.results import Results
 from ...controller.study import Study
 from ...controller.study.predicting import with_gaze
 from ...controller.study.search_times import LABEL
+from ...controller.tracking.settings import TrackingSettings
 from ...errors import UserError
 from ...model.difficulty import Fit
 from ...model.ma import TERMS
@@ -24,6 +25,7 @@ from ..statistics.design import design_of
 from ..statistics.findings import Findings
 from ..statistics.joint import MIN_PEOPLE
 from ..statistics.sample import Floats, Sample, is_adaptive, needs_model
+from ..tracking.measures import GazeMeasures, measure_gaze, recorded
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture
 from .words import site_name
@@ -49,6 +51,8 @@ class Subject:
     pictures: list[PairPicture]
     further: dict[str, Floats]  # features beyond equation 5's, by pair
     findings: Findings
+    gaze: dict[str, GazeMeasures] = field(default_factory=dict)  # by trial
+    tracking: TrackingSettings = field(default_factory=TrackingSettings)
 
     @cached_property
     def sessions(self) -> list[SessionRecord]:
@@ -152,6 +156,8 @@ def examine(
         withdrawn = store.withdrawals()
         first = next((each.fit for each in results.sessions.values() if each.adaptive and each.fit), None)
         start = store.document(first) if first else None
+        on_change_deg = study.settings.tracking.on_change_deg
+        gaze = {each.trial.id: each for each in measure_gaze(store, results, recorded(store, results), on_change_deg)}
     if start:
         sample = replace(sample, forecasts=Fit.from_json(start).from_features(sample.infos)[0])
     if len(sample.searches):
@@ -173,6 +179,8 @@ def examine(
         pictures=pictures(),
         further=further(),
         findings=findings,
+        gaze=gaze,
+        tracking=study.settings.tracking,
     )
 
 

@@ -8,7 +8,7 @@ from ...model.gaze.fixations import Fixations, on_picture
 from ...words import counted
 from ..gaze.fixation_table import FixationTable
 from ..gaze.looks import MAX_SACCADE_S
-from .measures import MIN_TRACKED, measure_gaze, recorded
+from .measures import UNUSABLE, measure_gaze, recorded
 
 
 def study_fixations(study: Study, *, mode: str | None = None) -> tuple[FixationTable, float]:
@@ -17,7 +17,8 @@ def study_fixations(study: Study, *, mode: str | None = None) -> tuple[FixationT
     with study.store() as store:
         searches = ((trial, gaze) for trial, gaze in recorded(store, results) if not trial.practice)
         measures = list(measure_gaze(store, results, searches, 0))
-    if not (usable := sorted((each for each in measures if each.usable), key=lambda each: each.trial.pair)):
+    limit_deg = study.settings.tracking.max_error_deg
+    if not (usable := sorted((each for each in measures if each.usable(limit_deg)), key=lambda each: each.trial.pair)):
         raise UserError(f"{study.folder} has no trial with usable gaze. Record some, or add it with `gaze join`.")
     common = float(np.median([each.px_per_deg for each in usable]))
     pictures = {name: at for at, name in enumerate(dict.fromkeys(each.trial.pair for each in usable))}
@@ -35,7 +36,7 @@ def study_fixations(study: Study, *, mode: str | None = None) -> tuple[FixationT
     kept = on_picture(every.x, every.y, every.width, every.height)
     notes = list(results.left_out)
     if poor := len(measures) - len(usable):
-        notes.append(f"Left out {counted(poor, 'trial')} with the eyes seen for under {MIN_TRACKED:.0%} of the search.")
+        notes.append(f"Left out {counted(poor, 'trial')} {UNUSABLE}.")
     if off := int((~kept).sum()):
         notes.append(f"Left out {off} of {len(kept)} fixations that are off the picture.")
     if (kind := results.sessions[usable[0].trial.session].mode) != "real":

@@ -1,5 +1,6 @@
 """Joining an eye tracker's own files to a study's trials, by the markers in them."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...controller.storage.gaze import TrialGaze, keep_gaze, trials_with_gaze
+from ...controller.storage.gaze import TrialGaze, keep_gaze, read_gaze, trials_with_gaze
 from ...controller.storage.recorded import RecordedResult, RecordedStation
 from ...controller.storage.results import Results
 from ...controller.storage.store import Store
@@ -117,7 +118,9 @@ class _Joiner:
             return None
         self._spreads_s.append(clock.spread_s)
         samples, fixations = _on_station(recording, clock, span_s(result), station)
-        return cut(result, station, (pair.width, pair.height), f"a {suffix} file", samples, fixations)
+        gaze = cut(result, station, (pair.width, pair.height), f"a {suffix} file", samples, fixations)
+        live = gaze and read_gaze(self._store, trial_id)  # a file has no checks
+        return dataclasses.replace(gaze, accuracy=live.accuracy, drift=live.drift) if gaze and live else gaze
 
     def save(self) -> Joined:
         if not (self._found or self._left):

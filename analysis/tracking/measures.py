@@ -18,6 +18,7 @@ from ...model.gaze.recording import Samples, TimedFixations
 from ...model.region import Region
 
 MIN_TRACKED = 0.7  # of a search; with less, a look at the change may well have gone unrecorded
+UNUSABLE = f"with the eyes seen for under {MIN_TRACKED:.0%} of the search, without a fixation, or after a failed check"
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,10 @@ class GazeMeasures:
     accuracy_deg: float | None
     drift_deg: float | None
 
-    @property
-    def usable(self) -> bool:
-        return self.tracked >= MIN_TRACKED and len(self.on_change) > 0
+    def usable(self, max_error_deg: float) -> bool:
+        """By the latest check, if there was one."""
+        error_deg = self.accuracy_deg if self.drift_deg is None else self.drift_deg
+        return self.tracked >= MIN_TRACKED and len(self.on_change) > 0 and (error_deg or 0) <= max_error_deg
 
     @property
     def first_fixation_s(self) -> float | None:

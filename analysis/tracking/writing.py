@@ -16,6 +16,7 @@ from ...files import PRIVATE, replacing
 from ...tables.writing import write_table
 from .measures import GazeMeasures, measure_gaze, recorded
 
+NAMES = ("trial", "participant", "pair", "mode")
 PHYSIO = "_recording-eye1_physio"
 MEASURES: Mapping[str, Callable[[GazeMeasures], object]] = {
     "tracked_share": lambda each: round(each.tracked, 4),
@@ -48,14 +49,15 @@ def write_gaze_tables(store: Store, results: Results, table: Path, on_change_deg
 
         measures = list(measure_gaze(store, results, written(), on_change_deg))
     rows = ([*_names(results, each), *(value(each) for value in MEASURES.values())] for each in measures)
-    write_table(paths[0], ["trial", "participant", "pair", *MEASURES], rows, mode=PRIVATE)
-    columns = ["trial", "participant", "pair", "fix_index", "start_s", "duration_ms", "x", "y", "on_change"]
+    write_table(paths[0], [*NAMES, *MEASURES], rows, mode=PRIVATE)
+    columns = [*NAMES, "fix_index", "start_s", "duration_ms", "x", "y", "on_change"]
     write_table(paths[1], columns, (row for each in measures for row in _fixations(results, each)), mode=PRIVATE)
     return paths
 
 
-def _names(results: Results, measures: GazeMeasures) -> tuple[str, str, str]:
-    return measures.trial.id, results.participants[measures.trial.participant].id, measures.trial.pair
+def _names(results: Results, measures: GazeMeasures) -> tuple[str, ...]:
+    trial = measures.trial
+    return trial.id, results.participants[trial.participant].id, trial.pair, results.sessions[trial.session].mode
 
 
 def _fixations(results: Results, measures: GazeMeasures) -> Iterator[list[object]]:

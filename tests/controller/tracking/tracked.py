@@ -67,9 +67,8 @@ class TrackedStation(ScriptedStation):
     def search(self, trial):
         """The click comes in the last fixation, whose last samples follow the result."""
         x, y = np.transpose(self._scanpath(trial))
-        samples, true = replay(
-            x, y, [250] * len(x), px_per_deg=10, rate_hz=self._hz, noise_deg=0.02, seed=int(trial.id, 16)
-        )
+        durations_ms = np.random.default_rng(seed := int(trial.id, 16)).uniform(220, 280, len(x))
+        samples, true = replay(x, y, durations_ms, px_per_deg=10, rate_hz=self._hz, noise_deg=0.02, seed=seed)
         result, shift_s = result_of(trial, after_s=float(true.end_s[-1]) - 0.1), self.now_s + 1 - 100
         flips = [replace(each, due_s=each.due_s + shift_s, shown_s=each.shown_s + shift_s) for each in result.flips]
         click = replace(result.responses[0], time_s=result.ended_s + shift_s)
