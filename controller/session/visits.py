@@ -15,6 +15,7 @@ from ..procedures import artwork, kiosk
 from ..procedures.closing import comparison, judged, result_page, time_to_find
 from ..procedures.pages import banner
 from ..procedures.steps import Farewell, Idle, Page, ShowTargets, only
+from ..storage.copies import keep_cache_small
 from ..storage.records import ParticipantRecord, new_id
 from ..storage.store import Store
 from ..study.languages import Language, languages
@@ -40,6 +41,7 @@ class Kiosk:
         self._rehearsed = False
         self._shown_s: dict[str, float] = {}  # when each scene was last on this screen
         loop.followers.append(self._note)
+        keep_cache_small(controller.store)
 
     def require_ready(self) -> SessionColours:
         """Raise whatever would stop a visit, so that nobody consents in vain."""

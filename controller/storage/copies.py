@@ -23,9 +23,15 @@ def opened(path: Path) -> Iterator[Store]:
         yield copy
 
 
+def keep_cache_small(store: Store) -> None:
+    """A connection that writes little or reads each page once gains nothing from one that grows with the file."""
+    store.query("PRAGMA cache_size = -1000")
+
+
 def verify(path: Path) -> int:
     """How many trials a copy holds; raises unless every page and reference in it is sound."""
     with opened(path) as copy:
+        keep_cache_small(copy)
         if copy.value("PRAGMA integrity_check") != "ok" or copy.query("PRAGMA foreign_key_check"):
             raise UserError(f"{path} is damaged; use another snapshot.")
         return int(copy.value("SELECT count(*) FROM trials"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from ...errors import UserError
-from ..storage.copies import STORE_FILE
+from ..storage.copies import STORE_FILE, keep_cache_small
 from ..storage.disks import is_on_network
 from ..storage.results import Results
 from ..storage.store import Store
@@ -81,6 +81,7 @@ def read_results(study: StudyFolder, store: Store) -> Results:
         from ...display.agent.journal import Journal
 
         held = Journal(path, read_only=True).held(store.id)
+    keep_cache_small(store)
     return Results.read(store, held)
 
 

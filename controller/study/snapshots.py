@@ -9,7 +9,7 @@ from pathlib import Path
 from ...errors import UserError
 from ...files import PRIVATE, replacing
 from ...words import counted
-from ..storage.copies import STORE_FILE, opened, verify
+from ..storage.copies import STORE_FILE, keep_cache_small, opened, verify
 from ..storage.erasing import catch_up, take_marks
 from ..storage.records import SessionRecord, TrialRecord
 from ..storage.store import Store
@@ -45,6 +45,7 @@ def take_snapshot(study: Study) -> list[Path]:
     """
     own, *second = places(study)
     with copy_lock(study), study.store() as store:
+        keep_cache_small(store)
         _remove_drafts(own)
         earlier = snapshots_in(own, store.id)
         name = f"results-{store.id[:8]}-{max(map(_number, earlier), default=0) + 1:06}-{_stamp()}.sqlite"
