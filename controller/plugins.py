@@ -3,7 +3,7 @@
 import pkgutil
 from abc import ABC
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ..errors import UserError
 
@@ -23,7 +23,6 @@ def instance_named(name: str, built_in: Mapping[str, type[T]], base: type[ABC]) 
         needed = " and ".join(f"{method}()" for method in sorted(base.__abstractmethods__))
         raise UserError(f"The {kind} {name!r} must be a subclass of {base.__name__} that defines {needed}.")
     try:
-        made: T = found()
+        return cast(T, found())
     except TypeError as error:
         raise UserError(f"The {kind} {name!r} must be made without arguments ({error}); give them defaults.") from None
-    return made

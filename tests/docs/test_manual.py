@@ -42,7 +42,7 @@ def play(screen, process):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_and_options_exist_and_links_resolve(page):
     for words in commands(page):
-        command = typer.main.get_command(app)
+        command, words = typer.main.get_command(app), words[words[0] == "bare" :]
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)} | {"--help"}
