@@ -87,11 +87,11 @@ def compare(visitors, study):
     sessions = sorted(results.sessions.values(), key=lambda session: session.started_at)
     for visitor, session in zip(visitors, sessions, strict=True):
         trials = [trial for trial in results.trials if trial.session == session.id]
-        hits = {trial.pair for trial in trials if trial.outcome == "hit"}
+        clicked = {trial.pair for trial in trials if trial.outcome in ("hit", "miss")}
         yield Counter(
             visits=1,
             finished=len(visitor.solved),
-            lost=len(set(visitor.solved) - hits),
+            lost=len(set(visitor.solved) - clicked),
             unrecorded=len(set(visitor.seen) - {trial.pair for trial in trials}),
             interrupted=sum(trial.outcome == "interrupted" for trial in trials),
         )

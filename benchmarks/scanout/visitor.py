@@ -14,7 +14,7 @@ from tests.trials import CHANGE
 
 from .machine import HEIGHT, PYTHON, TIMEOUT_S, WIDTH
 
-READING_S, PRESS_AGAIN_S = 0.8, 4.0
+READING_S, PRESS_AGAIN_S = 1.0, 4.0  # a click any sooner would come before the change
 SMALLEST_BUTTON_PX = 100
 
 
