@@ -15,6 +15,7 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
 FIRST = ["flicker", "faults", "stations", "console", "schedule", "analysis", "generate", "import", "features"]
 NAMES = list(dict.fromkeys([*FIRST, *(path.stem.removeprefix("bench_") for path in sorted(HERE.glob("bench_*.py")))]))
+ON_REQUEST = {"boot"}  # most of an hour
 
 
 def heading() -> str:
@@ -43,7 +44,7 @@ def run_one(name: str) -> None:
 
 
 def main() -> None:
-    names = sys.argv[1:] or NAMES
+    names = sys.argv[1:] or [name for name in NAMES if name not in ON_REQUEST]
     if unknown := set(names) - set(NAMES):
         sys.exit(f"No benchmark is called {', '.join(sorted(unknown))}. Choose from: {', '.join(NAMES)}.")
     if len(names) == 1:
