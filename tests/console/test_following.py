@@ -76,6 +76,7 @@ def test_a_crash_loses_neither_the_session_nor_its_alerts_nor_a_note_typed_meanw
     expect(card.get_by_label("Notes on Cut")).to_have_value("typed while it was down")
     expect(alerts).to_contain_text("Cut at bench The session was cut short.")
     expect(page.get_by_label("Unsaved notes")).to_have_count(0)
+    lab.screen.click(5, 5)  # the station still runs the cut trial, and would until its timeout
     lab.start("Font")
     expect(alerts).to_contain_text("Font at bench The display reports: The station has no font")
 

@@ -1,7 +1,6 @@
 """The page, in Chromium."""
 
 import io
-import re
 
 import numpy as np
 import pytest
@@ -147,14 +146,15 @@ def test_participants_are_excluded_and_withdrawn(service, page):
     assert b"Ann" not in service.client._ask("state?after=0")[0]
 
 
-def test_advice_on_command_line_options_does_not_reach_the_page(service, page):
-    service.add("booth", ScriptedStation(info=replace(INFO, vsync_locked=False, fullscreen=False)))
+@pytest.mark.parametrize(
+    ("fault", "ending"), [("vsync_locked", "run a pilot."), ("fullscreen", "needs the full screen.")]
+)
+def test_advice_on_command_line_options_does_not_reach_the_page(service, page, fault, ending):
+    service.add("booth", ScriptedStation(info=replace(INFO, **{fault: False})))
     page.goto(service.console.link())
     page.get_by_label("Participant id").fill("P1")
     press(page, "Start session")
-    expect(page.get_by_role("article")).to_contain_text(
-        re.compile(r"run a pilot\.\s+A real session needs the full screen\.")
-    )
+    expect(page.get_by_role("article")).to_contain_text(ending)
     assert "--" not in page.locator("body").inner_text()
 
 

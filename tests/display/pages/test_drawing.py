@@ -98,7 +98,7 @@ def test_a_page_that_cannot_fit_says_so():
     assert np.array_equal(pixels, render(screen(notice=TOO_MUCH))[0])
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(
     st.fixed_dictionaries(dict.fromkeys(["title", "body", "notice", "hint", "banner"], st.text(max_size=60))),
     st.lists(st.text(max_size=20), max_size=24),

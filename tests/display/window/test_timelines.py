@@ -54,13 +54,7 @@ def test_one_shot(hz, look, gap):
     assert (result.ending, [(each.input, each.stage) for each in result.responses]) == ("key", [("0", "answer")])
     assert [flip.refreshes for flip in result.flips] == [look, look, gap, 0]
     assert (began.phase, began.onset_s) == ("before", result.flips[1].shown_s)
-    assert [each.event for each in markers_of(result, began.onset_s)] == [
-        "fixation",
-        "gap",
-        "after",
-        "key",
-        "trial_end",
-    ]
+    assert [each.event for each in markers_of(result)] == ["fixation", "before", "gap", "after", "key", "trial_end"]
 
 
 def test_a_stop_at_the_fixation_mark_spends_no_look():
@@ -77,7 +71,7 @@ def test_a_gradual_change_moves_at_every_refresh_and_has_one_marker(hz):
     assert watched(bench) == [(["first", "second"], 1)] * hz
     assert bench.opacities[:hz] == pytest.approx(np.arange(hz) / hz)
     assert [flip.phase for flip in result.flips] == ["fade"] * hz + ["after"]
-    assert [each.event for each in markers_of(result, bench.sent(Began)[0].onset_s)] == ["after", "click", "trial_end"]
+    assert [each.event for each in markers_of(result)] == ["fade", "after", "click", "trial_end"]
 
 
 @pytest.mark.parametrize(("after_s", "still"), [(0.2, "first"), (0.37, "first"), (0.6, "second")])
