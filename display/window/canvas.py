@@ -42,9 +42,10 @@ class Canvas:
 
     def warm_up(self, window: Size) -> None:
         """Drivers compile each way of drawing at its first use, which must not fall in a trial."""
-        texture = self.upload(bytes(16 * 16 * 4), 16, 16, gl.GL_RGBA)
-        self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, opacity=1.0))), window)
-        self.release(texture)
+        for side in (16, 17):  # Mesa's software renderer has other code for a power of two
+            texture = self.upload(bytes(side * side * 4), side, side, gl.GL_RGBA)
+            self.draw(Frame(0, (Placed(texture, 0, 0), Placed(texture, 0, 0, opacity=1.0))), window)
+            self.release(texture)
 
     def load(self, pixels: Pixels) -> Texture:
         size = pixels.width * pixels.height * len(pixels.mode)
