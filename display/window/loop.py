@@ -87,10 +87,11 @@ def _turn_loop(options: DisplayOptions, surface: "Surface", vsync: Vsync, pipe: 
     while not presenter.finished:
         surface.wait(pipe, max(0.0, wake_s - clock.now_s()))
         read_s = clock.now_s()
-        if read_s - wake_s > STALL_S:
+        events = surface.read_inputs()
+        if (now_s := clock.now_s()) - wake_s > STALL_S:  # judged after reading, since a response may end the trial
             presenter.sense(TroubleChange(wake_s, "stall", True))
-            presenter.sense(TroubleChange(read_s, "stall", False))
-        for event in surface.read_inputs():
+            presenter.sense(TroubleChange(now_s, "stall", False))
+        for event in events:
             presenter.sense(event)
         if signals:
             presenter.sense(Notice("terminated"))
