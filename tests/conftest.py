@@ -18,6 +18,9 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The workers fill the cores already, and idle threads of linear algebra would spin against them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 # Only the `weights` fixture reaches the model hub or its cache. Any other new study finds no weights.
 # The workers of a parallel run inherit this environment, so the real one is handed down within it.
 HUB = ("HF_HUB_OFFLINE", "HF_HUB_CACHE")
