@@ -52,6 +52,11 @@ class Picture(Record, frozen=True, kw_only=True):
         return cls(digest=digest.hexdigest(), width=width, height=height, mode=mode, pixels=pixels)
 
 
+def centred(size: tuple[int, int], window: tuple[int, int]) -> tuple[int, int]:
+    """The top left of a picture as a display places it. An odd margin's spare pixel goes to the right and below."""
+    return (window[0] - size[0]) // 2, (window[1] - size[1]) // 2
+
+
 # Commands. The display takes trials and screens in order: one sent during a trial follows that trial's feedback,
 # and one sent while a screen is up replaces it.
 
