@@ -12,7 +12,8 @@ import tomlkit
 from ..display.options import DEFAULT_PORT, config_folder, load_options, tcp_address
 from ..errors import UserError
 from ..files import replacing
-from ..protocol.keyring import Keyring, Name, Peer
+from ..protocol.keyring import Keyring, Peer
+from ..protocol.messages import Name
 from ..protocol.pairing import CODE_LIFE_S, Introduction, Invitation, introduce, new_code
 from .stations import controller_keyring
 

@@ -11,6 +11,7 @@ import platformdirs
 from msgspec import Meta, Struct
 
 from ..errors import UserError
+from ..protocol.messages import Name
 
 FORMAT = 1  # of a station.toml that names none
 DEFAULT_PORT = 7520
@@ -32,9 +33,7 @@ def tcp_address(host: str, port: int) -> str:
 class StationSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The settings of station.toml."""
 
-    name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,100}\Z")] = msgspec.field(
-        default_factory=platform.node
-    )
+    name: Name = msgspec.field(default_factory=platform.node)
     site: Annotated[str, Meta(max_length=200)] = ""
     viewing_distance_cm: Annotated[float, Meta(ge=10, le=2000)] = 50.0
     screen_width_cm: Annotated[float, Meta(ge=5, le=2000)] | None = None  # None: what the monitor reports

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from filelock import FileLock
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from ..errors import UserError
 from ..files import replacing
@@ -14,7 +14,6 @@ from .keys import Key, KeyPair
 
 FORMAT = 1
 
-Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,100}\Z")]
 T = TypeVar("T")
 
 

@@ -18,6 +18,7 @@ Side = Annotated[int, Meta(ge=1, le=MAX_SIDE_PX)]
 Level = Annotated[int, Meta(ge=0, le=255)]
 Text = Annotated[str, Meta(max_length=10_000)]
 Label = Annotated[str, Meta(min_length=1, max_length=16)]
+Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,100}\Z")]  # of a station or a controller
 Opacity = Annotated[float, Meta(ge=0, le=1)]
 Offset = Annotated[int, Meta(ge=-2 * MAX_SIDE_PX, le=2 * MAX_SIDE_PX)]
 Png = Annotated[bytes, Meta(max_length=8_000_000)]  # empty for none; one that cannot be read is left out

@@ -17,9 +17,8 @@ import zmq
 from zmq.utils import z85
 
 from ..errors import UserError
-from .keyring import Name
 from .keys import Key, KeyPair
-from .messages import Message, Text
+from .messages import Message, Name, Text
 from .sockets import Dialler, Listener
 
 CODE_LIFE_S = 600

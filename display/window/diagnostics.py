@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from ...protocol.instruments import Failed, Patch, Probe, Probed, Replies, Survey, Surveyed
+from ...protocol.messages import centred
 from . import clock
 from .colour_path import ColourPath, describe_lut, describe_monitor
 from .frames import Fill, Frame, Placed
@@ -77,8 +78,7 @@ class Diagnostics:
         return patch.id if intact else None
 
     def _put_up(self, rgb: bytes, width: int, height: int, *more: Fill) -> Placed:
-        texture, window = self._surface.upload(rgb, width, height), self._surface.size
-        placed = Placed(texture, (window[0] - width) // 2, (window[1] - height) // 2)
+        placed = Placed(self._surface.upload(rgb, width, height), *centred((width, height), self._surface.size))
         self._presenter.hold(placed, *more)
         return placed
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...protocol.flashes import flash_rate
-from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Image, Overlay, Step
+from ...protocol.messages import MAX_FLASHES_PER_S, Corner, Image, Overlay, Step, centred
 from ..pipe_messages import Pixels, Play
 
 Size = tuple[int, int]
@@ -48,13 +48,11 @@ class Frame:
 
 
 def origin(picture: Pixels, window: Size) -> tuple[int, int]:
-    """The top left of a centred picture. An odd margin's spare pixel goes to the right and the bottom."""
-    return (window[0] - picture.width) // 2, (window[1] - picture.height) // 2
+    return centred((picture.width, picture.height), window)
 
 
 def image_origin(play: Play, window: Size) -> tuple[int, int]:
-    width, height = max(play.image_sizes, default=(0, 0))
-    return (window[0] - width) // 2, (window[1] - height) // 2
+    return centred(max(play.image_sizes, default=(0, 0)), window)
 
 
 def refusal(play: Play, window: Size) -> str:
