@@ -13,7 +13,11 @@ import psutil
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
-FIRST = ["flicker", "faults", "stations", "console", "schedule", "analysis", "generate", "import", "features"]
+FIRST = [
+    *("flicker", "paradigms", "scanout", "bare", "boot", "faults", "stations", "console", "visits", "calibration"),
+    *("predictor", "predictor_speed", "schedule", "schedule_model", "schedule_speed", "designs"),
+    *("analysis", "effects", "power", "import", "generate", "features", "regions", "colour", "photographs", "editor"),
+]
 NAMES = list(dict.fromkeys([*FIRST, *(path.stem.removeprefix("bench_") for path in sorted(HERE.glob("bench_*.py")))]))
 ON_REQUEST = {"boot"}  # most of an hour
 
@@ -24,7 +28,7 @@ def heading() -> str:
 
 `./run bench` writes every figure on this page, each peer beside flickerlab in the same run. They come from one
 {machine}, {psutil.virtual_memory().total / 2**30:.0f} GiB and Python {platform.python_version()}.
-Each section says what was simulated; none has met a monitor or a person.
+Each section says what was simulated; none has met a real monitor or a live participant.
 """
 
 

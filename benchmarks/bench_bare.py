@@ -29,7 +29,7 @@ BACK = "systemctl is-active -q desktop && ! pgrep -x Xorg >/dev/null && grep -x 
 def doctor(machine, command):
     machine.run(f"{command} --json > /mnt/doctor.json", check=False)
     findings = json.loads(machine.run("cat /mnt/doctor.json"))["findings"]
-    return next(f"{each['status']}: {each['found']}" for each in findings if each["check"] == "page flips")
+    return next(f"Page flips: {each['status']}" for each in findings if each["check"] == "page flips")
 
 
 def from_wayland(machine, pairs):
@@ -76,9 +76,9 @@ def run():
     sessions = sorted(results.sessions.values(), key=lambda session: session.started_at)
     for label, session in zip(("`bare run`", "`bare run`, killed in its last trial"), sessions, strict=True):
         hits = sum(trial.session == session.id and trial.outcome == "hit" for trial in results.trials)
-        rows.append((label, f"a {session.mode} session with {hits} of {TRIALS} clicks recorded; the desktop came back"))
+        rows.append((label, f"{hits} of {TRIALS} {session.mode} trials kept; the desktop came back"))
     return f"""
-{table(("command", "result; for `doctor`, its check of page flips"), rows + later_rows)}
+{table(("Command", "Result"), rows + later_rows)}
 
 In the [virtual machine](#timing-by-scan-out-beside-psychopy), as an ordinary user with sudo, beside a running Weston.
 vkms has one output, so no second monitor is really lit or switched off.

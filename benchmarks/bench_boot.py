@@ -126,12 +126,10 @@ def run():
     return f"""
 {table(("power cut", *columns.values()), rows)}
 
-Booted with no monitor, the display said "{said}"
-It took up the monitor that was then plugged in, after {restarts} restarts. The quit chord led back to a text console.
+With no monitor the display said "{said}"
+It took one up after {restarts} restarts. The quit chord led back to a text console.
 
-`station install --study` is run in the [virtual machine](#timing-by-scan-out-beside-psychopy), which then boots once
-for each visit, with its graphics driver loaded late. A simulated visitor outside it reads the screen, and answers
-through QEMU's USB tablet and keyboard. A trial counts as finished once the visitor has seen its solution. A cut kills
-QEMU in the visit's second trial, which loses all that the guest had not sent to its disk; a real disk's own cache is
-not modelled.
+After `station install --study`, the [virtual machine](#timing-by-scan-out-beside-psychopy) boots for each visit. A
+simulated visitor reads its screen and answers by USB tablet. A trial is finished once its solution was seen. A cut
+kills QEMU in the second trial; a real disk's own cache is not modelled.
 """

@@ -1,6 +1,9 @@
-"""Each paradigm with a key response, in flickerlab and in PsychoPy, on a virtual screen with simulated vsync."""
+"""Each paradigm with a key response, in flickerlab and in PsychoPy, on a virtual screen with simulated vsync.
 
-import os
+In the gradual paradigm the photodiode watches the changing pixels, and in the others the corner patch. CPU covers all
+of a program's processes, with flickerlab's building, hashing, encrypting and syncing, but not the X server.
+"""
+
 import random
 import tempfile
 import time
@@ -34,8 +37,13 @@ USUAL = {
     "mudsplash": (800, 80, 5.3),
     "gradual": (500, 1250, 2.0),
 }
-QUICK = {"flicker": (50, 50, 1.5, 2), "one-shot": (50, 50, 0.42, 8), "mudsplash": (50, 50, 1.5, 2)}  # and how many
-CPU_TRIALS = 3  # at the first rate, and one at the others
+QUICK = {  # and how many trials
+    "flicker": (50, 50, 2.5, 2),
+    "one-shot": (50, 50, 0.42, 8),
+    "mudsplash": (50, 50, 2.5, 2),
+    "gradual": (100, 1000, 1.3, 2),
+}
+CPU_TRIALS = 3  # at the first rate
 
 
 @dataclass
@@ -52,12 +60,12 @@ def watch(start, hz, folder):
         for paradigm, usual in USUAL.items():
             fades, found = paradigm == "gradual", figures[paradigm]
             place = ((screen.width - WIDTH) // 2 + 3, (screen.height - HEIGHT) // 2 + 3) if fades else (3, 3)
-            *quick, times = QUICK.get(paradigm, (100, 1000, 1.3, 2))
+            *quick, times = QUICK[paradigm]
             with screen.photodiode(*place) as diode:
-                for timing in [quick] * times + [usual] * (CPU_TRIALS if hz == RATES_HZ[0] else 1):
+                for timing in [quick] * times + [usual] * (CPU_TRIALS if hz == RATES_HZ[0] else 0):
                     task = Task(next(numbers), paradigm, *timing[:2], timing[2] + chance.uniform(0, 0.05))
                     first = (task.number, 0, FIRST_BLUE) if fades else (PATCH_LEVELS["first"],) * 3
-                    pressing = hand.submit(_press, screen, diode, first, time.monotonic(), task.key_after_s)
+                    pressing = hand.submit(_press, screen, diode, first, time.monotonic(), task)
                     before_s = program.cpu_s()
                     said_s = program.present(task)
                     time.sleep(0.1)  # for the blank that follows
@@ -69,11 +77,11 @@ def watch(start, hz, folder):
     return figures
 
 
-def _press(screen, diode, first, after_s, wait_s):
+def _press(screen, diode, first, after_s, task):
     onset_s = diode.wait_for(first, after_s=after_s)
-    time.sleep(max(0, onset_s + wait_s - time.monotonic()))
-    if diode.changes[-1].colour[2] not in (SECOND_BLUE, 0, *PATCH_LEVELS.values()):  # a fade that runs late
-        diode.wait_for((first[0], 0, SECOND_BLUE), after_s=onset_s)
+    time.sleep(max(0, onset_s + task.key_after_s - time.monotonic()))
+    if task.paradigm == "gradual":  # the fade may run late
+        diode.wait_for((task.number, 0, SECOND_BLUE), after_s=onset_s)
     return onset_s, screen.press("space")
 
 
@@ -94,43 +102,31 @@ def exact_fade(task, seen, hz):
 
 def rows(runs):
     for paradigm in USUAL:
-        for hz in RATES_HZ:
-            ours, theirs = found = [runs[name][hz][paradigm] for name in PROGRAMS]
-            exact = (f"{mean(each.exact):.1%} of {len(each.exact)}" for each in found)
-            cpu = (f"{median(each.cpu_s):.2f} s" for each in found)
-            yield paradigm, hz, *exact, *cpu, f"{median(ours.cpu_s) / median(theirs.cpu_s):.2f}"
+        found = [[by_rate[hz][paradigm] for hz in RATES_HZ] for by_rate in runs.values()]
+        exact = (", ".join(f"{100 * mean(each.exact):.1f}" for each in by_rate) for by_rate in found)
+        steps = sum(len(each.exact) for each in found[0])
+        yield paradigm, steps, *exact, *(f"{median(by_rate[0].cpu_s):.2f}" for by_rate in found)
 
 
-def key_rows(runs):
-    for name, by_rate in runs.items():
-        errors_ms = np.abs([error for run in by_rate.values() for each in run.values() for error in each.key_errors_ms])
-        yield (
-            name,
-            len(errors_ms),
-            *(f"{each:.2f} ms" for each in (errors_ms.mean(), *np.percentile(errors_ms, (95, 100)))),
-        )
+def key_errors(by_rate):
+    errors_ms = np.abs([error for run in by_rate.values() for each in run.values() for error in each.key_errors_ms])
+    return f"{errors_ms.mean():.2f} ms (at most {errors_ms.max():.2f}, of {len(errors_ms)})"
 
 
 def run() -> str:
     if not can_isolate():
         return "Not run: PsychoPy is only started in namespaces of its own, which this machine does not allow."
-    version, load = install_psychopy(), os.getloadavg()[0]
+    version = install_psychopy()
     with tempfile.TemporaryDirectory() as scratch:
         runs = {name: {hz: watch(start, hz, Path(scratch)) for hz in RATES_HZ} for name, start in PROGRAMS.items()}
-    header = ["Paradigm", "Hz", "Steps exact, flickerlab", "PsychoPy", "CPU a trial, flickerlab", "PsychoPy", "Ratio"]
-    usual = "; ".join(f"{name} {image}/{between} ms for {key_s:g} s" for name, (image, between, key_s) in USUAL.items())
+    header = ["Paradigm", "Steps", "% exact at 60, 120, 144 Hz", "PsychoPy", "CPU a trial, s", "PsychoPy"]
+    ours, theirs = map(key_errors, runs.values())
     return f"""{table(header, rows(runs))}
 
-{table(["Error of a key's time", "Presses", "Mean absolute", "95th percentile", "Largest"], key_rows(runs))}
+A key's time errs by {ours}, and PsychoPy's by {theirs}.
 
-**The screen is simulated**, as in the flicker benchmark, and OpenGL runs in software: a fade redraws {WIDTH}×{HEIGHT}
-pixels in every refresh, on the processor. The machine had {os.cpu_count()} cores and a load average of {load:.1f}.
-
-- **PsychoPy** {version} runs the cheapest loop that we could write. It draws ahead, flips only at a change, sleeps on
-  the X connection until a key comes, and fades only the part that differs. It saves nothing.
-- **Steps** are timed by a software photodiode, most of them in trials with 50 ms steps. In the gradual paradigm it
-  watches the changing pixels, and each refresh of the fade is a step.
-- **Keys** are real X events. The error is the program's stamp less the time at which the key was sent.
-- **CPU** is for one trial with the loading of its pair: {usual}. It covers all the program's processes, and
-  flickerlab's building, hashing, encrypting and syncing, but not the X server.
+The screen is **simulated** as above. PsychoPy {version} runs the cheapest loop that we could write: it draws ahead,
+flips only at a change, sleeps until a key comes, fades only the part that differs, and saves nothing. Most steps are
+50 ms, and each refresh of a fade is one. CPU is at 60 Hz, for loading a {WIDTH}×{HEIGHT} pair and showing it for
+{USUAL["flicker"][2]} s, or {USUAL["gradual"][2]:g} s for one-shot and gradual.
 """

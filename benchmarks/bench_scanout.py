@@ -47,17 +47,15 @@ def measure():
 def row(name, program, record):
     phases, trials = judge(record), record["trials"]
     lags = [phase.lag for phase in phases if phase.lag is not None]
-    timed = [phase for phase in phases if phase.wrong is not None]
+    timed, good = [phase for phase in phases if phase.wrong is not None], [phase for phase in phases if phase.good]
     return (
         name,
-        program,
-        "refused" if record["refusal"] else "runs",
-        f"{lags.count(0)} of {len(phases)}",
-        f"{min(lags)} to {max(lags)}" if len(set(lags)) > 1 else lags[0],
-        f"{sum(phase.wrong for phase in timed)} of {len(timed)}",
-        f"{sum(trial['good'] for trial in trials)} of {len(trials)}",
-        sum(phase.good and phase.wrong for phase in timed),
-        sum(phase.good and phase.lag != 0 for phase in phases),
+        f"{program}, refused" if record["refusal"] else program,
+        f"{lags.count(0)}/{len(phases)}",
+        max(lags, key=abs),
+        f"{sum(phase.wrong for phase in timed)}/{len(timed)}",
+        sum(trial["good"] for trial in trials),
+        f"{sum(bool(phase.wrong) for phase in good)}, {sum(phase.lag != 0 for phase in good)}",
     )
 
 
@@ -66,17 +64,21 @@ def run():
     version = install_psychopy()
     records = measure()
     header = (
-        *("set-up", "program", "a real session", "onsets that name the right refresh", "scan-out later by, refreshes"),
-        *("phases of a wrong length", "trials recorded as good", "wrong phases in those", "wrong onsets in those"),
+        "Set-up",
+        "Program",
+        "Onsets right",
+        "Worst lag",
+        "Phases wrong",
+        "Good trials",
+        "Wrong phases, onsets in them",
     )
     return f"""
 {table(header, [row(name, program, records[program][name]) for name in NAMES for program in PROGRAMS])}
 
-A virtual machine runs Debian 12, Xorg and Mesa on the kernel's vkms driver, which flips pages and gives a checksum of
-each frame that it scans out. There is no graphics card or monitor. The screen is {WIDTH}×{HEIGHT} at {HZ} Hz, and the
-guest's clock counts instructions, so that it is a slow single core whatever the host is doing. The compositors draw in
-software there, so they lag more than on a graphics card. The load is three busy
-programs in the guest. Each row is one session of {TRIALS} trials of {TRIAL_S} s at {IMAGE_MS}/{BLANK_MS} ms; where
-a real session is refused, a pilot is judged. A time names the latest refresh before it. PsychoPy {version} draws and
-flips at every refresh, at the same priority, and its trial counts as good if its window counted no dropped frame.
+A **virtual machine** runs Debian 12, Xorg and Mesa on the kernel's vkms driver ({WIDTH}×{HEIGHT}, {HZ} Hz), which flips
+pages and gives a checksum of each frame scanned out. Its clock counts instructions, as on a slow single core, where
+compositors lag more than on a graphics card. The load is three busy programs. A row is {TRIALS} trials
+of {TRIAL_S} s at {IMAGE_MS}/{BLANK_MS} ms; where a real session is refused, a pilot is judged. An onset is right if its
+logged time names the refresh that showed it, and lags are in refreshes. PsychoPy {version} flips at every refresh, and
+its trial is good if it counted no dropped frame.
 """

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .plan import WIDTH, noise
 
 CHANGE = (0, 0, 200, 150)  # left, top, right, bottom
-FIRST_BLUE, SECOND_BLUE = 20, 250
+FIRST_BLUE, SECOND_BLUE = 0, 255  # over any shorter range, two refreshes of a fade could round to one level
 PATCH_LEVELS = {"first": 255, "second": 160}
 SPLASHES, SPLASH_PX = 6, 76
 

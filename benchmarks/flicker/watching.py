@@ -32,9 +32,7 @@ class Watched:
 @dataclass
 class Run:
     first_frame_s: float
-    ready_s: float
     trials: list[Watched]
-    proportional_mb: float
 
     def of(self, kind):
         return [trial for trial in self.trials if trial.job.kind == kind]
@@ -61,14 +59,13 @@ def watch(start, hz, jobs, folder):
 
         def respond(job):
             onset_s = diode.wait_for(job.colour(second=False))
-            resident_mb, click_s = _memory_mb(program, processes, lambda process: process.memory_info().rss), math.nan
+            resident_mb, click_s = _resident_mb(program, processes), math.nan
             if job.click_after_s:
                 time.sleep(max(0, onset_s + job.click_after_s - time.monotonic()))
                 click_s = screen.click(screen.width // 2, screen.height // 2)
             return onset_s, click_s, resident_mb
 
         program.wait_ready()
-        ready_s = time.monotonic() - program.launched_s
         program.instruct()
         trials = []
         for job in jobs:
@@ -90,8 +87,7 @@ def watch(start, hz, jobs, folder):
                     job, onset_s, click_s, resident_mb, exact_phases(job, changes, hz), *errors_ms, cpu_s, opening_s
                 )
             )
-        proportional_mb = _memory_mb(program, program.processes(), lambda process: process.memory_full_info().pss)
-        return Run(diode.changes[0].time_s - program.launched_s, ready_s, trials, proportional_mb)
+        return Run(diode.changes[0].time_s - program.launched_s, trials)
 
 
 def exact_phases(job, changes, hz):
@@ -107,9 +103,9 @@ def exact_phases(job, changes, hz):
     return exact
 
 
-def _memory_mb(program, processes, measure):
+def _resident_mb(program, processes):
     total = program.file_bytes()
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            total += measure(process)
+            total += process.memory_info().rss
     return total / MB
