@@ -121,6 +121,7 @@ class Complaint(Message, frozen=True, kw_only=True):
     text: Text
 
 
+# The agent passes a command that it does not know to the window.
 ToDisplay = Command | Load | Forget | Acknowledge | Requests
 ToController = Report | Ready | Complaint | Replies
 

@@ -63,8 +63,9 @@ def records_in(kind):
 
 def test_the_protocol_page_has_every_field_of_every_message_and_the_version():
     page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
-    table = page.partition("\n## Fields\n")[2].partition("\n## ")[0]
-    listed = {name: re.findall(r"`(\w+)`", fields) for name, fields in re.findall(r"^\| `(\w+)` \|(.*)", table, re.M)}
+    section = page.partition("\n## Fields\n")[2].partition("\n## ")[0]
+    items = re.findall(r"^- `(\w+)`:(.*(?:\n  .*)*)", section, re.M)
+    listed = {name: re.findall(r"`(\w+)`", fields) for name, fields in items}
     unions = wire.Packet, wire.ToDisplay, wire.ToController
     assert listed == {name: fields for each in unions for name, fields in records_in(msgspec.inspect.type_info(each))}
     assert f"version {wire.VERSION}" in page
