@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.region import Region
-from ...protocol.messages import Image, Layer, Overlay, Picture, Step
+from ...protocol.messages import Colour, Image, Layer, Overlay, Picture, Step
 from ..storage.recorded import RecordedTrialSettings
 
 Pixels = NDArray[np.uint8]
@@ -67,6 +67,13 @@ class Presentation:
 def step(phase: str, duration_ms: float | None, *layers: Layer) -> Step:
     """The photodiode's patch is lit in the phases `first` and `second`."""
     return Step(phase=phase, duration_ms=duration_ms, layers=layers, photodiode=PHOTODIODE_LEVELS.get(phase, 0))
+
+
+def corrected_grey(level: int, correct: Callable[[Pixels], Pixels] | None) -> Colour:
+    """What to send the monitor for it to show this grey."""
+    grey = np.full((1, 1, 3), level, np.uint8)
+    red, green, blue = (correct(grey) if correct else grey).ravel().tolist()
+    return red, green, blue
 
 
 class Paradigm(ABC):

@@ -11,12 +11,18 @@ from ..storage.records import Outcome, Score
 from .timing import judge_timing
 
 BEFORE_CHANGE = ("first", "blank")  # the phases that can open a search
-_TIMED = ("preview", "search", "")  # format 1 had no stages
+_SEARCH = ("search", "")  # format 1 had no stages
+_TIMED = ("preview", *_SEARCH)
 
 
 def px_per_deg(station: RecordedStation | StationInfo) -> float:
     """At the middle of the screen."""
     return station.viewing_distance_cm * math.tan(math.radians(1)) * station.px_per_cm
+
+
+def time_zero_s(result: RecordedResult) -> float | None:
+    """What response times count from, on the station's clock. None if the trial ended before it."""
+    return next((flip.shown_s for flip in result.flips if flip.stage in _TIMED and flip.phase != "blank"), None)
 
 
 def judge_click(distance_px: float, *, anticipation: bool, tolerance_px: float) -> Outcome:
@@ -29,9 +35,8 @@ def score(
     """A catch trial has no region."""
     if result.ending == "interrupted" or all(flip.stage == "opening" or flip.phase == "blank" for flip in result.flips):
         return Score()
-    timed = [flip for flip in result.flips if flip.stage in _TIMED and flip.phase != "blank"]
-    zero_s = timed[0].shown_s if timed else None
-    changes = (flip for flip in timed if flip.stage != "preview" and flip.phase not in BEFORE_CHANGE)
+    zero_s = time_zero_s(result)
+    changes = (flip for flip in result.flips if flip.stage in _SEARCH and flip.phase not in BEFORE_CHANGE)
     change_s = next((flip.shown_s for flip in changes), math.inf)
     tolerance_px = settings.hit_tolerance_deg * px_per_deg(station)
 

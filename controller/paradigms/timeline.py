@@ -21,7 +21,7 @@ from .flicker import Flicker
 from .gradual import Gradual
 from .mudsplash import Mudsplash
 from .one_shot import OneShot
-from .plan import Paradigm, Pixels, TrialPlan, step
+from .plan import Paradigm, Pixels, TrialPlan, corrected_grey, step
 from .scoring import BEFORE_CHANGE
 
 BUILT_IN: dict[str, type[Paradigm]] = {
@@ -62,13 +62,11 @@ def timeline(plan: TrialPlan, framing: Framing) -> Trial:
     if framing.catch:  # nothing leads here, but the display loads as much as for any trial, and so takes as long
         unused = step("unused", 1, plan.second, *[framing.outline] * (settings.feedback == "outline"))
         stages.append(Stage(name="unused", steps=(unused,), feedback=True))
-    grey = np.full((1, 1, 3), settings.grey, np.uint8)
-    red, green, blue = (plan.correct(grey) if plan.correct else grey).ravel().tolist()
     corner: Corner = settings.photodiode  # type: ignore[assignment]
     return Trial(
         id=plan.id,
         stages=tuple(stages),
-        background=(red, green, blue),
+        background=corrected_grey(settings.grey, plan.correct),
         photodiode=corner,
         allow_fast_flashes=settings.allow_fast_flicker,
         banner=framing.banner,

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ...protocol.messages import StationInfo
+from ...protocol.messages import StationInfo, centred
 from ...stimuli.reading.measuring import Stimulus
 from ..events import ScreenShown, SessionBegan, SessionEvent, TrialBegan, TrialEnded
 from ..paradigms.checking import rehearse
@@ -87,7 +87,8 @@ class SimulatedParticipant:
         else:
             changed = np.argwhere(stimulus.region.mask())
             y, x = changed[self._random.randrange(len(changed))].tolist()
-        return x + (self._station.width_px - stimulus.width) // 2, y + (self._station.height_px - stimulus.height) // 2
+        left, top = centred((stimulus.width, stimulus.height), (self._station.width_px, self._station.height_px))
+        return x + left, y + top
 
     def _intend(self, moves: Iterable[Move]) -> None:
         def carry_out() -> None:
