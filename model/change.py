@@ -66,15 +66,14 @@ def find_region(original: Pixels, changed: Pixels, space: ColourSpace) -> Region
     return Region.from_mask(mask)
 
 
-def separate_changes(region: Region, gap_px: float | None = None) -> int:
-    """How many groups the region's parts form, when parts within about `gap_px` of each other count as one.
+def separate_changes(region: Region) -> int:
+    """How many groups the region's parts form, when parts within a tenth of the picture's diagonal count as one.
 
-    The gap is by default a tenth of the picture's diagonal: an object seen on both sides of another is one change.
+    An object that is seen on both sides of another is one change.
     """
     from scipy import ndimage
 
-    if gap_px is None:
-        gap_px = np.hypot(region.width, region.height) / 10
+    gap_px = np.hypot(region.width, region.height) / 10
     joined = ndimage.maximum_filter(region.crop, max(1, round(gap_px)))
     return int(ndimage.label(joined, _NEIGHBOURS)[1])
 

@@ -1,4 +1,9 @@
-"""Visual clutter, after the two measures that Rosenholtz, Li and Nakano (2007) compare. See docs/features.md."""
+"""Visual clutter, after the two measures that Rosenholtz, Li and Nakano (2007) compare, read for speed.
+
+Edge density has one threshold, where Canny's detector has two. Subband entropy uses Y'CbCr and a box pyramid in place
+of CIELAB and a steerable pyramid, and its bins are one level wide, so that areas of different size compare. Both rank
+pictures; neither gives the values of the authors' code.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,13 +41,13 @@ def measure_clutter(pixels: Pixels, region: Region) -> Clutter:
     return Clutter(_share(edges, None), _share(edges, near), entropy, local_entropy)
 
 
-def surroundings(region: Region, reach_px: int = LOCAL_PX) -> Mask:
-    """The region and every pixel within `reach_px` of it."""
+def surroundings(region: Region) -> Mask:
+    """The region and every pixel within `LOCAL_PX` of it."""
     from scipy.ndimage import distance_transform_edt
 
     mask = region.mask()
-    window = tuple(slice(max(span.start - reach_px, 0), span.stop + reach_px) for span in region.window)
-    mask[window] = distance_transform_edt(~mask[window]) <= reach_px
+    window = tuple(slice(max(span.start - LOCAL_PX, 0), span.stop + LOCAL_PX) for span in region.window)
+    mask[window] = distance_transform_edt(~mask[window]) <= LOCAL_PX
     return mask
 
 

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 FORMAT_VERSION = 1
 _MAGIC = b"FLRG"
-_HEADER = struct.Struct("<4sH6I")  # magic, version, picture width and height, left, top, crop width and height
+_HEADER = struct.Struct("<4sH6I")
 _MAX_PIXELS = 1 << 28
 
 # The ring, as distances from the nearest changed pixel: clear, dark, light, dark.
@@ -91,6 +91,11 @@ class Region:
         return rgba, self.left - _RING_REACH_PX, self.top - _RING_REACH_PX
 
     def to_bytes(self) -> bytes:
+        """`FLRG`, a 16-bit version and six 32-bit numbers, all little-endian, and then the box's pixels.
+
+        The numbers are the picture's width and height, and the left, top, width and height of the box. The pixels go
+        row by row, one bit each with the first in the high bit, and are compressed with zlib.
+        """
         rows, columns = self.crop.shape
         header = _HEADER.pack(_MAGIC, FORMAT_VERSION, self.width, self.height, self.left, self.top, columns, rows)
         return header + zlib.compress(np.packbits(self.crop).tobytes())

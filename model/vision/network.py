@@ -1,4 +1,7 @@
-"""From a picture to the vision model's tokens."""
+"""From a picture to the vision model's tokens.
+
+It runs in single precision. Eight-bit arithmetic was nearly twice as fast, but moved some tokens to a cosine of 0.9.
+"""
 
 import math
 import os
