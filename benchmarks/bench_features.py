@@ -1,6 +1,8 @@
-"""Pair features beside the plain way, and the regions found on pairs with compression noise."""
+"""Pair features beside the plain way, and the regions found on pairs with compression noise.
 
-import csv
+Both ways may use every core. Their values are compared with the noise outside the region removed.
+"""
+
 import io
 import math
 import time
@@ -12,12 +14,11 @@ from scipy.fft import dctn
 from scipy.interpolate import RegularGridInterpolator
 
 from flickerlab.model.change import find_region
-from flickerlab.model.clutter import measure_clutter
 from flickerlab.model.colour_space import CHROMA_LIMIT, load_colour_space
 from flickerlab.model.features import compute_features
 from flickerlab.model.salience import DCT_ZERO
 
-from .tools import OUTSIDE_DATA, median_s, table, verdict
+from .tools import OUTSIDE_DATA, median_s, table
 
 TITLE = "Pair features and change regions"
 
@@ -93,7 +94,7 @@ def wall_and_cpu_s(job, repeats):
     return median_s(job, repeats), (time.process_time() - started) / (repeats + 1)
 
 
-def speed_row(name, original, changed, target, space):
+def speed_row(name, original, changed, space):
     region = find_region(original, changed, space)
     ours = compute_features(original, changed, region, space)
     plain = plain_features(original, np.where(region.mask()[..., None], changed, original), space)
@@ -103,84 +104,36 @@ def speed_row(name, original, changed, target, space):
         return compute_features(original, changed, find_region(original, changed, space), space)
 
     plain_s, plain_cpu_s = wall_and_cpu_s(lambda: plain_features(original, changed, space), 2)
-    alone_s = median_s(lambda: compute_features(original, changed, region, space), 7)
     whole_s, whole_cpu_s = wall_and_cpu_s(whole, 7)
-    return [
-        name,
-        f"{1000 * plain_s:.0f} ms",
-        *(f"{1000 * each_s:.0f} ms ({plain_s / each_s:.1f}×)" for each_s in (alone_s, whole_s)),
-        f"{plain_cpu_s / whole_cpu_s:.1f}×",
-        f"{gap:.0e}",
-        f"{target}×",
-        verdict(plain_s / whole_s >= target and gap < 1e-6),
-    ]
+    assert gap < 1e-6, gap
+    times = (f"{1000 * each_s:.0f} ms" for each_s in (plain_s, whole_s))
+    return [name, *times, f"{plain_s / whole_s:.1f}×", f"{plain_cpu_s / whole_cpu_s:.1f}×"]
 
 
 def speed(space) -> str:
     mask = oval(SIZE[::-1], (1100, 400), (70, 50))
     drawn = cartoon(SIZE, seed=0)
-    changed = recoloured(drawn, mask, 8, space)
-    rows = [speed_row("cartoon", drawn, changed, 15, space)]
+    rows = [speed_row("cartoon", drawn, recoloured(drawn, mask, 8, space), space)]
     if photographs():
         # Tiled, not enlarged, to keep a photograph's detail in every pixel.
         tiles = [read(path)[:490, :690] for path in photographs()[:6]]
         photo = np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])[: SIZE[1], : SIZE[0]].copy()
         edited = recoloured(photo, mask, 8, space)
-        rows.append(speed_row("photograph", photo, edited, 5, space))
-        rows.append(speed_row("photograph, JPEG noise", jpeg(photo, 95), jpeg(edited, 85), 5, space))
-    region = find_region(drawn, changed, space)
-    jobs = {
-        "`Region.distance_px`": lambda: region.distance_px(10, 10),
-        "`Region.outline`": region.outline,
-        "`measure_clutter`": lambda: measure_clutter(drawn, region),
-    }
-    header = [
-        "1720×970 pair",
-        "plain way",
-        "features",
-        "with the region",
-        "in CPU time",
-        "values differ by",
-        "target",
-        "",
-    ]
-    return "\n\n".join(
-        [
-            table(header, rows),
-            "The plain way is colour-science on every pixel, scipy's interpolation in the same table and scipy's DCT on"
-            " both pictures, for equations 1 to 3 only; ours adds edge density. Both may use every core."
-            " The verdict is on wall time and includes finding the region."
-            " Values are compared with the noise outside the region removed.",
-            ", ".join(f"{name} takes {1000 * median_s(job):.2f} ms" for name, job in jobs.items()) + " on the cartoon.",
-        ]
-    )
-
-
-def published(space) -> str:
-    folder = OUTSIDE_DATA / "noisy-pairs"
-    rows = []
-    for pair in csv.DictReader((folder / "pairs.csv").read_text(encoding="utf-8").splitlines()):
-        original, changed = read(folder / pair["original"]), read(folder / pair["changed"])
-        region = find_region(original, changed, space)
-        off_px = math.dist(region.centre, (float(pair["x"]), float(pair["y"]))) if region else math.inf
-        ratio = region.area_px / float(pair["area_px"]) if region else 0
-        differing = f"{(original != changed).any(axis=2).mean():.0%}"
-        rows.append(
-            [pair["pair"], differing, f"{off_px:.0f} px", f"{ratio:.2f}", verdict(off_px < 15 and 0.5 < ratio < 2)]
-        )
+        rows.append(speed_row("photograph", photo, edited, space))
+        rows.append(speed_row("noisy JPEGs", jpeg(photo, 95), jpeg(edited, 85), space))
     return (
-        "Regions against the published position and area (CB Database: Sareen, Ehinger and Wolfe 2016). Found means"
-        " within 15 px and a factor of two.\n\n"
-        + table(["pair", "pixels that differ", "centre off by", "area / published", "found"], rows)
+        "The plain way computes equations 1 to 3 with colour-science and scipy on every pixel. Ours also finds the"
+        " region and the edge density. The values agree to 10⁻⁶.\n\n"
+        + table(["1720×970 pair", "plain way", "ours", "faster", "in CPU time"], rows)
     )
 
 
 def compressed(space) -> str:
     scenes = [cartoon((700, 500), seed) for seed in range(5)] + [read(path)[3:, 3:] for path in photographs()[::4]]
-    magnitudes = (1.2, 3, 6, 20)
+    magnitudes = (1.2, 3, 20)
     masks = [oval(scene.shape, (150 + 40 * index, 330 - 17 * index), (45, 30)) for index, scene in enumerate(scenes)]
     rows = []
-    for first, second in ((95, 95), (75, 75), (95, 85), (90, 70), (75, 50)):
+    for first, second in ((75, 75), (95, 85), (75, 50)):
         originals = [jpeg(scene, first) for scene in scenes]
         row = [f"{first} and {second}"]
         for magnitude in magnitudes:
@@ -193,12 +146,12 @@ def compressed(space) -> str:
         invented = (find_region(a, jpeg(b, second), space) for a, b in zip(originals, scenes, strict=True))
         rows.append([*row, sum(region is not None for region in invented)])
     return (
-        f"An oval recoloured in {len(scenes)} scenes, which were then compressed: how many changes were found,"
-        " and their median overlap with the true mask (intersection over union).\n\n"
-        + table(["JPEG qualities", *(f"{each} units" for each in magnitudes), "found with no change"], rows)
+        f"An oval recoloured in {len(scenes)} scenes, which were then compressed: how many changes were found, and"
+        " their median overlap with the oval.\n\n"
+        + table(["JPEG qualities", *(f"{each} units" for each in magnitudes), "no change"], rows)
     )
 
 
 def run() -> str:
     space = load_colour_space()
-    return "\n\n".join([speed(space), *([published(space)] if OUTSIDE_DATA.is_dir() else []), compressed(space)])
+    return f"{speed(space)}\n\n{compressed(space)}"

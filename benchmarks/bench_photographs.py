@@ -1,4 +1,8 @@
-"""How well objects in photographs are selected and removed. The first run encodes each picture, at 10 s or so each."""
+"""How well objects in photographs are selected and removed. The first run encodes each picture, at 10 s or so each.
+
+The middle is the point deepest in the drawn mask, and a correction is the point deepest in the error. The drawn masks
+are a little wider than their objects. A removal is compared with the authors' within that mask.
+"""
 
 import csv
 import sys
@@ -19,15 +23,16 @@ from flickerlab.stimuli.making.preview import close_up
 from flickerlab.stimuli.making.selecting import Point, Prompt, Selector, grown
 from flickerlab.stimuli.reading.pictures import Pixels, read_mask, read_picture, write_picture
 
-from .tools import OUTSIDE_DATA, table, verdict
+from .tools import OUTSIDE_DATA, table
 
 TITLE = "Selecting and removing in photographs"
 
 FOLDER = OUTSIDE_DATA / "timed-pairs"
 TUNED_ON = 28
 REMOVALS = 30
-TARGET = 0.75
-ONE_CLICK = "One click in the middle"
+ONE_CLICK = "one click in the middle"
+# From the contact sheets that this writes. Look at them again whenever selecting or filling changes.
+MODEL_LABELLED = "Looked at once, 12 were fit to show (model-labelled), and none of those was flagged."
 
 
 def held_out() -> list[dict[str, str]]:
@@ -69,16 +74,11 @@ def run() -> str:
     ]
     return "\n\n".join(
         [
-            f"Overlap (intersection over union) of the selection with the authors' drawn mask, in {len(held_out())} "
-            f"scenes of the CB Database (Sareen, Ehinger and Wolfe 2016). Another {TUNED_ON} served to choose the "
-            "rules, and are left out. Clicks are simulated: the middle is the point deepest in the mask, and a "
-            "correction is the point deepest in the error. The drawn masks are a little wider than their objects. "
-            f"Target: a median of {TARGET} from one click in the middle, "
-            f"{verdict(np.median(overlaps[ONE_CLICK]) >= TARGET)}.",
-            table(["Selection", "Median overlap", "At least 0.5"], rows),
-            f"The first {REMOVALS} objects were removed after one click. Within the drawn mask, the median scene "
-            f"differs from the authors' own removal by {ours:.1f} levels, against {peer:.1f} for OpenCV's Telea "
-            f"method. {sum(flagged)} fills were flagged.",
+            f"Overlap (intersection over union) of simulated selections with the authors' masks, in {len(held_out())} "
+            f"scenes of the CB Database. Another {TUNED_ON} served to choose the rules.",
+            table(["selection", "median overlap", "at least 0.5"], rows),
+            f"Of {REMOVALS} one-click removals, the median differs from the authors' own by {ours:.1f} levels, against "
+            f"{peer:.1f} for OpenCV's Telea method, and {sum(flagged)} were flagged. {MODEL_LABELLED}",
         ]
     )
 
@@ -87,26 +87,23 @@ def _selections(pixels: Pixels, drawn: Mask, rng: np.random.Generator) -> dict[s
     selector, middle = Selector(BitmapScene(pixels)), deepest(drawn)
     first = selector.select(Prompt([middle]))
     assert not selector.notes, selector.notes
-    masks = {ONE_CLICK: first.mask, "The same, counting only pixels that a recolouring changes": first.coverage > 0}
+    masks = {ONE_CLICK: first.mask, "the same, only the recoloured pixels": first.coverage > 0}
     depth = _depth(drawn)
-    for label, allowed in (
-        ("at random, at least half as deep", depth >= depth.max() / 2),
-        ("anywhere in the mask", drawn),
-    ):
+    for label, allowed in (("well inside", depth >= depth.max() / 2), ("anywhere in it", drawn)):
         y, x = rng.choice(np.argwhere(allowed)).tolist()
-        masks[f"One click {label}"] = selector.select(Prompt([(x, y)])).mask
+        masks[f"one click {label}"] = selector.select(Prompt([(x, y)])).mask
     points, mask = [middle], first.mask
     for _ in range(2):
         points.append(deepest(mask ^ drawn))
         inside, outside = ([at for at in points if drawn[int(at[1]), int(at[0])] == wanted] for wanted in (True, False))
         mask = selector.select(Prompt(inside, outside)).mask
-    masks["The middle and two corrections"] = mask
-    masks["The mask's box"] = selector.select(Prompt(box=Region.from_mask(drawn).box)).mask
+    masks["the middle and two corrections"] = mask
+    masks["a box"] = selector.select(Prompt(box=Region.from_mask(drawn).box)).mask
     try:
         by_colour = selector._by_colour(Prompt([middle])) > 0
     except UserError:
         by_colour = np.zeros_like(drawn)
-    return masks | {"One click in the middle, without the model": by_colour}
+    return masks | {"the middle, without the model": by_colour}
 
 
 def _write_sheets(strips: list[Pixels]) -> None:

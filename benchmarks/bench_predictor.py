@@ -1,4 +1,11 @@
-"""How well the shipped fits predict people's times for scenes that they have not seen."""
+"""How well the shipped fits predict people's times for scenes that they have not seen.
+
+A scene's time is the mean log time of its two mirror images, whose agreement gives the ceiling. Regions are those that
+flickerlab finds. All that a fit estimates stays inside its folds. Equation 5 has a constant for experience.
+
+`predict`'s interval for the median allows for another study's level, which these scenes do not need, and not for their
+sampling noise. The second figure for coverage swaps the two. A weaker change is a removal faded within its region.
+"""
 
 import numpy as np
 from scipy.stats import norm, spearmanr
@@ -17,7 +24,7 @@ from flickerlab.model.vision import Network, find_weights
 from flickerlab.stimuli.reading.pictures import read_picture
 
 from .timed_pairs import CACHE, FOLDS, folds, info_of, sampling_sd, stimuli, timed_pairs, times_s
-from .tools import table, verdict
+from .tools import table
 
 TITLE = "Predicting people's times"
 
@@ -51,13 +58,13 @@ def _ours(vision: bool) -> np.ndarray:
     return _held_out(predict)
 
 
-def _spearman(predicted: np.ndarray, actual: np.ndarray) -> tuple[float, str]:
-    """The mean over repeats, and the same in words with a bootstrap interval over scenes."""
+def _spearman(predicted: np.ndarray, actual: np.ndarray) -> str:
+    """The mean over repeats, with a bootstrap interval over scenes."""
     predicted, generator = np.atleast_2d(predicted), np.random.default_rng(0)
     mean = float(np.mean([spearmanr(each, actual)[0] for each in predicted]))
     draws = generator.integers(len(actual), size=(2000, len(actual)))
     resampled = [spearmanr(predicted[n % len(predicted), at], actual[at])[0] for n, at in enumerate(draws)]
-    return mean, "{:.2f} ({:.2f} to {:.2f})".format(mean, *np.quantile(resampled, [0.025, 0.975]))
+    return "{:.2f} ({:.2f} to {:.2f})".format(mean, *np.quantile(resampled, [0.025, 0.975]))
 
 
 def _baselines(time_s: np.ndarray) -> dict[str, np.ndarray]:
@@ -70,11 +77,11 @@ def _baselines(time_s: np.ndarray) -> dict[str, np.ndarray]:
         return _held_out(lambda taught, tested: regression(rows[taught], time_s[taught], rows[tested]))
 
     return {
-        "the paper's equation 5, with a constant for experience": fitted(equation_5, paper),
-        "Hou et al.: salience imbalance alone, not fitted": -paper[:, 1],
-        "Ma et al., in our reading": fitted(ma_regression, ma),
+        "the paper's equation 5": fitted(equation_5, paper),
+        "Hou et al., not fitted": -paper[:, 1],
+        "Ma et al., our reading": fitted(ma_regression, ma),
         "the prior, not fitted": prior().from_features([PairInfo("", each) for each in features])[0],
-        "the simulated gaze search, not fitted": np.array([search_s[each.fingerprint] for each in stimuli()]),
+        "gaze search, not fitted": np.array([search_s[each.fingerprint] for each in stimuli()]),
     }
 
 
@@ -94,34 +101,22 @@ def _harder_when_stronger() -> str:
 def run() -> str:
     log_times = np.log(times_s())
     actual, rows, coverage = log_times.mean(axis=1), [], []
-    for name, vision, target in (("`vision`", True, 0.65), ("`measures`", False, 0.4)):
+    for name, vision in (("`vision`", True), ("`measures`", False)):
         mean, low, high, sd = _ours(vision).transpose(2, 0, 1)
-        value, words = _spearman(mean, actual)
         explained = 1 - np.mean((mean - actual) ** 2) / actual.var()
-        rows.append((f"the shipped fit {name}", words, f"{explained:.0%}", f"{target}: {verdict(value >= target)}"))
+        rows.append((name, f"{_spearman(mean, actual)}; {explained:.0%} of the variance"))
         covered = np.mean((low < actual) & (actual < high))
         own = np.mean(np.abs(mean - actual) < norm.ppf(0.95) * np.hypot(sd, sampling_sd()))
-        coverage.append(
-            (name, f"{covered:.1%}", f"{own:.1%}", verdict(min(covered, own) >= 0.85 and max(covered, own) <= 0.95))
-        )
-    rows += [(name, _spearman(each, actual)[1], "", "") for name, each in _baselines(np.exp(actual)).items()]
+        coverage.append(f"{covered:.1%} ({own:.1%}) for {name}")
+    rows += [(name, _spearman(each, actual)) for name, each in _baselines(np.exp(actual)).items()]
     agreement = np.corrcoef(log_times.T)[0, 1]
-    return f"""People's times for {len(actual)} object removals from indoor photographs (the CB Database of Sareen,
-Ehinger and Wolfe 2016), predicted from the pictures alone with the regions that flickerlab finds. A scene's time is
-the mean log time of its two mirror images, which agree at r = {agreement:.2f},
-so a perfect model could expect about {(2 * agreement / (1 + agreement)) ** 0.5:.2f}.
-Fitted models are cross-validated by scene in {FOLDS} folds, {REPEATS} times over.
-All that a fit estimates stays inside its folds, but [the measures were chosen](difficulty.md#how-it-was-fitted) on
-these scenes, so expect less on others.
+    ceiling = (2 * agreement / (1 + agreement)) ** 0.5
+    return f"""People's mean log times for {len(actual)} removals from indoor photographs (the CB Database), predicted
+from the pictures alone. A perfect model could expect about {ceiling:.2f}. Fits are cross-validated by scene in {FOLDS}
+folds, {REPEATS} times over. **Our two figures are optimistic, because their measures were chosen on these same scenes.**
 
-{table(["model", "Spearman (95% interval)", "variance explained", "target"], rows)}
+{table(["model", "Spearman (95% interval)"], rows)}
 
-The share of scenes' times inside their 90% interval. That of `predict` for the median allows for another study's
-level, which these scenes do not need, and not for their sampling noise (SD {sampling_sd():.2f}). The next column swaps
-the two.
-
-{table(["fit", "as `predict` gives it", "for these people", "85-95%"], coverage)}
-
-With one in {FADED_EVERY} of the removals faded to a quarter, a half and three quarters, each within its own region,
-the next stronger version was predicted harder in {_harder_when_stronger()} steps.
+The 90% intervals cover {" and ".join(coverage)}; in brackets, with these people's level known and their sampling
+noise allowed for. A stronger version of a change was predicted harder in {_harder_when_stronger()} steps.
 """

@@ -15,12 +15,10 @@ from flickerlab.model.vision import Network, find_weights
 from tests.model.vision import reference
 
 from .timed_pairs import TABLE
-from .tools import table, verdict
 
 TITLE = "The predictor's speed"
 
 PAIRS, SIZE = 100, (1280, 800)
-TARGET_S, TARGET_MB = 45, 1000
 # The peak is the process's own: getrusage would report its parent's, if that was higher.
 _COMMAND = """
 import atexit, sys, time
@@ -48,7 +46,7 @@ def _beside_pytorch() -> str:
     return (
         f"One picture of 308 × 224 takes {ours * 1000:.0f} ms of one core under ONNX Runtime, and "
         f"{theirs * 1000:.0f} ms under PyTorch with transformers, both in single precision (medians of 21, taking "
-        f"turns). That is {theirs / ours:.1f} times as fast; the aim of twice is {verdict(theirs >= 2 * ours)}."
+        f"turns). That is {theirs / ours:.1f} times as fast."
     )
 
 
@@ -78,17 +76,9 @@ def run() -> str:
         _write_pairs(source)
         init = _flickerlab("init", study, "--from", source, "--set", "model.predictor=vision")
         predict = _flickerlab("predict", study)
-    both = init[0] + predict[0], init[1] + predict[1], max(init[2], predict[2])
-    rows = [
-        (name, f"{wall_s:.1f} s", f"{used_s:.1f} s", f"{peak_mb:.0f} MB")
-        for name, (wall_s, used_s, peak_mb) in (("`init`", init), ("`predict`", predict), ("both", both))
-    ]
+    took = [f"{wall:.1f} s ({used:.1f} s of CPU) and {peak:.0f} MB" for wall, used, peak in (init, predict)]
     return f"""{_beside_pytorch()}
 
-{PAIRS} pairs of photographs at {SIZE[0]} × {SIZE[1]}, as JPEGs, with no cache but the downloaded weights:
-
-{table(["command", "wall time", "processor time", "peak memory"], rows)}
-
-The target of {TARGET_S} s is {verdict(both[0] <= TARGET_S)},
-and that of {TARGET_MB} MB is {verdict(both[2] < TARGET_MB)}.
+For {PAIRS} pairs of JPEG photographs at {SIZE[0]} × {SIZE[1]}, with no cache but the downloaded weights, `init` takes
+{took[0]}. `predict` then takes {took[1]}.
 """

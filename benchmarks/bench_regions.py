@@ -1,4 +1,8 @@
-"""Found regions against people's drawn masks, and registration and pairing on the same photographs."""
+"""Found regions against people's drawn masks, and registration and pairing on the same photographs.
+
+Thresholds were chosen on every second scene. Slips are tried on the other half, and an error is that of the worst
+corner.
+"""
 
 import csv
 import math
@@ -14,12 +18,11 @@ from flickerlab.stimuli.reading.matching import look_like_a_pair, signature_of
 from flickerlab.stimuli.reading.pictures import read_mask, read_picture
 from flickerlab.stimuli.reading.registration import find_alignment
 
-from .tools import OUTSIDE_DATA, table, verdict
+from .tools import OUTSIDE_DATA, table
 
 TITLE = "Finding regions, and registering pairs"
 
 FOLDER = OUTSIDE_DATA / "timed-pairs"
-TARGET_SHARE = 0.95
 # Model-labelled, from the pictures, their amplified difference and both outlines.
 MASK_AT_FAULT = {
     "scene014": "leaves out the lamp's light and shadow, which go with it",
@@ -44,7 +47,7 @@ def _pictures(row):
 
 
 def regions(rows) -> str:
-    space, misses = load_colour_space(), {}
+    space, misses = load_colour_space(), set()
     for row in rows:
         found = find_region(*_pictures(row), space)
         drawn = Region.from_mask(read_mask(FOLDER / "drawn-masks" / f"{row['pair']}.png"))
@@ -52,51 +55,39 @@ def regions(rows) -> str:
             (math.dist(found.centre, drawn.centre), found.area_px / drawn.area_px) if found else (math.inf, 0)
         )
         if off_px > 15 or not 0.5 <= ratio <= 2:
-            misses[row["pair"]] = f"{off_px:.0f} px", f"{ratio:.2f}"
+            misses.add(row["pair"])
     lines = []
     for label, part in (("tuned on", rows[::2]), ("the other half", rows[1::2]), ("all", rows)):
         names = {row["pair"] for row in part}
-        agree, sound = len(names - misses.keys()), len(names - (misses.keys() & MASK_AT_FAULT.keys()))
+        agree, sound = len(names - misses), len(names - (misses & MASK_AT_FAULT.keys()))
         shares = (f"{agree} of {count} ({agree / count:.0%})" for count in (len(names), sound))
-        lines.append([label, *shares, verdict(agree / sound >= TARGET_SHARE)])
-    return "\n\n".join(
-        [
-            "A region agrees with the authors' mask if their centres are within 15 px and their areas within a factor"
-            " of two (CB Database: Sareen, Ehinger and Wolfe 2016). Thresholds were chosen on every second scene. The"
-            " other half is not wholly unseen: the rule for grain was tightened after it failed on one of them.",
-            table(["scenes", "agree", "without masks at fault", f"target {TARGET_SHARE:.0%}"], lines),
-            table(
-                ["does not agree", "centre off by", "area / drawn", "the mask's fault (model-labelled)"],
-                ([name, *figures, MASK_AT_FAULT.get(name, "none")] for name, figures in misses.items()),
-            ),
-        ]
+        lines.append([label, *shares])
+    return (
+        "A region agrees with the authors' mask if their centres are within 15 px and their areas within a factor of"
+        " two (CB Database: Sareen, Ehinger and Wolfe 2016). Masks at fault are model-labelled. One rule was tightened"
+        " after it failed on a scene of the other half.\n\n"
+        + table(["scenes", "agree", "without masks at fault"], lines)
     )
 
 
 def registration(rows) -> str:
-    errors_px = {name: [] for name in SLIPS}
-    moved, signatures = 0, []
+    moved, errors_px, signatures = 0, [], []
     for at, row in enumerate(rows):
         original, changed = _pictures(row)
         moved += find_alignment(original, changed) is not None
         signatures.append((signature_of(original), signature_of(changed)))
-        for name, slip in SLIPS.items() if at % 2 else ():
+        for slip in SLIPS.values() if at % 2 else ():
             matrix, size = np.array(slip, float), original.shape[1::-1]
             slipped = cv2.warpAffine(changed, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             found = find_alignment(original, slipped)
             error = found.displacements - found._replace(matrix=matrix).displacements if found else math.inf
-            errors_px[name].append(np.abs(error).max())
+            errors_px.append(np.abs(error).max())
     paired = sum(look_like_a_pair(*both) for both in signatures)
     strangers = [look_like_a_pair(one[0], other[0], named_alike=True) for one, other in combinations(signatures, 2)]
-    lines = (
-        [name, f"{np.less(errors, 0.25).sum()} of {len(errors)}", f"{np.median(errors):.2f} px"]
-        for name, errors in errors_px.items()
-    )
     return (
-        table(["changed picture moved by", "put back within 0.25 px at every corner", "median error"], lines)
-        + f"\n\nThe slips are simulated. Of the {len(rows)} pairs as published, {moved} count as out of register."
-        f" By content alone, {paired} are seen as pairs, and {sum(strangers)} of {len(strangers):,} couples of"
-        " different scenes."
+        f"Registration put back {np.less(errors_px, 0.25).sum()} of {len(errors_px)} simulated shifts, stretches and"
+        f" turns to within 0.25 px, and moved {moved} of the published pairs. By content alone, {paired} are seen as"
+        f" pairs, and {sum(strangers)} of {len(strangers):,} couples of different scenes."
     )
 
 

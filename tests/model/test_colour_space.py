@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from benchmarks.bench_colour import step_stress, unseen_steps
+from benchmarks.bench_colour import step_stress
 from benchmarks.bench_features import plain_colours
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import SRGB, Primaries, cell_areas, load_colour_space
-from flickerlab.model.derive_colour_table import derive, hue_loci, hue_scatter_deg
+from flickerlab.model.derive_colour_table import derive, hue_loci, hue_scatter_deg, small_steps
 
 SPACE = load_colour_space()
 LEVELS = np.stack(np.meshgrid(*[np.array([0, 1, 9, *range(15, 256, 15)], np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
@@ -18,6 +18,13 @@ LEVELS = np.stack(np.meshgrid(*[np.array([0, 1, 9, *range(15, 256, 15)], np.uint
 @pytest.fixture(scope="module")
 def authors(outside_data):
     return load_colour_space(outside_data / "colour" / "LAB2000HL.mat")
+
+
+def unseen_steps():
+    """One-unit steps, five-unit steps and steps among dull colours, none of which the derivation saw."""
+    one, other = small_steps(3000, seed=1)
+    dull = one * [1, 0.2, 0.2]
+    return (one, other), (one, one + 5 * (other - one)), (dull, dull + other - one)
 
 
 def test_conversion_agrees_with_colour_science():
@@ -48,7 +55,7 @@ def test_greys_are_neutral_and_lightness_steps_are_ciede2000s():
 
 
 def test_small_steps_follow_ciede2000():
-    assert all(step_stress(SPACE, *steps) < 12 for steps in unseen_steps(3000).values())
+    assert all(step_stress(SPACE, *steps) < 12 for steps in unseen_steps())
 
 
 @pytest.mark.parametrize("levels", [[0.5, 0.5, 0.5], [0, 0, 256], [-1, 0, 0], [1, 2, 3, 4]])
@@ -86,7 +93,7 @@ def test_the_authors_table_gives_the_reference_triples(authors, outside_data):
 
 
 def test_the_built_in_table_is_no_less_uniform_than_the_authors(authors):
-    assert all(step_stress(SPACE, *steps) <= step_stress(authors, *steps) for steps in unseen_steps(3000).values())
+    assert all(step_stress(SPACE, *steps) <= step_stress(authors, *steps) for steps in unseen_steps())
 
 
 def test_the_script_derives_the_table_that_ships(outside_data):
