@@ -66,7 +66,7 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     # A study that lacks a setting is one of release 0.1.0, so these defaults are what that did. `init` chooses others.
     predictor: Annotated[
         Literal["vision", "measures", "prior", "prior-0.1"],
-        Meta(description="What predicts a pair before it has trials; `init` takes the first that it can"),
+        Meta(description="What predicts a pair before it has trials; `init` chooses vision if it can"),
     ] = "prior-0.1"
     weights: Annotated[
         str, Meta(description="A folder with the model.safetensors of facebook/dinov2-small; empty for the model hub")
@@ -140,15 +140,13 @@ class AnalysisSettings(Section, frozen=True, kw_only=True):
 
     screening: Annotated[
         ScreeningRule,
-        Meta(description="Whom to leave out for wrong clicks or timeouts: those beyond chance, over 2 SDs, or nobody"),
+        Meta(description="The rule that leaves people out for wrong clicks or timeouts; the paper's is 2 SDs"),
     ] = "chance"
 
 
 class Settings(Section, frozen=True, kw_only=True):
     trial: TrialSettings = field(default_factory=TrialSettings)
-    conditions: dict[str, dict[str, Any]] = field(
-        default_factory=dict
-    )  # each one's changes to `trial`, and instructions
+    conditions: dict[str, dict[str, Any]] = field(default_factory=dict)  # changes to `trial`, and instructions
     design: DesignSettings = field(default_factory=DesignSettings)
     session: SessionSettings = field(default_factory=SessionSettings)
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)

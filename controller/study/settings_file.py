@@ -229,7 +229,8 @@ def _describe(info: types.Type) -> str:
                 filter(None, ["a whole number" if isinstance(info, types.IntType) else "a number", limits])
             )
         case types.LiteralType():
-            return " or ".join(f'"{value}"' for value in info.values)
+            *others, last = (f'"{value}"' for value in info.values)
+            return f"{', '.join(others)} or {last}" if others else last
         case types.UnionType():
             return ", or ".join(map(_describe, info.types))
         case types.BoolType():

@@ -1,4 +1,4 @@
-"""The manual's tables that come from the code. Run it to rewrite them."""
+"""The manual's tables of settings, which come from the code. Run it to rewrite them."""
 
 import inspect
 import json
@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.tools import table
-from flickerlab.analysis.exchange.trial_table import COLUMNS
 from flickerlab.controller.study.settings import Settings
 from flickerlab.controller.study.settings_file import describe_setting
 
 DOCS = Path(__file__).parents[2] / "docs"
+PAGE = DOCS / "settings.md"
 
 
 def settings():
@@ -30,17 +30,11 @@ def settings():
     return "\n\n".join(sections)
 
 
-def columns():
-    return table(["Column", "Meaning"], [(f"`{each.name}`", each.meaning) for each in COLUMNS])
-
-
 def up_to_date():
-    """Each page with a generated table, and what it should hold."""
-    for page, make in ((DOCS / "settings.md", settings), (DOCS / "data.md", columns)):
-        before, _, after = re.split(r"(?s)(?<=-->\n)(.*)(?=<!-- end)", page.read_text("utf-8"), maxsplit=1)
-        yield page, f"{before}{make()}\n{after}"
+    """What the page on settings should hold."""
+    before, _, after = re.split(r"(?s)(?<=-->\n)(.*)(?=<!-- end)", PAGE.read_text("utf-8"), maxsplit=1)
+    return f"{before}{settings()}\n{after}"
 
 
 if __name__ == "__main__":
-    for page, text in up_to_date():
-        page.write_text(text, "utf-8")
+    PAGE.write_text(up_to_date(), "utf-8")

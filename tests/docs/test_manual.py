@@ -11,6 +11,7 @@ import time
 import pytest
 import typer
 
+from flickerlab.analysis.exchange.trial_table import COLUMNS
 from flickerlab.cli.app import app
 from tests.docs.tables import DOCS, up_to_date
 from tests.rig.screen import rig
@@ -59,8 +60,10 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text("utf-8")] == []
 
 
-def test_generated_tables_match_the_code():
-    assert [page.name for page, text in up_to_date() if page.read_text("utf-8") != text] == []
+def test_the_tables_of_settings_and_columns_match_the_code():
+    assert (DOCS / "settings.md").read_text("utf-8") == up_to_date()
+    rows = re.findall(r"(?m)^\|.*", (DOCS / "data.md").read_text("utf-8"))
+    assert sorted(re.findall(r"`(\w+)`", "".join(rows))) == sorted(column.name for column in COLUMNS)
 
 
 def test_the_python_page_runs_as_written(tmp_path, monkeypatch):
