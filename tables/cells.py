@@ -5,7 +5,7 @@ import re
 UNCALCULATED = "\0formula"  # stands for a formula with no saved value; no workbook can hold this text
 
 _DANGEROUS = re.compile(r"'*\s*[=+\-@]")
-_PLAIN_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")
+_PLAIN_NUMBER = re.compile(r"[+-](\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 

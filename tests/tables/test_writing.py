@@ -37,6 +37,8 @@ def test_no_text_becomes_a_formula(tmp_path):
 def test_plain_values_and_the_byte_order_mark(tmp_path):
     write_table(tmp_path / "t.csv", "abcde", [[True, np.False_, np.float32(-0.5), float("nan"), None]])
     assert (tmp_path / "t.csv").read_bytes() == b"a,b,c,d,e\r\ntrue,false,-0.5,,\r\n"
+    write_table(tmp_path / "t.csv", ["-5.5e-17", "-.5"], [])  # as an imported column keeps them
+    assert (tmp_path / "t.csv").read_bytes() == b"-5.5e-17,-.5\r\n"
     write_table(tmp_path / "t.csv", ["ø"], [])
     assert (tmp_path / "t.csv").read_bytes() == "ø\r\n".encode("utf-8-sig")
 
