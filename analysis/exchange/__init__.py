@@ -1,1 +1,1 @@
-"""Results in and out: import, export and merge."""
+"""Results in and out: import, export, merge and archive."""

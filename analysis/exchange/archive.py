@@ -27,7 +27,7 @@ from ..analyse import analyse
 from ..statistics.needs import Missing
 from .anonymous import OLDEST_AGE, coarse_age, only, write_anonymous
 from .archive_texts import TRIALS_FILE, write_texts
-from .export import export, with_columns_of
+from .export import export, notes_on, with_columns_of
 from .materials import STIMULI_FOLDER, Materials, placed, write_pictures
 from .private_columns import OwnColumns, choose_columns, ids_in
 from .r_script import write_r_script
@@ -128,8 +128,7 @@ def _add_results(draft: Study, progress: Progress) -> list[str]:
 
 def _notes(study: Study, results: Results, columns: OwnColumns) -> Iterator[str]:
     sessions = results.sessions.values()
-    yield from results.left_out
-    yield from (f"These are {mode} trials, not real data." for mode in {each.mode for each in sessions} - {"real"})
+    yield from notes_on(results)
     if columns.left_out:
         yield f"Left out these columns: {', '.join(columns.left_out)}. --keep NAME takes one along."
     if blurred := {each.participant for each in sessions if coarse_age(each.age) != each.age}:

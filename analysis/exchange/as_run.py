@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ...controller.paradigms.settings import TrialSettings
 from ...controller.paradigms.timeline import BUILT_IN
+from ...controller.storage.procedure import read_procedure
 from ...controller.storage.records import UNKNOWN_POLICY
 from ...controller.study.settings import Settings
 from ...controller.study.settings_file import make_settings
 from .foreign_table import SETTINGS
-from .procedures import read_procedure
 
 Stated = frozenset[tuple[str, object]]  # trial settings and their values
 ByCondition = frozenset[tuple[str, Stated]]  # under "" stand those of the session as a whole

@@ -29,6 +29,7 @@ from ...stimuli.reading.pairs import Pair
 from ...tables.writing import write_table
 from ...words import counted
 from ..tracking.writing import PHYSIO, write_physio
+from .anonymous import OLDEST_AGE
 from .materials import Materials, placed, write_pictures
 from .trial_table import Column, Row, cells_of, columns_for
 
@@ -183,7 +184,7 @@ def _write(
         first = next(iter(own.values()))[0]
         values = {column.name: column.value(first) for column in of_person}
         values["screened_out"] = any(rows[0].screened_out for rows in own.values())  # procedures are screened apart
-        values["age"] = first.session.age and min(first.session.age, 89)  # BIDS caps it, for privacy
+        values["age"] = first.session.age and min(first.session.age, OLDEST_AGE)  # BIDS caps it, for privacy
         people.append([f"sub-{label}", *values.values()])
     _table(root / "participants.tsv", ["participant_id", *(column.name for column in of_person)], people)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from statistics import median
 
 from ...controller.paradigms.scoring import px_per_deg
-from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import SessionRecord, TrialRecord
 from ...controller.storage.results import Results
 
@@ -89,10 +88,7 @@ def _compare_conditions(here: Trials, there: Trials) -> Iterator[str]:
 
 def _other_settings(condition: str, here: Trials, there: Trials) -> Iterator[str]:
     sides = [{session.id: session.settings for session, _ in side}.values() for side in (here, there)]
-    changed = {
-        name for side in sides for each in side for name in each.written.get("conditions", {}).get(condition, ())
-    }
-    for name in sorted(changed.intersection(RecordedTrialSettings.__struct_fields__) - {"allow_fast_flicker"}):
+    for name in sorted({name for side in sides for each in side for name in each.changed_in(condition)}):
         values = ({getattr(each.trial_in(condition), name) for each in side} for side in sides)
         ours, theirs = ({f"{each:g}" if isinstance(each, float) else str(each) for each in side} for side in values)
         if theirs - ours:

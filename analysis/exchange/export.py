@@ -109,10 +109,10 @@ def with_columns_of(results: Results, present: Sequence[Pair]) -> Results:
 
 def _exported(path: Path, dictionary: Path, results: Results) -> Exported:
     people = {trial.participant for trial in results.trials}
-    return Exported(path, dictionary, len(results.trials), len(people), _notes_on(results))
+    return Exported(path, dictionary, len(results.trials), len(people), notes_on(results))
 
 
-def _notes_on(results: Results) -> list[str]:
+def notes_on(results: Results) -> list[str]:
     """What whoever opens these trials should know first."""
     sessions = [results.sessions[each] for each in {trial.session for trial in results.trials}]
     notes = list(results.left_out)

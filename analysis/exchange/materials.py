@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ...controller.storage.recorded import BUILT_IN_BLANKS, blank_name
 from ...controller.study import Study
 from ...controller.study.folder import PAIRS_FILE, PREDICTOR_FOLDER, SETTINGS_FILE
 from ...controller.study.settings import Settings
@@ -27,7 +28,6 @@ Tables = Mapping[str, Mapping[str, Any]]
 
 STIMULI_FOLDER = "stimuli"
 FILES_FOLDER = "files"
-BUILT_IN_BLANKS = ("grey", "gray", "noise")
 MODEL_FILES = {
     "colour_table": "LAB2000HL.mat",
     "start_from": "start-from.json",
@@ -56,7 +56,7 @@ class Materials:
         return {name: changed.get(name, table) for name, table in settings.items()}
 
     def _trial(self, trial: Mapping[str, Any]) -> Mapping[str, Any]:
-        if (blank := trial.get("blank", "grey")).lower() in BUILT_IN_BLANKS:
+        if (blank := blank_name(trial.get("blank", "grey"))) in BUILT_IN_BLANKS:
             return trial
         return {**trial, "blank": self._blanks.setdefault(blank, f"{FILES_FOLDER}/blank-{len(self._blanks) + 1}.png")}
 

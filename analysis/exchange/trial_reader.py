@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from ...controller.storage.participants import check_age, clean_id
+from ...controller.storage.procedure import read_procedure
 from ...controller.storage.records import UNKNOWN_POLICY, CataloguedPair, Cue, FirstImage, Mode, Venue
 from ...controller.study.settings import Settings
 from ...errors import UserError
@@ -34,7 +35,6 @@ from .labels import Labels, drop_namesakes, repeats_pairs_table
 from .layouts import Layout, open_layouts
 from .pair_names import PairNames, pictures_in
 from .positions import positioned
-from .procedures import read_procedure
 from .responses import ResponseReader, look_for_a_shorter_limit
 from .trial_rows import check_rules, matches, trial_rows
 from .trial_table import COLUMNS

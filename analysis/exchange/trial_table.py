@@ -181,9 +181,9 @@ def columns_for(results: Results, *more: Column) -> list[Column]:
 
 
 def _settings_of_conditions(results: Results) -> list[Column]:
-    tables = (session.settings.written.get("conditions", {}) for session in results.sessions.values())
-    changed = {name for conditions in tables for changes in conditions.values() for name in changes}
-    changed -= {"allow_fast_flicker", "confidence_keys", *(column.name for column in COLUMNS)}
+    settings = (session.settings for session in results.sessions.values())
+    changed = {name for each in settings for condition in each.conditions for name in each.changed_in(condition)}
+    changed -= {"confidence_keys", *(column.name for column in COLUMNS)}
     names = (name for name in RecordedTrialSettings.__struct_fields__ if name in changed)
     return [_column(f"settings.{name}", f"The setting trial.{name} in this trial's condition") for name in names]
 

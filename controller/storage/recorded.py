@@ -14,7 +14,9 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from ..scheduling.options import ScheduleSettings
+from .procedure import describe_session, describe_trial
 
+BUILT_IN_BLANKS = ("grey", "noise")
 _USES = {
     "flicker": {"blank", "repeats", "onset"},
     "one-shot": {"blank", "second"},
@@ -126,8 +128,7 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         """Names as people type them, in their one spelling."""
-        blank = self.blank.lower().replace("gray", "grey")
-        force_setattr(self, "blank", blank if blank in ("grey", "noise") else self.blank)
+        force_setattr(self, "blank", blank_name(self.blank))
         if ":" not in self.paradigm:
             force_setattr(self, "paradigm", self.paradigm.lower().replace("_", "-"))
         for name in ("key", "yes_key", "no_key"):
@@ -161,7 +162,7 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
 
     @property
     def blank_is_file(self) -> bool:
-        return "blank" in self.uses and self.blank not in ("grey", "noise")
+        return "blank" in self.uses and self.blank not in BUILT_IN_BLANKS
 
     @property
     def feedback_s(self) -> float:
@@ -174,28 +175,13 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
 
     @property
     def procedure(self) -> str:
-        """What changes the meaning of a time or a hit. It names nothing that is as release 0.1.0 had it."""
-        uses, onset = self.uses, f"{self.min_onset_cycles}-{self.max_onset_cycles}"
-        timing = f"{self.image_ms:g}{f'/{self.blank_ms:g}' * (self.paradigm != 'gradual')} ms"
-        parts = {
-            self.paradigm: self.paradigm != "flicker",
-            timing: True,
-            f"blank {self.blank}": "blank" in uses and self.blank_ms and self.blank != "grey",
-            f"each {self.repeats} times": "repeats" in uses and self.repeats > 1,
-            f"onset after {onset} cycles": "onset" in uses and self.max_onset_cycles,
-            f"second {self.second_ms:g} ms": "second" in uses and self.second_ms,
-            f"{self.splashes} splashes of {self.splash_deg:g} deg": "splashes" in uses,
-            f"fade {self.fade_ms:g} ms": "fade" in uses,
-            f"fixation {self.fixation_ms:g} ms": self.fixation_ms,
-            f"cue {self.cue_ms:g} ms {self.cue_valid_share:.0%} valid": self.cue_ms,
-            self.response: self.response != "click",
-            "or no": self.accept_no and self.response != "yes-no",
-            "wrong clicks allowed": not self.rescorable,
-            f"{self.timeout_s:g} s": True,
-            f"grey {self.grey}": True,
-            f"within {self.hit_tolerance_deg:g} deg": self.clicks,
-        }
-        return ", ".join(part for part, applies in parts.items() if applies)
+        return describe_trial(self)
+
+
+def blank_name(typed: str) -> str:
+    """One of the built-in blanks, or else a path as it was typed."""
+    name = typed.lower().replace("gray", "grey")
+    return name if name in BUILT_IN_BLANKS else typed
 
 
 def _key_name(typed: str) -> str:
@@ -282,12 +268,12 @@ class RecordedSettings:
 
     @cached_property
     def procedure(self) -> str:
-        """The settings that change what a time or a hit means. A session's conditions are together one procedure."""
-        colour, share = self.calibration, self.design.catch_share
-        trials = "; ".join(f"{name}: {self.conditions[name].procedure}" for name in sorted(self.conditions))
-        corrected = f", corrected to gamma {colour.gamma:g}, {colour.luminance_cd_m2:g} cd/m2, {colour.cct_k:g} K"
-        catch = f", {share:.0%} catch trials"
-        return f"{trials or self.trial.procedure}{catch * bool(share)}{corrected * colour.correct}"
+        return describe_session(self)
+
+    def changed_in(self, condition: str) -> set[str]:
+        """The trial settings that a condition overrides, but for a mere permission."""
+        changes = self.written.get("conditions", {}).get(condition, ())
+        return set(changes).intersection(RecordedTrialSettings.__struct_fields__) - {"allow_fast_flicker"}
 
     def with_tolerance(self, tolerance_deg: float) -> Self:
         """In every condition whose trials can be rescored."""

@@ -113,7 +113,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
 
     @property
     def procedure(self) -> str:
-        """Sessions are pooled unasked only where this is the same."""
+        """Sessions are pooled by default only where this is the same."""
         return self.settings.procedure
 
     @property

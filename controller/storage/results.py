@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, get_args
 
 import msgspec
 
@@ -17,8 +17,8 @@ from .recorded import RecordedTrialSettings
 from .records import CataloguedPair, Mode, ParticipantRecord, SessionRecord, TrialRecord, Venue
 from .store import Store
 
-MODES: tuple[Mode, ...] = ("real", "pilot", "simulated")
-VENUES: tuple[Venue, ...] = ("lab", "kiosk")
+MODES: tuple[Mode, ...] = get_args(Mode)
+VENUES: tuple[Venue, ...] = get_args(Venue)
 
 
 @dataclass(frozen=True)

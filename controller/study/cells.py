@@ -5,18 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from ..paradigms.outcomes import was_seen_through
 from ..scheduling.design import levels_of
 from ..storage.records import CataloguedPair
+from ..storage.results import Results
 from ..storage.store import Store
-from .design_checks import proper_pairs
+from .design_checks import changing_pairs, proper_pairs
 from .settings import Settings
-
-_LOOKS = """
-    SELECT [group], condition, catch, stimulus, trials.participant
-    FROM trials JOIN sessions ON sessions.id = session JOIN participants ON uid = trials.participant
-    WHERE mode = ? AND ? IN (venue, 'all') AND excluded IS NULL
-    AND NOT (practice OR anticipation OR abandoned OR spoiled_at_s IS 0 OR outcome IN ('aborted', 'interrupted'))
-"""
 
 
 @dataclass(frozen=True)
@@ -45,22 +40,21 @@ def filled_cells(
         return []
     levels = dict(zip((pair.fingerprint for pair in pairs), levels_of(pairs, design.factors), strict=True))
     members: dict[tuple[str, ...] | None, list[str]] = defaultdict(list)  # None for catch trials
-    proper = proper_pairs(settings, pairs)
-    for pair in proper:
-        if not pair.identical:
-            members[levels[pair.fingerprint]].append(pair.fingerprint)
+    for pair in changing_pairs(settings, pairs):
+        members[levels[pair.fingerprint]].append(pair.fingerprint)
     if design.catch_share:
+        proper = proper_pairs(settings, pairs)
         members[None] = [pair.fingerprint for pair in [each for each in proper if each.identical] or proper]
 
     planned = product(design.groups or [""], settings.conditions or [""], members)
     shown: dict[tuple[str, str, tuple[str, ...] | None], Counter[str]] = {cell: Counter() for cell in planned}
     people = defaultdict(set)
-    for group, condition, catch, stimulus, person in store.query(_LOOKS, mode, venue):
-        cell = group, condition, None if catch else levels.get(stimulus, ("",) * len(design.factors))
-        if cell not in shown:
-            shown[cell] = Counter()
-        shown[cell][stimulus] += 1
-        people[cell].add(person)
+    results = Results.read(store).select(mode=mode, venue=venue).without_excluded()
+    for trial in (each for each in results.trials if was_seen_through(each) and not each.practice):
+        level = None if trial.catch else levels.get(trial.stimulus, ("",) * len(design.factors))
+        cell = results.sessions[trial.session].group, trial.condition, level
+        shown.setdefault(cell, Counter())[trial.stimulus] += 1
+        people[cell].add(trial.participant)
     return [
         FilledCell(
             group=group,

@@ -10,6 +10,7 @@ from ...errors import UserError
 from ...stimuli.reading.balance import Matching, match_levels
 from ...stimuli.reading.measuring import Stimulus
 from ...stimuli.reading.pairs import folded
+from ...tables.reading import squashed
 from ...words import counted
 from ..scheduling.design import as_entries, fixed_parts, levels_of
 from ..scheduling.policies import Fixed
@@ -52,7 +53,7 @@ def require_same_design(settings: Settings, store: Store) -> None:
 def matched_levels(settings: Settings, stimuli: Sequence[Stimulus], predicted_s: Mapping[str, float]) -> list[Matching]:
     """For each factor, how its levels differ in what else makes a change hard to find."""
     pairs = list(map(catalogued, stimuli))
-    proper = {pair.name for pair in proper_pairs(settings, pairs) if not pair.identical}
+    proper = {pair.name for pair in changing_pairs(settings, pairs)}
     levels = [
         each for pair, each in zip(pairs, levels_of(pairs, settings.design.factors), strict=True) if pair.name in proper
     ]
@@ -89,11 +90,16 @@ def proper_pairs(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[Ca
     return [pair for pair in pairs if pair.scene not in practice]
 
 
+def changing_pairs(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[CataloguedPair]:
+    """Those that give the trials with a change, practice aside."""
+    return [pair for pair in proper_pairs(settings, pairs) if not pair.identical]
+
+
 def _unused_columns(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[str]:
     trials = [settings.trial_in(name) for name in settings.conditions or [""]]
+    with_units = {squashed(key): key for key in settings.trial.__struct_fields__ if key.endswith(_UNITS)}
     for column in dict.fromkeys(column for pair in pairs for column in pair.extra):
-        key = "_".join(folded(column).replace("-", " ").removeprefix("trial.").split())
-        if key.endswith(_UNITS) and key in settings.trial.__struct_fields__:
+        if key := with_units.get(squashed(column).removeprefix("trial")):
             cells = {pair.extra.get(column, "").strip().removesuffix(".0") for pair in pairs} - {""}
             if any(cell != f"{getattr(trial, key):g}" for cell in cells for trial in trials):
                 yield (
@@ -117,7 +123,7 @@ def _unknown_practice(settings: Settings, pairs: Sequence[CataloguedPair]) -> It
 
 def _bad_factors(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[str]:
     columns = {folded(column): column for pair in pairs for column in pair.extra}
-    changes = [pair for pair in proper_pairs(settings, pairs) if not pair.identical]
+    changes = changing_pairs(settings, pairs)
     taken = {"condition": settings.conditions, "group": settings.design.groups}
     for factor in settings.design.factors:
         levels = [level for (level,) in levels_of(changes, [factor])]
@@ -140,7 +146,7 @@ def _bad_factors(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterato
 def _too_few(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[str]:
     if not (pairs and (settings.has_design or settings.design.practice_pairs)):
         return
-    changes = [pair for pair in proper_pairs(settings, pairs) if not pair.identical]
+    changes = changing_pairs(settings, pairs)
     entries = as_entries(changes, settings.design.factors)
     scenes: dict[tuple[str, ...], set[str]] = {tuple(entry.levels.values()): set() for entry in entries}
     fixed = settings.schedule.policy == "fixed"

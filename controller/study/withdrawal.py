@@ -89,7 +89,7 @@ def clean_up(study: Study, store: Store) -> list[str]:
     collect(study, store)
     exports = sorted(str(path).replace(".columns.", ".") for path in study.folder.glob("*.columns.*"))
     such_as = f", such as {exports[0]}," if exports else ""
-    notes = [f"Exports{such_as} and reports or models saved elsewhere are not touched; make them again."]
+    notes = [f"Exports{such_as} and archives, reports or models saved elsewhere are not touched; make them again."]
     others = f"{OTHER_REPORTS}/*/{REPORT_FOLDER}/{REPORT_CONTENTS}"
     with copy_lock(study):
         for place in (study.folder, *(each.parent.parent for each in study.folder.glob(others))):

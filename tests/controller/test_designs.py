@@ -245,8 +245,8 @@ def test_a_timing_column_that_would_not_apply_stops_sessions_but_not_the_results
     sit(study)
     add_column(study, "image_ms", [800] * 8)
     reopen(study).check()
-    add_column(study, "Blank ms", [80, 320] * 4)
-    with pytest.raises(UserError, match=r"column Blank ms, which would not apply.*conditions\.long\.blank_ms"):
+    add_column(study, "Blank (ms)", [80, 320] * 4)
+    with pytest.raises(UserError, match=r"column Blank \(ms\), which would not apply.*conditions\.long\.blank_ms"):
         sit(reopen(study), "P2")
     assert len(reopen(study).results().trials) == len(reopen(study).predict()) == 8
 
