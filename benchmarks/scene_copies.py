@@ -52,16 +52,6 @@ def array(kind: str, random: np.random.Generator) -> Image.Image:
     return image
 
 
-def shapes(random: np.random.Generator) -> Image.Image:
-    """Discs and triangles on one sky and ground, which are quick to draw by the thousand."""
-    image = Image.new("RGB", (192, 144), (150, 200, 240))
-    draw = ImageDraw.Draw(image)
-    draw.rectangle((0, 72, 192, 144), (90, 160, 80))
-    for x, y, radius, *colour in random.integers((0, 0, 5, 0, 0, 0), (192, 144, 20, 256, 256, 256), (30, 6)).tolist():
-        draw.regular_polygon((x, y, radius), 3 if radius % 2 else 16, x, tuple(colour))
-    return image
-
-
 def with_object(image: Image.Image, random: np.random.Generator) -> Image.Image:
     """With a patch of one colour over 2% of the picture."""
     image = image.copy()
