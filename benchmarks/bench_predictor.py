@@ -113,7 +113,7 @@ def run() -> str:
     ceiling = (2 * agreement / (1 + agreement)) ** 0.5
     return f"""People's mean log times for {len(actual)} removals from indoor photographs (the CB Database), predicted
 from the pictures alone. A perfect model could expect about {ceiling:.2f}. Fits are cross-validated by scene in {FOLDS}
-folds, {REPEATS} times over. **Our two figures are optimistic, because their measures were chosen on these same scenes.**
+folds, {REPEATS} times over. **Our two figures are optimistic, as their measures were chosen on these same scenes.**
 
 {table(["model", "Spearman (95% interval)"], rows)}
 
