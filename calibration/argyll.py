@@ -30,6 +30,7 @@ TIMEOUT_S = 120.0  # between two patches or prompts
 _LOOK_EVERY_S = 0.005
 # Its prompts offer to "abort" the instrument's own calibration, which is made off the screen, or "give up" a reading.
 _PROMPT = re.compile(r"Q to (abort|give up)[^\n]*:\s*\Z")
+_CORRECTION = re.compile(r"(?i).+\.cc(ss|mx)\b")
 _KEYS = re.compile(r"(?i)(,?\s*(and then |then |or )?hit (any key|esc or q)[^\n]*)+")
 
 _CALLOUT = """
@@ -66,6 +67,8 @@ class ArgyllMeter:
             return " ".join(filter(None, [Path(correction).name, self._display_type]))
         if self.simulated or not (types := offered(self._usage())):
             return self._display_type
+        if not self._display_type and (used := _CORRECTION.match(earlier)):  # another would look like a drift
+            raise UserError(f"The profile was measured with {used[0]}. Give it again: --argyll='-X {used[0]}'.")
         names = [each.name for each in types]
         if not (wanted := self._display_type or (earlier if earlier in names else choose and choose(names))):
             raise UserError(f"A colorimeter misreads colours unless it knows the display's type. {listed(types)}")

@@ -194,7 +194,7 @@ def _origin(rows: Sequence[Row]) -> Origin:
     found = dict.fromkeys(ORIGIN_COLUMNS[:-1], "")
     for row in rows:
         for name in found:
-            found[name] = found[name] or (row[name] if name == "display_type" else row[name].lower())
+            found[name] = found[name] or (row[name].lower() if name in ("monitor", "lut") else row[name])
             if name != "meter" and row[name].lower() not in ("", found[name].lower()):
                 raise row.error(f"its {name} is not that of the rows above. Keep each run's readings in its own file.")
     simulated = any(row["simulated"].lower() not in ("", "false", "0", "no") for row in rows)

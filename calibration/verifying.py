@@ -15,6 +15,7 @@ GAMMA_DRIFT = 0.05
 WHITE_DRIFT_UV = 0.004
 MEAN_ERROR = 2.0
 MAX_ERROR = 5.0
+CLOCK_SLACK_DAYS = 1.0  # a pass may have been dated by another controller
 
 
 class Verification(Versioned, frozen=True, kw_only=True):
@@ -34,8 +35,8 @@ class Verification(Versioned, frozen=True, kw_only=True):
     errors: Errors  # after allowing for the change in luminance
     readings: tuple[tuple[float | None, ...], ...]  # R, G, B, X, Y, Z
 
-    def age_days(self, now: datetime) -> float:
-        return (now - datetime.fromisoformat(self.at)).total_seconds() / 86_400
+    def is_within(self, days: float, now: datetime) -> bool:
+        return -CLOCK_SLACK_DAYS <= (now - datetime.fromisoformat(self.at)).total_seconds() / 86_400 <= days
 
 
 def verify(profile: Profile, readings: "Readings") -> Verification:

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from ...calibration.correction import Correction
 
 PROBE_TIMEOUT_S = 2.0
-CLOCK_SLACK_DAYS = 1.0  # the pass may have been dated by another controller
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ def _faults(monitor: MonitorState, settings: CalibrationSettings) -> list[str]:
         state = "has not been verified since it was measured"
     elif not last.passed:
         state = f"failed its last verification, on {last.at[:10]}"
-    elif not -CLOCK_SLACK_DAYS <= last.age_days(datetime.now(UTC)) <= settings.verify_within_days:
+    elif not last.is_within(settings.verify_within_days, datetime.now(UTC)):
         state = f"last passed on {last.at[:10]}"
     else:
         return []

@@ -271,7 +271,7 @@ def judge_profile(monitor: MonitorState, settings: CalibrationSettings, now: dat
     found += f"; {'passed' if last.passed else 'failed'} on {last.at[:10]}." if last else "; never verified."
     if last and not last.passed:
         return Finding(check, demanded, found, "Let the monitor warm up and verify again; or measure again.")
-    if last is None or last.age_days(now) > (settings.verify_within_days or STALE_DAYS):
+    if last is None or not last.is_within(settings.verify_within_days or STALE_DAYS, now):
         return Finding(check, demanded, found, "Run `flickerlab calibrate verify`.")
     misses = [] if settings.correct else summary.misses(settings)
     return _judged(check, found, good=not misses, remedy=" ".join(misses), otherwise="warn")

@@ -111,6 +111,8 @@ def test_the_display_type_is_given_remembered_or_chosen_but_never_assumed(dispre
     assert ArgyllMeter(["-yl"]).settle_display_type(led, None) == general
     assert ArgyllMeter().settle_display_type(led, None) == led
     assert ArgyllMeter(["-X", "panels/my.ccss"]).settle_display_type("", None) == "my.ccss"
+    with pytest.raises(UserError, match=r"Give it again: --argyll='-X my\.ccss'"):
+        ArgyllMeter().settle_display_type("my.ccss", lambda names: led)
     meter, offers = ArgyllMeter(), []
     assert meter.settle_display_type("another meter's", lambda names: offers.extend(names) or led) == led
     assert offers == [general, led, wide]
@@ -128,7 +130,7 @@ def test_the_display_type_is_given_remembered_or_chosen_but_never_assumed(dispre
 def test_measuring_stops_at_the_first_impossible_reading_and_keeps_the_rest(luminances, words, tmp_path):
     readings = iter([(each,) * 3 for each in [*luminances, 50]])
     meter, path = SimpleNamespace(read=lambda *_: readings), tmp_path / "readings.csv"
-    origin = Origin(meter="argyll", display_type="SpyderX: Standard LED")
+    origin = Origin(meter="PR-650", display_type="SpyderX: Standard LED")
     with pytest.raises(UserError, match=f"{words}.*cap off"):
         measure([WHITE, BLACK, (0, 200, 0), WHITE], meter, None, origin=origin, path=path)
     assert len(list(readings)) == 1 and path.exists() == (len(luminances) > 1)
