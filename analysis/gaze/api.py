@@ -4,7 +4,7 @@ from ...controller.storage.gaze import read_gaze
 from ...model.gaze.ages import AGE_GROUPS, AgeGroup, age_group
 from ...model.gaze.biases import ViewingBiases, learn_biases
 from ...model.gaze.detection import detect_fixations
-from ...model.gaze.distributions import compare_groups, compare_saccades, ks_test_2d, saccade_divergences
+from ...model.gaze.distributions import compare_groups, saccade_divergences
 from ...model.gaze.fixations import Fixations, Saccades
 from ...model.gaze.learned import chosen_saliency
 from ...model.gaze.metrics import Comparison, Scores, score_map
@@ -42,12 +42,10 @@ __all__ = [
     "age_group",
     "chosen_saliency",
     "compare_groups",
-    "compare_saccades",
     "detect_fixations",
     "fixation_map",
     "generate_scanpaths",
     "join_gaze",
-    "ks_test_2d",
     "learn_biases",
     "learn_priors",
     "plot_biases",

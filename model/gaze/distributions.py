@@ -9,7 +9,6 @@ from .fixations import Fixations, Saccades, direction_bin
 from .resampling import Floats, Integers
 
 MIN_SACCADES = 20
-KS_SAMPLE = 5000  # as in the paper
 KS_GRID = 32  # quantiles of amplitude, and of direction, at which quadrants meet
 SHUFFLES = 1999
 AMPLITUDE_BINS = 25  # of 1°; the last takes all longer saccades
@@ -52,7 +51,9 @@ def _histograms(saccades: Saccades) -> list[Floats]:
 def compare_groups(first: Fixations, second: Fixations, *, px_per_deg: float, seed: int = 0) -> KsResult:
     """The 2D Kolmogorov-Smirnov distance between two groups' saccades, tested by shuffling observers between them.
 
-    People differ, so one person's saccades are not independent, and whole observers must change sides.
+    People differ, so one person's saccades are not independent, and whole observers must change sides. The paper draws
+    5,000 saccades from each estimated density, which finds differences between two samples of one population. The least
+    p is 0.0005, and it takes about four people in each group to fall under 0.05.
     """
     groups = [[_points(each.saccades(px_per_deg)) for each in group.by_observer()] for group in (first, second)]
     _check_sizes(*(sum(map(len, group)) for group in groups))
@@ -80,45 +81,6 @@ def _counts_up_to(points: Floats, edges: Floats) -> Integers:
     row, column = (np.searchsorted(*each) for each in zip(edges, points.T, strict=True))
     cells = np.bincount(row * KS_GRID + column, minlength=KS_GRID**2).reshape(KS_GRID, KS_GRID)
     return np.asarray(cells.cumsum(axis=0).cumsum(axis=1).ravel())
-
-
-def compare_saccades(first: Saccades, second: Saccades, seed: int = 0) -> KsResult:
-    """The 2D Kolmogorov-Smirnov test on amplitude and direction, with at most 5,000 saccades drawn from each set.
-
-    It is for independent saccades; groups of people need `compare_groups`.
-
-    It draws real saccades without replacement. Drawing 5,000 from a density that was estimated from fewer, as the
-    paper does, finds differences between two samples of one population.
-    """
-    rng = np.random.default_rng(seed)
-    return ks_test_2d(*(rng.permutation(_points(each))[:KS_SAMPLE] for each in (first, second)))
-
-
-def ks_test_2d(first: Floats, second: Floats) -> KsResult:
-    """Fasano and Franceschini's two-sample test on rows of two numbers. P-values above 0.2 are rough."""
-    from scipy.special import kolmogorov
-
-    _check_sizes(len(first), len(second))
-    if not (np.isfinite(first).all() and np.isfinite(second).all()):
-        raise UserError("A sample holds NaN or infinity. Leave those rows out.")
-    both = np.concatenate([first, second])
-    gaps = np.abs(_quadrant_shares(first, both) - _quadrant_shares(second, both)).max(axis=0)
-    statistic = float(gaps[: len(first)].max() + gaps[len(first) :].max()) / 2
-    root = np.sqrt(len(first) * len(second) / len(both))
-    independence = np.sqrt(max(1 - (_correlation(first) ** 2 + _correlation(second) ** 2) / 2, 0))
-    return KsResult(statistic, float(kolmogorov(statistic * root / (1 + independence * (0.25 - 0.75 / root)))))
-
-
-def _quadrant_shares(sample: Floats, origins: Floats) -> Floats:
-    x, y = sample[np.argsort(sample[:, 0])].T.copy()
-    left: Integers = np.searchsorted(x, origins[:, 0], side="right")
-    below = np.searchsorted(np.sort(y), origins[:, 1], side="right")
-    both = np.array([np.count_nonzero(y[:count] <= limit) for count, limit in zip(left, origins[:, 1], strict=True)])
-    return np.asarray(np.array([both, left - both, below - both, len(x) - left - below + both]) / len(x))
-
-
-def _correlation(sample: Floats) -> float:
-    return float(np.asarray(np.corrcoef(sample.T))[0, 1]) if np.ptp(sample, axis=0).all() else 0.0
 
 
 def _check_sizes(*sizes: int) -> None:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from flickerlab.errors import UserError
 from flickerlab.model.gaze.ages import ADULTS, AgeGroup, age_group, usual_candidates
 from flickerlab.model.gaze.biases import AMPLITUDES_DEG, DIRECTIONS_DEG, learn_biases
-from flickerlab.model.gaze.distributions import compare_groups, compare_saccades, ks_test_2d, saccade_divergences
+from flickerlab.model.gaze.distributions import compare_groups, saccade_divergences
 from flickerlab.model.gaze.fixations import Fixations
 from flickerlab.model.gaze.priors import Priors, biases_by_age, viewing_biases
 from tests.model.gaze.made_up_gaze import steps
@@ -123,26 +123,6 @@ def test_a_labs_priors_replace_only_the_ages_they_cover(tmp_path):
             Priors.read(path)
 
 
-def test_the_ks_statistic_is_the_largest_gap_between_quadrants():
-    first, second = np.random.default_rng(0).integers(0, 9, (2, 40, 2)).astype(float)
-
-    def shares(sample, origin):
-        return np.bincount((sample > origin) @ [1, 2], minlength=4) / len(sample)
-
-    gaps = [max(np.abs(shares(first, at) - shares(second, at)).max() for at in own) for own in (first, second)]
-    assert ks_test_2d(first, second).statistic == pytest.approx(np.mean(gaps))
-
-
-def test_the_ks_test_keeps_its_level_and_has_power():
-    def p_value(seed, amplitude_px):
-        return compare_saccades(
-            rightwards(150, seed).saccades(12), rightwards(150, seed + 500, amplitude_px).saccades(12)
-        )[1]
-
-    assert np.mean([p_value(seed, 60) < 0.05 for seed in range(100)]) <= 0.1
-    assert np.mean([p_value(seed, 68) < 0.05 for seed in range(20)]) >= 0.9
-
-
 def people(seed, count=10, amplitude_px=60):
     """Each makes 40 saccades, about an amplitude of their own."""
     rng = np.random.default_rng(seed)
@@ -163,7 +143,13 @@ def test_groups_of_people_who_differ_are_compared_at_the_right_level():
 def test_the_distance_between_groups_is_the_ks_statistic_and_two_people_prove_nothing():
     first, second = people(0, 1), people(1, 1, 90)
     found = compare_groups(first, second, px_per_deg=12)
-    assert found.statistic == pytest.approx(compare_saccades(first.saccades(12), second.saccades(12))[0], abs=0.05)
+    ours, theirs = (np.c_[a, (d + 45) % 360] for a, d, _ in (first.saccades(12), second.saccades(12)))
+
+    def shares(points, origin):
+        return np.bincount((points > origin) @ [1, 2], minlength=4) / len(points)
+
+    gap = max(np.abs(shares(ours, at) - shares(theirs, at)).max() for at in [*ours, *theirs])
+    assert found.statistic == pytest.approx(gap, abs=0.05)
     assert found.p_value == 1
 
 
