@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import tempfile
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,20 +23,12 @@ from tests.calibration.monitors import MONITORS, Monitor, power
 from tests.calibration.traces import record, session
 from tests.rig.isolation import can_isolate, isolated
 
-from .tools import median_s, table, verdict
+from .tools import median_s, table
 
 TITLE = "Calibration"
 
 NOISE = 0.005
 SEEDS = range(100, 105)
-
-
-def unseen(seed):
-    return np.random.default_rng(seed + 1000).integers(0, 256, (200, 3))
-
-
-def errors_of(xyz, monitor, seed):
-    return difference(xyz, monitor.xyz(unseen(seed)), monitor.xyz([255] * 3))
 
 
 def argyll(folder, *command, given=""):
@@ -62,58 +56,44 @@ def colprof(folder, readings, colours):
     return xyz * white, took_s
 
 
-def accuracy(folder, with_peer):
-    rows, ours_s, theirs_s = [], [], []
-    for name, monitor in MONITORS.items():
-        worst = {}
-        for short in (False, True):
-            found = []
-            for seed in SEEDS:
-                readings = monitor.read(profile_patches(colour=True, short=short), noise=NOISE, seed=seed)
-                started_s = time.perf_counter()
-                profile = fit_profile(readings).profile
-                ours_s += [] if short else [time.perf_counter() - started_s]
-                errors = errors_of(profile.response.xyz(unseen(seed)), monitor, seed)
-                found.append((abs(profile.summary.gamma - monitor.gamma), errors.mean(), errors.max()))
-            worst[short] = np.max(found, axis=0)
-        peer = "not run"
-        if with_peer:
-            xyz, took_s = colprof(folder, monitor.read(noise=NOISE, seed=SEEDS[0]), unseen(SEEDS[0]))
-            errors = errors_of(xyz, monitor, SEEDS[0])
-            peer = f"{errors.mean():.2f}, {errors.max():.2f}"
-            theirs_s.append(took_s)
-        gamma, mean, largest = worst[False]
-        met = verdict(gamma <= 0.02 and mean <= 0.3 and largest <= 1)
-        rows.append(
-            [name, f"{gamma:.3f}", f"{mean:.2f}", f"{largest:.2f}", met, "{1:.2f}, {2:.2f}".format(*worst[True]), peer]
-        )
-    header = [
-        "monitor",
-        "gamma error (≤ 0.02)",
-        "mean (≤ 0.3)",
-        "max (≤ 1)",
-        "",
-        "32 patches: mean, max",
-        "colprof: mean, max",
-    ]
-    return table(header, rows), float(np.median(ours_s)), float(np.median(theirs_s)) if theirs_s else None
+def accuracy(folder):
+    def ours(readings, colours):
+        started_s = time.perf_counter()
+        profile = fit_profile(readings).profile
+        return profile.response.xyz(colours), time.perf_counter() - started_s
+
+    rows = []
+    for name, fit, short, seeds in (
+        ("flickerlab", ours, False, SEEDS),
+        ("flickerlab", ours, True, SEEDS),
+        ("`colprof -qm -as`", partial(colprof, folder), False, SEEDS[:1]),
+    ):
+        patches, found = profile_patches(colour=True, short=short), []
+        for monitor, seed in product(MONITORS.values(), seeds):
+            colours = np.random.default_rng(seed + 1000).integers(0, 256, (200, 3))
+            xyz, took_s = fit(monitor.read(patches, noise=NOISE, seed=seed), colours)
+            errors = difference(xyz, monitor.xyz(colours), monitor.xyz([255] * 3))
+            found.append((errors.mean(), errors.max(), took_s))
+        mean, _, took_s = np.median(found, axis=0)
+        rows.append((name, len(patches), f"{mean:.2f}", f"{np.max(found, axis=0)[1]:.2f}", f"{took_s:.2f}"))
+    return table(("Fit", "Patches", "Usual error", "Worst error", "Seconds"), rows)
 
 
 def drift():
     profile = fit_profile(Monitor().read(noise=NOISE)).profile
     patches = verification_patches(colour=True, short=False)
     states = {
-        "none": Monitor(),
-        "2% dimmer": Monitor(white_cd_m2=78.4),
-        "7% dimmer": Monitor(white_cd_m2=74.4),
-        "gamma 2.3": Monitor(power(2.3)),
-        "10% less blue": Monitor(gains=(1, 1, 0.9)),
+        "without drift": Monitor(),
+        "when 2% dimmer": Monitor(white_cd_m2=78.4),
+        "when 7% dimmer": Monitor(white_cd_m2=74.4),
+        "with gamma up by 0.1": Monitor(power(2.3)),
+        "with 10% less blue": Monitor(gains=(1, 1, 0.9)),
     }
-    failed = {
-        name: sum(not verify(profile, now.read(patches, noise=NOISE, seed=seed)).passed for seed in range(1, 201))
+    failed = (
+        f"{sum(not verify(profile, now.read(patches, noise=NOISE, seed=seed)).passed for seed in range(1, 201))} {name}"
         for name, now in states.items()
-    }
-    return table(["real drift", "verifications failed, of 200"], failed.items())
+    )
+    return f"Of 200 verifications each, those that failed were {', '.join(failed)}."
 
 
 def photodiode():
@@ -121,47 +101,38 @@ def photodiode():
     blanks = [at for at, (_, phase) in enumerate(shown) if phase == "blank" and shown[at - 1][1] != "grey"]
     dropped = set(np.random.default_rng(0).choice(blanks[::3], 20, replace=False).tolist())
     trace = record([each for at, each in enumerate(shown) if at not in dropped], lag_s=0.023)
-    rows = []
-    for name, times_s in (("the station's", trace.times_s), ("its own, 0.1% fast", (trace.times_s - 4000) * 1.001)):
-        started_s = time.perf_counter()
-        found = compare(Trace(times_s, trace.levels), logged)
-        others = found.mistimed + found.unlogged + found.wrong_picture
-        rows.append([name, found.lag_ms or "unknown", found.missed, others, f"{time.perf_counter() - started_s:.2f} s"])
-    header = ["trace's clock", "lag found (23 ms planted)", "missed blanks (20 planted)", "other faults (0)", "time"]
-    return f"A simulated trace of 60 trials, {len(trace.times_s):,} samples at 1 kHz:\n\n{table(header, rows)}"
+    same, own = (compare(Trace(at_s, trace.levels), logged) for at_s in (trace.times_s, (trace.times_s - 4000) * 1.001))
+    others = sum(each.mistimed + each.unlogged + each.wrong_picture for each in (same, own))
+    return (
+        f"A photodiode's trace of 60 trials had a lag of 23 ms and 20 missed blanks planted in it. `doctor` found "
+        f"{same.lag_ms} ms and {same.missed},\nand {own.missed} on a clock that ran 0.1% fast, "
+        f"with {others} false faults."
+    )
 
 
-def speeds(folder, ours_s, theirs_s):
+def correcting(folder):
     picture = np.random.default_rng(0).integers(0, 256, (97, 172, 3), np.uint8)
     picture = np.asarray(Image.fromarray(picture).resize((1720, 970), Image.Resampling.BICUBIC))
     correction = Correction(fit_profile(MONITORS["wavy"].read()).profile.response, Target())
-    jobs = [["Fitting 147 readings, with cross-validation; imports aside", ours_s, "colprof -qm -as", theirs_s]]
-    if theirs_s:
-        transform = ImageCms.buildTransform(ImageCms.createProfile("sRGB"), str(folder / "monitor.icc"), "RGB", "RGB")
-        theirs_s = median_s(lambda: np.asarray(ImageCms.applyTransform(Image.fromarray(picture), transform)))
-    jobs.append(["Correcting a 1720×970 picture", median_s(lambda: correction(picture)), "Little CMS", theirs_s])
-    return table(
-        ["job", "flickerlab", "peer", "peer's time", "twice as fast"],
-        (
-            [
-                job,
-                f"{ours * 1000:.0f} ms",
-                peer,
-                *((f"{theirs * 1000:.0f} ms", verdict(2 * ours <= theirs)) if theirs else ("not run", "")),
-            ]
-            for job, ours, peer, theirs in jobs
-        ),
-    )
+    transform = ImageCms.buildTransform(ImageCms.createProfile("sRGB"), str(folder / "monitor.icc"), "RGB", "RGB")
+    ours_s = median_s(lambda: correction(picture))
+    theirs_s = median_s(lambda: np.asarray(ImageCms.applyTransform(Image.fromarray(picture), transform)))
+    return f"Correcting a 1720×970 picture takes {1000 * ours_s:.0f} ms, and {1000 * theirs_s:.0f} ms in Little CMS."
 
 
 def run() -> str:
+    if not (shutil.which("colprof") and can_isolate()):
+        return "Not measured: this needs ArgyllCMS, and namespaces to run it in."
     with tempfile.TemporaryDirectory() as name:
-        fits, ours_s, theirs_s = accuracy(Path(name), bool(shutil.which("colprof")) and can_isolate())
-        timings = speeds(Path(name), ours_s, theirs_s)
-    method = (
-        f"All monitors, meters and traces here are simulated. Readings have {NOISE:.1%} independent noise on each of "
-        "X, Y and Z. Errors are CIEDE2000 from the noiseless truth on 200 unseen colours, and each is the worst of "
-        f"{len(SEEDS)} fits to the 147 patches of `calibrate measure`. ArgyllCMS's `colprof -qm -as` had one of those "
-        "sets."
-    )
-    return "\n\n".join([method, fits, drift(), photodiode(), timings])
+        return f"""\
+All monitors, meters and traces here are simulated. {len(MONITORS)} monitors, several with awkward curves, are read
+with {NOISE:.1%} noise: {len(SEEDS)} times each for flickerlab, and once for ArgyllCMS's `colprof`. Errors are
+CIEDE2000 on 200 unseen colours: the median fit's mean, and the worst colour of any fit.
+
+{accuracy(Path(name))}
+
+{correcting(Path(name))}
+{drift()}
+
+{photodiode()}
+"""

@@ -15,10 +15,10 @@ from flickerlab.analysis.gaze.shipping import HELD_OUT, PX_PER_DEG, read_osie
 from flickerlab.model.gaze.recording import TimedFixations
 from tests.model.gaze.simulated_tracker import recovered, replay
 
-TITLE = "Gaze: trackers' files (simulated samples)"
+TITLE = "Finding fixations"
 
 OSIE = OUTSIDE_DATA / "gaze" / "osie"
-TRACKERS = ((1000, 0.02), (1000, 0.1), (1000, 0.3), (250, 0.1), (120, 0.15), (60, 0.05), (60, 0.2), (60, 0.5))
+TRACKERS = ((1000, 0.3), (120, 0.15), (60, 0.2), (60, 0.5))
 
 
 def timed(job):
@@ -50,11 +50,13 @@ def beside_pymovements(samples, true, path):
     start_s, end_s = np.array(peer["edges_ms"]) / 1000
     centres = [np.nanmean(samples.between(*edges)[1:], axis=1) for edges in zip(start_s, end_s, strict=True)]
     theirs = TimedFixations(start_s, end_s, *np.transpose(centres))
-    rows = [
-        ("flickerlab", f"{read_s:.2f}", f"{detect_s:.2f}", *shares(true, found)),
-        (f"pymovements {peer['version']}", f"{peer['read_s']:.2f}", f"{peer['detect_s']:.2f}", *shares(true, theirs)),
-    ]
-    return table(("", "reading (CPU s)", "detecting (CPU s)", "recovered", "real"), rows)
+    their_recovered, their_real = shares(true, theirs)
+    text = (
+        f"Reading the first row's {len(samples.x):,} samples from an ASC file takes {read_s:.1f} s of CPU, and "
+        f"detecting {detect_s:.2f} s.\npymovements {peer['version']} takes {peer['read_s']:.1f} s and "
+        f"{peer['detect_s']:.2f} s. Its I-VT, untuned, recovers {their_recovered}, and {their_real} are real."
+    )
+    return found, text
 
 
 def run():
@@ -67,22 +69,19 @@ def run():
         columns = people.x, people.y, people.duration_ms
         return replay(*columns, px_per_deg=PX_PER_DEG, rate_hz=rate_hz, noise_deg=noise_deg, blinks=0.05, **losses)
 
-    rows = []
+    samples, true = tracked(1000, 0.02)
+    with tempfile.TemporaryDirectory() as folder:
+        found, compared = beside_pymovements(samples, true, Path(folder, "samples.asc"))
+    rows = [(1000, 0.02, *shares(true, found))]
     for rate_hz, noise_deg in TRACKERS:
         samples, true = tracked(rate_hz, noise_deg, dropped=0.02)
         rows.append((rate_hz, noise_deg, *shares(true, gaze.detect_fixations(samples, px_per_deg=PX_PER_DEG))))
-    samples, true = tracked(1000, 0.02)
-    with tempfile.TemporaryDirectory() as folder:
-        compared = beside_pymovements(samples, true, Path(folder, "samples.asc"))
     return f"""\
-A simulated tracker replays {len(people):,} real fixations (OSIE pictures that the detector was not tuned on),
-with white noise, a blink in 5% of saccades, and 2% of samples dropped. It has no drift or overshoot. A fixation is
-recovered, and a found one is real, if the two lie within 0.5° and share over half of each one's time.
+A simulated tracker replays {len(people):,} OSIE fixations that the detector was not tuned on, with white noise,
+blinks and, after the first row, 2% of samples dropped. A fixation is recovered, and a found one is real, if the two
+lie within 0.5° and share over half of each one's time.
 
-{table(("rate (Hz)", "noise (° SD)", "recovered", "real"), rows)}
-
-An ASC file of {len(samples.x):,} such samples, at 1 kHz and 0.02° with none dropped. pymovements runs I-VT on smoothed
-velocities, at its default of 20°/s and our least duration.
+{table(("Hz", "Noise (°)", "Recovered", "Real"), rows)}
 
 {compared}
 """

@@ -28,28 +28,18 @@ def run() -> str:
         tracked = record(Path(folder, "tracked"), settings=settings, **plan)
         plain = record(Path(folder, "plain"), settings=settings | {"tracking.record": False}, **plan)
     rows = [
-        (
-            name,
-            f"{way['lost']:,} of {way['samples']:,}",
-            f"{way['median_error_ms']:.3f} ms",
-            f"{way['worst_error_ms']:.3f} ms",
-            f"{way['recovered']} of {way['fixations']}",
-        )
-        for name, way in (("live", tracked["live"]), ("joined afterwards, from an ASC file", tracked["joined"]))
+        (name, f"{way['lost']:,} of {way['samples']:,}", f"{way['worst_error_ms']:.2f} ms", f"{share:.1%}")
+        for name, way in (("Live", tracked["live"]), ("Joined from ASC", tracked["joined"]))
+        for share in [way["recovered"] / way["fixations"]]
     ]
-    delays_ms = tracked["marker_delays_ms"]
-    header = ["", "samples lost", "median time error", "worst", "fixations recovered"]
-    return f"""{table(header, rows)}
+    return f"""\
+A simulated 1 kHz tracker replays OSIE scanpaths in {TRIALS} trials at a paired station with simulated vsync. It
+streams over real LSL from a network namespace whose clock is {AHEAD_S:,} s ahead, without drift, and stamps markers
+into a file as they arrive.
 
-Phases of a wrong length: {tracked["mistimed"]} of {tracked["phases"]} with the tracker and markers, and \
-{plain["mistimed"]} of {plain["phases"]} without.
-A marker reached the tracker {statistics.median(delays_ms):.1f} ms after its flip \
-(median; at worst {max(delays_ms):.1f}).
+{table(("Gaze", "Samples lost", "Worst time error", "Fixations recovered"), rows)}
 
-A simulated 1 kHz tracker replays {TRIALS} adults' scanpaths from OSIE (Xu et al. 2014), with made-up saccades and 0.03°
-of noise, in {TRIALS} trials of {TIMEOUT_S} s at a paired station with simulated vsync. It streams over real LSL from a
-network namespace of its own, whose clock is {AHEAD_S:,} s ahead but does not drift. Samples are matched by value.
-The ASC file stamps markers as they arrive. A fixation is recovered if one is found within 0.5° that shares half of both
-their times; the simulation stretches each scanpath's first and last, so they do not count.
-Phase lengths are from the flips' log.
+By the flips' log, {tracked["mistimed"]} of {tracked["phases"]} phases had a wrong length with the tracker, and \
+{plain["mistimed"]} of {plain["phases"]} without. The median marker arrived
+{statistics.median(tracked["marker_delays_ms"]):.1f} ms after its flip.
 """

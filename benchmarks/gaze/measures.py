@@ -7,31 +7,26 @@ from pathlib import Path
 import numpy as np
 
 from flickerlab.analysis.gaze import api as gaze
-from flickerlab.analysis.gaze.intervals import mean_intervals
 
 RUNS = 4
 
 
-def scanpaths_nss(grid, people, view, name, **options):
-    """Twenty scanpaths make a noisy map, so this is the mean NSS of several runs; and all their saccades."""
+def scores_of(values, people, view):
+    """A map's NSS, CC and AUC-Judd."""
+    comparison = gaze.Comparison(values, gaze.fixation_map(people.x, people.y, **view), people.x, people.y)
+    return comparison.nss(), comparison.cc(), comparison.auc_judd()
+
+
+def scanpath_scores(grid, people, view, name, **options):
+    """Twenty scanpaths make a noisy map, so these are the mean scores of several runs; and all their saccades."""
     runs = [gaze.generate_scanpaths(grid, **view, seed=(int(name), run), **options) for run in range(RUNS)]
-    maps = (gaze.scanpath_map(points, **view) for points in runs)
-    nss = np.mean([gaze.Comparison(values, values, people.x, people.y).nss() for values in maps])
-    return nss, saccades_of(np.concatenate(runs), view)
-
-
-def saccades_of(points, view):
-    fixations = gaze.Fixations.from_scanpaths(points, view["width"], view["height"])
-    return fixations.without_first().saccades(view["px_per_deg"])
+    scores = np.mean([scores_of(gaze.scanpath_map(points, **view), people, view) for points in runs], axis=0)
+    fixations = gaze.Fixations.from_scanpaths(np.concatenate(runs), view["width"], view["height"])
+    return scores, fixations.without_first().saccades(view["px_per_deg"])
 
 
 def pooled_saccades(sets):
     return gaze.Saccades(*map(np.concatenate, zip(*sets, strict=True)))
-
-
-def estimate(values, style=".2f"):
-    ((low, high),) = mean_intervals(np.reshape(values, (-1, 1)))
-    return f"{np.mean(values):{style}} ({low:{style}} to {high:{style}})"
 
 
 def peer_python(name, packages):
