@@ -16,8 +16,6 @@ from ...tables.reading import Row, Table, squashed
 from .placing import Box, Layout
 from .trackers.columns import column_for, movement_column, numbers_in, picture_column
 
-MAX_SACCADE_S = 0.15  # a longer time between two fixations held a blink or a loss
-
 SizeOf = Callable[[str], Size | None]  # by the name in the file; None for a picture to leave out
 
 
@@ -95,12 +93,12 @@ def looks_in_recordings(
         for viewing in recording.viewings:
             size = size_of(viewing.image) or recording.screen_px or (1, 1)  # an unknown picture is left out later
             box = (layout if recording.on_screen else Layout()).box(size, recording.screen_px, viewing.placement)
-            start_s, end_s, x, y = _fixations(path, recording, viewing, box, size, px_per_deg)
+            start_s, end_s, x, y = found = _fixations(path, recording, viewing, box, size, px_per_deg)
             if not (count := len(x)):
                 continue
             boxes.append(box)
             placed &= bool(layout.screen or layout.shown or recording.screen_px or viewing.placement.size)
-            index = np.cumsum(np.r_[0, 1 + (start_s[1:] - end_s[:-1] > MAX_SACCADE_S)])
+            index = found.numbered()
             texts = viewing.image, recording.observer, str(len(parts)), recording.age_group
             image, observer, trial, age_group = ([text] * count for text in texts)
             duration_ms = (1000 * (end_s - start_s)).round(1)  # 0 where the export has none

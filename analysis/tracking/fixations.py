@@ -7,8 +7,8 @@ from ...errors import UserError
 from ...model.gaze.fixations import Fixations, on_picture
 from ...words import counted
 from ..gaze.fixation_table import FixationTable
-from ..gaze.looks import MAX_SACCADE_S
 from .measures import UNUSABLE, measure_gaze, recorded
+from .missing import missing_gaze_notes
 
 
 def study_fixations(study: Study, *, mode: str | None = None) -> tuple[FixationTable, float]:
@@ -17,6 +17,7 @@ def study_fixations(study: Study, *, mode: str | None = None) -> tuple[FixationT
     with study.store() as store:
         searches = ((trial, gaze) for trial, gaze in recorded(store, results) if not trial.practice)
         measures = list(measure_gaze(store, results, searches, 0))
+        notes = [*results.left_out, *missing_gaze_notes(store, results)]
     limit_deg = study.settings.tracking.max_error_deg
     if not (usable := sorted((each for each in measures if each.usable(limit_deg)), key=lambda each: each.trial.pair)):
         raise UserError(f"{study.folder} has no trial with usable gaze. Record some, or add it with `gaze join`.")
@@ -27,14 +28,13 @@ def study_fixations(study: Study, *, mode: str | None = None) -> tuple[FixationT
     for number, each in enumerate(usable):
         (start_s, end_s, x, y), scale = each.fixations, common / each.px_per_deg
         pair, age = results.pair(each.trial), results.sessions[each.trial.session].age
-        index = np.cumsum(np.r_[0, 1 + (start_s[1:] - end_s[:-1] > MAX_SACCADE_S)])
+        index = each.fixations.numbered()
         sizes = round(pair.width * scale), round(pair.height * scale)
         columns = number, index, x * scale, y * scale, *sizes, 1000 * (end_s - start_s), people[each.trial.participant]
         parts.append(np.broadcast_arrays(*columns, pictures[pair.name], np.nan if age is None else float(age)))
     *fields, picture, ages = (np.concatenate(column) for column in zip(*parts, strict=True))
     every = Fixations(*fields)
     kept = on_picture(every.x, every.y, every.width, every.height)
-    notes = list(results.left_out)
     if poor := len(measures) - len(usable):
         notes.append(f"Left out {counted(poor, 'trial')} {UNUSABLE}.")
     if off := int((~kept).sum()):

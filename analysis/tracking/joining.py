@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,9 @@ class _Joiner:
             marked += len(markers)
             if markers and not (recording.timed and recording.on_screen):
                 raise UserError(f"{path} lacks time stamps, or positions on the screen. Export it again with both.")
-            for trial_id in markers.keys() & self._trials.keys():
+            markers = {trial_id: own for trial_id, own in markers.items() if trial_id in self._trials}
+            self._require_one_station(path, markers)
+            for trial_id in markers:
                 ours += 1
                 if trial_id in self._had:
                     self._left.add(trial_id)
@@ -102,7 +105,9 @@ class _Joiner:
                     empty += 1
         if not marked:
             self._notes.append(
-                f"{path} has none of flickerlab's markers. Set lsl = true in station.toml, and record that stream."
+                f"{path} has none of flickerlab's markers. If they were recorded, export it again with its messages "
+                "(from Data Viewer, the sample report with SAMPLE_MESSAGE). To send them, set lsl = true in "
+                "station.toml."
             )
         elif not ours:
             self._notes.append(
@@ -110,6 +115,17 @@ class _Joiner:
             )
         elif empty:
             self._notes.append(f"{path}: left out {counted(empty, 'trial')} without gaze, a result or a full screen.")
+
+    def _require_one_station(self, path: Path, markers: Mapping[str, Sequence[Message]]) -> None:
+        """LabRecorder offers every station's markers, and this gaze must not go to somebody at another."""
+        spans = sorted((own[0].time_s, own[-1].time_s, self._trials[key].participant) for key, own in markers.items())
+        for (_, end_s, one), (start_s, _, other) in pairwise(spans):
+            if start_s < end_s and one != other:
+                names = " and ".join(self._results.participants[each].id for each in (one, other))
+                raise UserError(
+                    f"{path} has markers of {names} at the same time, so whose gaze it holds is unknown. Keep only "
+                    "the markers of the station that has this tracker."
+                )
 
     def _gaze(self, trial_id: str, markers: Sequence[Message], recording: Recording, suffix: str) -> TrialGaze | None:
         trial, result = self._trials[trial_id], self._store.result(trial_id)

@@ -17,6 +17,7 @@ from ...tables.writing import write_table
 from .measures import GazeMeasures, measure_gaze, recorded
 
 NAMES = ("trial", "participant", "pair", "mode")
+SAMPLES_HEADER = b"trial,time_s,x,y\n"
 PHYSIO = "_recording-eye1_physio"
 MEASURES: Mapping[str, Callable[[GazeMeasures], object]] = {
     "tracked_share": lambda each: round(each.tracked, 4),
@@ -36,11 +37,11 @@ def write_gaze_tables(store: Store, results: Results, table: Path, on_change_deg
         table.with_name(f"{table.stem}.{name}") for name in (f"gaze{suffix}", f"fixations{suffix}", "samples.csv.gz")
     ]
     if next(recorded(store, results), None) is None:
-        for path in paths:
+        for path in paths if _is_our_samples(paths[2]) else ():
             path.unlink(missing_ok=True)
         return []
     with replacing(paths[2], mode=PRIVATE) as draft, draft.open("wb") as raw, _gzipped(raw) as file:
-        file.write(b"trial,time_s,x,y\n")
+        file.write(SAMPLES_HEADER)
 
         def written() -> Iterator[tuple[TrialRecord, TrialGaze]]:
             for trial, gaze in recorded(store, results):
@@ -53,6 +54,15 @@ def write_gaze_tables(store: Store, results: Results, table: Path, on_change_deg
     columns = [*NAMES, "fix_index", "start_s", "duration_ms", "x", "y", "on_change"]
     write_table(paths[1], columns, (row for each in measures for row in _fixations(results, each)), mode=PRIVATE)
     return paths
+
+
+def _is_our_samples(path: Path) -> bool:
+    """A lab may have its own `trials.fixations.csv` there."""
+    try:
+        with gzip.open(path) as file:
+            return file.read(len(SAMPLES_HEADER)) == SAMPLES_HEADER
+    except (OSError, EOFError):
+        return False
 
 
 def _names(results: Results, measures: GazeMeasures) -> tuple[str, ...]:

@@ -4,12 +4,11 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
-import numpy as np
-
 from ...model.gaze.recording import Size
 from ...protocol.messages import Button, Colour, Picture
 from ..events import Alert, SessionEvent
 from ..monitor.colours import SessionColours
+from ..paradigms.plan import corrected_grey
 from ..paradigms.scoring import px_per_deg
 from ..procedures.pages import banner
 from ..procedures.steps import NextTrial, Procedure, ShowTargets, Wait, page
@@ -42,7 +41,7 @@ class Tracking:
     banner: str
     page_timeout_s: float | None
     _checked_at: int | None = None  # the recorder's count of interruptions
-    _put_up_with: bool = False  # somebody chose to go on after a failed check, and none has passed since
+    _failing: bool = False  # a check has failed, with an alert, and none has passed since
 
     @classmethod
     def of(
@@ -56,8 +55,6 @@ class Tracking:
         tell: Callable[[SessionEvent], None],
     ) -> Self:
         sizes_px = {pair.name: (pair.width, pair.height) for pair in colours.catalogue}
-        grey = np.full((1, 1, 3), settings.trial.grey, np.uint8)
-        red, green, blue = (colours.show(grey) if colours.show else grey).ravel().tolist()
         return cls(
             recorder=GazeRecorder(station, store, session.id, sizes_px, tell),
             settings=settings,
@@ -65,7 +62,7 @@ class Tracking:
             record=record,
             tell=tell,
             picture_px=(max(size[0] for size in sizes_px.values()), max(size[1] for size in sizes_px.values())),
-            grey=(red, green, blue),
+            grey=corrected_grey(settings.trial.grey, colours.show),
             banner=banner(settings, session.mode),
             page_timeout_s=settings.kiosk.idle_s if session.venue == "kiosk" else None,
         )
@@ -90,9 +87,9 @@ class Tracking:
     def _prelude(self) -> Procedure[None]:
         recorder = self.recorder
         recorder.drift = ()
-        if self._checked_at is None:
+        if not recorder.answered:
             yield Wait(lambda: recorder.answered, FINDING_S)
-        elif recorder.stream.problem:  # which has had its alert
+        if self._checked_at is not None and recorder.stream.problem:  # which has had its alert
             return
         if self._checked_at != recorder.interruptions and not (yield from self._check_accuracy()):
             return
@@ -110,15 +107,15 @@ class Tracking:
                 if (seen := (yield from self._show("accuracy", spots))) is None:
                     return False
                 recorder.accuracy = seen
-                self._put_up_with = self._failed("accuracy check", seen)
-            if not (recorder.stream.problem or (spots and self._put_up_with)):
+                self._failing = self._failed("accuracy check", seen)
+            if not (recorder.stream.problem or (spots and self._failing)):
                 break
             buttons = Button(value="again", label=text.gaze_again), Button(value="on", label=text.gaze_go_on)
             answer = yield page(
                 title=text.gaze_title, body=text.gaze_failed, buttons=buttons, timeout_s=self.page_timeout_s
             )
             if not answer or answer.value != "again":
-                self._put_up_with = True
+                self._failing = True
                 break
         self._checked_at = recorder.interruptions
         return True
@@ -130,11 +127,11 @@ class Tracking:
                 return
             self.recorder.drift = seen
             if self._passes(seen):
-                self._put_up_with = False
-            if self._passes(seen) or self._put_up_with:
+                self._failing = False
+            if self._passes(seen) or self._failing:
                 return
         if not self.recorder.stream.problem:
-            self._put_up_with = self._failed("drift check", self.recorder.drift)
+            self._failing = self._failed("drift check", self.recorder.drift)
             if self.settings.tracking.targets:
                 self._checked_at, self.recorder.drift = -1, ()  # it says nothing of a tracker that is set up anew
                 yield from self._check_accuracy()
@@ -154,17 +151,14 @@ class Tracking:
         )
 
     def _passes(self, seen: Sequence[Target]) -> bool:
-        error_deg = targets.error_deg(seen, px_per_deg(self.recorder.screen))
+        error_deg = self.recorder.error_deg(seen)
         return error_deg is not None and error_deg <= self.settings.tracking.max_error_deg
 
     def _failed(self, name: str, seen: Sequence[Target]) -> bool:
         """With an alert, if so."""
         if self._passes(seen):
             return False
-        error_deg, limit_deg = (
-            targets.error_deg(seen, px_per_deg(self.recorder.screen)),
-            self.settings.tracking.max_error_deg,
-        )
+        error_deg, limit_deg = self.recorder.error_deg(seen), self.settings.tracking.max_error_deg
         why = "the eyes were not seen" if error_deg is None else f"{error_deg:.1f}° off, over {limit_deg:g}°"
         self.tell(Alert(f"The eye tracker failed the {name}: {why}. Calibrate it again."))
         return True

@@ -2,6 +2,8 @@
 
 from ...model.gaze.recording import Samples, Size, TimedFixations
 from ...model.gaze.resampling import Floats
+from ...protocol.messages import centred
+from ..paradigms.scoring import time_zero_s
 from ..storage.gaze import TrialGaze
 from ..storage.recorded import RecordedResult, RecordedStation
 
@@ -20,14 +22,10 @@ def cut(
     samples: Samples,
     fixations: TimedFixations | None = None,
 ) -> TrialGaze | None:
-    """From the station's screen pixels and clock. None if nothing was recorded during the trial."""
-    zero_s = next(
-        (flip.shown_s for flip in result.flips if flip.stage in ("preview", "search", "") and flip.phase != "blank"),
-        None,
-    )
-    if zero_s is None:
+    """From the station's screen pixels and clock. None without a search, or if nothing was recorded in the trial."""
+    if (zero_s := time_zero_s(result)) is None:
         return None
-    left, top = picture_corner((station.width_px, station.height_px), picture_px)
+    left, top = centred(picture_px, (station.width_px, station.height_px))
 
     def placed(x: Floats, y: Floats) -> tuple[Floats, Floats]:
         return x - left, y - top
@@ -43,8 +41,3 @@ def cut(
         samples=Samples(samples.time_s, *placed(*samples[1:])),
         fixations=fixations and TimedFixations(*fixations[:2], *placed(*fixations[2:])),
     )
-
-
-def picture_corner(screen_px: Size, picture_px: Size) -> tuple[int, int]:
-    """As the display centres it."""
-    return (screen_px[0] - picture_px[0]) // 2, (screen_px[1] - picture_px[1]) // 2

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from ...errors import UserError
 from ...model.gaze.recording import Size
@@ -49,11 +49,15 @@ class GazeRecorder:
         self._station, self._store, self._sizes_px, self._tell = station, store, sizes_px, tell
         self._session = session
         self._pending: dict[str, _Pending] = {}
+        self._heard: set[str] = set()  # a restarted display may send a result again, whose samples are gone by then
         self._on = False
 
     @property
     def settled(self) -> bool:
         return not self._pending
+
+    def error_deg(self, seen: Sequence[Target]) -> float | None:
+        return error_deg(seen, px_per_deg(self.screen))
 
     def start(self) -> None:
         self._on = True
@@ -73,13 +77,15 @@ class GazeRecorder:
                 self._describe(event)
             case GazeChunk():
                 self._show(self.stream.add(event))
-            case TrialResult() if event.flips and event.flips[0].stage != "check":
-                self._pending.setdefault(event.trial_id, _Pending(event, self.accuracy, self.drift))
+            case TrialResult() if event.flips and event.flips[0].stage != "check" and event.trial_id not in self._heard:
+                self._heard.add(event.trial_id)
+                self._pending[event.trial_id] = _Pending(event, self.accuracy, self.drift)
                 self.drift = ()
                 return  # the trial itself is stored first
             case LinkRestored(restarted=True):
                 self._store_pending(last_chance=True)
                 self.stream = GazeStream((self.screen.width_px, self.screen.height_px))  # its clock may be another
+                self.answered = False
                 self.interruptions += 1
                 self.start()
         self._store_pending()
@@ -96,7 +102,7 @@ class GazeRecorder:
             self.interruptions += 1
 
     def _show(self, point: tuple[float, float] | None) -> None:
-        self._tell(GazeSeen(point, error_deg(self.accuracy, px_per_deg(self.screen))))
+        self._tell(GazeSeen(point, self.error_deg(self.accuracy)))
 
     def _store_pending(self, *, last_chance: bool = False) -> None:
         latest_s = self.stream.latest_s
@@ -122,3 +128,5 @@ class GazeRecorder:
         samples = self.stream.between(*span_s(result))
         if gaze := cut(result, self.screen, self._sizes_px[trial.pair], self.stream.name, samples):
             save_gaze(self._store, trial_id, dataclasses.replace(gaze, accuracy=pending.accuracy, drift=pending.drift))
+        elif not (len(samples.x) or pending.result.cut_short or (self.answered and self.stream.problem)):
+            self._tell(Alert(f"Trial {trial.position} has no gaze: none of the tracker's samples fell within it."))

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...model.gaze.recording import Samples, Size
-from ...protocol.messages import Colour, Overlay, Picture, Stage, Step, Trial, TrialResult
+from ...protocol.messages import Colour, Overlay, Picture, Stage, Step, Trial, TrialResult, centred
 from ..paradigms import marks
 from ..storage.gaze import Target
-from .cutting import picture_corner
 
 CROSS_DEG = 0.6
 REACH = 0.8  # of the way from the middle to the pictures' edges
@@ -56,7 +55,7 @@ def measured(target: Target, samples: Samples, screen_px: Size) -> Target:
     seen = np.isfinite(samples.x) & np.isfinite(samples.y)
     if seen.sum() < max(MIN_SAMPLES, len(seen) / 3):
         return target
-    x, y = np.median([samples.x[seen], samples.y[seen]], axis=1) - picture_corner(screen_px, (0, 0))
+    x, y = np.median([samples.x[seen], samples.y[seen]], axis=1) - centred((0, 0), screen_px)
     return Target(target.x, target.y, float(x), float(y))
 
 

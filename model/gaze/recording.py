@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .resampling import Floats
+from .resampling import Floats, Integers
 
 Size = tuple[int, int]  # width, height
+
+MAX_SACCADE_S = 0.15
 
 
 class Samples(NamedTuple):
@@ -35,6 +37,10 @@ class TimedFixations(NamedTuple):
         """Whole, all that overlap this time."""
         first, last = np.searchsorted(self.end_s, start_s, "right"), np.searchsorted(self.start_s, end_s)
         return TimedFixations(*(values[first:last] for values in self))
+
+    def numbered(self) -> Integers:
+        """From 0. A number is skipped where a blink or a loss lay between two, so that they make no saccade."""
+        return np.cumsum(np.r_[0, 1 + (self.start_s[1:] - self.end_s[:-1] > MAX_SACCADE_S)])
 
 
 class Message(NamedTuple):

@@ -71,8 +71,8 @@ NAMES = {
     "movement": ("GazeEventType", "Eye movement type", "Category"),
     "fix_index": ("Eye movement type index",),
     "eye": ("Eye L/R",),
-    "message": ("Event", "StudioEvent", "SAMPLE_MESSAGE"),
-    "message_value": ("Event value", "StudioEventData"),
+    "message": ("Event", "StudioEvent", "ExternalEvent", "SAMPLE_MESSAGE"),
+    "message_value": ("Event value", "StudioEventData", "ExternalEventValue"),
     "media_width": ("MediaWidth", *_with_units("Presented Media width")),
     "media_height": ("MediaHeight", *_with_units("Presented Media height")),
     "screen": ("RecordingResolution",),
@@ -94,6 +94,17 @@ def read_gaze_table(path: Path, columns: Mapping[str, str] | None, encoding: str
 
 def column_for(table: Table, ours: str) -> str | None:
     return next((name for name in (ours, *NAMES.get(ours, ())) if name in table.columns), None)
+
+
+def messages_in(table: Table) -> list[str]:
+    """Each row's, with its value. Tobii Studio has columns for its own events and for other programs'."""
+    names = [name for ours in ("message", "message_value") for name in (ours, *NAMES[ours]) if name in table.columns]
+    texts = [""] * len(table.rows)
+    for name in names:
+        for at, row in enumerate(table.rows):
+            if (cell := row[name]).strip("."):  # Data Viewer's empty cell
+                texts[at] = f"{texts[at]} {cell}".strip()
+    return texts
 
 
 def movement_column(table: Table) -> str | None:

@@ -19,6 +19,7 @@ from .columns import (
     MEDIA_PX,
     SCREEN_FRACTIONS,
     column_for,
+    messages_in,
     movement_column,
     numbers_in,
     picture_column,
@@ -45,6 +46,7 @@ class _Export:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._image, self._movement = picture_column(table), movement_column(table)
+        self._messages = messages_in(table)
         self.texts, self._numbers = cache(self._read_texts), cache(self._read_numbers)
         self.codes, self._points = cache(self._read_codes), cache(self._read_points)
         has = {name for name in ("x", "y", "time_ms", "start_ms") if column_for(table, name)}
@@ -93,8 +95,7 @@ class _Export:
         samples = self._samples(rows, time_s, screen_px) if self._eyes and timed else None
         if fixations is None and samples is None:
             fixations = TimedFixations(*np.empty((4, 0)))
-        texts = (f"{self.texts('message')[row]} {self.texts('message_value')[row]}".strip() for row in rows)
-        messages = sorted(Message(time_s[row], text) for row, text in zip(rows, texts, strict=True) if text.strip("."))
+        messages = sorted(Message(time_s[row], self._messages[row]) for row in rows if self._messages[row])
         viewings = list(self._viewings(rows, time_s, position))
         if not self._image and any(each.image for each in viewings_of(messages, [], fixations)):
             viewings = viewings_of(messages, [each.start_s for each in viewings], fixations)
@@ -127,8 +128,8 @@ class _Export:
 
     def _events(self, rows: list[int]) -> Iterator[list[int]]:
         """The rows of each fixation, saccade or loss. A row that holds only a message parts nothing."""
-        movement, x, message = map(self.texts, ("movement", "x", "message"))
-        moving = [row for row in rows if movement[row] or x[row] or not message[row]]
+        movement, x = self.texts("movement"), self.texts("x")
+        moving = [row for row in rows if movement[row] or x[row] or not self._messages[row]]
         moving.sort(key=self.texts("eye").__getitem__)
         numbered = "fix_index" if column_for(self._table, "fix_index") else "duration_ms"
         return self._runs(moving, "eye", "trial", "movement", numbered, "x", "y")
@@ -207,14 +208,14 @@ class _Export:
                 raise UserError(f"{self._table.path} has fractions of the screen. Give its size: --screen 1920x1080.")
             points = points * screen_px
         # Rows of messages and of the mouse lie between the samples, and are no losses.
-        is_sample = np.isfinite(points[:, 0]) | np.array([not self.texts("message")[row].strip(".") for row in rows])
+        is_sample = np.isfinite(points[:, 0]) | np.array([not self._messages[row] for row in rows])
         times_s = np.array([time_s[row] for row in rows])[is_sample]
         order = np.argsort(times_s, kind="stable")
         return Samples(times_s[order], *points[is_sample][order].T) if len(order) else None
 
     def _viewings(self, rows: list[int], time_s: dict[int, float], position: str) -> Iterator[Viewing]:
-        image, message = self.texts("image"), self.texts("message")
-        shown = [row for row in rows if image[row] or not (self._image and message[row])]
+        image = self.texts("image")
+        shown = [row for row in rows if image[row] or not (self._image and self._messages[row])]
         for run in self._runs(shown, "trial", "image", "media_x", "media_y"):
             left, top, width, height = (
                 float(self._numbers(f"media_{name}")[run[0]]) for name in ("x", "y", "width", "height")

@@ -1,13 +1,12 @@
 """One viewing of two pictures, written as each tracker would, must come back in picture pixels."""
 
-import struct
-
 import numpy as np
 import pytest
 
 from flickerlab.analysis.gaze.fixation_table import read_fixations
 from flickerlab.analysis.gaze.trackers import read_recordings
 from flickerlab.errors import UserError
+from tests.analysis.gaze.tracker_files import xdf_of
 from tests.model.gaze.simulated_tracker import replay
 
 SIZE, SCREEN, CORNER = (400, 300), (1000, 800), np.array([300, 250])
@@ -108,31 +107,9 @@ BEGAZE = "\n".join(
 )
 
 
-def xdf(unit="normalized", kind="Gaze"):
-    def chunk(tag, content):
-        return struct.pack("<BIH", 4, len(content) + 2, tag) + content
-
-    def stream(number, kind, form, channels, offset_s, rows):
-        described = "".join(f"<channel><type>{each}</type><unit>{unit}</unit></channel>" for each in channels)
-        header = (
-            f"<info><name>s{number}</name><type>{kind}</type><channel_count>{len(channels)}</channel_count>"
-            f"<nominal_srate>0</nominal_srate><channel_format>{form}</channel_format>"
-            f"<desc><channels>{described}</channels></desc></info>"
-        )
-        own = struct.pack("<I", number)
-        body = b"".join(struct.pack("<Bd", 8, ms / 1000 - offset_s) + values for ms, values in rows)
-        offsets = b"".join(chunk(4, own + struct.pack("<dd", at - offset_s, offset_s)) for at in (0, 5, 10))
-        return chunk(2, own + header.encode()) + chunk(3, own + struct.pack("<BI", 4, len(rows)) + body) + offsets
-
-    gaze = [(t, struct.pack("<3f", 4, x / 1000, y / 800)) for trial in TRIALS for t, x, y in samples_of(trial, 120)]
-    texts = [(trial[0][1], f'{{"image": "{trial[0][0]}"}}'.encode()) for trial in TRIALS]
-    markers = [(t, struct.pack("<BB", 1, len(text)) + text) for t, text in texts]
-    return (
-        b"XDF:"
-        + chunk(1, b"<info><version>1.0</version></info>")
-        + stream(1, kind, "float32", ["Diameter", "ScreenX", "ScreenY"], 100, gaze)
-        + stream(2, "Markers", "string", ["Text"], 0, markers)
-    )
+def xdf(kind="Gaze"):
+    samples = [(t / 1000, x / 1000, y / 800) for trial in TRIALS for t, x, y in samples_of(trial, 120)]
+    return xdf_of(samples, [(trial[0][1] / 1000, f'{{"image": "{trial[0][0]}"}}') for trial in TRIALS], kind)
 
 
 @pytest.fixture

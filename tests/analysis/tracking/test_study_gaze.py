@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -18,12 +19,14 @@ from flickerlab.analysis.tracking.joining import join_gaze
 from flickerlab.controller.storage.gaze import packed_gaze, read_gaze, trials_with_gaze
 from flickerlab.controller.study.snapshots import take_snapshot
 from flickerlab.tables.reading import read_table
+from tests.analysis.gaze.tracker_files import WITH_FIXATIONS, WITH_SAMPLES
 from tests.controller.tracking.tracked import CORNER, SCANPATH, TrackedStation
 from tests.scripted import INFO
 from tests.studies import flickerlab, make_study, reopen, sit
 from tests.trials import CHANGE
 
 AHEAD_S, PACE = 5000, 1.0002  # the tracker's own clock
+SCREEN = (INFO.width_px, INFO.height_px)
 
 
 def scanpath(trial):
@@ -58,54 +61,71 @@ def strip(study):
         store.query("DELETE FROM gaze")
 
 
-def write_asc(path, sent, *, at=True, samples=True):
-    """Of a tracker that takes the screen for half its size. Every other marker is held up."""
-    lines = []
+def as_tracked(sent, *, at=True):
+    """Samples in fractions of the screen, and markers, on the tracker's clock. Every other marker is held up."""
+    samples, markers = [], []
     for trial, (time_s, points, result) in sent.items():
         for number, flip in enumerate(result.flips[1:]):
             marker = {"event": flip.phase if number else "trial_start", "trial": trial}
             marker |= {"at": round(flip.shown_s, 5), "pair": "x"} if at else {}
-            lines.append((flip.shown_s + 0.03 * (number % 2), f"MSG\t{{}} {json.dumps(marker)}"))
-        spots = ((points + CORNER) / 2).tolist()
-        if samples:
-            lines += [(at_s, f"{{}}\t{x:.2f}\t{y:.2f}\t9.0\t...") for at_s, (x, y) in zip(time_s, spots, strict=True)]
-        else:
-            lines.append((time_s[0], f"EFIX L {{}} {tracker_ms(time_s[0] + 0.2)} 200 {spots[0][0]} {spots[0][1]} 9"))
-    head = f"MSG\t1 DISPLAY_COORDS 0 0 {INFO.width_px // 2 - 1} {INFO.height_px // 2 - 1}\nSTART\t1\tLEFT\tSAMPLES\n"
-    path.write_text(head + "\n".join(line.replace("{}", tracker_ms(at_s), 1) for at_s, line in sorted(lines)))
+            markers.append((AHEAD_S + PACE * (flip.shown_s + 0.03 * (number % 2)), json.dumps(marker)))
+        samples += np.c_[AHEAD_S + PACE * time_s, (points + CORNER) / SCREEN].tolist()
+    return samples, markers
+
+
+def saved(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
-
-
-def tracker_ms(time_s):
-    return f"{1000 * (AHEAD_S + PACE * time_s):.2f}"
 
 
 def of_first_person(pattern):
     return dict(list(pattern[1].items())[:6])
 
 
-@pytest.mark.parametrize("at", [True, False])
-def test_a_file_is_stored_as_the_live_samples_were(pattern, study, tmp_path, at):
-    live, path = stored(study), write_asc(tmp_path / "p0.asc", sent := of_first_person(pattern), at=at)
-    assert join_gaze(study, path).had_gaze == 6
-    joined = join_gaze(study, path, replace=True)
+@pytest.mark.parametrize(("kind", "at"), [*((kind, True) for kind in WITH_SAMPLES), ("asc", False)])
+def test_a_file_is_stored_as_the_live_samples_were(pattern, study, tmp_path, kind, at):
+    live, sent = stored(study), of_first_person(pattern)
+    path = saved(tmp_path / "p0.txt", WITH_SAMPLES[kind](*as_tracked(sent, at=at), SCREEN))
+    assert kind != "asc" or join_gaze(study, path).had_gaze == 6
+    joined, now = join_gaze(study, path, replace=True), stored(study)
     assert (joined.trials, joined.participants) == (6, 1)
-    for trial, gaze in ((trial, stored(study)[trial]) for trial in sent):
-        count = min(len(gaze.samples.x), len(live[trial].samples.x))
+    for trial in sent:
+        gaze, count = now[trial], min(len(now[trial].samples.x), len(live[trial].samples.x))
         assert gaze.accuracy == live[trial].accuracy != ()
-        assert gaze.source == "a .asc file" and len(live[trial].samples.x) - count <= 1
-        for ours, theirs, slack in zip(gaze.samples, live[trial].samples, (0.001, 0.07, 0.07), strict=True):
-            assert ours[:count] == pytest.approx(theirs[:count], abs=slack, rel=0)
+        assert gaze.source == "a .txt file" and abs(len(live[trial].samples.x) - len(gaze.samples.x)) <= 1
+        errors = np.abs(np.array(gaze.samples)[:, :count] - np.array(live[trial].samples)[:, :count])
+        assert (errors.max(axis=1) < (0.0015, 0.07, 0.07)).all()
 
 
-def test_a_file_of_fixations_joins_and_one_without_our_trials_is_refused(pattern, study, tmp_path):
+@pytest.mark.parametrize("kind", WITH_FIXATIONS)
+def test_a_file_of_fixations_joins(pattern, study, tmp_path, kind):
     strip(study)
-    sent = of_first_person(pattern)
-    with pytest.raises(UserError, match="no trial in this study"):
-        join_gaze(study, write_asc(tmp_path / "other.asc", {"0" * 32: next(iter(sent.values()))}))
-    assert join_gaze(study, write_asc(tmp_path / "p0.asc", sent, samples=False)).trials == 6
+    markers = as_tracked(of_first_person(pattern))[1]
+    fixations = [(at_s, at_s + 0.2, *np.add(CORNER, 20)) for at_s, text in markers if "trial_start" in text]
+    assert join_gaze(study, saved(tmp_path / "p0.txt", WITH_FIXATIONS[kind](fixations, markers))).trials == 6
     for gaze in stored(study).values():
-        assert np.ravel(gaze.fixations) == pytest.approx([gaze.zero_s, gaze.zero_s + 0.2, 20, 20], abs=1)
+        assert np.ravel(gaze.fixations) == pytest.approx([gaze.zero_s, gaze.zero_s + 0.2, 20, 20], abs=0.001, rel=0)
+
+
+def test_a_file_without_our_trials_or_of_two_stations_is_refused(pattern, study, tmp_path):
+    (ours, first), *_, (theirs, _) = pattern[1].items()
+    for sent, words in (({"0" * 32: first}, "no trial in this study"), ({ours: first, theirs: first}, "same time")):
+        with pytest.raises(UserError, match=words):
+            join_gaze(study, saved(tmp_path / "p.xdf", WITH_SAMPLES["xdf"](*as_tracked(sent), SCREEN)), replace=True)
+    with pytest.raises(UserError, match="the sample report"):
+        join_gaze(study, saved(tmp_path / "p.csv", "TRIAL_INDEX,CURRENT_FIX_X,CURRENT_FIX_Y\n1,50,60\n"))
+
+
+def test_gaze_that_is_missing_is_counted_and_an_export_removes_only_its_own_files(study, tmp_path):
+    export(study, tmp_path / "out.csv")
+    theirs = saved(tmp_path / "lab.fixations.csv", "image,observer,x,y")
+    with study.store(write=True) as store:
+        store.query("DELETE FROM gaze WHERE trial = ?", study.results().trials[2].id)  # as a crash in it leaves it
+    assert re.search("Gaze is missing for 1 trial, .*: trial 3 of P0", " ".join(study_fixations(study)[0].notes))
+    strip(study)
+    for name in ("out.csv", "lab.csv"):
+        export(study, tmp_path / name)
+    assert list(tmp_path.glob("*.fixations.csv")) == [theirs] and not list(tmp_path.glob("*.gz"))
 
 
 def test_a_merge_brings_gaze_that_was_added_later(pattern, study):

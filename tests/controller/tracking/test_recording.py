@@ -1,4 +1,5 @@
 import shutil
+from threading import Timer
 
 import numpy as np
 import pytest
@@ -81,20 +82,35 @@ def test_a_tracker_that_is_lost_and_comes_back_is_checked_again(study):
     assert alerts == ["No gaze is being recorded. It has stopped.", "The eye tracker is back."]
 
 
-def test_a_pause_or_a_restart_of_the_display_calls_for_the_accuracy_check(study):
+def test_a_pause_calls_for_the_accuracy_check(study):
     def paused(trial):
         session.pause()
         session.resume()
         return station.search(trial)
 
-    def restarted(trial):
-        station.pictures.clear()
-        return [*station.search(trial), LinkRestored(restarted=True)]
-
-    station = TrackedStation(paused, restarted)
+    station = TrackedStation(paused)
     with Controller(study) as controller:
         (session := controller.session(station, "P1")).run()
-    assert station.course.count("accuracy") == 3 and station.shown(Track).count(Track(on=True)) == 2
+    assert station.course.count("accuracy") == 2
+
+
+def test_after_a_restart_of_the_display_gaze_is_kept_and_the_next_trial_waits_for_a_check(study):
+    def restarted(trial):
+        (*_, sent_again), (early, result, late) = *station.sent.values(), station.search(trial)
+        station.pictures.clear()
+        station.tracker = GazeChunk(times_s=b"", values=b"")  # finding the stream takes seconds
+        Timer(0.3, station.report, [EYE]).start()
+        return [sent_again, early, result, late, LinkRestored(restarted=True)]
+
+    gaze, alerts = recorded(study, station := TrackedStation(lambda trial: station.search(trial), restarted))
+    assert " ".join(station.course) == "accuracy drift trial drift trial accuracy drift trial"
+    assert all(each.samples.time_s[0] == each.zero_s for each in gaze.values())
+    assert alerts == ["The display has restarted."] and station.shown(Track).count(Track(on=True)) == 2
+
+
+def test_a_trial_without_samples_is_an_alert_though_the_tracker_seems_well(study):
+    gaze, (alert,) = recorded(study, station := TrackedStation(lambda trial: [station.search(trial)[1]]))
+    assert [bool(each) for each in gaze.values()] == [False, True, True] and alert.startswith("Trial 1 has no gaze")
 
 
 def test_escape_during_a_check_spends_no_scene(study):
