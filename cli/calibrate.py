@@ -13,9 +13,8 @@ import typer
 from ..errors import UserError
 from ..progress import silent
 from .calibrate_text import describe_fit, describe_verification, print_history, print_pairs
-from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, report, say, track
-from .run import ScreenNumber
-from .table_options import Columns, Encoding
+from .common import assignments, open_study, print_json, report, say, track
+from .options import Columns, Display, Encoding, Json, Monitor, Overrides, StudyFolder
 
 if TYPE_CHECKING:
     from ..calibration.fitting import Fitted
@@ -23,7 +22,9 @@ if TYPE_CHECKING:
     from ..calibration.readings import Readings
     from ..calibration.settings import Target
 
-app = typer.Typer(help="Measure a station's monitor, and show that it stays as measured.", no_args_is_help=True)
+app = typer.Typer(
+    name="calibrate", help="Measure a monitor, and check later that it has not drifted.", no_args_is_help=True
+)
 
 
 class MeterKind(StrEnum):
@@ -34,19 +35,19 @@ class MeterKind(StrEnum):
     FAKE = "argyll-fake"
 
 
-Display = Annotated[
-    str | None, typer.Option("--display", metavar="STATION", help="A paired station. Default: this machine.")
-]
 Kind = Annotated[
     MeterKind,
     typer.Option(
         "--meter",
+        metavar="KIND",
         case_sensitive=False,
-        help="argyll drives a colorimeter on this machine. The next three are typed from any meter, or printed by "
-        "--command. argyll-fake makes readings up, for a dry run.",
+        help="`argyll` drives a colorimeter on this machine. `XYZ`, `xyY` and `luminance` are typed from any meter, or "
+        "printed by --command. `argyll-fake` makes readings up, for a dry run.",
     ),
 ]
-Command = Annotated[str | None, typer.Option("--command", metavar="PROGRAM", help="Takes one reading and prints it.")]
+Command = Annotated[
+    str | None, typer.Option("--command", metavar="PROGRAM", help="A program that takes one reading and prints it.")
+]
 ArgyllOptions = Annotated[
     str,
     typer.Option("--argyll", metavar="OPTIONS", help="For dispread, such as '-X my.ccss'.", show_default=False),
@@ -58,7 +59,8 @@ DisplayType = Annotated[
     ),
 ]
 SettleS = Annotated[
-    float, typer.Option(min=0, max=60, help="With --command: the wait between a patch and its reading.")
+    float,
+    typer.Option(metavar="SECONDS", min=0, max=60, help="With --command: the wait between a patch and its reading."),
 ]
 TargetStudy = Annotated[
     Path | None,
@@ -83,7 +85,7 @@ def measure(
     settle_s: SettleS = 0.3,
     study: TargetStudy = None,
     display: Display = None,
-    screen: ScreenNumber = None,
+    screen: Monitor = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -103,14 +105,14 @@ def measure(
 
 @app.command()
 def fit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Readings: .ti3, .csv or .xlsx.", show_default=False)],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Readings: .ti3, .csv or .xlsx.")],
     install: Annotated[bool, typer.Option("--install", help="Put the profile in force at the station.")] = False,
     column: Columns = None,
     encoding: Encoding = None,
     plot: Plot = None,
     study: TargetStudy = None,
     display: Display = None,
-    screen: ScreenNumber = None,
+    screen: Monitor = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -119,7 +121,10 @@ def fit(
 
     if not install and (display or screen is not None):
         raise UserError("--display and --screen say where to install the profile. Add --install, or leave them out.")
-    target, readings = _target(study, overrides), read_readings(file, columns=assignments(column), encoding=encoding)
+    target, readings = (
+        _target(study, overrides),
+        read_readings(file, columns=assignments("--column", column), encoding=encoding),
+    )
     if install:
         from ..controller.monitor.calibrating import install_fit, open_station
 
@@ -138,10 +143,10 @@ def verify(
     argyll: ArgyllOptions = "",
     settle_s: SettleS = 0.3,
     display: Display = None,
-    screen: ScreenNumber = None,
+    screen: Monitor = None,
     as_json: Json = False,
 ) -> None:
-    """Check in about a minute that the monitor still fits its profile. Exits 1 if it does not."""
+    """Check that the monitor still fits its profile. It takes about a minute, and exits 1 if not."""
     from ..controller.monitor.calibrating import open_station, verify_monitor
 
     chosen = _meter(meter, command, display_type, argyll, settle_s)
@@ -152,8 +157,8 @@ def verify(
 
 
 @app.command()
-def history(plot: Plot = None, display: Display = None, screen: ScreenNumber = None, as_json: Json = False) -> None:
-    """Show the monitor's profile and its drift over all verifications."""
+def history(plot: Plot = None, display: Display = None, screen: Monitor = None, as_json: Json = False) -> None:
+    """Show the monitor's profile, and its drift over time."""
     from ..controller.monitor.calibrating import open_station
     from ..controller.monitor.state import read_monitor_state
 
@@ -174,7 +179,7 @@ def history(plot: Plot = None, display: Display = None, screen: ScreenNumber = N
 def pairs(
     study: StudyFolder,
     display: Display = None,
-    screen: ScreenNumber = None,
+    screen: Monitor = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -192,8 +197,8 @@ def pairs(
 
 
 @app.command()
-def forget(display: Display = None, screen: ScreenNumber = None) -> None:
-    """Take the monitor's profile out of force, as after a change in its menu. Its history stays."""
+def forget(display: Display = None, screen: Monitor = None) -> None:
+    """Stop using the monitor's profile. Do so after a change in its menu; its history stays."""
     from ..controller.monitor import state as monitor
     from ..controller.monitor.calibrating import open_station
 
@@ -204,7 +209,7 @@ def forget(display: Display = None, screen: ScreenNumber = None) -> None:
 def doctor(
     study: Annotated[
         Path | None,
-        typer.Argument(metavar="[STUDY]", help="Also check this study's demands and disk.", show_default=False),
+        typer.Argument(metavar="STUDY", help="Also check this study's demands and disk."),
     ] = None,
     photodiode: Annotated[
         list[Path] | None,
@@ -216,16 +221,18 @@ def doctor(
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="The trace's session or participant. Default: the latest.")
     ] = None,
-    offset_s: Annotated[float, typer.Option(help="Added to the trace's times, to give the station's clock.")] = 0.0,
+    offset_s: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Added to the trace's times, to give the station's clock.")
+    ] = 0.0,
     column: Columns = None,
     encoding: Encoding = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the report, as .json or as text.")] = None,
     display: Display = None,
-    screen: ScreenNumber = None,
+    screen: Monitor = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Say whether a station is fit for a study. Exits 1 if it is not."""
+    """Say whether a station is ready for a study. Exits 1 if it is not."""
     from ..controller.monitor.calibrating import open_station
     from ..controller.monitor.doctor import examine, examine_trace
 
@@ -236,7 +243,12 @@ def doctor(
         raise UserError("--session, --offset-s, --column and --encoding describe a trace. Add --photodiode TRACE.csv.")
     if photodiode and opened:
         diagnosis = examine_trace(
-            opened, photodiode, session=session, offset_s=offset_s, columns=assignments(column), encoding=encoding
+            opened,
+            photodiode,
+            session=session,
+            offset_s=offset_s,
+            columns=assignments("--column", column),
+            encoding=encoding,
         )
     else:
         with open_station(display, screen=screen) as station:

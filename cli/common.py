@@ -1,13 +1,11 @@
-"""The options and output that all commands share."""
+"""What commands share: reading their options, opening a study, and printing."""
 
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
-
-import typer
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import UserError
 
@@ -18,23 +16,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.", show_default=False)]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON; all else goes to stderr.")]
-Overrides = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of study.toml, this once.")
-]
-Age = Annotated[float | None, typer.Option("--age", metavar="N", help="The participant's age in years.")]
 
-
-def assignments(texts: Sequence[str] | None) -> dict[str, str]:
+def assignments(option: str, texts: Sequence[str] | None) -> dict[str, str]:
     """Options written as NAME=VALUE."""
     pairs = [text.partition("=") for text in texts or ()]
     if wrong := [name for name, equals, _ in pairs if not equals]:
-        raise UserError(f"{wrong[0]!r} needs the form NAME=VALUE, such as trial.timeout_s=30 after --set.")
+        raise UserError(f"{option} {wrong[0]}: give it in the form NAME=VALUE.")
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
-def size_of(text: str | None, option: str = "--fit") -> tuple[int, int] | None:
+def size_of(option: str, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     if not (match := re.fullmatch(r"\s*([1-9]\d{0,4})\s*[xX×,]\s*([1-9]\d{0,4})\s*", text)):
@@ -45,10 +36,10 @@ def size_of(text: str | None, option: str = "--fit") -> tuple[int, int] | None:
 def settings_of(overrides: Sequence[str] | None) -> dict[str, object]:
     from ..controller.study.settings_file import parse_overrides
 
-    return parse_overrides(assignments(overrides))
+    return parse_overrides(assignments("--set", overrides))
 
 
-def open_study(folder: Path, overrides: Sequence[str] | None) -> "Study":
+def open_study(folder: Path, overrides: Sequence[str] | None = None) -> "Study":
     """Every command also takes in what a local display saved after its controller had died."""
     from ..controller.study import Study
     from ..controller.study.folder import JOURNAL_FOLDER
@@ -68,9 +59,10 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def say(text: str) -> None:
-    """Tell the user something that is not the command's result."""
-    print(text, file=sys.stderr, flush=True)
+def say(*lines: str) -> None:
+    """Tell the user what is not the command's result."""
+    for line in lines:
+        print(line, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], /, *, total: int, description: str) -> Iterable[T]:

@@ -8,37 +8,27 @@ from typing import Annotated
 import typer
 
 from ..words import counted
-from .common import Json, Overrides, StudyFolder, assignments, open_study, report, say, track
-from .table_options import Columns, Encoding
+from .common import assignments, open_study, report, say, track
+from .options import Columns, Encoding, Json, Mode, Overrides, StudyFolder, Tolerance, Venue
 
-ModeOption = Annotated[
-    str | None, typer.Option("--mode", help="real, pilot or simulated. Default: real, unless there is none.")
-]
-VenueOption = Annotated[
-    str | None, typer.Option("--venue", help="lab, kiosk or all. Default: lab, unless there is none.")
-]
-ToleranceOption = Annotated[
-    float | None,
-    typer.Option("--hit-tolerance-deg", help="Score every click again, with this tolerance."),
-]
-StimuliOption = Annotated[
-    bool, typer.Option("--stimuli/--no-stimuli", help="Whether the pictures go into an archive or a BIDS dataset.")
+Stimuli = Annotated[
+    bool, typer.Option("--stimuli/--no-stimuli", help="Put the pictures into the archive or the BIDS dataset.")
 ]
 Who = Annotated[str, typer.Argument(metavar="PARTICIPANT", help="An id, or a visitor's withdrawal code.")]
 
 
 def export(
     study: StudyFolder,
-    out: Annotated[Path, typer.Option(metavar="PATH", help="A .csv, .tsv or .xlsx file, or a folder.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A .csv, .tsv or .xlsx file; for BIDS, a folder.")],
     form: Annotated[str, typer.Option("--format", metavar="csv|bids", help="A table, or a BIDS dataset.")] = "csv",
-    mode: ModeOption = None,
-    venue: VenueOption = None,
-    tolerance_deg: ToleranceOption = None,
-    stimuli: StimuliOption = True,
+    mode: Mode = None,
+    venue: Venue = None,
+    tolerance_deg: Tolerance = None,
+    stimuli: Stimuli = True,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Write the trial table with its column dictionary, or a BIDS dataset."""
+    """Write the table of trials, or a BIDS dataset."""
     from ..analysis.exchange.export import export
 
     opened = open_study(study, overrides)
@@ -51,8 +41,7 @@ def export(
         stimuli=stimuli,
         progress=track,
     )
-    for note in exported.notes:
-        say(note)
+    say(*exported.notes)
     what = counted(exported.trials, "trial") if exported.trials else "the column names alone, as there are no trials,"
     text = f"Wrote {what} to {exported.path}\nThe columns are explained in {exported.dictionary}"
     report(exported, text, as_json=as_json)
@@ -60,22 +49,21 @@ def export(
 
 def archive(
     study: StudyFolder,
-    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The archive.", show_default=False)],
-    stimuli: StimuliOption = True,
+    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The archive to write.")],
+    stimuli: Stimuli = True,
     keep: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Take along an answer at intake, or another column that is left out."),
+        typer.Option(metavar="COLUMN", help="Keep an intake answer, or another column that is left out."),
     ] = None,
-    mode: ModeOption = None,
+    mode: Mode = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Write one anonymous file of the study, for others to check and to run again."""
+    """Write an anonymous copy of the study, for others to rerun."""
     from ..analysis.exchange.archive import archive
 
     done = archive(open_study(study, overrides), out, stimuli=stimuli, keep=keep or (), mode=mode, progress=track)
-    for note in done.notes:
-        say(note)
+    say(*done.notes)
     what = f"{counted(done.trials, 'trial')} of {counted(done.participants, 'anonymous participant')}"
     pictures = f"the pictures of {counted(done.pairs, 'pair')}" if done.stimuli else "no pictures"
     report(done, f"Wrote {done.path}, with {what} and {pictures}.", as_json=as_json)
@@ -94,13 +82,15 @@ def import_(
     outcome: Annotated[
         list[str] | None, typer.Option(metavar="THEIRS=OURS", help="What an outcome means, as in correct=hit.")
     ] = None,
-    time_unit: Annotated[str | None, typer.Option(metavar="s|ms", help="Of the response times.")] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="s|ms", help="The unit of the table's response times.")
+    ] = None,
     only: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Take only such rows; * stands for any text.")
     ] = None,
     skip: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN=VALUE", help="Leave out such rows; or give unknown-pairs, or repeats."),
+        typer.Option(metavar="COLUMN=VALUE", help="Leave out such rows. It also takes `unknown-pairs` and `repeats`."),
     ] = None,
     time_from: Annotated[
         str, typer.Option(metavar="COLUMN=VALUE", help="Where a trial has several rows, the one with its time.")
@@ -112,28 +102,32 @@ def import_(
         bool | None,
         typer.Option(
             "--renumber/--keep-positions",
-            help="Number each person's trials afresh. Default: unless the table's numbers count trials.",
+            help="Number each person's trials afresh. Default: yes, unless the table's numbers count trials.",
             show_default=False,
         ),
     ] = None,
-    first_position: Annotated[int, typer.Option(min=0, max=1, help="What the table counts trials from.")] = 1,
-    site: Annotated[str, typer.Option(help="For rows that name none.")] = "",
-    mode: Annotated[str, typer.Option(help="real, pilot or simulated, for rows that do not say.")] = "real",
+    first_position: Annotated[
+        int, typer.Option(metavar="0|1", min=0, max=1, help="The number of the table's first trial.")
+    ] = 1,
+    site: Annotated[str, typer.Option(metavar="NAME", help="The site of rows that name none.")] = "",
+    mode: Annotated[
+        str, typer.Option(metavar="real|pilot|simulated", help="The mode of rows that name none.")
+    ] = "real",
     policy: Annotated[
-        str | None, typer.Option(help="What ordered the trials, such as random. Default: unknown.")
+        str | None, typer.Option(metavar="NAME", help="What ordered the trials, such as random. Default: unknown.")
     ] = None,
     encoding: Encoding = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be assumed and added, and stop.")] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Add the trials of tables or of other programs' files. Importing twice adds nothing."""
+    """Add trials from tables or other programs' files. Importing twice adds nothing."""
     from ..analysis.exchange.foreign_table import Reading
     from ..analysis.exchange.importing import import_trials
 
     reading = Reading(
-        assignments(column),
-        assignments(outcome),
+        assignments("--column", column),
+        assignments("--outcome", outcome),
         time_unit,
         first_position,
         site,
@@ -149,8 +143,7 @@ def import_(
     # Nothing is shown, so the limit on flashes has nobody to protect.
     opened = open_study(study, [*(overrides or ()), "trial.allow_fast_flicker=true"])
     done = import_trials(opened, tables, reading, track, dry_run=dry_run)
-    for note in done.notes:
-        say(note)
+    say(*done.notes)
     verb = "Would add" if dry_run else "Added"
     text = f"{verb} {counted(done.added, 'trial')} and {counted(done.new_participants, 'participant')}."
     if done.already_there:
@@ -164,22 +157,18 @@ def import_(
 
 def merge(
     study: StudyFolder,
-    others: Annotated[list[Path], typer.Argument(metavar="OTHER...", help="Other sites' study folders or snapshots.")],
+    others: Annotated[list[Path], typer.Argument(metavar="OTHER", help="Other sites' study folders or snapshots.")],
     accept_differences: Annotated[
-        bool, typer.Option("--accept-differences", help="Merge though timing, visual angle or colour differed.")
+        bool, typer.Option("--accept-differences", help="Merge even if timing, visual angle or colour differed.")
     ] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Add other sites' results to STUDY."""
+    """Add other sites' results to a study."""
     from ..analysis.exchange.merging import merge
 
     done = merge(open_study(study, overrides), others, accept_differences=accept_differences)
-    for note in (
-        *(f"Their {old} is {new} here, as the id is taken." for new, old in done.renamed.items()),
-        *done.notes,
-    ):
-        say(note)
+    say(*(f"Their {old} is {new} here, as the id is taken." for new, old in done.renamed.items()), *done.notes)
     people, sessions = counted(done.participants, "participant"), counted(done.sessions, "session")
     text = f"Added {people}, {sessions} and {counted(done.trials, 'trial')}."
     report(done, text + f" Erased {done.withdrawn} who withdrew there." * bool(done.withdrawn), as_json=as_json)
@@ -188,12 +177,14 @@ def merge(
 def exclude(
     study: StudyFolder,
     participant: Who,
-    reason: Annotated[str, typer.Option(help="Why; it appears in the report and in exports.")] = "",
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Required, except with --undo. The report and exports show it.")
+    ] = "",
     undo: Annotated[bool, typer.Option("--undo", help="Take them back in.")] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Keep a participant's trials, but out of the model and the analysis."""
+    """Leave a participant out of the model and the analysis. Their trials are kept."""
     from ..controller.study.withdrawal import exclude
 
     name = exclude(open_study(study, overrides), participant, None if undo else reason)
@@ -208,7 +199,7 @@ def withdraw(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Erase a participant for good."""
+    """Erase a participant for good, from the snapshots too."""
     from ..analysis.status import status
     from ..controller.study.withdrawal import ErasedAlready, withdraw
 
@@ -221,14 +212,15 @@ def withdraw(
             question = f"Erase {participant} from {study} and its snapshots? This cannot be undone."
             typer.confirm(question, abort=True, err=True)
     done = withdraw(opened, participant)
-    for note in done.notes:
-        say(note)
+    say(*done.notes)
     report(done, f"Erased {done.participant} and their {counted(done.trials, 'trial')}.", as_json=as_json)
 
 
 def restore(
     study: StudyFolder,
-    snapshot: Annotated[Path | None, typer.Argument(help="Default: the newest sound one.")] = None,
+    snapshot: Annotated[
+        Path | None, typer.Argument(metavar="SNAPSHOT", help="Default: the newest undamaged one.")
+    ] = None,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
@@ -237,9 +229,9 @@ def restore(
 
     done = restore(open_study(study, overrides), snapshot)
     if done.replaced:
-        say(f"The store that was there is now {done.replaced}.")
+        say(f"The record that was there is now {done.replaced}.")
     if done.forgotten:
         say(f"It has {counted(done.forgotten, 'trial')} that the snapshot lacks; `merge` it to have them back.")
     elif done.forgotten is None:
-        say("Looks since the snapshot are not known, so do not let anyone who sat since then return.")
+        say("Which scenes were shown after the snapshot is not known, so nobody who took part since then may return.")
     report(done, f"Restored {counted(done.trials, 'trial')} from {done.snapshot}", as_json=as_json)

@@ -7,23 +7,24 @@ from typing import Annotated
 import typer
 
 from ..errors import UserError
-from .run import ScreenNumber
+from .options import Monitor, Windowed
 
 WITH_A_SCREEN = ("run", "doctor", "calibrate", "display", "serve")
-BARE_CONTEXT = {"allow_interspersed_args": False}  # so that options are the inner command's
 
 
 def display(
-    screen: ScreenNumber = None,
-    windowed: Annotated[bool, typer.Option("--windowed", help="Use a window, for trying things out.")] = False,
+    screen: Monitor = None,
+    windowed: Windowed = False,
     kiosk: Annotated[bool, typer.Option("--kiosk", help="Participants cannot leave the window.")] = False,
     listen: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="This machine's address to listen on.  [default: from station.toml]"),
+        typer.Option(metavar="ADDRESS", help="This machine's address to listen on. Default: as in station.toml."),
     ] = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65_534, help="[default: from station.toml]")] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65_534, help="Default: as in station.toml.")
+    ] = None,
 ) -> None:
-    """Run this machine's screen as a station, for the controllers paired with it."""
+    """Offer this machine's screen to its paired controllers."""
     from ..display.main import serve
     from ..display.options import load_options
     from ..display.own_server import server_if_wanted
@@ -35,11 +36,13 @@ def display(
 
 
 def bare(
-    command: Annotated[
-        list[str], typer.Argument(metavar="COMMAND...", help="Such as: run STUDY --participant P01", show_default=False)
-    ],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="Such as: run STUDY --participant P01")],
 ) -> None:
-    """Run a command on an X server of its own, then return to the desktop. Needs Linux and sudo."""
+    """Run a command on an X server of its own, for exact timing.
+
+    Use it on a Wayland desktop, under a compositor or with a second monitor. The desktop returns afterwards. It needs
+    Linux and sudo.
+    """
     from ..display.own_server import WANTED, obstacles
 
     if command[0] not in WITH_A_SCREEN:

@@ -1,4 +1,4 @@
-"""Where children and adults look."""
+"""`flickerlab gaze`: eye trackers' files, and models of where people look."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,35 +8,37 @@ import typer
 from ..errors import UserError
 from ..model.gaze.names import Bias, Saccadic, Saliency
 from ..words import counted
-from .common import Json, StudyFolder, assignments, open_study, print_json, print_table, report, say, size_of, track
-from .table_options import Columns, Encoding
+from .common import assignments, open_study, print_json, print_table, report, say, size_of, track
+from .options import Columns, Encoding, Json, StudyFolder
 
-app = typer.Typer(help="Predict where children and adults look.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(name="gaze", help="Read eye trackers' files, and predict where people look.", no_args_is_help=True)
 
-Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Pictures, or folders of them.")]
+Images = Annotated[list[Path], typer.Argument(metavar="IMAGE", help="Pictures, or folders of them.")]
 Table = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FIXATIONS...",
+        metavar="FIXATIONS",
         help="Files, or folders of them: EyeLink ASC, Data Viewer, Tobii, SMI events, XDF, or a table with image, "
         "observer, x and y.",
     ),
 ]
 Screen = Annotated[
-    str | None, typer.Option(metavar="WxH", help="x and y are pixels of a screen of this size.  [default: as recorded]")
+    str | None, typer.Option(metavar="WxH", help="x and y are pixels of a screen of this size. Default: as recorded.")
 ]
 Shown = Annotated[
     str | None,
     typer.Option(
         metavar="HOW",
-        help="How pictures lay on the screen: fit, fill, WxH, or WxH+LEFT+TOP.  "
-        "[default: as recorded, or else centred at their own size]",
+        help="How pictures lay on the screen: fit, fill, WxH, or WxH+LEFT+TOP. "
+        "Default: as recorded, or else centred at their own size.",
     ),
 ]
 PxPerDeg = Annotated[float, typer.Option(metavar="P", help="Picture pixels in a degree of visual angle.")]
 PictureSize = Annotated[str | None, typer.Option(metavar="WxH", help="The pictures' size, such as 800x600.")]
 PictureFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="The pictures, which give their own sizes.")]
-Origin = Annotated[int, typer.Option(min=0, max=1, help="The x and y of the top left pixel: 1 for data from MATLAB.")]
+Origin = Annotated[
+    int, typer.Option(metavar="0|1", min=0, max=1, help="The x and y of the top left pixel: 1 for data from MATLAB.")
+]
 KeepFirst = Annotated[bool, typer.Option("--keep-first", help="Keep each person's first fixation on a picture.")]
 OwnPriors = Annotated[
     Path | None, typer.Option("--priors", metavar="FILE", help="From `gaze learn`; other ages keep the shipped ones.")
@@ -48,7 +50,8 @@ def saliency(
     images: Images,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.npy and an overlay for each picture.")],
     model: Annotated[
-        Saliency | None, typer.Option(case_sensitive=False, help="[default: learned; combined without its weights]")
+        Saliency | None,
+        typer.Option(case_sensitive=False, help="Default: learned, or combined if its weights cannot be had."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -67,26 +70,29 @@ def scanpaths(
     images: Images,
     px_per_deg: PxPerDeg,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table of fixations to write.")],
-    age: Annotated[float | None, typer.Option(metavar="N", help="The viewers' age in years.  [default: adult]")] = None,
-    count: Annotated[int, typer.Option(help="Scanpaths for each picture.")] = 20,
-    fixations: Annotated[int, typer.Option(help="Fixations in each, the random first included.")] = 15,
+    age: Annotated[float | None, typer.Option(metavar="N", help="The viewers' age in years. Default: adult.")] = None,
+    count: Annotated[int, typer.Option(metavar="N", help="Scanpaths for each picture.")] = 20,
+    fixations: Annotated[int, typer.Option(metavar="N", help="Fixations in each, the random first included.")] = 15,
     model: Annotated[
         Saccadic, typer.Option(case_sensitive=False, help="Ours, or that of Le Meur et al. (2017).")
     ] = Saccadic.FITTED,
     saliency: Annotated[
-        Saliency | None, typer.Option(case_sensitive=False, help="[default: as `gaze saliency`; gbvs for lemeur2017]")
+        Saliency | None, typer.Option(case_sensitive=False, help="Default: as in `gaze saliency`; gbvs for lemeur2017.")
     ] = None,
     maps: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your own saliency: <stem>.npy or grey pictures, or one file.")
     ] = None,
     candidates: Annotated[
-        int | None, typer.Option(metavar="NC", help="For lemeur2017.  [default: 5 up to age 6, then 4]")
+        int | None,
+        typer.Option(
+            metavar="NC", help="For lemeur2017: places drawn for each saccade. Default: 5 up to age 6, then 4."
+        ),
     ] = None,
     priors: OwnPriors = None,
     bias: Annotated[
         Bias, typer.Option(help="One bias for each ninth of the picture, one for all, or none.")
     ] = Bias.SPATIAL,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same scanpaths.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same scanpaths.")] = 0,
     overlays: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write scanpath-based saliency maps and overlays here.")
     ] = None,
@@ -121,7 +127,7 @@ def scanpaths(
 def join(
     study: StudyFolder,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="A tracker's files with the markers, or folders of them.")
+        list[Path], typer.Argument(metavar="FILE", help="A tracker's files with the markers, or folders of them.")
     ],
     replace: Annotated[bool, typer.Option("--replace", help="Also for trials that have gaze already.")] = False,
     screen: Screen = None,
@@ -133,15 +139,15 @@ def join(
     from ..analysis.tracking.joining import join_gaze
 
     joined = join_gaze(
-        open_study(study, None),
+        open_study(study),
         files,
         replace=replace,
-        screen_px=size_of(screen, "--screen"),
-        columns=assignments(column),
+        screen_px=size_of("--screen", screen),
+        columns=assignments("--column", column),
         encoding=encoding,
         progress=track,
     )
-    _tell(joined.notes)
+    say(*joined.notes)
     text = f"Joined gaze to {counted(joined.trials, 'trial')} of {counted(joined.participants, 'participant')}."
     agreement = f" A trial's markers agree within {joined.marker_spread_ms:g} ms (median)."
     report(joined, text + agreement * bool(joined.marker_spread_ms), as_json=as_json)
@@ -151,7 +157,7 @@ def join(
 def learn(
     fixations: Annotated[
         list[Path],
-        typer.Argument(metavar="FIXATIONS...", help="A study that has gaze, or files and folders as for `gaze score`."),
+        typer.Argument(metavar="FIXATIONS", help="A study that has gaze, or files and folders as for `gaze score`."),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.json", help="The priors to write; a plot goes beside them.")],
     px_per_deg: Annotated[
@@ -160,7 +166,7 @@ def learn(
     size: PictureSize = None,
     images: PictureFolder = None,
     groups: Annotated[
-        str | None, typer.Option(metavar="AGES", help="Such as 4-6,7-12,18+.  [default: by age_group, or else age]")
+        str | None, typer.Option(metavar="AGES", help="Such as 4-6,7-12,18+. Default: by age_group, or else age.")
     ] = None,
     column: Columns = None,
     encoding: Encoding = None,
@@ -184,25 +190,25 @@ def learn(
 
         if len(fixations) > 1 or any((px_per_deg, size, images, column, encoding, origin, screen, shown)):
             raise UserError("A study knows its pictures and screens. Name it alone, without the options for files.")
-        table, px_per_deg = study_fixations(open_study(fixations[0], None))
+        table, px_per_deg = study_fixations(open_study(fixations[0]))
     elif px_per_deg is None:
         raise UserError("Give --px-per-deg: the picture pixels in a degree of visual angle.")
     else:
-        sizes = picture_sizes(size_of(size, "--size"), images)
+        sizes = picture_sizes(size_of("--size", size), images)
         table = read_fixations(
             fixations,
             sizes,
             origin=origin,
-            columns=assignments(column),
+            columns=assignments("--column", column),
             encoding=encoding,
-            screen=size_of(screen, "--screen"),
+            screen=size_of("--screen", screen),
             shown=shown,
             px_per_deg=px_per_deg,
         )
     learning = learn_priors(table, px_per_deg=px_per_deg, groups=ranges, keep_first=keep_first)
     learning.save(out)
     drawn = learning.plot(out.with_name(f"{out.stem}_plot.png")) if plot else None
-    _tell(learning.notes)
+    say(*learning.notes)
     summaries = learning.summaries()
     if as_json:
         tests = learning.differences
@@ -265,19 +271,19 @@ def score(
         maps=maps,
         scanpaths=scanpaths,
         model=model,
-        size=size_of(size, "--size"),
+        size=size_of("--size", size),
         images=images,
         origin=origin,
-        columns=assignments(column),
+        columns=assignments("--column", column),
         encoding=encoding,
-        screen=size_of(screen, "--screen"),
+        screen=size_of("--screen", screen),
         shown=shown,
         ages=parse_ages(ages) if ages else None,
         keep_first=keep_first,
         emd_as_mit=emd_as_mit,
         progress=track,
     )
-    _tell(scoring.notes)
+    say(*scoring.notes)
     if out:
         scoring.save(out)
     means = scoring.means()
@@ -311,7 +317,7 @@ def show_priors(
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw them as polar plots.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Say which viewing biases each age gets, and where they come from."""
+    """List the viewing biases of each age, with their sources."""
     from ..analysis.gaze.plots import plot_biases
     from ..model.gaze.priors import Priors, biases_by_age
 
@@ -331,11 +337,6 @@ def show_priors(
 
 def _estimate(value: float | None, interval: tuple[float, float] | None) -> tuple[str, str]:
     return "" if value is None else f"{value:.3f}", f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else ""
-
-
-def _tell(notes: list[str]) -> None:
-    for note in notes:
-        say(note)
 
 
 def _fail_on(problems: list[str]) -> None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, Overrides, StudyFolder, assignments, open_study, print_json, print_table, say, track
+from .common import assignments, open_study, print_json, print_table, say, track
+from .options import Json, Overrides, StudyFolder
 
 if TYPE_CHECKING:
     from ..analysis.power.answer import Power
@@ -20,7 +21,6 @@ def power(
         typer.Option(
             metavar="FACTOR=RATIO",
             help="A ratio of times to find, as in condition=1.3, kind:colour=0.8 or 'group*condition=1.2'.",
-            show_default=False,
         ),
     ],
     participants: Annotated[int | None, typer.Option(metavar="N", help="Give the power of so many people.")] = None,
@@ -32,11 +32,12 @@ def power(
         typer.Option(
             "--from",
             metavar="SOURCE",
-            help="Spreads from its real, pilot or simulated trials, or measured ones. Default: its own, if any.",
+            help="Where the SDs come from: the study's `real`, `pilot` or `simulated` trials, or `measured` in other "
+            "studies. Default: real, else pilot, else measured.",
         ),
     ] = None,
     assume: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Replace a spread, as in participant_sd=0.4.")
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Replace an assumption, as in participant_sd=0.4.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The figure: .png, .svg or .pdf. Default: STUDY/power.png.")
@@ -44,12 +45,12 @@ def power(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Say how many people and pairs it takes to find an effect, by simulating the study and its analysis."""
+    """Say how many people it takes to find an effect. It simulates the study and its analysis."""
     from ..analysis.power.planning import power
 
     if wrong := [each for each in effect if "=" not in each]:
         raise UserError(f"--effect {wrong[0]}: add the ratio of times to find, as in --effect {wrong[0]}=1.3.")
-    if len(effects := assignments(effect)) < len(effect):
+    if len(effects := assignments("--effect", effect)) < len(effect):
         raise UserError("An effect is given twice; give each once.")
     answer = power(
         open_study(study, overrides),
@@ -59,12 +60,11 @@ def power(
         target=target,
         alpha=alpha,
         start=start,
-        assume=assignments(assume),
+        assume=assignments("--assume", assume),
         out=out or study / "power.png",
         progress=track,
     )
-    for note in answer.notes:
-        say(note)
+    say(*answer.notes)
     if as_json:
         say(" ".join(_verdict(answer)))
         print_json(answer)

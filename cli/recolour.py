@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, Overrides, open_study, report, say, size_of
+from .common import open_study, report, say, size_of
+from .options import ColourTable, Json, Overrides
 
 if TYPE_CHECKING:
     from ..controller.study import Study
@@ -18,7 +19,7 @@ def recolour(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A scene: an SVG or a bitmap.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the pair and its preview.")],
     magnitude: Annotated[
-        float | None, typer.Option(metavar="M", help="The colour difference; 1 is just visible.  [default: 7]")
+        float | None, typer.Option(metavar="M", help="The colour difference; 1 is just visible. Default: 7.")
     ] = None,
     hue: Annotated[
         str | None, typer.Option(metavar="NAME|DEGREES", help="The new hue: red, blue, ... or 0 to 360 from red.")
@@ -49,15 +50,15 @@ def recolour(
     ] = None,
     fit: Annotated[
         str | None,
-        typer.Option(metavar="WIDTHxHEIGHT", help="Fit the scene in this size.  [default for an SVG: 1280x800]"),
+        typer.Option(metavar="WIDTHxHEIGHT", help="Fit the scene in this size. Default for an SVG: 1280x800."),
     ] = None,
-    colour_table: Annotated[Path | None, typer.Option(metavar="FILE", help="The authors' LAB2000HL.mat.")] = None,
+    colour_table: ColourTable = None,
     selection_model: Annotated[
         Path | None,
         typer.Option(
             metavar="DIR",
             envvar="FLICKERLAB_SELECTION_MODEL",
-            help="A folder with Segment Anything, which selects in photographs.  [default: downloaded once, 375 MB]",
+            help="A folder with Segment Anything, which selects in photographs. Default: downloaded once, 375 MB.",
         ),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another hue or fill, or object.")] = 0,
@@ -65,10 +66,11 @@ def recolour(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Make a pair from one scene, by recolouring or removing one object."""
+    """Make a pair by recolouring or removing an object in a scene."""
     from msgspec.structs import asdict
 
     from ..model.colour_space import load_colour_space
+    from ..model.difficulty import prior
     from ..stimuli.recolour import Wish, recolour_scene
 
     wish = Wish(
@@ -85,7 +87,7 @@ def recolour(
     )
     if overrides and not study:
         raise UserError("--set changes a study's settings. Add --study DIR.")
-    space, model, predict = load_colour_space(colour_table), None, None
+    space, model, predict = load_colour_space(colour_table), prior(), None
     if study:
         opened = open_study(study, overrides)
         space, model = space if colour_table else opened.space, opened.fit()
@@ -96,14 +98,13 @@ def recolour(
         wish,
         space=space,
         fit=model,
-        within=size_of(fit),
+        within=size_of("--fit", fit),
         seed=seed,
         replace=replace,
         selection_model=selection_model,
         predict=predict,
     )
-    for warning in made.warnings:
-        say(f"Warning: {warning}")
+    say(*(f"Warning: {warning}" for warning in made.warnings))
     found, predicted = made.features, made.prediction
     report(
         {"original": made.original, "changed": made.changed, "preview": made.preview, "is_prior": made.is_prior}
@@ -114,12 +115,7 @@ def recolour(
         f"The change is at {found.centre[0]:.0f}, {found.centre[1]:.0f}: magnitude {found.change_magnitude:.2f}, "
         f"{found.area_fraction:.2%} of the picture, eccentricity {found.eccentricity:.2f}.\n"
         f"Predicted time {predicted.predicted_s:.1f} s "
-        f"(90% of trials {predicted.low_s:.1f} to {predicted.high_s:.0f} s), "
-        + (
-            f"from {model.label}."
-            if model and not made.is_prior
-            else "from the prior: an assumption, fitted to no data."
-        ),
+        f"(90% of trials {predicted.low_s:.1f} to {predicted.high_s:.0f} s), from {model.label}.",
         as_json=as_json,
     )
 

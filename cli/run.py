@@ -8,20 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UserError
-from .common import Age, Json, Overrides, StudyFolder, assignments, open_study, report, say, settings_of, track
+from ..words import counted
+from .common import assignments, open_study, report, say, settings_of, track
+from .options import Age, Display, Json, Monitor, Overrides, Pilot, StudyFolder, Windowed
 
 if TYPE_CHECKING:
     from ..controller.controller import Controller
     from ..controller.session.session import Session
     from ..controller.storage.records import Mode
-
-ScreenNumber = Annotated[
-    str | None,
-    typer.Option(
-        "--screen", metavar="NAME", help="Which monitor: its output (HDMI-1), its model, or its number from 0."
-    ),
-]
-Pilot = Annotated[bool, typer.Option("--pilot", help="A try-out: marked on screen, and kept from the real data.")]
 
 ENDINGS = {
     "completed": "is complete",
@@ -33,22 +27,28 @@ ENDINGS = {
 
 def run(
     study: StudyFolder,
-    participant: Annotated[str, typer.Option(metavar="ID", help="A returning id goes on where it stopped.")],
+    participant: Annotated[
+        str, typer.Option(metavar="ID", help="Their id. One who returns sees only scenes that are new to them.")
+    ],
     age: Age = None,
     group: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of design.groups. Default: theirs, or the smallest.")
+        str | None,
+        typer.Option(metavar="NAME", help="One of design.groups. Default: their earlier one, or else the smallest."),
     ] = None,
-    trials: Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials in this session.")] = None,
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Trials in this session. Default: session.trials.")
+    ] = None,
     pilot: Pilot = False,
-    display: Annotated[
-        str | None, typer.Option(metavar="STATION", help="A paired station, in place of this machine's screen.")
-    ] = None,
+    display: Display = None,
     answer: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID=ANSWER", help="An intake answer, or consent=participant|guardian; not asked again."),
+        typer.Option(
+            metavar="ID=ANSWER",
+            help="An intake answer that you have already, or consent=participant|guardian. May be repeated.",
+        ),
     ] = None,
-    screen: ScreenNumber = None,
-    windowed: Annotated[bool, typer.Option("--windowed", help="In a window; for pilots.")] = False,
+    screen: Monitor = None,
+    windowed: Windowed = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about a returning or similar id.")] = False,
     confirm_age: Annotated[
         bool, typer.Option("--confirm-age", help="The age is right, though this id had another before.")
@@ -56,7 +56,7 @@ def run(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Run one session."""
+    """Run one participant's session."""
     from ..controller.controller import Controller
     from ..controller.procedures.intake import check_answers
     from ..controller.session.admission import NotStarted
@@ -66,7 +66,7 @@ def run(
     check_age(age)
     clean_id(participant)
     opened = open_study(study, [*(overrides or ()), *([f"session.trials={trials}"] if trials else ())])
-    answers = check_answers(opened.settings.intake, assignments(answer), age)
+    answers = check_answers(opened.settings.intake, assignments("--answer", answer), age)
     opened.stimuli(track)
     with Controller(opened, progress=track) as controller:
         _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
@@ -127,15 +127,15 @@ def _summarise(session: "Session", *, as_json: bool, **more: Path) -> None:
         "outcomes": outcomes,
         "timing_not_ok": mistimed,
     }
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    counts = ", ".join(f"{outcome.replace('_', ' ')} {count}" for outcome, count in outcomes.most_common())
     kind = "session" if session.record.mode == "real" else f"{session.record.mode} session"
     timing = f"Timing was good in {len(trials) - mistimed} of {len(trials)}."
     if not has_refresh(session):
-        timing = "A virtual screen has no refresh to time them by."
+        timing = "Timing is not judged on a virtual screen."
     group = f", in the group {session.record.group}," if session.record.group else ""
     lines = [
         f"The {kind} of {session.participant.id}{group} {ENDINGS[str(session.ending)]}.",
-        f"Trials: {counts}. {timing}" if trials else "No trial was shown.",
+        f"{counted(len(trials), 'trial')}: {counts}. {timing}" if trials else "No trial was shown.",
         *(f"{name.replace('_', ' ').capitalize()}: {path}" for name, path in more.items()),
     ]
     report(data | more, "\n".join(lines), as_json=as_json)
@@ -148,7 +148,10 @@ def demo(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Make a small study, run it and show the results."""
+    """Make a small study, run it and show the results.
+
+    With a screen you play, and the pictures flicker. Without one, a simulated participant plays.
+    """
     from ..analysis.analyse import analyse
     from ..analysis.exchange.export import export
     from ..controller.simulation.demo import demo_session

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, Overrides, StudyFolder, open_study, report, say, track
-from .run import Pilot, ScreenNumber
+from .common import open_study, report, say, track
+from .options import Json, Monitor, Overrides, Pilot, StudyFolder, Windowed
 
 if TYPE_CHECKING:
     from ..console.server import Console
@@ -21,15 +21,17 @@ def serve(
     kiosk: Annotated[bool, typer.Option("--kiosk", help="Walk-up mode: visitors start their own sessions.")] = False,
     display: Annotated[
         list[str] | None,
-        typer.Option(metavar="STATION", help="A paired station, in place of this machine's screen; may be repeated."),
+        typer.Option(metavar="STATION", help="A paired station; may be repeated. Default: this machine's screen."),
     ] = None,
     pilot: Pilot = False,
-    screen: ScreenNumber = None,
-    windowed: Annotated[bool, typer.Option("--windowed", help="The local display in a window; for pilots.")] = False,
+    screen: Monitor = None,
+    windowed: Windowed = False,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 for other machines, always with TLS.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65_535, help="0 takes a free one.")] = 8750,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65_535, help="The console's port; 0 takes a free one.")
+    ] = 8750,
     name: Annotated[
         list[str] | None, typer.Option(metavar="HOST", help="Another name by which browsers reach this machine.")
     ] = None,
@@ -41,7 +43,7 @@ def serve(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Run the study's stations from a web console, until interrupted."""
+    """Run sessions from a web console, or as a walk-up kiosk. Ctrl-C stops it."""
     from ..console.server import serving
     from ..controller.events import Alert
     from ..controller.lab import Lab

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import Age, Json, Overrides, StudyFolder, open_study, print_json, print_table, report, say, track
+from .common import open_study, print_json, print_table, report, say, track
+from .options import Age, Json, Overrides, StudyFolder
 
 if TYPE_CHECKING:
     from ..controller.simulation.comparing import Comparison, Summary
@@ -16,7 +17,7 @@ STEADY_REPEATS = 5
 
 def simulate(
     study: StudyFolder,
-    participants: Annotated[int, typer.Option(metavar="N", help="How many to simulate.", show_default=False)],
+    participants: Annotated[int, typer.Option(metavar="N", help="How many to simulate.")],
     policy: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A policy to compare; repeat it for more. Default: all.")
     ] = None,
@@ -31,7 +32,7 @@ def simulate(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Compare the policies on simulated participants. For the people needed to find an effect, use `power`."""
+    """Compare the ways of ordering pairs, on simulated people. For the people needed to find an effect, use `power`."""
     from msgspec.structs import asdict
 
     from ..controller.simulation.comparing import compare_policies
@@ -55,15 +56,14 @@ def simulate(
     if as_json:
         print_json({"simulated": True, **asdict(comparison), "figure": out})
     else:
-        for note in design_notes(opened.settings, opened.catalogue()):
-            say(note)
+        say(*design_notes(opened.settings, opened.catalogue()))
         _print_comparison(comparison)
         print(f"Figure: {out}")
 
 
 def _print_comparison(comparison: "Comparison") -> None:
     def row(name: str, each: "Summary") -> list[str]:
-        needed = "out of sight" if each.participants_needed is None else str(each.participants_needed)
+        needed = "out of reach" if each.participants_needed is None else str(each.participants_needed)
         return [
             name,
             f"{each.trials:.0f}",
@@ -104,7 +104,7 @@ def replay(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Make every recorded choice again from the record. Exits 1 if any comes out differently."""
+    """Check that each choice of a pair follows from the record. Exits 1 if any comes out differently."""
     from ..controller.replay import replay as replay_study
 
     done = replay_study(open_study(study, overrides), participant=participant, progress=track)

@@ -1,6 +1,7 @@
 """`flickerlab station`: pairing, and making a machine boot into its station."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import UserError
-from .common import Json, print_json, print_table, report, say
+from .common import print_json, print_table, report, say
+from .options import Json
 
 if TYPE_CHECKING:
     from ..protocol.keyring import Peer
     from ..systemd.installing import Step
 
-app = typer.Typer(help="Pair, list and install stations.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(name="station", help="Pair, list and install stations.", no_args_is_help=True)
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
 
@@ -27,7 +29,7 @@ def pair(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """On the station: show a one-time code, and wait for a controller to use it."""
+    """On the station: show a one-time code for a controller."""
     from ..controller.stations_pairing import pair_controller
     from ..display.options import load_options
 
@@ -47,14 +49,14 @@ def pair(
 
 @app.command()
 def add(
-    host: Annotated[str, typer.Argument(help="The station's name or address on the network.")],
-    code: Annotated[str, typer.Argument(help="As `flickerlab station pair` shows it.")],
-    name: Annotated[str | None, typer.Option(help="What to call the station. Default: its own name.")] = None,
+    host: Annotated[str, typer.Argument(metavar="HOST", help="The station's name or address on the network.")],
+    code: Annotated[str, typer.Argument(metavar="CODE", help="As `flickerlab station pair` shows it.")],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="What to call the station. Default: its own name.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """On the controller: pair with the station that shows this code."""
-    import shlex
-
     from ..controller.stations_pairing import add_station
 
     station = add_station(host, code, name=name)
@@ -64,7 +66,7 @@ def add(
 
 @app.command("list")
 def list_paired(as_json: Json = False) -> None:
-    """List the stations that this machine may control, and the controllers that may control it."""
+    """List this machine's paired stations and controllers."""
     from ..controller.stations import known_stations
     from ..controller.stations_pairing import station_keyring
 
@@ -80,7 +82,9 @@ def list_paired(as_json: Json = False) -> None:
 
 
 @app.command()
-def revoke(controller: Annotated[str, typer.Argument(help="As `flickerlab station list` names it.")]) -> None:
+def revoke(
+    controller: Annotated[str, typer.Argument(metavar="NAME", help="As `flickerlab station list` names it.")],
+) -> None:
     """On the station: stop obeying a controller, at once."""
     from ..controller.stations_pairing import station_keyring, unpair
 
@@ -90,7 +94,9 @@ def revoke(controller: Annotated[str, typer.Argument(help="As `flickerlab statio
 
 
 @app.command()
-def forget(station: Annotated[str, typer.Argument(help="As `flickerlab station list` names it.")]) -> None:
+def forget(
+    station: Annotated[str, typer.Argument(metavar="NAME", help="As `flickerlab station list` names it.")],
+) -> None:
     """On the controller: drop a station from the list."""
     from ..controller.stations import controller_keyring
     from ..controller.stations_pairing import unpair
@@ -138,8 +144,7 @@ def _carry_out(steps: list["Step"], obstacles: list[str], *, dry_run: bool, as_j
     if as_json:
         listed = [{"summary": step.summary, "path": step.path, "text": step.text} for step in steps]
         print_json({"dry_run": dry_run, "steps": listed, "obstacles": obstacles})
-    for obstacle in obstacles:
-        say(f"In the way: {obstacle}")
+    say(*(f"In the way: {obstacle}" for obstacle in obstacles))
 
 
 def _hand_to_installed_station() -> None:

@@ -7,7 +7,8 @@ import typer
 
 from ..errors import UserError
 from ..words import counted
-from .common import Json, Overrides, StudyFolder, open_study, print_json, print_table, say
+from .common import open_study, print_json, print_table, say
+from .options import Json, Overrides, StudyFolder
 
 if TYPE_CHECKING:
     from ..analysis.status import SessionStatus
@@ -19,13 +20,16 @@ SESSIONS_LISTED = 200
 def status(
     study: StudyFolder,
     participant: Annotated[
-        str | None, typer.Argument(help="Only this id or withdrawal code, with the alerts and notes in full.")
+        str | None,
+        typer.Argument(
+            metavar="PARTICIPANT", help="Only this id or withdrawal code, with the alerts and notes in full."
+        ),
     ] = None,
     only_cells: Annotated[bool, typer.Option("--cells", help="Only how full the design's cells are.")] = False,
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """List the sessions and how each went, and how full the design's cells are."""
+    """List the sessions, and how full the design's cells are."""
     from ..analysis.status import cells, status
 
     opened = open_study(study, overrides)

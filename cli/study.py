@@ -8,21 +8,8 @@ import typer
 
 from ..errors import UserError
 from ..words import counted
-from .common import (
-    Age,
-    Json,
-    Overrides,
-    StudyFolder,
-    assignments,
-    open_study,
-    print_json,
-    print_table,
-    report,
-    say,
-    settings_of,
-    size_of,
-    track,
-)
+from .common import assignments, open_study, print_json, print_table, report, say, settings_of, size_of, track
+from .options import Age, ColourTable, Columns, Encoding, Json, Overrides, StudyFolder
 
 
 def init(
@@ -31,33 +18,35 @@ def init(
         Path | None, typer.Option("--from", metavar="FOLDER_OR_TABLE", help="Pairs of your own, or single scenes.")
     ] = None,
     generate: Annotated[
-        int | None, typer.Option(metavar="N", help="Draw N cartoon pairs, or make N from scenes.")
+        int | None, typer.Option(metavar="N", help="Draw N cartoon pairs, or make N from the scenes of --from.")
     ] = None,
     scenes: Annotated[
         bool, typer.Option("--scenes", help="--from has single scenes: recolour an object in each.")
     ] = False,
     magnitudes: Annotated[
-        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Of the changes made. Default: 1.2 22.")
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LOW HIGH", help="The range of the colour changes made; 1 is just visible. Default: 1.2 22."
+        ),
     ] = None,
     fit: Annotated[
         str | None, typer.Option(metavar="WIDTHxHEIGHT", help="Scale larger pictures down to this, or draw at it.")
     ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OURS=THEIRS", help="What a column of the table is called, as in original=image1."),
-    ] = None,
+    column: Columns = None,
     pictures: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Where the table's pictures are. By default, near it.")
+        Path | None, typer.Option(metavar="FOLDER", help="Where the table's pictures are. Default: near the table.")
     ] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, such as cp1250.")] = None,
+    encoding: Encoding = None,
     design: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Start from le-moan-2019, rensink-1997, one-shot, mudsplash or gradual."),
     ] = None,
-    overrides: Overrides = None,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Write this setting into study.toml.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a study. Settings given with --set are written into it."""
+    """Make a study, from your pictures or from cartoons."""
     from ..controller.study.creating import create_study
 
     made = create_study(
@@ -66,31 +55,29 @@ def init(
         generate=generate,
         scenes=scenes,
         magnitudes=magnitudes,
-        size=size_of(fit),
-        columns=assignments(column),
+        size=size_of("--fit", fit),
+        columns=assignments("--column", column),
         pictures=pictures,
         encoding=encoding,
         design=design,
         settings=settings_of(overrides),
         progress=track,
     )
-    for note in (*made.notes, *(f"Left over, in no pair: {path}" for path in made.left_over)):
-        say(note)
+    say(*made.notes, *(f"Left over, in no pair: {path}" for path in made.left_over))
     data = {"study": study, "pairs": made.pairs, "left_over": made.left_over, "notes": made.notes}
     text = f"Made {study} with {counted(made.pairs, 'pair')}. Next: flickerlab check {shlex.quote(str(study))}"
     report(data, text, as_json=as_json)
 
 
 def check(study: StudyFolder, overrides: Overrides = None, as_json: Json = False) -> None:
-    """Check the settings, the design and every pair, and write a contact sheet."""
+    """Check a study, and outline each change on a contact sheet."""
     from ..controller.study.pairs import describe_problem
 
     checked = open_study(study, overrides).check(track)
-    for problem in checked.problems:
-        say(describe_problem(problem))
+    say(*map(describe_problem, checked.problems))
     fatal = sum(problem.fatal for problem in checked.problems)
-    for note in () if fatal else (*checked.notes, *checked.design):
-        say(note)
+    if not fatal:
+        say(*checked.notes, *checked.design)
     data = {
         "ok": not fatal,
         "pairs": len(checked.stimuli),
@@ -110,7 +97,7 @@ def features(
     original: Annotated[Path, typer.Argument(metavar="A", help="The original picture.")],
     changed: Annotated[Path, typer.Argument(metavar="B", help="The changed picture.")],
     mask: Annotated[Path | None, typer.Option(metavar="FILE", help="A mask, in place of the found region.")] = None,
-    colour_table: Annotated[Path | None, typer.Option(metavar="FILE", help="The authors' LAB2000HL.mat.")] = None,
+    colour_table: ColourTable = None,
     as_json: Json = False,
 ) -> None:
     """Measure the change in one pair."""
@@ -155,8 +142,9 @@ def predict(
     search_s = {pair.name: pair.age_search_s for pair in with_gaze(opened, opened.stimuli(), model.pairs, age, track)}
     label = search_label(age, opened.path_in("model.gaze_priors", opened.settings.model.gaze_priors))
     reasons, novelties, searched = model.reasons(), model.novelties(), any(search_s.values())
-    for note in (*model.notes(opened.settings), *[f"The gaze search is {label}."] * searched):
-        say(note)
+    say(*model.notes(opened.settings))
+    if searched:
+        say(f"The gaze search is {label}.")
     if save_model:
         with replacing(save_model, mode=PRIVATE) as draft:
             draft.write_bytes(model.fit.to_json())
