@@ -1,7 +1,6 @@
-"""Whether the choice of pairs biases a design's comparison, how even its cells stay, and what a decision costs."""
+"""Whether the choice of pairs biases a design's comparison, and how even its cells stay."""
 
 import math
-import time
 from collections import Counter
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from flickerlab.controller.study.settings_file import make_settings
 
 from .tools import table
 
-TITLE = "Designs"
+TITLE = "Designs (simulated participants)"
 RATIO, PAIRS, PEOPLE, TRIALS, STUDIES = 1.5, 60, 16, 20, 24
 CONDITIONS = {"conditions": {"a": {}, "b": {}}}
 DESIGNS = {
@@ -21,7 +20,7 @@ DESIGNS = {
     "conditions, in blocks": ("condition", CONDITIONS | {"design.blocked": True}),
     "groups": ("group", {"design.groups": ["a", "b"]}),
     "a factor": ("factor", {}),
-    "a column that `design.factors` does not name": ("column", {}),
+    "an unnamed column": ("column", {}),
 }
 POLICIES = ("target", "measure", "calibrate", "balanced")
 
@@ -52,42 +51,34 @@ def bias_table() -> str:
     cases = [(design, policy, seed) for design in DESIGNS for policy in POLICIES for seed in range(STUDIES)]
     found = 100 * np.reshape(Parallel(-1)(delayed(bias)(*case) for case in cases), (len(DESIGNS), len(POLICIES), -1))
     rows = (
-        [design, *(f"{each.mean():+.1f} ± {2 * each.std(ddof=1) / math.sqrt(STUDIES):.1f}" for each in by_policy)]
+        [design, *(f"{each.mean():+.1f}±{each.std(ddof=1) / math.sqrt(STUDIES):.1f}" for each in by_policy)]
         for design, by_policy in zip(DESIGNS, found, strict=True)
     )
-    return table(["compared", *(f"`{each}`" for each in POLICIES)], rows)
+    return table(["bias", *(f"`{each}`" for each in POLICIES)], rows)
 
 
-def balance_table() -> str:
-    rows = []
-    for pairs, trials, quit_after in ((48, 48, None), (48, 48, (1, 60)), (200, 48, (1, 60)), (2000, 48, (1, 60))):
-        world = planted_world(pairs, observers=Observers(quit_after=quit_after))
-        world = replace(world, entries=[replace(e, levels={"f": "ab"[at % 2]}) for at, e in enumerate(world.entries)])
-        design = {"conditions": {name: {} for name in "abc"}, "design.catch_share": 0.25}
-        settings = make_settings(design | {"session.trials": trials, "session.max_minutes": 600})
-        simulate_design(settings, world, participants=1)
-        started_s = time.process_time()
-        study = simulate_design(settings, world, participants=24)
-        each_ms = 1000 * (time.process_time() - started_s) / len(study.trials)
-        counts = [Counter(trial.condition for trial in session.trials) for session in study.sessions]
-        shown = study.exposures[""].by_cell([pair.key for pair in world.pairs], list("abc"))
-        within = max(np.ptp([each[name] for name in "abc"]) for each in counts)
-        across = np.ptp(shown[:, :, 0], axis=1).max()
-        rows.append([f"{pairs:,}", "at random" if quit_after else "no", within, across, f"{each_ms:.1f} ms"])
-    return table(["pairs", "people quit", "gap within a person", "gap for a pair", "CPU a trial"], rows)
+def widest_gaps(pairs: int) -> tuple[int, int]:
+    """Between conditions, within a person and for a pair."""
+    world = planted_world(pairs, observers=Observers(quit_after=(1, 60)))
+    world = replace(world, entries=[replace(e, levels={"f": "ab"[at % 2]}) for at, e in enumerate(world.entries)])
+    design = {"conditions": {name: {} for name in "abc"}, "design.catch_share": 0.25}
+    settings = make_settings(design | {"session.trials": 48, "session.max_minutes": 600})
+    study = simulate_design(settings, world, participants=24)
+    counts = [Counter(trial.condition for trial in session.trials) for session in study.sessions]
+    shown = study.exposures[""].by_cell([pair.key for pair in world.pairs], list("abc"))
+    return max(np.ptp([each[name] for name in "abc"]) for each in counts), np.ptp(shown[:, :, 0], axis=1).max()
 
 
 def run() -> str:
+    within, across = np.max([widest_gaps(pairs) for pairs in (48, 200, 2000)], axis=0)
     return f"""
-Bias of a comparison through the choice of pairs, in 100 × log time (about per cent), with twice its standard error.
-The planted effect is {100 * math.log(RATIO):.0f}. Each figure is from {STUDIES} simulated studies
-of {PEOPLE} people, who each meet {TRIALS} of {PAIRS} pairs, starting from the prior. It is the bias of plain means,
-with no model to correct it.
-
 {bias_table()}
 
-The widest gap between conditions, in trials, among 24 simulated people with 48 trials each: three mixed conditions, a
-factor and a quarter catch trials, under `target`.
+The bias is what the choice of pairs adds to a difference of plain means, in 100 × log time, ± a standard error; the
+planted effect is {100 * math.log(RATIO):.0f}. Each figure is from {STUDIES} studies of {PEOPLE} people, who each meet \
+{TRIALS} of {PAIRS} pairs. The unnamed
+column is one that `design.factors` omits.
 
-{balance_table()}
+With three conditions, a factor, catch trials and 24 people quitting at random, the conditions' counts differed by at
+most {within} within a person and {across} for a pair (48 to 2,000 pairs).
 """

@@ -1,12 +1,10 @@
 """Whether the detection-time model stays right under adaptive order, and with odd participants."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-from scipy import stats
 
-from benchmarks.schedule_worlds import PEOPLE, RandomUntilPrecise, calibrated, noisy_verdict, real_times
+from benchmarks.schedule_worlds import PEOPLE, calibrated, real_times
 from benchmarks.tools import table
 from flickerlab.controller.scheduling.policies import BUILT_IN
 from flickerlab.controller.simulation import planted_world, simulate_study
@@ -52,67 +50,35 @@ def bias_section():
         studies = [slopes(policy, seed) for seed in range(STUDIES)]
         planted, fitted, oracle, naive, covered = np.transpose(studies, (1, 0, 2))
         share, spread = bias(planted, fitted - oracle)
-        rate, rate_spread = covered.mean(), stats.sem(covered.mean(axis=1))
-        rows.append(
-            [
-                f"`{policy}`",
-                f"{share:+.1%} ± {spread:.1%}: {noisy_verdict(abs(share), spread, 0.05)}",
-                f"{rate:.1%} ± {rate_spread:.1%}: {noisy_verdict(abs(rate - 0.9), rate_spread, 0.03)}",
-                f"{bias(planted, naive - oracle)[0]:+.0%}",
-            ]
-        )
-    header = ["policy", "bias < 5%", "90% intervals cover 87-93%", "bias of per-pair means"]
-    return table(header, rows)
+        plain, _ = bias(planted, naive - oracle)
+        rows.append([f"`{policy}`", f"{100 * share:+.1f}±{spread:.1%}", f"{plain:+.0%}", f"{covered.mean():.0%}"])
+    return table(["policy", "slopes' bias", "from plain means", "90% intervals cover"], rows)
 
 
-def sessions(kind, seed):
-    """Under random order and `measure`: each person's minutes, true error and stated error. Then the timeouts."""
-    world, start = real_times(seed)
-    world = replace(world, observers=replace(PEOPLE, **MISBEHAVIOUR.get(kind, {})))
-    fit = calibrated(world, start, seed)
-    run = partial(simulate_study, world, participants=ODD_PARTICIPANTS, start=fit, refit_every=None, seed=seed)
-    tracks = [SpeedTracks.of(run(policy)) for policy in (RandomUntilPrecise(), "measure")]
-    studies = [run(policy, trials=TRIALS) for policy in ("random", "target")]
-    return (
-        [[each.minutes[:, -1], each.error[:, -1], each.stated[:, -1]] for each in tracks],
-        [np.mean([trial.outcome == "timeout" for trial in each.trials]) for each in studies],
-    )
-
-
-def odd_section():
-    rows = []
-    for kind in ("as assumed", *(each for each in MISBEHAVIOUR if each != "practice")):  # which all have here
-        ends, timeouts = zip(*(sessions(kind, seed) for seed in range(ODD_STUDIES)), strict=True)
-        minutes, error, stated = np.concatenate(ends, axis=-1).transpose(1, 0, 2)
-        rows.append(
-            [
-                kind,
-                "{:.1f} / {:.1f}".format(*minutes.mean(axis=1)),
-                *("{:.2f} / {:.2f}".format(*np.sqrt(np.mean(each**2, axis=1))) for each in (stated, error)),
-                "{:.1%} / {:.1%}".format(*np.mean(timeouts, axis=0)),
-            ]
-        )
-    header = ["observers", "minutes: random / `measure`", "stated error", "true error", "timeouts: random / `target`"]
-    return table(header, rows)
+def speed_errors(kind):
+    """The stated and the true error when `measure` stops."""
+    ends = []
+    for seed in range(ODD_STUDIES):
+        world, start = real_times(seed)
+        world = replace(world, observers=replace(PEOPLE, **MISBEHAVIOUR[kind]))
+        fit = calibrated(world, start, seed)
+        study = simulate_study(world, "measure", participants=ODD_PARTICIPANTS, start=fit, refit_every=None, seed=seed)
+        ends.append(SpeedTracks.of(study))
+    tracks = SpeedTracks.joined(ends)
+    return [np.sqrt(np.mean(each[:, -1] ** 2)) for each in (tracks.stated, tracks.error)]
 
 
 def run() -> str:
+    stated, true = np.transpose([speed_errors(kind) for kind in ("heavy tails", "fatigue", "guessing", "quitting")])
     return f"""
-### Feature slopes under each policy
-
 {bias_section()}
 
-{STUDIES} studies a row, of up to {TRIALS} trials from each of {PARTICIPANTS} people, on 100 made-up pairs with the
-measured spreads. The features correlate {", ".join(map(str, CORRELATIONS))} with difficulty, in equal shares. The
-schedule starts from the prior and learns after every fourth participant; `estimate` then fits with neutral priors. Bias
-is measured along the planted slopes, against an oracle that regresses the true difficulties on the features. ± is a
-standard error, and "within noise" is within two of them of the target's edge.
+Each row is {STUDIES} studies of {PARTICIPANTS} people with up to {TRIALS} trials, on 100 made-up pairs. The bias is \
+a share of the planted
+feature slopes, ± a standard error: that of `estimate`, and that of regressing the pairs' mean times.
 
-### Observers who break the assumptions
-
-{odd_section()}
-
-{ODD_STUDIES * ODD_PARTICIPANTS} people a cell in the real-times world, after 30 of the same kind saw every pair. Both
-orders stop at the default precision, and timeouts are of {TRIALS} trials. [Scheduling](scheduling.md#a-dry-run) defines
-the observers.
+With [heavy tails, fatigue, guessing or quitting](scheduling.md#a-dry-run), `measure` stopped at a stated error of \
+{stated.mean():.2f}
+and a true one of {true.min():.2f} to {true.max():.2f} \
+({ODD_STUDIES * ODD_PARTICIPANTS} people each, on calibrated pairs).
 """

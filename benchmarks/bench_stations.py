@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from benchmarks.tools import table, verdict
+from benchmarks.tools import table
 from flickerlab.analysis.exchange.importing import import_trials
 from flickerlab.controller.lab import Lab
 from flickerlab.controller.stations.station import Station
@@ -30,9 +30,8 @@ from tests.trials import result_of
 
 TITLE = "Sixteen stations"
 STATIONS, PAIRS, SIZE = 16, 100, (1280, 800)
-EARLIER_PARTICIPANTS, RUN_S, TRIALS = 40, 100, 10
+EARLIER_PARTICIPANTS, RUN_S, TRIALS = 40, 60, 10
 SEARCH_S, SOLUTION_S = (1, 4), 2
-TARGET_MS, SETTLING_S = 20, 25
 
 
 class SimulatedStation(Examined):
@@ -85,7 +84,7 @@ class SimulatedStation(Examined):
             case Abort() if self._trial:
                 self._finish(self._trial, "aborted", 1)
             case wire.Acknowledge() if message.trial_id in self._sent_s:
-                self.answers_s.append((now_s, now_s - self._sent_s.pop(message.trial_id)))
+                self.answers_s.append(now_s - self._sent_s.pop(message.trial_id))
             case Probe() | Recall():
                 self._report(self.ask(message, 0))
 
@@ -128,6 +127,7 @@ def _study(folder):
         changed[40 : 80 + number, 60:120, number % 3] += 10 + number % 40
         write_pair(folder / "source", f"s{number:02}", original, changed)
     settings = {"session.trials": TRIALS, "session.block": TRIALS, "trial.solution_s": SOLUTION_S}
+    settings["model.predictor"] = "prior"
     study = create_study(folder / "study", source=folder / "source", settings=settings).study
     import_trials(study, write_trial_table(folder / "earlier.csv", study, EARLIER_PARTICIPANTS))
     return study
@@ -154,22 +154,14 @@ def run():
         answers_s, gaps_s = map(np.array, pipe.recv())
         process.join()
 
-    def row(name, values_s, *, judged=True):
-        median, p99, most = 1000 * np.percentile(values_s, [50, 99, 100])
-        target = f"99th ≤ {TARGET_MS} ms: {verdict(p99 <= TARGET_MS)}" if judged else ""
-        return [name, len(values_s), *(f"{each:.1f} ms" for each in (median, p99, most)), target]
+    rows = (
+        [name, *(f"{each:.1f}" for each in 1000 * np.percentile(values_s, [50, 99, 100]))]
+        for name, values_s in {"Result sent to commit acknowledged": answers_s, "Wait after a solution": gaps_s}.items()
+    )
+    return f"""{table(["ms", "median", "99th percentile", "worst"], rows)}
 
-    at_s, took_s = answers_s.T
-    rows = [
-        row("Result sent to commit acknowledged", took_s),
-        row(f"The same, after the first {SETTLING_S} s", took_s[at_s > end_s - RUN_S + SETTLING_S]),
-        row("Wait for the next trial after a solution", gaps_s, judged=False),
-    ]
-    return f"""{table(["Measure", "Trials", "Median", "99th percentile", "Most", "Target"], rows)}
-
-One controller ran {sessions} adaptive sessions in {RUN_S} s on {STATIONS} **simulated stations**: the
-display's real end of the encrypted link, in one other process on the same machine, with no window. Searches took
-{SEARCH_S[0]}-{SEARCH_S[1]} s, several times a lab's pace. The study had {PAIRS} pairs of {SIZE[0]}×{SIZE[1]} and
-{EARLIER_PARTICIPANTS * PAIRS:,} earlier trials, and every
-session's refit and snapshot ran meanwhile. At first all the stations start within seconds, and both processes are
-still taking memory from the system."""
+One controller ran {sessions} adaptive sessions and {len(answers_s)} trials in {RUN_S} s on {STATIONS} **simulated \
+stations**: the display's real end
+of the encrypted link, without a window, on the same machine. The study had {PAIRS} pairs of {SIZE[0]}×{SIZE[1]} and \
+{EARLIER_PARTICIPANTS * PAIRS:,} earlier
+trials. Refits and snapshots ran meanwhile."""

@@ -1,23 +1,16 @@
-"""The worlds of the scheduling benchmarks, their fits and their oracles."""
+"""The worlds of the scheduling benchmarks, and their fits."""
 
-import math
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from msgspec import structs
 
 from benchmarks.timed_pairs import held_out_fit, times_s
-from benchmarks.tools import verdict
-from flickerlab.controller.scheduling.policies import find_policy
 from flickerlab.controller.scheduling.policy import Entry, Policy
 from flickerlab.controller.simulation import Observers, Person, World
 from flickerlab.model.difficulty import Observation, refit
-from flickerlab.model.difficulty.fit import SeenPair
 
 PEOPLE = Observers(position_effect=-0.1)
 FOLDINGS = 4  # ways of dealing the scenes into folds
-CERTAIN = 1e-4  # an SD
 
 
 def real_times(seed=0, *, vision=True):
@@ -34,10 +27,6 @@ def _real_times(folding, vision):
     practice = PEOPLE.position_effect * np.log2(np.arange(len(entries)) + 1).mean()
     log_time = np.log(times_s()).mean(axis=1) - mean_over_median - practice
     return World(entries=entries, log_time=log_time, observers=PEOPLE), start
-
-
-def noisy_verdict(value, spread, most):
-    return verdict(value <= most) + ", within noise" * bool(abs(value - most) < 2 * spread)
 
 
 def random_order_trials(world, participants, seed):
@@ -57,25 +46,6 @@ def random_order_trials(world, participants, seed):
 
 def calibrated(world, start, seed):
     return refit(world.pairs, random_order_trials(world, 30, seed), start=start)
-
-
-def knowing_pairs(world, start):
-    """`start`, told each pair's true difficulty. It knows the level and the people no better."""
-    level_error = np.mean(start.pair_log_times(world.pairs)[0] - world.log_time)
-    truth = zip(world.pairs, (world.log_time + level_error).tolist(), strict=True)
-    sd = math.hypot(CERTAIN, start.level_sd)
-    return structs.replace(start, pairs={pair.key: SeenPair(value, sd, 0) for pair, value in truth})
-
-
-class Oracle(Policy):
-    """A policy that chooses knowing each pair's true difficulty and this participant's true speed."""
-
-    def __init__(self, name, world, person):
-        self._policy, self._world, self._speed = find_policy(name), world, person.speed
-
-    def weights(self, situation):
-        log_time = self._world.log_time + self._speed + self._world.position_shift(situation.position)
-        return self._policy.weights(replace(situation, log_time=log_time))
 
 
 class RandomUntilPrecise(Policy):

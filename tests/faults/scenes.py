@@ -24,6 +24,7 @@ SETTINGS = {
     "trial.key": "y",
     "trial.answer_s": TIMEOUT_S,
     "session.block": 50,
+    "model.predictor": "measures",
     "design.catch_share": 0.2,
 }
 CONDITIONS = {
