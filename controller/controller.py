@@ -7,7 +7,6 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from typing import Self
 
 import msgspec
@@ -19,6 +18,7 @@ from .events import Alert
 from .monitor.colours import SessionColours, colours_for
 from .procedures.intake import lab_intake
 from .scheduling.design import sessions_alike
+from .scheduling.matching import load_solver
 from .scheduling.policy import Policy
 from .scheduling.refits import Refitter
 from .scheduling.sequence import Sequencer, next_position, scheduler_for
@@ -33,14 +33,7 @@ from .session.trials import TrialRunner
 from .stations.local import local_station
 from .stations.station import Station
 from .storage.recorded import RecordedSettings, RecordedStation
-from .storage.records import (
-    Mode,
-    SessionRecord,
-    Venue,
-    new_id,
-    now,
-    software,
-)
+from .storage.records import Mode, SessionRecord, Venue, new_id, now, software
 from .storage.store import Store
 from .study import Study
 from .study.design_checks import require_same_design, require_sound_design
@@ -73,8 +66,6 @@ class Controller:
             keep_thumbnails(self.store, stimuli)
             if not any(problem.fatal for problem in problems):  # else those are what a session is refused for
                 require_sound_design(self.settings, study.catalogue())
-            if self.settings.has_design:
-                import_module("scipy.optimize")  # now, and not between the two trials where dealing first needs it
             self.admission = Admission(study, self.store, self.settings, venue)
             self._refitter = Refitter(study, self.store, venue, progress)
             stack.callback(self._refitter.close)
@@ -94,6 +85,8 @@ class Controller:
     def prepare(self, ages: Sequence[float | None] = (None,), *, many: bool = False) -> None:
         """Do now what is slow the first time. With `many` sessions to come, refit as each ends rather than begins."""
         self._expecting_more = many
+        if many and self.settings.has_design:
+            load_solver()
         for age in ages:
             self._refitter.model(self.study.catalogue(), age)
 

@@ -9,8 +9,9 @@ from ..errors import UserError
 from ..model.difficulty import Fit
 from ..progress import Progress, silent
 from .scheduling.design import sessions_alike
+from .scheduling.exposure import Exposure
 from .scheduling.policy import Policy
-from .scheduling.scheduler import Choice, Exposure
+from .scheduling.scheduler import Choice
 from .scheduling.sequence import scheduler_for
 from .session.history import looks_of, spent_scenes
 from .storage.records import Decision, ParticipantRecord, SessionRecord, TrialRecord
@@ -117,8 +118,7 @@ def _difference(trial: TrialRecord, decision: Decision, choice: Choice | None) -
         **{f"the chance of {name}": (chance, decision.candidates[name]) for name, chance in choice.candidates.items()},
     }
     for what, (again, recorded) in numbers.items():
-        if again is not None and (
-            recorded is None or not math.isclose(again, recorded, rel_tol=1e-9)
-        ):  # as machines round
+        # Machines round differently.
+        if again is not None and (recorded is None or not math.isclose(again, recorded, rel_tol=1e-9)):
             return f"the replay has {what} as {again:.6g}"
     return ""

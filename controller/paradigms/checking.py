@@ -39,10 +39,13 @@ def rehearse(settings: RecordedTrialSettings) -> Trial:
         raise UserError(f"The display could not show the paradigm {settings.paradigm!r} as set: {error}.") from error
 
 
-def too_fast(settings: RecordedTrialSettings) -> str:
-    """The rate and the nearest timings that pass, if it is over the limit."""
-    if (rate := flash_rate(rehearse(settings))) <= MAX_FLASHES_PER_S:
-        return ""
+def is_fast(settings: RecordedTrialSettings) -> bool:
+    return flash_rate(rehearse(settings)) > MAX_FLASHES_PER_S
+
+
+def describe_fast(settings: RecordedTrialSettings) -> str:
+    """The rate of a trial that `is_fast`, and the nearest timings that pass, which take many rehearsals to find."""
+    rate = flash_rate(rehearse(settings))
     passing = sorted(filter(None, (_lengthened(settings, name) for name in DURATIONS)))
     nearest = " or ".join(change for _, change in passing[:2])
     return (
@@ -56,8 +59,7 @@ def _lengthened(settings: RecordedTrialSettings, name: str) -> tuple[float, str]
     now_ms = getattr(settings, name)
 
     def passes(duration_ms: int) -> bool:
-        longer = replace(settings, **{name: duration_ms}, timeout_s=3600)
-        return flash_rate(rehearse(longer)) <= MAX_FLASHES_PER_S
+        return not is_fast(replace(settings, **{name: duration_ms}, timeout_s=3600))
 
     tried = range(ceil(now_ms), ceil(now_ms) + MAX_LENGTHENING_MS)
     if not (now_ms and passes(tried[-1])):

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from ...errors import UserError
 from ...protocol.messages import MAX_FLASHES_PER_S, Corner
 from ..storage.recorded import RecordedTrialSettings
-from .checking import too_fast
+from .checking import describe_fast, is_fast
 from .timeline import BUILT_IN
 
 Key = Annotated[str, Meta(min_length=1, max_length=16)]
@@ -85,7 +85,7 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     @property
     def fast(self) -> bool:
-        return bool(too_fast(self.recorded))
+        return is_fast(self.recorded)
 
     def conflicts(self) -> list[str]:
         """What is wrong with settings that are each valid alone. A lab's paradigm is not imported until a session."""
@@ -103,10 +103,10 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     def kiosk_conflicts(self) -> list[str]:
         trial, found = self.recorded, []
-        if fast := too_fast(trial):
+        if is_fast(trial):
             found.append(
                 f"A kiosk never shows more than {MAX_FLASHES_PER_S} flashes a second, whatever "
-                f"trial.allow_fast_flicker says. {fast}"
+                f"trial.allow_fast_flicker says. {describe_fast(trial)}"
             )
         if trial.response != "click" or trial.confidence_keys or trial.accept_no:
             found.append('A kiosk has no keyboard: it needs trial.response = "click", without accept_no or a rating.')
@@ -115,11 +115,11 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 def timeline_conflicts(trial: RecordedTrialSettings) -> list[str]:
     try:
-        fast = too_fast(trial)
+        fast = is_fast(trial)
     except UserError as error:
         return [str(error)]
     if fast and not trial.allow_fast_flicker:
-        return [f"{fast} Or set trial.allow_fast_flicker = true, which each session records."]
+        return [f"{describe_fast(trial)} Or set trial.allow_fast_flicker = true, which each session records."]
     return []
 
 

@@ -99,16 +99,13 @@ class Dealer:
         """The next of so many `trials`, on the pairs of `pool`. A `pair` that must come next gets a cell to suit it."""
         done = self._done(looks)
         deck = self._deck(done, pool, trials)
-        offers, suited = (
-            self._offers(deck, done + deck, pool, avoided, exposure),
-            np.zeros((len(pool), *self._shape), bool),
-        )
+        offers = self._offers(deck, done + deck, pool, avoided, exposure)
+        suited = np.zeros((len(pool), *self._shape), bool)
         best = best_places(offers.costs, deck[offers.cells])[offers.scene]
         suited[offers.pairs[:, None], *offers.cells] = best & offers.cheapest
         possible = np.zeros(self._shape, bool)
         possible[:, :, np.unique(self.levels[pool] if pair is None else self.levels[pair])] = True
         possible[:, CHANGE, self._identical] = False
-        wanted = _preferably(possible, deck > 0)
 
         per_condition = done.sum(axis=(1, 2))
         left = _top_up(per_condition, trials)

@@ -22,6 +22,7 @@ class Design:
     catch_share: float = 0
     valid_cue_shares: Mapping[str, float] = field(default_factory=dict)  # of the conditions that have a cue
     practice_pairs: tuple[str, ...] = ()
+    untimed: frozenset[str] = frozenset()  # the conditions whose trials are no searches, such as one-shot ones
 
     @classmethod
     def of(cls, settings: RecordedSettings, order: Sequence[str] = (), group: str = "") -> Self:
@@ -33,6 +34,7 @@ class Design:
             catch_share=settings.design.catch_share,
             valid_cue_shares={name: trial.cue_valid_share for name, trial in trials.items() if trial.cue_ms},
             practice_pairs=settings.design.practice_pairs,
+            untimed=frozenset(name for name, trial in trials.items() if not trial.searches),
         )
 
 

@@ -1,5 +1,7 @@
 """Which scene can go to which cell, if the rest of the session is to be dealt as well as it can be."""
 
+from importlib import import_module
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,11 @@ Counts = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 HORIZON = 200  # trials; a longer session is looked at in proportion, and exactly from there on
+
+
+def load_solver() -> None:
+    """It takes a fifth of a second, which should fall neither between two trials nor into a restart."""
+    import_module("scipy.optimize")
 
 
 def cheapest_way(costs: Counts, wanted: Counts) -> Counts:

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from ...model.difficulty import Fit, PairInfo, Speed
 from ...model.difficulty.normal import Floats, information_share, mean_duration_s, survival
 from ...model.difficulty.speed import Belief, SpeedModel
+from ..storage.records import Cue
 from .exposure import Exposure
 from .options import ScheduleSettings
 
@@ -39,7 +39,7 @@ class Look:
     found: bool
     condition: str = ""
     catch: bool = False
-    cue: Literal["valid", "invalid"] | None = None
+    cue: Cue | None = None
     practice: bool = False
     dealt: bool = False  # it fills a cell of this session's design
 

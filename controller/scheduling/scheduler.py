@@ -5,7 +5,6 @@ import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ...model.difficulty import Fit, Speed
 from ...model.difficulty.normal import Floats
 from ...model.difficulty.speed import Belief, SpeedModel
 from ...model.difficulty.terms import SHORTEST_S
+from ..storage.records import Cue, FirstImage
 from .dealing import Deal, Dealer
 from .design import Design
 from .exposure import Exposure, InCell
@@ -21,8 +21,6 @@ from .matching import Flags
 from .options import ScheduleSettings
 from .policies import Fixed, find_policy
 from .policy import Entry, Look, Policy, Situation
-
-__all__ = ["Choice", "Entry", "Exposure", "Look", "Scheduler", "Speed"]
 
 LOGGED_CANDIDATES = 100
 PRACTICE_CANDIDATES = 3
@@ -33,15 +31,19 @@ class Choice:
     """The next pair. `candidates` has the likeliest 100 of the `candidate_count` that had a chance, the chosen too."""
 
     entry: Entry
-    first_image: Literal["original", "changed"]
-    predicted_s: float | None  # none for a catch trial
+    first_image: FirstImage
+    predicted_s: float | None  # none unless it is a search for a change
     probability: float  # of this pair, given the trial's cell
     candidates: dict[str, float]
     candidate_count: int
     speed: Speed  # as estimated before this trial
     condition: str = ""
     catch: bool = False
-    cue: Literal["valid", "invalid"] | None = None
+    cue: Cue | None = None
+
+    @property
+    def is_search(self) -> bool:
+        return self.predicted_s is not None
 
     def as_look(self, position: int, *, practice: bool, time_s: float | None = None, found: bool = False) -> Look:
         key, scene = self.entry.info.key, self.entry.scene
@@ -254,7 +256,7 @@ class Scheduler:
         return Choice(
             entry=self.entries[index],
             first_image="original" if generator.random() < 0.5 else "changed",
-            predicted_s=None if deal.catch else math.exp(log_time),
+            predicted_s=None if deal.catch or deal.condition in self.design.untimed else math.exp(log_time),
             probability=probability,
             candidates=dict(zip([self._names[each] for each in possible.tolist()], chances.tolist(), strict=True)),
             candidate_count=count,

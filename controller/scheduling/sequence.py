@@ -14,9 +14,9 @@ from ..storage.records import CataloguedPair, Decision, Mode, SessionRecord, Tri
 from ..storage.results import Results
 from ..study.predicting import infos_at_age
 from .design import Design, as_entries
-from .exposure import InCell
-from .policy import Policy
-from .scheduler import Choice, Entry, Exposure, Scheduler
+from .exposure import Exposure, InCell
+from .policy import Entry, Policy
+from .scheduler import Choice, Scheduler
 
 SETTLING_S = 1.0  # what a trial costs beyond its search and its solution
 

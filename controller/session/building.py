@@ -1,6 +1,6 @@
 """Makes each trial's timeline and pictures for one session at one station."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from ..storage.recorded import RecordedTrialSettings
 from ..storage.records import TrialRecord
 from ..study.settings import Settings
 from ..study.texts import fill
-from .picture_cache import Decoded
+from .picture_cache import Correction, Decoded
 
 CAPTION_LINES = 24  # would fill the screen's height
 
@@ -31,7 +31,7 @@ class TrialBuilder:
         settings: Settings,
         folder: Path,
         station: StationInfo,
-        correct: Callable[[Pixels], Pixels] | None,
+        correct: Correction,
         *,
         catch: bool,
     ) -> None:
@@ -48,7 +48,9 @@ class TrialBuilder:
     def build(
         self, record: TrialRecord, settings: RecordedTrialSettings, pair: Decoded, banner: str
     ) -> tuple[Trial, list[Picture]]:
-        first, second = (pair.original, pair.changed)[:: 1 if record.first_image == "original" or pair.twinned else -1]
+        first, second = pair.original, pair.changed
+        if record.first_image == "changed" and not pair.twinned:
+            first, second = second, first
         blank = self._blank(settings.blank, first) if settings.blank_is_file else None
         plan = TrialPlan(
             id=record.id,
@@ -72,7 +74,7 @@ class TrialBuilder:
             labels={name: value for name, value in labels.items() if value},
         )
         trial = timeline(plan, framing)
-        return trial, [plan.pictures[digest] for digest in dict.fromkeys(use.digest for use in trial.pictures())]
+        return trial, pictures_in(trial, plan.pictures)
 
     def _blank(self, name: str, like: Picture) -> Picture:
         """Scaled and cropped to cover the pair."""
@@ -99,6 +101,10 @@ class TrialBuilder:
         ink = typeset(words or " ", station.width_px * 3 // 4, Style(station.height_px / CAPTION_LINES)).mask
         alpha = np.asarray(ink.crop(ink.getbbox() or (0, 0, 1, 1)))
         return np.dstack([np.full((*alpha.shape, 3), 255 * light, np.uint8), alpha])
+
+
+def pictures_in(trial: Trial, by_digest: Mapping[str, Picture]) -> list[Picture]:
+    return [by_digest[digest] for digest in dict.fromkeys(use.digest for use in trial.pictures())]
 
 
 def _read_blank(folder: Path, name: str) -> Pixels:

@@ -6,7 +6,7 @@ from ...errors import UserError
 from ...stimuli.reading.measuring import Stimulus, scenes_like
 from ...words import counted
 from ..procedures.steps import Plan
-from ..scheduling.scheduler import Look
+from ..scheduling.policy import Look
 from ..storage.records import CataloguedPair, Mode, SessionRecord, TrialRecord, Venue
 from ..storage.store import Store
 from ..study import Study

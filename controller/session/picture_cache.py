@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,12 @@ class Decoded:
     overlay: Overlay
     region: Region
     twinned: bool = False  # `changed` was made up, and is never shown
+
+    @classmethod
+    def of(cls, original: Picture, changed: Picture, region: Region, *, twinned: bool = False) -> Self:
+        ring, x, y = region.outline()
+        outline = as_picture(ring)
+        return cls(original, changed, outline, Overlay(digest=outline.digest, x=x, y=y), region, twinned)
 
     @cached_property
     def differing(self) -> tuple[int, int, int, int]:
@@ -72,11 +79,9 @@ def _read(path: Path, digest: str, show: Correction) -> Picture:
 
 def _complete(stimulus: Stimulus, original: Future[Picture], show: Correction) -> Decoded:
     changed = _read(stimulus.pair.changed, stimulus.changed_digest, show)
-    ring, x, y = stimulus.region.outline()
-    outline = as_picture(ring)
-    overlay, twinned = Overlay(digest=outline.digest, x=x, y=y), changed.digest == original.result().digest
+    twinned = changed.digest == original.result().digest
     if twinned:  # one picture would load sooner than two, and so give the catch trial away
         pixels = np.frombuffer(changed.pixels, np.uint8).reshape(changed.height, changed.width, 3).copy()
         pixels[stimulus.region.window] ^= 1
         changed = as_picture(pixels)
-    return Decoded(original.result(), changed, outline, overlay, stimulus.region, twinned)
+    return Decoded.of(original.result(), changed, stimulus.region, twinned=twinned)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ...errors import UserError
-from ..events import Alert, Follower, SessionBegan, SessionEnded, SessionEvent
+from ..events import Alert, Follower, ScreenShown, SessionBegan, SessionEnded, SessionEvent
 from ..procedures.lab import goodbye_page, lab_procedure
 from ..procedures.steps import EndSession, Farewell, Page, Plan, Procedure, only
+from ..scheduling.matching import load_solver
 from ..storage.database import StoreUnavailable
 from ..storage.records import Ending, ParticipantRecord, TrialRecord
 from .actions import Order
@@ -62,7 +63,7 @@ class Session:
         """Carry out the lab's procedure and say goodbye, or another procedure with another last page."""
         loop, settings, ending = self._loop, self._trials.settings, None
         tracking = self._trials.tracking
-        self.follow(self._log)
+        self.follow(self._hear)
         try:
             loop.tell(SessionBegan(self.record, self.participant.id))
             for warning in self._trials.colours.warnings:
@@ -76,7 +77,7 @@ class Session:
                 tracking.recorder.stop()
             self._trials.settle()
             self.ending = ending = ending or "interrupted"
-            loop.followers.remove(self._log)
+            loop.followers.remove(self._hear)
             self._afterwards()
             loop.tell(SessionEnded(self.record, ending))
         if last := farewell() if farewell else goodbye_page(settings):
@@ -91,7 +92,7 @@ class Session:
             ending = stop.ending
         except BaseException as error:
             if isinstance(error, UserError):
-                self._log(Alert(str(error)))
+                self._hear(Alert(str(error)))
             with suppress(UserError):  # else the next controller does it
                 self._trials.store.end_session(self.record.id, "interrupted")
             raise
@@ -100,7 +101,9 @@ class Session:
         self._loop.run(only(EndSession(self.record.id, ending)), self._trials)
         return ending
 
-    def _log(self, event: SessionEvent) -> None:
+    def _hear(self, event: SessionEvent) -> None:
+        if isinstance(event, ScreenShown) and self._trials.sequencer.scheduler.dealer.needed:
+            load_solver()  # while they read the first page
         if isinstance(event, Alert):
             with suppress(StoreUnavailable):  # the alert may be about that
                 self._trials.store.log(self.record.id, event.text)

@@ -6,14 +6,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...model.region import Region
-from ...protocol.messages import Overlay, Picture, StationInfo, Trial
+from ...protocol.messages import Picture, StationInfo, Trial
 from ...stimuli.reading.pictures import Pixels, as_picture
 from ..procedures import artwork
 from ..storage.recorded import RecordedTrialSettings
 from ..storage.records import TrialRecord
 from ..study.folder import StudyFolder
 from ..study.settings import Settings
-from .building import TrialBuilder
+from .building import TrialBuilder, pictures_in
 from .picture_cache import Correction, Decoded
 
 CARD_SHARE = 0.55  # of the screen's shorter side
@@ -52,9 +52,8 @@ class VisitorTrials(TrialBuilder):
         outlined, outline = self.build(record, replace(settings, feedback="outline"), pair, banner)
         answer = replace(outlined.stages[-1], name="wrong")
         stages = tuple(answer if stage.name == "wrong" else stage for stage in trial.stages)
-        trial, pictures = replace(trial, stages=stages), {each.digest: each for each in cards + outline}
-        used = dict.fromkeys(use.digest for use in trial.pictures())
-        return replace(trial, labels={"demonstration": "true"}), [pictures[digest] for digest in used]
+        trial = replace(trial, stages=stages, labels={"demonstration": "true"})
+        return trial, pictures_in(trial, {each.digest: each for each in cards + outline})
 
     def _captions(self, settings: RecordedTrialSettings, *, catch: bool) -> dict[str, Pixels]:
         """A miss gets a friendly face, and no cross or red. Neither card says where the change was."""
@@ -78,6 +77,4 @@ def _demonstration_pair(width_px: int, correct: Correction) -> Decoded:
     pixels = [np.asarray(artwork.scene(width_px, balloon=balloon)) for balloon in (True, False)]
     region = Region.from_mask((pixels[0] != pixels[1]).any(axis=2))
     first, second = (as_picture(correct(each) if correct else each) for each in pixels)
-    ring, x, y = region.outline()
-    outline = as_picture(ring)
-    return Decoded(first, second, outline, Overlay(digest=outline.digest, x=x, y=y), region)
+    return Decoded.of(first, second, region)

@@ -11,9 +11,9 @@ from ...errors import UserError
 from ...model.difficulty import Fit, refit
 from ...model.difficulty.normal import Floats
 from ...progress import Progress, silent
+from ..scheduling.exposure import Exposure
 from ..scheduling.policies import BUILT_IN, find_policy
 from ..scheduling.policy import Entry, Policy
-from ..scheduling.scheduler import Exposure
 from ..scheduling.sequence import SharedExposure, entries_of
 from ..study import Study
 from ..study.design_checks import require_sound_design
@@ -114,8 +114,8 @@ def compare_policies(
     require_sound_design(settings, study.catalogue())
     if not any(settings.trial_in(name).recorded.searches for name in settings.conditions or [""]):
         raise UserError(
-            "These trials have no search time for a policy to adapt to, so there is nothing to compare; use "
-            'schedule.policy = "balanced".'
+            "simulate compares policies by search times, and these trials have none, as one-shot trials do not. "
+            'Use schedule.policy = "balanced", which needs no dry run, and try the session with `run --pilot`.'
         )
     shared = SharedExposure()
     training = shared.recount(lambda: training_data(study.settings, study.results()))
@@ -166,11 +166,11 @@ def _run(setting: _Setting, policy: Policy, kind: str, repeat: int) -> _Run:
         seed=seed,
     )
     observations = study.observations
-    done = np.cumsum([0, *(sum(not trial.catch for trial in session.trials) for session in study.sessions)])
+    done = np.cumsum([0, *(sum(trial.choice.is_search for trial in each.trials) for each in study.sessions)])
     return _Run(
         tracks=SpeedTracks.of(study),
         trials=len(study.trials),
-        timeouts=sum(trial.outcome == "timeout" for trial in study.trials),
+        timeouts=sum(trial.outcome == "timeout" and trial.choice.is_search for trial in study.trials),
         exposures=np.sort(study.exposure.counts([each.info.key for each in world.entries if not each.identical])),
         pair_errors=[
             pair_error(world, refit(world.pairs, observations[: done[count]], start=fit))

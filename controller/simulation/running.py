@@ -10,12 +10,13 @@ from msgspec import structs
 
 from ...model.difficulty import Fit, Observation, Speed, prior, refit
 from ..scheduling.design import Design
+from ..scheduling.exposure import Exposure
 from ..scheduling.matching import Counts
 from ..scheduling.options import ScheduleSettings
 from ..scheduling.orders import counterbalanced_orders
 from ..scheduling.policies import find_policy
-from ..scheduling.policy import Policy
-from ..scheduling.scheduler import Choice, Exposure, Look, Scheduler
+from ..scheduling.policy import Look, Policy
+from ..scheduling.scheduler import Choice, Scheduler
 from ..scheduling.sequence import average_trial_s
 from ..storage.recorded import RecordedSettings
 from ..study.settings import Settings
@@ -78,7 +79,7 @@ class SimulatedStudy:
 
     @property
     def observations(self) -> list[Observation]:
-        return [trial.observation for trial in self.trials if not trial.catch]
+        return [trial.observation for trial in self.trials if trial.choice.is_search]
 
     @property
     def speeds(self) -> dict[str, float]:
@@ -136,7 +137,7 @@ def simulate_study(
         )
         planned = practice + min(trials or scenes, scheduler.usable([], practice))
         study.sessions.append(_sit(person, scheduler, study, practice, planned, 60 * max_minutes))
-        observations += [trial.observation for trial in study.sessions[-1].trials if not trial.catch]
+        observations += [trial.observation for trial in study.sessions[-1].trials if trial.choice.is_search]
     return study
 
 
@@ -151,7 +152,10 @@ def simulate_design(
     refit_every: int | None = None,
     seed: int = 0,
 ) -> SimulatedStudy:
-    """`simulate_study` under a study's settings, which also set the world's timeouts. Every trial is a search."""
+    """`simulate_study` under a study's settings, which also set the world's timeouts.
+
+    A one-shot trial takes as long as a search would, and teaches the model nothing.
+    """
     recorded, session = RecordedSettings.of(settings), settings.session
     timeout_s, overhead_s = average_trial_s(recorded)
     timeouts_s = {name: trial.timeout_s for name, trial in recorded.conditions.items()}
@@ -187,7 +191,7 @@ def _sit(
             break
         entry = choice.entry
         time_s, outcome, leaves = person.look(numbers[entry.name], position, elapsed_s, choice.condition, choice.catch)
-        search_s = None if choice.catch else time_s
+        search_s = time_s if choice.is_search else None
         looks.append(choice.as_look(position, practice=practising, time_s=search_s, found=outcome == "hit"))
         if not practising:
             kept = replace(choice, candidates={})

@@ -192,7 +192,9 @@ def test_fitting_predicting_and_choosing_import_nothing_heavy():
     script = """
 import sys
 from flickerlab.controller.scheduling.options import ScheduleSettings
-from flickerlab.controller.scheduling.scheduler import Entry, Exposure, Look, Scheduler
+from flickerlab.controller.scheduling.exposure import Exposure
+from flickerlab.controller.scheduling.policy import Entry, Look
+from flickerlab.controller.scheduling.scheduler import Scheduler
 from flickerlab.model.difficulty import Observation, PairInfo, prior, refit
 from flickerlab.model.features import Features
 pairs = [PairInfo(key, Features(5, 0.02, 9, (1, 1), 0.01, 0.4, 0.1)) for key in "ab"]

@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 
 from flickerlab.controller.scheduling.options import ScheduleSettings
-from flickerlab.controller.scheduling.policy import Policy
-from flickerlab.controller.scheduling.scheduler import Look
+from flickerlab.controller.scheduling.policy import Look, Policy
 from flickerlab.controller.simulation import Observers, planted_world, simulate_study
 from flickerlab.controller.simulation.judging import SpeedTracks
 from flickerlab.errors import UserError

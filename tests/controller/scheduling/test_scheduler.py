@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flickerlab.controller.scheduling.exposure import Exposure
 from flickerlab.controller.scheduling.options import ScheduleSettings
 from flickerlab.controller.scheduling.policies import BUILT_IN
-from flickerlab.controller.scheduling.scheduler import Entry, Exposure, Look, Scheduler
+from flickerlab.controller.scheduling.policy import Entry, Look
+from flickerlab.controller.scheduling.scheduler import Scheduler
 from flickerlab.model.difficulty import prior
 from tests.model.made_up_trials import pair
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -7,10 +8,11 @@ from PIL import Image
 
 from flickerlab.cli.simulate import simulate
 from flickerlab.controller.scheduling.options import ScheduleSettings
-from flickerlab.controller.simulation import Observers, Person, planted_world, simulate_study
+from flickerlab.controller.simulation import Observers, Person, planted_world, simulate_design, simulate_study
 from flickerlab.controller.simulation.comparing import compare_policies, participants_needed
 from flickerlab.controller.simulation.judging import SpeedTracks
 from flickerlab.controller.simulation.world import MISBEHAVIOUR, believed_world
+from flickerlab.controller.study.settings_file import make_settings
 from flickerlab.errors import UserError
 from flickerlab.model.difficulty import estimate, prior, refit
 from tests.controller.scheduling.test_policies import Hardest
@@ -61,6 +63,18 @@ def test_sessions_keep_their_limits_and_policies_meet_the_same_people():
     assert all(session.trials[0].position == 3 and len(session.trials) < 28 for session in timed.sessions)
     assert sum(count for count, _ in timed.exposure.snapshot().values()) == len(timed.trials)
     assert [session.fit.participants for session in timed.sessions] == [0, 1, 2]
+
+
+def test_one_shot_trials_have_no_prediction_and_teach_nothing():
+    settings = make_settings({"conditions": {"once": {"paradigm": "one-shot"}, "flicker": {}}})
+    study = simulate_design(settings, planted_world(8), participants=1)
+    assert {(each.condition, each.choice.predicted_s is None) for each in study.trials} == {
+        ("once", True),
+        ("flicker", False),
+    }
+    assert [each.condition for each in study.observations] == ["flicker"] * 4
+    speeds = [each.choice.speed for each in study.trials] + [study.sessions[0].speed]
+    assert [before == after for before, after in pairwise(speeds)] == [t.condition == "once" for t in study.trials]
 
 
 def test_the_steadied_error_is_the_plain_one_on_average():
@@ -133,3 +147,5 @@ def test_a_dry_run_goes_on_from_the_real_sessions(tmp_path):
     for wrong in ({"participants": 0}, {"repeats": 0}, {"pair_error": float("nan")}, {"policies": ["quick"]}):
         with pytest.raises(UserError):
             compare_policies(study, **{"participants": 2} | wrong)
+    with pytest.raises(UserError, match="search times"):
+        compare_policies(reopen(study, trial__paradigm="one-shot"), 2)
