@@ -1,8 +1,9 @@
 """The course of a walk-up visit, as pure state machines: mouse or touch alone, and every page times out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ...protocol.messages import Trial
 from ...stimuli.making.cartoon import animals, props
 from ..paradigms.instructions import own_words
 from ..storage.records import Ending
@@ -12,7 +13,7 @@ from ..study.texts import Texts, fill
 from . import artwork
 from .artwork import icon
 from .intake import CONSENTERS, ask_consent, ask_questions, buttons, needs_guardian
-from .steps import AskIfPresent, Dialogue, NextTrial, Page, Plan, Procedure, page
+from .steps import AskIfPresent, Dialogue, NextTrial, Page, Plan, Procedure, ShowTargets, page
 
 YOUNGEST, OLDEST_CHILD, OLDEST = 2, 12, 99
 MAX_TEXT = 10_000  # that a page takes
@@ -112,6 +113,17 @@ def _assent_page(settings: Settings) -> Page:
         buttons=buttons(labels, [icon(artwork.tick), icon(props.ball), icon(artwork.cross)]),
         timeout_s=settings.kiosk.idle_s,
     )
+
+
+def demonstration(settings: Settings, load: Callable[[], Trial]) -> Procedure[bool]:
+    """`load` sends the station a new trial's pictures. Returns False if the visitor walks away.
+
+    No trial follows a pause or a silent link unasked, so the demonstration then waits behind its page.
+    """
+    while (yield ShowTargets(load())) is None:
+        if (yield _demonstration_page(settings)).how == "timeout":
+            return False
+    return True
 
 
 def _demonstration_page(settings: Settings) -> Page:
