@@ -73,6 +73,12 @@ def test_a_scale_is_one_row(labels):
     assert len({target.y for target in targets}) == 1
 
 
+def test_answers_on_a_card_leave_their_row_before_a_long_word_is_squeezed():
+    page = screen(["Ich bin sorgeberechtigt", "Nur spielen", "Nein"], backdrop=b"any")
+    wide, narrow = (lay_out(page, Box(0, 0, *size)).buttons for size in ((1200, 700), (700, 1200)))
+    assert len({each.y for each in wide}) == len({each.x for each in narrow}) == 1
+
+
 def test_a_page_is_drawn_without_a_picture_that_is_damaged():
     assert np.array_equal(render(screen(title="Hei", picture=b"\x89PNG\r\n"))[0], render(screen(title="Hei"))[0])
 
