@@ -43,6 +43,7 @@ class Equations:
 
     def __init__(self, rows: Floats, units: tuple[Units, Units], cut: Flags, prior_sds: Floats) -> None:
         self._units, self._cut, self._fixed, self._prior_variance = units, cut, rows.shape[1], prior_sds**2
+        self._rows = rows
         self._swapped = units[0].component.size > units[1].component.size
         small, large = units[::-1] if self._swapped else units
         self._small, self._large = small, large
@@ -113,17 +114,21 @@ class Equations:
         mean, _, explained = self._solved(posterior.factors, weighted)
         return mean[: self._fixed], variates.T @ weighted - explained
 
-    def covariance_slopes(self, posterior: Posterior, variances: Floats) -> Floats:
-        """The derivative of the coefficients' covariance in each variance."""
+    def covariance_slopes(self, posterior: Posterior, variances: Floats, weight_falls: Floats) -> Floats:
+        """The derivative of the coefficients' covariance in each variance.
+
+        `weight_falls` is how fast each trial's weight falls as the residual variance rises.
+        """
         slopes = np.zeros((len(variances), self._fixed, self._fixed))
+        with_fitted = self._rows @ posterior.covariance
         for units, effects in zip(self._units, posterior.effects, strict=True):
+            with_fitted += _sparse(units.columns, _places(units), units.component.size) @ (
+                effects.with_coefficients.reshape(-1, self._fixed)
+            )
             for number in np.unique(units.component):
                 scaled = effects.with_coefficients[units.component == number] / variances[number]
                 slopes[number] = scaled.T @ scaled
-        # Scaling every variance, the prior's too, scales the covariance alike.
-        covariance = posterior.covariance
-        rest = covariance - covariance / self._prior_variance @ covariance - np.tensordot(variances, slopes, 1)
-        slopes[-1] = rest / variances[-1]
+        slopes[-1] = with_fitted.T * weight_falls @ with_fitted
         return slopes
 
     def _solved(self, factors: tuple[Floats, Floats, Floats], pulls: Floats) -> tuple[Floats, Floats, Floats]:

@@ -107,6 +107,11 @@ def fit_mixed(
         observed = 2 - (uncut / residual + 2 * tails.surplus.sum()) / max(products[-1, -1], 1e-300)
         scale[-1] *= np.sqrt(np.clip(observed, 0.3, 1)) if cut.any() else 1
         information = products * np.outer(scale, scale) / 2
+        # Residuals that all but vanish would make it seem that nothing is known of their variance, and that its fall
+        # must be made up by the others. So it is kept within bounds that hold for the expected information.
+        most = expected[:-1] / (2 * residual)
+        information[-1, :-1] = information[:-1, -1] = np.clip(information[-1, :-1], -most, most)
+        information[-1, -1] = max(information[-1, -1], max(uncut, 0) ** 2 / (4 * len(values)))
         information += np.diag(1e-6 * information.diagonal() + 1e-2)  # some designs cannot tell two variances apart
         step = _step(variances, (squares - expected) / 2, information, free)
 
@@ -125,7 +130,9 @@ def fit_mixed(
     doubt[np.ix_(known, known)] = np.linalg.inv(information[np.ix_(known, known)])
     # Censored values tie the coefficients to the residual variance, and so pass on the doubt about it.
     covariance = posterior.covariance + doubt[-1, -1] * np.outer(shifts[:, -1], shifts[:, -1]) * cut.any()
-    slopes = equations.covariance_slopes(posterior, variances)
+    weight_falls = weights**2
+    weight_falls[cut] = weight * (1 + weight * out_variance) / (residual + out_variance)
+    slopes = equations.covariance_slopes(posterior, variances, weight_falls)
     return MixedFit(posterior, variances, covariance, slopes, doubt, converged)
 
 

@@ -107,3 +107,12 @@ def test_pairs_of_one_scene_share_its_difficulty():
     twins, single = (fit_effects(**study_with(6, twins=each, pairs=48)) for each in (True, False))
     assert Component("pair") in twins.sds and Component("pair") not in single.sds
     assert twins.effects[0].standard_error < 0.85 * single.effects[0].standard_error
+
+
+@pytest.mark.parametrize(("seed", "design"), [(1, {"limit_s": 1e9}), (31, {"people": (3, 3), "limit_s": 12})])
+def test_intervals_do_not_widen_as_the_residuals_vanish(seed, design):
+    noisy, *quiet = (fit_effects(**study_with(seed, pairs=8, trial_sd=sd, **design)) for sd in (0.15, 0.05, 0))
+    for fit in quiet:
+        assert fit.fit.converged and fit.sds[Component("trial")] < 0.1
+        for each, usual in zip(fit.effects, noisy.effects, strict=True):
+            assert np.log(each.high / each.low) < 1.5 * np.log(usual.high / usual.low)
