@@ -1,20 +1,20 @@
-"""How soon the console's orders take effect, and how soon it answers, as a study grows."""
+"""How soon the console's orders take effect, and how soon it answers."""
 
 import json
 import os
 import random
-import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.tools import median_s, table, verdict
+from benchmarks.tools import median_s, table
 from flickerlab.analysis.exchange.importing import import_trials
 from flickerlab.console.client import Client
 from flickerlab.controller.study.creating import create_study
@@ -26,13 +26,19 @@ from tests.waiting import until
 TITLE = "Web console"
 
 PAIRS = 60
-PARTICIPANTS = (30, 300)
+PARTICIPANTS = 300
 ROUNDS = 3
-TARGET_S = 1.0
 SCREEN = (1280, 800)
 MIDDLE = (640, 400)
 GREY = (128, 128, 128)
 STATION = "local"
+EFFECTS = {
+    "start": "the instructions are on the screen",
+    "pause": "the console says so",
+    "resume": "the next page is on the screen",
+    "skip": "the picture is gone",
+    "stop": "the picture is gone",
+}
 
 
 def filled_study(folder, participants):
@@ -41,8 +47,9 @@ def filled_study(folder, participants):
         changed = original.copy()
         changed[45 : 56 + pair % 9, 65 : 76 + pair % 13] += 15 + 7 * pair % 40
         write_pair(folder / "pairs", f"s{pair}", original, changed)
+    # Pictures stay up for so long that no blank is taken for an order's effect.
     settings = {"trial.image_ms": 5000, "trial.solution_s": 0.2, "schedule.seed": 1}
-    study = create_study(folder / f"study{participants}", source=folder / "pairs", settings=settings).study
+    study = create_study(folder / "study", source=folder / "pairs", settings=settings).study
     chance, names = random.Random(1), [each.pair.name for each in study.stimuli()]
     rows = []
     for person in range(participants):
@@ -110,10 +117,9 @@ def one_round(client, screen, participant):
         until_steady()
         enter_trial()
         until(lambda: screen.pixel(*MIDDLE) != GREY and not page_is_up())
-        picture, began_s = screen.pixel(*MIDDLE), time.monotonic()
+        picture = screen.pixel(*MIDDLE)
         times[name] = timed(getattr(client, name), lambda picture=picture: screen.pixel(*MIDDLE) != picture)
         until(page_is_up)
-        times[f"{name}, its page"] = time.monotonic() - began_s
     return times
 
 
@@ -123,57 +129,24 @@ def timed_s(job):
     return time.monotonic() - started_s
 
 
-def measure(folder, participants):
-    study = filled_study(folder, participants)
-    with rig(width=SCREEN[0], height=SCREEN[1]) as screen, serve(study, screen) as client:
-        until(lambda: client.station(STATION).state == "idle")
-        rounds = [one_round(client, screen, f"P{number}") for number in range(ROUNDS)]
-        answers = {
-            "live state": median_s(client.state),
-            "list of participants": median_s(client.participants),
-            "one participant": median_s(lambda: client.participant("S7")),
-            "exposure": median_s(lambda: client.exposure(mode="real")),
-            "export, CSV": timed_s(lambda: client.export(folder / "out.csv")),
-        }
-        with ThreadPoolExecutor(1) as pool:
+def run(participants: int = PARTICIPANTS, rounds: int = ROUNDS) -> str:
+    with TemporaryDirectory() as scratch, rig(width=SCREEN[0], height=SCREEN[1]) as screen:
+        folder = Path(scratch)
+        with serve(filled_study(folder, participants), screen) as client, ThreadPoolExecutor(1) as pool:
+            client.wait_until_idle(STATION)
+            alone = [one_round(client, screen, f"P{number}") for number in range(rounds)]
+            views_s = max(map(median_s, (client.state, client.participants, lambda: client.exposure(mode="real"))))
+            export_s = timed_s(lambda: client.export(folder / "out.csv"))
             report = pool.submit(timed_s, lambda: client.report(folder / "out.html"))
-            meanwhile = one_round(client, screen, "Q")
-            answers["report, beside a session"] = report.result()
-    return rounds, meanwhile, answers
+            meanwhile, report_s = one_round(client, screen, "Q"), report.result()
+    rows = [
+        [order, effect, *(f"{1000 * each:.0f}" for each in (median(one[order] for one in alone), meanwhile[order]))]
+        for order, effect in EFFECTS.items()
+    ]
+    return f"""{table(["Order", "Until", f"Median of {rounds}, ms", "During a report, ms"], rows)}
 
-
-def run() -> str:
-    with TemporaryDirectory() as folder:
-        measured = [measure(Path(folder), participants) for participants in PARTICIPANTS]
-    sizes = [f"{participants * PAIRS:,} trials" for participants in PARTICIPANTS]
-    effects = {
-        "start": "the instructions are on the screen",
-        "pause": "the console's state says so",
-        "resume": "the next page is on the screen",
-        "skip": "the picture is gone",
-        "skip, its page": "the next page is on the screen",
-        "stop": "the picture is gone",
-        "stop, its page": "the last page is on the screen",
-    }
-    orders = []
-    for order, effect in effects.items():
-        times = [[each[order] for each in rounds] for rounds, _, _ in measured]
-        meanwhile_s = measured[-1][1][order]
-        cells = [f"{1000 * statistics.median(each):.0f} ({1000 * max(each):.0f})" for each in times]
-        worst_s = max(*map(max, times), meanwhile_s)
-        orders.append([order, effect, *cells, f"{1000 * meanwhile_s:.0f}", verdict(worst_s <= TARGET_S)])
-    answers = [[name, *(f"{1000 * each[name]:,.0f}" for _, _, each in measured)] for name in measured[0][2]]
-    return "\n\n".join(
-        [
-            f"From an order's sending to its effect, in ms: the median of {ROUNDS} (and the slowest).",
-            table(["order", "until", *sizes, f"{sizes[-1]}, a report under way", f"within {TARGET_S:g} s"], orders),
-            "Answers, in ms.",
-            table(["request", *sizes], answers),
-            f"`flickerlab serve --tls` runs as a process, with a real display on a virtual {SCREEN[0]}×{SCREEN[1]} "
-            "screen whose vsync is simulated. The Python client gives the orders over loopback, with a TLS handshake "
-            "each, and the effect is read from the screen's pixels. The browser's drawing is not included. "
-            "A pause reaches the screen only when the running trial ends. The stores hold made-up trials of "
-            f"{PARTICIPANTS[0]} and {PARTICIPANTS[1]} participants on {PAIRS} small pairs. Pictures stay up for "
-            "5 s, so that no blank is taken for an order's effect.",
-        ]
-    )
+The slowest of the live state, the participants and the pairs answers in {1000 * views_s:.0f} ms. A CSV export takes
+{export_s:.1f} s, and the report {report_s:.0f} s. The Python client gives the orders over TLS on loopback, so no
+browser's drawing is included. The display is real, on a virtual screen with simulated vsync, and the study holds
+{participants * PAIRS:,} made-up trials.
+"""

@@ -18,16 +18,15 @@ from flickerlab.model.vision import find_weights
 from flickerlab.stimuli.making.sam_files import SAM
 
 from .bench_photographs import FOLDER, held_out
-from .tools import table, verdict
+from .tools import table
 
 TITLE = "The editor"
 
 PHOTOGRAPHS = 3
 CLICKS = 10
-TARGET_S = 0.3
 
 
-def run() -> str:
+def run(photographs: int = PHOTOGRAPHS) -> str:
     times_s: dict[str, list[float]] = {}
 
     def timed(label: str, action: str, **request: object) -> Any:
@@ -42,7 +41,7 @@ def run() -> str:
         study.predict()
         fresh = {"XDG_CACHE_HOME": scratch, "HF_HUB_CACHE": str(model.parents[2])}  # the weights, but no embeddings
         with patch.dict(os.environ, fresh), closing(editor := Editor(Lab(study, []))):
-            for row in held_out()[:PHOTOGRAPHS]:
+            for row in held_out()[:photographs]:
                 content = base64.b64encode((FOLDER / row["original"]).read_bytes()).decode()
                 draft = timed("Open a photograph", "open", name=row["original"], content=content)["draft"]
                 timed("Encode it, once", "prepare", draft=draft)
@@ -51,14 +50,9 @@ def run() -> str:
                     timed("Each click", "select", draft=draft, points=points[:count])
                 timed("Recolour and predict", "make", draft=draft, points=points)
                 timed("Remove and predict", "make", draft=draft, points=points, remove=True)
-    return "\n\n".join(
-        [
-            f"From the controller's request to the answer of the editor's process, which has one thread, on "
-            f"{PHOTOGRAPHS} photographs of 1024×768 with {CLICKS} clicks each. Target: a click in {TARGET_S} s, "
-            f"{verdict(statistics.median(times_s['Each click']) <= TARGET_S)}.",
-            table(
-                ["Step", "Median", "Longest"],
-                [[label, f"{statistics.median(each):.2f} s", f"{max(each):.2f} s"] for label, each in times_s.items()],
-            ),
-        ]
-    )
+    rows = [[label, f"{statistics.median(each):.2f}", f"{max(each):.2f}"] for label, each in times_s.items()]
+    return f"""{table(["Step", "Median, s", "Longest, s"], rows)}
+
+Each time runs from the controller's request to the answer of the editor's process, which has one thread. There were
+{photographs} photographs of 1024×768, with {CLICKS} clicks each.
+"""

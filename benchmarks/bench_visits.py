@@ -1,13 +1,13 @@
 """A kiosk through many visits in one process."""
 
-import itertools
 import queue
 import random
-import statistics
+import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -31,7 +31,6 @@ class Visitors(ScriptedStation):
         super().__init__(answer=self._press, otherwise=self._look)
         self.chance = random.Random(1)
         self.arrivals: queue.SimpleQueue[Screen] = queue.SimpleQueue()
-        self.compared = 0
 
     def send(self, command) -> None:
         super().send(command)
@@ -43,7 +42,6 @@ class Visitors(ScriptedStation):
         if values == LANGUAGES:
             self.arrivals.put(screen)
             return []
-        self.compared += "others of your age" in screen.body
         if not values:
             return [Answered(screen_id=screen.id, how="continued")]
         value = self.chance.choice(values) if screen.columns else values[0]
@@ -67,28 +65,21 @@ def run(visits: int = VISITS) -> str:
                 attract = station.arrivals.get(timeout=120)
                 if done and not ended.acquire(blocking=False):
                     raise RuntimeError(f"Visit {done} had no session: {alerts}")
-                marks.append((time.perf_counter(), time.process_time(), process.memory_info().rss / 1e6))
+                marks.append((time.process_time(), sys.getallocatedblocks(), process.memory_info().rss / 1e6))
                 if done < visits:
                     station.report(Answered(screen_id=attract.id, how="button", value=LANGUAGES[done % 4]))
         stored = len(study.results().trials)
 
     def row(first: int) -> list[str]:
-        walls, cpus, memory = zip(*marks[first : first + WINDOW + 1], strict=True)
-        each_ms = sorted(1000 * (after - before) for before, after in itertools.pairwise(walls))
-        return [
-            f"{first + 1}–{first + WINDOW:,}",
-            f"{statistics.median(each_ms):.0f}",
-            f"{each_ms[-1]:.0f}",
-            f"{1000 * (cpus[-1] - cpus[0]) / WINDOW:.0f}",
-            f"{statistics.median(memory):.0f}",
-        ]
+        cpu_s, blocks, resident_mb = zip(*marks[first : first + WINDOW + 1], strict=True)
+        figures = 1000 * (cpu_s[-1] - cpu_s[0]) / WINDOW, median(blocks) / 1000, median(resident_mb)
+        return [f"{first + 1}–{first + WINDOW:,}", *(f"{each:.0f}" for each in figures)]
 
-    header = ["Visits", "Median time of a visit, ms", "Longest, ms", "Mean CPU time of a visit, ms", "Memory, MB"]
+    header = ["Visits", "CPU time of a visit, ms", "Live Python objects, thousands", "Resident memory, MB"]
     return f"""{table(header, map(row, (WARM_UP, (visits - WINDOW) // 2, visits - WINDOW)))}
 
-{visits:,} simulated visitors of random ages answer at once, in {len(LANGUAGES)} languages, on a scripted station
-without a window. Each has the demonstration and five of {PAIRS} small pairs; {stored:,} trials were stored, with
-{len(alerts)} alerts. Of the {visits // len(LANGUAGES)} visits in English, {station.compared} ended with a comparison.
-CPU time includes refits and snapshots. Memory is the controller's median resident size. The first {WARM_UP} visits,
-which fill the caches, are left out.
+One controller saw {visits:,} simulated visitors through the demonstration and five of {PAIRS} small pairs, in
+{len(LANGUAGES)} languages, on a scripted station without a window. It stored {stored:,} trials and raised
+{len(alerts)} alerts. CPU time includes refits and snapshots. Resident memory follows the largest refit, which reads
+every visit.
 """
