@@ -3,6 +3,8 @@
 `dispread -d dummy -C COMMAND` opens no window, and runs the command whenever it wants a colour up. That command leaves
 the colour in a file and waits until this module has shown it. `dispread` gives out its readings only when it ends, so
 it is run on a few patches at a time. What it asks of the user is shown on the station, whose window hides the terminal.
+
+This was tested with dispread 2.3.1. Its fake instrument never calls `-C`, so `-M`, which makes the same call, stood in.
 """
 
 import os

@@ -88,7 +88,10 @@ class _Fitter:
         return Response.of(np.broadcast_to(curves, (3, 256)), matrix, black)
 
     def cross_validate(self, solution: Solution) -> Floats:
-        """Repeats of a patch are left out together. Black, white and the primaries stay in: they set the scale."""
+        """Repeats of a patch are left out together. Black, white and the primaries stay in: they set the scale.
+
+        Where all patches share a few levels, this does not show how wrong the curves are between those.
+        """
         readings = self._readings
         rgb = readings.rgb[self._used].round()
         patch = np.unique(rgb, axis=0, return_inverse=True)[1].ravel()

@@ -63,6 +63,8 @@ def read_trace(
                 f"{path} has the columns {', '.join(table.columns[:20])}. A trace needs time_s (or time_ms or time_us) "
                 "and level."
             )
+        if not table.rows:
+            raise UserError(f"{path} has no samples under its column names. Record again.")
         unit_s, last_s = TIME_UNITS_S[time], samples[-1][0] if samples else -np.inf
         for row in table.rows:
             at, level = row.number(time), row.number(others[0])

@@ -1,4 +1,10 @@
-"""How well a saliency map predicts fixations. docs/gaze.md states the conventions where the references differ."""
+"""How well a saliency map predicts fixations.
+
+The two references, pysaliency and the MIT saliency benchmark's code, differ in places. As in pysaliency, a constant map
+has a CC and an NSS of 0 (MIT: NaN), SIM only divides by the sum (MIT first subtracts the minimum), and ties in AUC-Judd
+count half (MIT adds jitter). KL is MIT's, since pysaliency's default punishes zeros more. AUC-Borji's coarse thresholds
+underrate peaked maps such as `learned`.
+"""
 
 from functools import cached_property
 from typing import NamedTuple

@@ -1,6 +1,7 @@
 """RARE2012 (Riche, Mancas, Duvinage, Mibulumukini, Gosselin and Dutoit 2013): what is rare in a picture is salient.
 
-This follows the published outline. It has not been compared with the authors' program, which has no readable source.
+This follows the published outline; the working size, the bins and the filters' shape are ours. It has not been compared
+with the authors' program, which has no readable source.
 """
 
 import numpy as np

@@ -39,7 +39,10 @@ def one_eye(by_eye: Mapping[str, Sequence[Event]]) -> TimedFixations | None:
 def viewings_of(
     messages: Sequence[Message], trial_starts_s: Iterable[float], fixations: TimedFixations | None
 ) -> list[Viewing]:
-    """The pictures that each trial's messages name. If none does, each trial is a viewing without a name."""
+    """The pictures that each trial's messages name. If none does, each trial is a viewing without a name.
+
+    A picture lasts from its message, or from one that marks an onset, to the next picture, an offset or the next trial.
+    """
     times_s = [message.time_s for message in messages]
     edges_s = [*(sorted(trial_starts_s) or [-math.inf]), math.inf]
     viewings = []
