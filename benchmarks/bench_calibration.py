@@ -125,8 +125,8 @@ def run() -> str:
         return "Not measured: this needs ArgyllCMS, and namespaces to run it in."
     with tempfile.TemporaryDirectory() as name:
         return f"""\
-All monitors, meters and traces here are simulated. {len(MONITORS)} monitors, several with awkward curves, are read
-with {NOISE:.1%} noise: {len(SEEDS)} times each for flickerlab, and once for ArgyllCMS's `colprof`. Errors are
+All monitors, meters and traces here are simulated. The {len(MONITORS)} monitors, several with awkward curves, are
+read with {NOISE:.1%} noise: {len(SEEDS)} times each for flickerlab, and once for ArgyllCMS's `colprof`. Errors are
 CIEDE2000 on 200 unseen colours: the median fit's mean, and the worst colour of any fit.
 
 {accuracy(Path(name))}

@@ -69,13 +69,14 @@ def run():
         columns = people.x, people.y, people.duration_ms
         return replay(*columns, px_per_deg=PX_PER_DEG, rate_hz=rate_hz, noise_deg=noise_deg, blinks=0.05, **losses)
 
-    samples, true = tracked(1000, 0.02)
-    with tempfile.TemporaryDirectory() as folder:
-        found, compared = beside_pymovements(samples, true, Path(folder, "samples.asc"))
-    rows = [(1000, 0.02, *shares(true, found))]
+    rows = []
     for rate_hz, noise_deg in TRACKERS:
         samples, true = tracked(rate_hz, noise_deg, dropped=0.02)
         rows.append((rate_hz, noise_deg, *shares(true, gaze.detect_fixations(samples, px_per_deg=PX_PER_DEG))))
+    samples, true = tracked(1000, 0.02)
+    with tempfile.TemporaryDirectory() as folder:  # timed last, so that imports do not count
+        found, compared = beside_pymovements(samples, true, Path(folder, "samples.asc"))
+    rows.insert(0, (1000, 0.02, *shares(true, found)))
     return f"""\
 A simulated tracker replays {len(people):,} OSIE fixations that the detector was not tuned on, with white noise,
 blinks and, after the first row, 2% of samples dropped. A fixation is recovered, and a found one is real, if the two

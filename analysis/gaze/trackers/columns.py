@@ -134,8 +134,8 @@ def numbers_in(table: Table, name: str | None) -> Floats:
     """NaN for an empty cell, and for every row of a column that the table lacks."""
     if name is None or name not in table.columns:
         return np.full(len(table.rows), np.nan)
-    cells = [row[name] for row in table.rows]
-    # Exports repeat most of their cells. Going backwards keeps each one's first row, which an error names.
-    first_rows = dict(zip(reversed(cells), reversed(table.rows), strict=True))
-    values = {cell: row.number(name) for cell, row in sorted(first_rows.items(), key=lambda each: each[1].line)}
-    return np.array([values[cell] for cell in cells], float)
+    known: dict[str, float | None] = {}  # exports repeat most of their cells
+    values = [
+        known[cell] if (cell := row[name]) in known else known.setdefault(cell, row.number(name)) for row in table.rows
+    ]
+    return np.array(values, float)

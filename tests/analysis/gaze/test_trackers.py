@@ -6,7 +6,7 @@ import pytest
 from flickerlab.analysis.gaze.fixation_table import read_fixations
 from flickerlab.analysis.gaze.trackers import read_recordings
 from flickerlab.errors import UserError
-from tests.analysis.gaze.tracker_files import xdf_of
+from tests.analysis.gaze.tracker_files import write, xdf_of
 from tests.model.gaze.simulated_tracker import replay
 
 SIZE, SCREEN, CORNER = (400, 300), (1000, 800), np.array([300, 250])
@@ -114,11 +114,7 @@ def xdf(kind="Gaze"):
 
 @pytest.fixture
 def saved(tmp_path):
-    def saved(content, name="p7.txt"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return saved
+    return lambda content, name="p7.txt": write(tmp_path / name, content)
 
 
 FILES = {

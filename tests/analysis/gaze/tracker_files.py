@@ -8,6 +8,11 @@ import struct
 from bisect import bisect_left
 
 
+def write(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
 def in_order(*heading, rows):
     return "\r\n".join([*heading, *(line for _, line in sorted(rows))])
 
@@ -38,13 +43,13 @@ def sample_report(samples, markers, screen):
 def tobii(names, ticks_per_s):
     """`names` are those of the time, the participant, any that stay empty, the event, its value, x and y."""
 
-    def write(samples, markers, screen):
+    def content(samples, markers, screen):
         rows = [(t, f"\t\t{x * screen[0]:.2f}\t{y * screen[1]:.2f}".replace(".", ",")) for t, x, y in samples]
         rows += [(t, f"Custom\t{text}\t\t") for t, text in markers]
         tabs = "\t" * (len(names) - 5)
         return in_order("\t".join(names), rows=[(t, f"{t * ticks_per_s:.0f}\tp0{tabs}{rest}") for t, rest in rows])
 
-    return write
+    return content
 
 
 def tobii_sdk(samples, markers, screen):
@@ -89,7 +94,7 @@ def asc_events(fixations, markers):
 
 
 def smi(separator):
-    def write(fixations, markers):
+    def content(fixations, markers):
         names = ["Event Type", "Trial", "Number", "Start", "End", "Duration", "Location X", "Location Y"]
         rows = [
             (t, ["Fixation L", 1, 1, round(t * 1e6), round(end * 1e6), 200_000, x, y]) for t, end, x, y in fixations
@@ -98,7 +103,7 @@ def smi(separator):
         lines = [(t, separator.join(map(str, cells))) for t, cells in rows]
         return in_order("[BeGaze]", "Table Header for Fixations:", separator.join(names), rows=lines)
 
-    return write
+    return content
 
 
 PRO_LAB = "Recording timestamp,Participant name,Event,Event value,Gaze point X,Gaze point Y"

@@ -19,7 +19,7 @@ from flickerlab.analysis.tracking.joining import join_gaze
 from flickerlab.controller.storage.gaze import packed_gaze, read_gaze, trials_with_gaze
 from flickerlab.controller.study.snapshots import take_snapshot
 from flickerlab.tables.reading import read_table
-from tests.analysis.gaze.tracker_files import WITH_FIXATIONS, WITH_SAMPLES
+from tests.analysis.gaze.tracker_files import WITH_FIXATIONS, WITH_SAMPLES, write
 from tests.controller.tracking.tracked import CORNER, SCANPATH, TrackedStation
 from tests.scripted import INFO
 from tests.studies import flickerlab, make_study, reopen, sit
@@ -73,11 +73,6 @@ def as_tracked(sent, *, at=True):
     return samples, markers
 
 
-def saved(path, content):
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
 def of_first_person(pattern):
     return dict(list(pattern[1].items())[:6])
 
@@ -85,7 +80,7 @@ def of_first_person(pattern):
 @pytest.mark.parametrize(("kind", "at"), [*((kind, True) for kind in WITH_SAMPLES), ("asc", False)])
 def test_a_file_is_stored_as_the_live_samples_were(pattern, study, tmp_path, kind, at):
     live, sent = stored(study), of_first_person(pattern)
-    path = saved(tmp_path / "p0.txt", WITH_SAMPLES[kind](*as_tracked(sent, at=at), SCREEN))
+    path = write(tmp_path / "p0.txt", WITH_SAMPLES[kind](*as_tracked(sent, at=at), SCREEN))
     assert kind != "asc" or join_gaze(study, path).had_gaze == 6
     joined, now = join_gaze(study, path, replace=True), stored(study)
     assert (joined.trials, joined.participants) == (6, 1)
@@ -102,7 +97,7 @@ def test_a_file_of_fixations_joins(pattern, study, tmp_path, kind):
     strip(study)
     markers = as_tracked(of_first_person(pattern))[1]
     fixations = [(at_s, at_s + 0.2, *np.add(CORNER, 20)) for at_s, text in markers if "trial_start" in text]
-    assert join_gaze(study, saved(tmp_path / "p0.txt", WITH_FIXATIONS[kind](fixations, markers))).trials == 6
+    assert join_gaze(study, write(tmp_path / "p0.txt", WITH_FIXATIONS[kind](fixations, markers))).trials == 6
     for gaze in stored(study).values():
         assert np.ravel(gaze.fixations) == pytest.approx([gaze.zero_s, gaze.zero_s + 0.2, 20, 20], abs=0.001, rel=0)
 
@@ -111,14 +106,14 @@ def test_a_file_without_our_trials_or_of_two_stations_is_refused(pattern, study,
     (ours, first), *_, (theirs, _) = pattern[1].items()
     for sent, words in (({"0" * 32: first}, "no trial in this study"), ({ours: first, theirs: first}, "same time")):
         with pytest.raises(UserError, match=words):
-            join_gaze(study, saved(tmp_path / "p.xdf", WITH_SAMPLES["xdf"](*as_tracked(sent), SCREEN)), replace=True)
+            join_gaze(study, write(tmp_path / "p.xdf", WITH_SAMPLES["xdf"](*as_tracked(sent), SCREEN)), replace=True)
     with pytest.raises(UserError, match="the sample report"):
-        join_gaze(study, saved(tmp_path / "p.csv", "TRIAL_INDEX,CURRENT_FIX_X,CURRENT_FIX_Y\n1,50,60\n"))
+        join_gaze(study, write(tmp_path / "p.csv", "TRIAL_INDEX,CURRENT_FIX_X,CURRENT_FIX_Y\n1,50,60\n"))
 
 
 def test_gaze_that_is_missing_is_counted_and_an_export_removes_only_its_own_files(study, tmp_path):
     export(study, tmp_path / "out.csv")
-    theirs = saved(tmp_path / "lab.fixations.csv", "image,observer,x,y")
+    theirs = write(tmp_path / "lab.fixations.csv", "image,observer,x,y")
     with study.store(write=True) as store:
         store.query("DELETE FROM gaze WHERE trial = ?", study.results().trials[2].id)  # as a crash in it leaves it
     assert re.search("Gaze is missing for 1 trial, .*: trial 3 of P0", " ".join(study_fixations(study)[0].notes))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from flickerlab.analysis.tracking.missing import trials_missing_gaze
 from flickerlab.controller.controller import Controller
 from flickerlab.controller.stations.connection import LinkRestored
 from flickerlab.controller.storage.gaze import read_gaze
@@ -67,6 +68,8 @@ def test_a_failed_check_is_an_alert_before_a_scene_is_spent(study, script, cours
 def test_a_session_without_a_usable_tracker_asks_once(study, tracker):
     gaze, (alert,) = recorded(study, station := TrackedStation(tracker=tracker, buttons=["on"]))
     assert station.course == ["failed", *["trial"] * 3] and not any(gaze.values()) and "No gaze" in alert
+    with study.store() as store:
+        assert {trial.id for trial in trials_missing_gaze(store, study.results())} == gaze.keys()
 
 
 def test_a_tracker_that_is_lost_and_comes_back_is_checked_again(study):

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.gaze.plain import markov_equilibrium, plain_rare
 from flickerlab.errors import UserError
 from flickerlab.model.gaze import gbvs, rare
 from flickerlab.model.gaze.combined import combined_grid
@@ -11,6 +10,7 @@ from flickerlab.model.gaze.names import Saliency
 from flickerlab.model.gaze.saliency import saliency_grid, saliency_map
 from flickerlab.stimuli.reading.pictures import read_picture
 from tests.model.gaze.made_up_gaze import scene
+from tests.model.gaze.plain import markov_equilibrium, plain_rare
 
 WITHOUT_WEIGHTS = [model for model in Saliency if model is not Saliency.LEARNED]
 

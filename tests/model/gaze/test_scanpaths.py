@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
-from benchmarks.gaze.plain import plain_scanpaths
 from flickerlab.errors import UserError
 from flickerlab.model.gaze.distributions import saccade_divergences
 from flickerlab.model.gaze.field import Field
@@ -17,6 +16,7 @@ from flickerlab.model.gaze.priors import viewing_biases
 from flickerlab.model.gaze.scanpaths import fixation_map, generate_scanpaths, scanpath_map
 from flickerlab.model.gaze.weights import SaccadeWeights, shipped_weights
 from tests.model.gaze.made_up_gaze import VIEW, saccades_in, spot
+from tests.model.gaze.plain import plain_scanpaths
 
 FIELD = Field(**VIEW)
 FLAT = np.ones((3, 4))

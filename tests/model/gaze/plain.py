@@ -1,4 +1,4 @@
-"""The same models written the obvious way, one map and one observer at a time. The tests use them as oracles too."""
+"""The same models written the obvious way, one map and one observer at a time, to check ours against."""
 
 from functools import cache
 
@@ -8,7 +8,7 @@ from skimage.transform import resize
 
 from flickerlab.model.gaze import gbvs, lemeur, rare
 from flickerlab.model.gaze.biases import AMPLITUDE_BINS, AMPLITUDE_STEP_DEG, DIRECTION_BINS, DIRECTION_STEP_DEG
-from flickerlab.model.gaze.resampling import fade_borders, fitted_shape
+from flickerlab.model.gaze.resampling import fitted_shape
 
 
 def _unit(values):
@@ -17,12 +17,6 @@ def _unit(values):
 
 def _filtered(plane, kernel):
     return signal.fftconvolve(np.pad(plane, len(kernel) // 2, mode="symmetric"), kernel, mode="valid")
-
-
-def _halved(plane):
-    for axis in (0, 1):
-        plane = ndimage.convolve1d(plane, np.array([1, 5, 10, 10, 5, 1]) / 32, axis, mode="nearest")
-    return plane[::2, ::2]
 
 
 def markov_equilibrium(feature):
@@ -43,23 +37,6 @@ def _nearness(shape):
     return np.exp(
         -((places[:, None] - places) ** 2).sum(axis=2) / (2 * (gbvs.REACH_OF_GRID_SIDE * np.mean(shape)) ** 2)
     )
-
-
-def plain_gbvs(pixels):
-    shape = fitted_shape(pixels.shape, gbvs.GRID_SIDE)
-    planes = [_halved(plane) for plane in (*np.moveaxis(pixels / 255, 2, 0), pixels.max(axis=2) / 255)]
-    master = np.zeros(shape)
-    for _ in range(gbvs.LEVELS):
-        planes = [_halved(plane) for plane in planes]
-        features = [*gbvs.dkl(np.array(planes[:3])), planes[3]]
-        for kernel in gbvs.GABORS.kernels():
-            response = np.abs(_filtered(planes[3], kernel.real)) + np.abs(_filtered(planes[3], kernel.imag))
-            features.append(fade_borders(response, gbvs.GABORS.reach))
-        for feature in features:
-            activation = _unit(markov_equilibrium(resize(feature, shape, order=3))) ** gbvs.SHARPENING
-            master += activation / activation.sum()
-    master = ndimage.gaussian_filter(fade_borders(master, gbvs.BORDER_CELLS), gbvs.BLUR_OF_LONG_SIDE * max(shape))
-    return _unit(resize(master, pixels.shape[:2], order=3))
 
 
 def _rarity(values):
