@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 import venv
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +25,7 @@ from tests.rig.screen import rig
 from tests.watching import Watcher, running
 
 NOT_SHIPPED = ("tests", "docs", "benchmarks")
-SCREEN = {"width": 1280, "height": 800}
+SCREEN = {"width": 640, "height": 480}
 STATION_IP, LAPTOP_IP = "10.99.0.1", "10.99.0.2"
 
 
@@ -90,17 +91,28 @@ def two_machines():
         yield STATION_IP, on_station, on_laptop
 
 
-def find_every_change(screen, folder, process):
-    """Returns the pairs that were seen on the screen."""
+def take_part(screen, folder, process):
+    """Press Space and click on what changes, or press N if nothing seems to. Returns each pair, and if it changed."""
     study = Study(folder)
-    watcher, seen = Watcher(screen, study), []
+    watcher, seen = Watcher(screen, study), {}
     regions = {each.pair.name: each.region for each in study.stimuli()}
-    for _ in range(2):
-        pair, _ = watcher.await_trial(other_than=seen)
-        y, x = np.argwhere(regions[pair].mask())[0]
-        watcher.click(pair, x, y)
-        seen.append(pair)
-    watcher.see_out(process)
+    deadline_s = time.monotonic() + 120
+    while process.poll() is None and time.monotonic() < deadline_s:
+        time.sleep(0.05)
+        first = watcher.showing()
+        if not first or first[0] in seen:
+            screen.click(0, 0)  # turns a page, and means nothing in a search that waits for a key
+            continue
+        pair, until_s = first[0], time.monotonic() + 2
+        while not (changed := watcher.showing() not in (None, first)) and time.monotonic() < until_s:
+            time.sleep(0.05)
+        seen[pair] = changed
+        screen.press("space" if changed else "n")
+        if changed:
+            y, x = np.argwhere(regions[pair].mask())[0]
+            time.sleep(0.3)
+            watcher.click(pair, x, y)
+    assert process.wait(1) == 0, process.stderr.read()
     return seen
 
 
@@ -116,9 +128,13 @@ def run_at_a_paired_station(flickerlab, folder):
             code = next(line for line in pairing.stderr if "station add" in line).split()[-1]
             call(*laptop, "station", "add", f"{address}:{port}", code)
             assert pairing.wait(60) == 0
-        session = "run", folder, "--participant", "P01", "--trials", 2, "--display", "booth"
+        session = "run", folder, "--participant", "P01", "--group", "old", "--trials", 4, "--display", "booth"
         with running(screen, "display", command=station), running(screen, *session, command=laptop) as process:
-            return find_every_change(screen, folder, process)
+            return take_part(screen, folder, process)
+
+
+def read_rows(text):
+    return list(csv.DictReader(text.splitlines()))
 
 
 def test_two_sites_run_the_first_study_from_a_wheel(flickerlab):
@@ -126,11 +142,13 @@ def test_two_sites_run_the_first_study_from_a_wheel(flickerlab):
     with ThreadPoolExecutor(1) as elsewhere:
         for words in commands(DOCS / "first-study.md", "sh"):
             match words:
+                case ["init", *_]:
+                    call(flickerlab, *words, "--fit", "320x200", "--set", "trial.solution_s=0.3")
                 case ["run", study, *_]:
                     shutil.copytree(study, "site-2")
                     lima = elsewhere.submit(run_at_a_paired_station, flickerlab, "site-2")
                     with rig(**SCREEN) as screen, running(screen, *words, command=[flickerlab]) as process:
-                        seen["P01"] = find_every_change(screen, study, process)
+                        seen["P01"] = take_part(screen, study, process)
                 case ["merge", *_]:
                     seen["Lima/P01"] = lima.result()
                     # On a busy machine one site's few blanks can run a refresh long.
@@ -138,11 +156,20 @@ def test_two_sites_run_the_first_study_from_a_wheel(flickerlab):
                 case _:
                     call(flickerlab, *words)
 
-    rows = list(csv.DictReader(Path("trials.csv").read_text("utf-8-sig").splitlines()))
-    assert sorted((row["participant"], int(row["position"]), row["pair"], row["outcome"]) for row in rows) == sorted(
-        (who, position, pair, "hit") for who in ("P01", "Lima/P01") for position, pair in enumerate(seen[who], 1)
-    )
+    rows = read_rows(Path("trials.csv").read_text("utf-8-sig"))
+    for who, group in ("P01", "young"), ("Lima/P01", "old"):
+        theirs = [row for row in rows if row["participant"] == who]
+        assert [(row["pair"], row["group"]) for row in theirs] == [(pair, group) for pair in seen[who]]
+        assert sorted(row["condition"] for row in theirs) == ["long", "long", "short", "short"]
+        assert sorted(row["catch"] for row in theirs) == ["false", "false", "false", "true"]
+        for row in theirs:  # on a busy machine, the watcher can overlook a change
+            unchanged = "correct_rejection" if row["catch"] == "true" else "miss"
+            assert row["outcome"] == ("hit" if seen[who][row["pair"]] else unchanged)
+    assert any(row["outcome"] == "hit" and float(row["locate_time_s"]) > 0 for row in rows)
     assert "Lima" in Path("my-study/report.html").read_text("utf-8")
-    assert sorted(each.name for each in Path("bids").glob("sub-*")) == ["sub-LimaP01", "sub-P01"]
-    assert json.loads(call(flickerlab, "withdraw", "my-study", "Lima/P01", "--json"))["trials"] == 2
+    with zipfile.ZipFile("my-study.zip") as archive:
+        shared = archive.read("trials.csv").decode("utf-8-sig")
+        assert "report.html" in archive.namelist() and "Lima" not in shared and "P01" not in shared
+    assert sorted(row["outcome"] for row in read_rows(shared)) == sorted(row["outcome"] for row in rows)
+    assert json.loads(call(flickerlab, "withdraw", "my-study", "Lima/P01", "--json"))["trials"] == 4
     assert not Path("my-study/report.html").exists()
