@@ -65,7 +65,7 @@ class Presentation:
 
 
 def step(phase: str, duration_ms: float | None, *layers: Layer) -> Step:
-    """The photodiode's patch is lit in the phases `first` and `second`."""
+    """The photodiode's patch is lit in the phases `first` and `second`. `blank` is for steps that hide the scene."""
     return Step(phase=phase, duration_ms=duration_ms, layers=layers, photodiode=PHOTODIODE_LEVELS.get(phase, 0))
 
 

@@ -6,6 +6,9 @@ identical pictures are a last level of their own. Arrays over cells have those t
 Nothing is planned ahead and kept. Before each trial the *deck*, the trials that each cell still needs, is worked out
 from those so far, so a crash, a pause or a second session needs no care. One cell is drawn from it. The pairs that suit
 it are those that some best matching of scenes to the whole deck would put there.
+
+Catch trials, cues and levels are held only loosely to their share, so that a run of one kind says little about the next
+trial. Mixed conditions come in shuffled rounds and are drawn first, so they say nothing of a catch trial.
 """
 
 import math

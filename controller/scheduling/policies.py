@@ -48,7 +48,12 @@ class Target(Policy):
 
 
 class Measure(Policy):
-    """Learns the most about this participant's speed per second, until it is known well enough."""
+    """Learns the most about this participant's speed per second, until it is known well enough.
+
+    It prefers quick pairs, and so learns little of hard ones. While the features' slopes are in doubt it mixes easy
+    and hard, since a wrong slope would pass for speed. `precision` is against the fit's typical participant, who is
+    uncertain too: by 0.25 or more at first, and by about 0.3 / sqrt(n) after n short sessions.
+    """
 
     def weights(self, situation: Situation) -> Floats | None:
         if situation.speed.log_sd <= situation.settings.precision and situation.looks:
@@ -75,7 +80,10 @@ class Calibrate(Policy):
 
 
 class Balanced(Policy):
-    """The paper's design: all pairs seen equally often, some mostly early and others mostly late."""
+    """The paper's design: all pairs seen equally often, some mostly early and others mostly late.
+
+    No pair gets more than 2 showings ahead of another, unless practice or earlier sessions have spent its scene.
+    """
 
     LONG_SESSION = 100  # trials; a plan for more is seldom carried out
 

@@ -114,8 +114,8 @@ def compare_policies(
     require_sound_design(settings, study.catalogue())
     if not any(settings.trial_in(name).recorded.searches for name in settings.conditions or [""]):
         raise UserError(
-            "simulate compares policies by search times, and these trials have none, as one-shot trials do not. "
-            'Use schedule.policy = "balanced", which needs no dry run, and try the session with `run --pilot`.'
+            "simulate compares policies by search times, and this study's trials are not timed searches. Its order "
+            'has nothing to adapt to, so use schedule.policy = "balanced", and `run --pilot` to try a session.'
         )
     shared = SharedExposure()
     training = shared.recount(lambda: training_data(study.settings, study.results()))

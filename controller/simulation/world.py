@@ -1,6 +1,7 @@
 """The truth that a simulation draws its participants and times from.
 
-The default spreads are measured ones; docs/scheduling.md says where each comes from.
+The default spreads are measured ones (see docs/benchmarks.md). The median time and the spread of the pairs are those of
+the CB Database's scenes, and the features' correlation is about what the shipped fit reaches on them.
 """
 
 import math
@@ -37,7 +38,7 @@ class Observers:
     guess_rate: float = 0  # the share of trials with a blind click at a random moment, unless found before
 
 
-# Each is a change to `Observers`.
+# Each is a change to `Observers`. Under fatigue, times double in an hour.
 MISBEHAVIOUR: dict[str, dict[str, Any]] = {
     "practice": {"position_effect": -0.1},
     "heavy tails": {"tail_df": 3},
