@@ -24,8 +24,6 @@ CAPTION_LINES = 24  # would fill the screen's height
 
 
 class TrialBuilder:
-    """Raises UserError at once if a paradigm or a blank's picture cannot be had, so that no session starts."""
-
     def __init__(
         self,
         settings: Settings,
@@ -36,12 +34,9 @@ class TrialBuilder:
         catch: bool,
     ) -> None:
         self._text, self._station, self._correct = settings.text, station, correct
-        trials = [settings.trial_in(name).recorded for name in settings.conditions or [""]]
-        if conflicts := [conflict for trial in trials for conflict in timeline_conflicts(trial)]:
-            raise UserError("\n".join(dict.fromkeys(conflicts)))
-        self._blanks = {trial.blank: _read_blank(folder, trial.blank) for trial in trials if trial.blank_is_file}
+        self._blanks = require_showable(settings, folder)
         self._caption = cache(self._typeset)
-        for trial in trials:  # now, or the first catch trial would be the one that came late
+        for trial in _trial_settings(settings):  # now, or the first catch trial would be the one that came late
             for kind in {False, catch}:
                 self._captions(trial, catch=kind)
 
@@ -103,8 +98,20 @@ class TrialBuilder:
         return np.dstack([np.full((*alpha.shape, 3), 255 * light, np.uint8), alpha])
 
 
+def require_showable(settings: Settings, folder: Path) -> dict[str, Pixels]:
+    """Raise UserError if a lab's paradigm or a blank's picture cannot be had. Returns those pictures by name."""
+    trials = _trial_settings(settings)
+    if conflicts := [conflict for trial in trials for conflict in timeline_conflicts(trial)]:
+        raise UserError("\n".join(dict.fromkeys(conflicts)))
+    return {trial.blank: _read_blank(folder, trial.blank) for trial in trials if trial.blank_is_file}
+
+
 def pictures_in(trial: Trial, by_digest: Mapping[str, Picture]) -> list[Picture]:
     return [by_digest[digest] for digest in dict.fromkeys(use.digest for use in trial.pictures())]
+
+
+def _trial_settings(settings: Settings) -> list[RecordedTrialSettings]:
+    return [settings.trial_in(name).recorded for name in settings.conditions or [""]]
 
 
 def _read_blank(folder: Path, name: str) -> Pixels:

@@ -14,6 +14,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ...errors import UserError
@@ -84,6 +85,7 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
     age_range: tuple[Years, Years] | None
     last_position: Annotated[int, Meta(ge=1, le=10**9)]
     extras: dict[str, tuple[float, Annotated[float, Meta(gt=0)]]]  # centre and scale
+    extra_order: tuple[str, ...] = ()  # in the stored form only, since a JSON tool may sort the keys of `extras`
     pairs: dict[str, SeenPair]
     trial_marks: tuple[str, ...] = ()  # hashes by which it recognises trials that it has learnt from
     origin: str = ""  # in words, the shipped fit that it started from
@@ -111,7 +113,7 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
         return f"{self.origin}, refined by {own}" if self.trials else self.origin
 
     def to_json(self) -> bytes:
-        return msgspec.json.encode(self)
+        return msgspec.json.encode(replace(self, extra_order=tuple(self.extras)))
 
     @classmethod
     def from_json(cls, data: bytes | str, *, source: str = "The fit") -> "Fit":
@@ -123,6 +125,8 @@ class Fit(Struct, frozen=True, kw_only=True, dict=True):
             if version > FIT_VERSION:
                 raise UserError(f"{source} has format {version}, newer than this flickerlab reads; upgrade flickerlab.")
             fit = msgspec.json.decode(data, type=cls)
+            extras = sorted(fit.extras, key=fit.extra_order.index) if fit.extra_order else fit.extras
+            fit = replace(fit, extras={name: fit.extras[name] for name in extras}, extra_order=())
             size = len(fit.term_names) + len(fit.extras)
             if len(set(fit.term_names)) < len(fit.term_names) or not fit.term_names:
                 raise ValueError("its terms need a name each")
@@ -226,7 +230,11 @@ def _id(stored: bytes) -> str:
 
 
 def prior() -> Fit:
-    """The model before any data: see docs/difficulty.md for where its numbers come from."""
+    """The model before any data.
+
+    Its SDs are measured, and each weighs as five observations: between pairs on the CB Database's scenes, and between
+    people and trials on the finds of eight people (see docs/benchmarks.md). Walk-up visitors may differ more.
+    """
     return Fit(
         trials=0,
         participants=0,
@@ -247,4 +255,4 @@ def prior() -> Fit:
 
 def first_prior() -> Fit:
     """The prior of release 0.1.0, whose studies keep it. Its spreads were judged, and are wider than those measured."""
-    return msgspec.structs.replace(prior(), pair_sd=0.75, participant_sd=0.45, trial_sd=0.7)
+    return replace(prior(), pair_sd=0.75, participant_sd=0.45, trial_sd=0.7)

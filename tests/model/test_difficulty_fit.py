@@ -39,6 +39,16 @@ def test_a_fit_survives_its_file_and_names_nobody():
     assert b"person" not in fit.to_json()
 
 
+def test_a_file_whose_keys_were_sorted_means_the_same():
+    pairs, observations, *_ = made_up(pairs=8, people=4)
+    pairs = [replace(each, extra={"z": at}) for at, each in enumerate(pairs)]
+    start = refit(pairs, observations[:8], start=prior())
+    pairs = [replace(each, extra={"z": at, "a": at % 2}) for at, each in enumerate(pairs)]
+    fit = refit(pairs, observations[8:], start=start)
+    again = Fit.from_json(json.dumps(json.loads(fit.to_json()), sort_keys=True))
+    assert list(again.extras) == list(fit.extras) == ["z", "a"]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
