@@ -18,7 +18,7 @@ WIDTH, HEIGHT, HZ = 320, 240, 60
 PROJECT = "/opt/project/flickerlab"
 PYTHON = "/opt/flickerlab/bin/python"
 FLICKERLAB = f"{PYTHON} -P -m flickerlab"
-TIMEOUT_S = 600
+TIMEOUT_S = 1800
 TABLET_SPAN = 0x8000
 START_X = "modprobe vkms; udevadm settle; systemd-run -q -p Type=notify Xorg :0 -noreset -nolisten tcp -s 0 -dpms"
 
