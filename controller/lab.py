@@ -305,6 +305,17 @@ class Lab:
         station.reconnect()
         return station
 
+    def remove(self, name: str) -> None:
+        """Let go of a station that has no session, so that another study can have it."""
+        station = self.stations[name]
+        with station._lock:
+            if station.state not in ("idle", "offline"):
+                raise UserError(f"{name} has a session; stop it first.")
+            station._begin_closing()
+        if station._thread:
+            station._thread.join()
+        self.stations = {key: each for key, each in self.stations.items() if key != name}
+
     def follow(self, follower: Callable[[str, SessionEvent], None]) -> None:
         """Have `follower` called with a station's name and each event. It runs on other threads, and must be quick."""
         self._followers.append(follower)

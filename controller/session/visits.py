@@ -4,17 +4,18 @@ import dataclasses
 import secrets
 import time
 from contextlib import closing
+from functools import partial
 from string import digits
 from typing import cast
 
-from ...protocol.messages import Answered
+from ...protocol.messages import Answered, Trial
 from ..controller import Controller
 from ..events import SessionEvent, TrialBegan
 from ..monitor.colours import SessionColours
 from ..procedures import artwork, kiosk
 from ..procedures.closing import comparison, judged, result_page, time_to_find
 from ..procedures.pages import banner
-from ..procedures.steps import Farewell, Idle, Page, ShowTargets, only
+from ..procedures.steps import Farewell, Idle, Page, only
 from ..storage.copies import keep_cache_small
 from ..storage.records import ParticipantRecord, new_id
 from ..storage.store import Store
@@ -70,8 +71,9 @@ class Kiosk:
         correct = self.require_ready().show  # the attract page may have been up for hours
         if (visitor := loop.run(kiosk.admission(study, language))) is None:
             return
-        if study.kiosk.demonstration:
-            self._demonstrate(language, correct)
+        load = partial(self._load_demonstration, language, correct)
+        if study.kiosk.demonstration and not loop.run(kiosk.demonstration(language.settings, load)):
+            return
         if visitor.intake is None:
             with closing(Store(None)) as store:
                 self._play(language, visitor.age, {}, store)
@@ -87,12 +89,12 @@ class Kiosk:
     def _trials(self, language: Language, correct: Correction) -> VisitorTrials:
         return VisitorTrials(language.settings, self._controller.study, self._loop.station.info, correct)
 
-    def _demonstrate(self, language: Language, correct: Correction) -> None:
+    def _load_demonstration(self, language: Language, correct: Correction) -> Trial:
         loop = self._loop
         trial, pictures = self._trials(language, correct).demonstration(new_id(), banner(language.settings, loop.mode))
         self._controller.store.mark_erased("trial", trial.id)  # so that its result is dropped whenever it comes
         loop.station.load(*pictures)
-        loop.run(only(ShowTargets(trial)))
+        return trial
 
     def _play(self, language: Language, age: int, intake: dict[str, str], store: Store) -> None:
         controller, loop, settings = self._controller, self._loop, language.settings

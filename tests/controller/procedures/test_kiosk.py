@@ -17,7 +17,7 @@ from flickerlab.controller.study.settings_file import make_settings, parse_overr
 from flickerlab.controller.study.texts import Texts
 from flickerlab.controller.study.withdrawal import exclude
 from flickerlab.errors import UserError
-from flickerlab.protocol.messages import Answered, Screen, Trial
+from flickerlab.protocol.messages import Answered, Screen, Trial, TrialResult
 from tests.controller.test_lab import VISION, pressing
 from tests.scripted import INFO, ScriptedStation
 from tests.studies import make_study, reopen
@@ -76,6 +76,18 @@ def test_a_childs_visit_in_a_chosen_language(study):
     assert all(each.touch for each in station.shown(Screen | Trial)) and all(each.backdrop for each in screens)
     for trial in trials:  # the queue is not shown where the change was
         assert [stage.name for stage in trial.stages if stage.feedback] == ["right", "wrong"]
+
+
+def test_a_demonstration_that_the_display_dropped_after_a_silence_is_offered_again(study):
+    def dropped(trial):
+        return [TrialResult(trial_id=trial.id, ending="unshown")]
+
+    title = study.settings.text.kiosk_demonstration_title
+    station = ScriptedStation(dropped, answer=pressing("7", "guardian", "yes", "no"), info=SMALL)
+    with Controller(study, venue="kiosk") as controller:
+        Kiosk(controller, controller.loop(station)).visit()
+    assert station.titles[3:6] == ["trial", title, "trial"]
+    assert len({trial.id for trial in station.shown(Trial)}) == 4 and len(study.results().trials) == 2
 
 
 def test_a_guardians_yes_keeps_nothing_without_the_childs(study):
