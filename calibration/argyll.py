@@ -29,6 +29,7 @@ from .reading_files import read_readings
 
 FIRST_BATCH, BATCH = 2, 10  # white and black come first, and show whether the meter sees the screen
 TIMEOUT_S = 120.0  # between two patches or prompts
+SHOW_WITHIN_S = 60  # after this dispread goes on regardless, so that it ends even if we were killed
 _LOOK_EVERY_S = 0.005
 # Its prompts offer to "abort" the instrument's own calibration, which is made off the screen, or "give up" a reading.
 _PROMPT = re.compile(r"Q to (abort|give up)[^\n]*:\s*\Z")
@@ -40,8 +41,11 @@ import os, sys, time
 with open("draft", "w") as file:
     file.write(" ".join(sys.argv[1:4]))
 os.replace("draft", "wanted")
-give_up = time.monotonic() + 60
-while os.path.exists("wanted") and time.monotonic() < give_up:
+give_up = time.monotonic() + {within_s}
+while os.path.exists("wanted"):
+    if time.monotonic() >= give_up:
+        open("late", "w").close()
+        break
     time.sleep(0.005)
 """
 
@@ -86,7 +90,7 @@ class ArgyllMeter:
             batch = patches[start:end]
             with tempfile.TemporaryDirectory(prefix="flickerlab-") as name:
                 folder = Path(name)
-                (folder / "show.py").write_text(_CALLOUT)
+                (folder / "show.py").write_text(_CALLOUT.format(within_s=SHOW_WITHIN_S))
                 (folder / "patches.ti1").write_text(_ti1(batch))
                 self._run([*command, *(["-N"] if start else []), "patches"], folder, screen)
                 readings = read_readings(folder / "patches.ti3")
@@ -117,6 +121,8 @@ class ArgyllMeter:
                 self._attend(process, folder, screen)
             finally:
                 process.kill()
+        if (folder / "late").exists():
+            raise UserError(f"dispread read on before its patch was up. Place the meter within {SHOW_WITHIN_S} s.")
         if process.returncode or not (folder / "patches.ti3").exists():
             reason = last_line((folder / "log").read_bytes().partition(b"\nusage:")[0])
             raise UserError(

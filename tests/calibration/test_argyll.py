@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -76,6 +77,18 @@ def test_a_hang_is_cut_short(dispread):
     screen = dispread("exec sleep 60")
     with pytest.raises(UserError, match="done nothing"):
         next(ArgyllMeter(timeout_s=0.1).read(PATCHES, screen))
+
+
+def test_a_reading_that_did_not_wait_for_its_patch_is_refused(dispread, monkeypatch, tmp_path):
+    def show_late(rgb):
+        while not (tmp_path / "read").exists():
+            time.sleep(0.01)
+
+    monkeypatch.setattr("flickerlab.calibration.argyll.SHOW_WITHIN_S", 0)
+    screen = dispread(f"$3 255 255 255; touch {tmp_path}/read")
+    screen.show = show_late
+    with pytest.raises(UserError, match="before its patch was up"):
+        next(ArgyllMeter().read(PATCHES, screen))
 
 
 def test_a_meter_that_wants_its_cap_is_back_on_a_patch_before_it_reads(dispread):
