@@ -107,27 +107,37 @@ def rabbit(p: Pen) -> None:
     p.dot(38, 46, 2.6, PINK)
 
 
-def cat(p: Pen, *, fox: bool = False) -> None:
-    fur = p.paint(("#e07f3c",) if fox else FUR)
-    if fox:
-        p.shape("M-14 4 C-58 -4 -68 34 -52 60 C-32 50 -36 26 -14 22 Z", fur)
-        p.shape("M-52 60 Q-60 46 -58 34 L-50 39 -46 33 -37 43 Q-42 54 -52 60 Z", WHITE)
-    else:
-        p.limb("M-18 6 C-50 4 -30 36 -44 48", fur, 7)
+def _sitting_body(p: Pen, fur: str) -> None:
     p.shape("M-12 58 C-34 26 -30 0 -14 0 L16 0 C30 0 30 26 14 58 Z", fur)
     p.wash(ellipse(2, 34, 10, 17), WHITE, 0.8)
     p.oval(-7, 3, 8, 5, fur)
     p.oval(11, 3, 8, 5, fur)
     p.shape("M-21 74 L-21 100 -2 86 Z M25 74 L25 100 6 86 Z", fur)
     p.oval(2, 69, 26, 21, fur)
-    if fox:
-        p.wash("M-22 66 Q-6 68 2 58 Q10 68 26 66 Q20 49 2 49 Q-16 49 -22 66 Z", WHITE)
-    else:
-        p.line("M-12 63 L-30 65 M-12 60 L-29 56 M16 63 L34 65 M16 60 L33 56", opacity=0.6)
+
+
+def _sitting_face(p: Pen, nose: str) -> None:
     p.eye(-7, 72, 3)
     p.eye(12, 72, 3)
-    p.dot(2.5, 63, 2.6, INK if fox else PINK)
+    p.dot(2.5, 63, 2.6, nose)
     p.line("M-3 58 Q1 55 2.5 60 Q4 55 8 58")
+
+
+def cat(p: Pen) -> None:
+    fur = p.paint(FUR)
+    p.limb("M-18 6 C-50 4 -30 36 -44 48", fur, 7)
+    _sitting_body(p, fur)
+    p.line("M-12 63 L-30 65 M-12 60 L-29 56 M16 63 L34 65 M16 60 L33 56", opacity=0.6)
+    _sitting_face(p, PINK)
+
+
+def fox(p: Pen) -> None:
+    fur = p.paint(("#e07f3c",))
+    p.shape("M-14 4 C-58 -4 -68 34 -52 60 C-32 50 -36 26 -14 22 Z", fur)
+    p.shape("M-52 60 Q-60 46 -58 34 L-50 39 -46 33 -37 43 Q-42 54 -52 60 Z", WHITE)
+    _sitting_body(p, fur)
+    p.wash("M-22 66 Q-6 68 2 58 Q10 68 26 66 Q20 49 2 49 Q-16 49 -22 66 Z", WHITE)
+    _sitting_face(p, INK)
 
 
 def dog(p: Pen) -> None:

@@ -1,6 +1,6 @@
 """Buildings and shelters."""
 
-from .paints import CREAM, DARK, GLASS, GOLD, PASTEL, RED, ROOF, STEEL, STONE, WHITE, WOOD, mix
+from .paints import BLUE, CREAM, DARK, GLASS, GOLD, LAMPLIGHT, PASTEL, RED, ROOF, STEEL, STONE, TEAL, WHITE, WOOD, mix
 from .pen import Pen, rectangle
 
 
@@ -23,7 +23,7 @@ def _door(p: Pen, x: float, width: float, height: float, colour: str) -> None:
 
 def cottage(p: Pen, *, snowy: bool = False) -> None:
     wall, roof, trim = p.paint((*PASTEL, *WOOD) if snowy else PASTEL), p.paint(ROOF), p.paint()
-    glass, shutters = "#fbe7a1" if snowy else GLASS, trim if p.chance() else None
+    glass, shutters = LAMPLIGHT if snowy else GLASS, trim if p.chance() else None
     p.box(20, 64, 31, 96, p.paint(STONE))
     if p.chance():
         p.shape("M-42 0 L-42 52 0 90 42 52 42 0 Z", wall)
@@ -107,13 +107,13 @@ def windmill(p: Pen) -> None:
 
 
 def lighthouse(p: Pen) -> None:
-    band = p.paint((RED, "#4a90d0", "#38aaa5"))
+    band = p.paint((RED, BLUE, TEAL))
     p.shape("M-34 0 Q-30 14 -14 14 L16 14 Q32 12 38 0 Z", p.paint(STONE))
     for storey in range(4):
         low, high = 14 - 1.4 * storey, 12.6 - 1.4 * storey
         with p.at(0, 11 + 15 * storey):
             p.shape(f"M{-low} 0 L{-high} 15 {high} 15 {low} 0 Z", band if storey % 2 else WHITE)
-    p.box(-7, 72, 7, 87, "#fbe7a1")
+    p.box(-7, 72, 7, 87, LAMPLIGHT)
     p.box(-12, 70, 12, 74, DARK)
     p.shape("M-11 86 L0 100 11 86 Z", band)
 

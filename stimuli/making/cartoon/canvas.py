@@ -66,7 +66,14 @@ class Canvas:
         """Nothing is scattered with its feet in here."""
         self._kept_clear.append(box)
 
+    def is_clear(self, box: Box) -> bool:
+        return all(box.overlap(clear) < 0.05 for clear in self._kept_clear)
+
+    def chance(self, probability: float = 0.5) -> bool:
+        return self.rng.random() < probability
+
     def count(self, sparse: float, busy: float) -> int:
+        """A number between the two, by the scene's busyness, and rounded at random."""
         return int(sparse + (busy - sparse) * self.busyness + self.rng.random())
 
     def nearness(self, y: float) -> float:
@@ -76,8 +83,7 @@ class Canvas:
     def put(self, thing: Thing, x: float, y: float, height: float, *, behind: bool = False, haze: float = 0) -> Box:
         """Place a thing exactly; `behind` makes it part of the backdrop."""
         marks, extent = self._sketch(thing)
-        pose = Pose(x, y, height / 100, self.rng.random() < 0.5, self.rng.uniform(0.7, 1.5), haze)
-        return self._add(marks, extent, pose, behind=behind, shadow=not behind)
+        return self._add(marks, extent, self._pose(x, y, height / 100, haze), behind=behind, shadow=not behind)
 
     def scatter(
         self,
@@ -102,20 +108,20 @@ class Canvas:
             for _ in range(_TRIES):
                 x, y = self.rng.uniform(*(xs or (0.02 * self.width, 0.98 * self.width))), self.rng.uniform(*ys)
                 scale = height / 100 * self.rng.uniform(0.88, 1.12) * (1 if aloft else self.nearness(y))
-                pose = Pose(x, y, scale, self.rng.random() < 0.5, self.rng.uniform(0.7, 1.5), haze)
-                if self._has_room(_posed(extent, pose), overlap, aloft):
+                pose = self._pose(x, y, scale, haze)
+                if self._has_room(_box_in_scene(extent, pose), overlap, aloft):
                     self._add(marks, extent, pose, behind=aloft, shadow=shadow and not aloft)
                     break
+
+    def _pose(self, x: float, y: float, scale: float, haze: float) -> Pose:
+        return Pose(x, y, scale, mirrored=self.chance(), wobble=self.rng.uniform(0.7, 1.5), haze=haze)
 
     def _sketch(self, thing: Thing) -> tuple[list[Mark], Box]:
         pen = self.pen()
         thing(pen)
-        points = [point for mark in pen.marks for point in _passed(mark.outline)]
+        points = [point for mark in pen.marks for point in _points_on(mark.outline)]
         xs, ys = [point.real for point in points], [point.imag for point in points]
         return pen.marks, Box(min(xs), min(ys), max(xs), max(ys))
-
-    def is_clear(self, box: Box) -> bool:
-        return all(box.overlap(clear) < 0.05 for clear in self._kept_clear)
 
     def _has_room(self, box: Box, overlap: float, aloft: bool) -> bool:
         if box.overlap(Box(0, -self.height, self.width, self.height + 20)) < 0.8:
@@ -145,7 +151,7 @@ class Canvas:
             self._backdrop.append(group)
         else:
             self._things.append((pose.y, group))
-        box = _posed(extent, pose)
+        box = _box_in_scene(extent, pose)
         (self._behind if behind else self._standing).append(box)
         return box
 
@@ -157,7 +163,7 @@ class Canvas:
         )
 
 
-def _passed(outline: Outline) -> Iterator[complex]:
+def _points_on(outline: Outline) -> Iterator[complex]:
     """The ends and middles of an outline's steps: enough to know its extent."""
     last = 0j
     for command, points in outline:
@@ -168,7 +174,7 @@ def _passed(outline: Outline) -> Iterator[complex]:
             yield last
 
 
-def _posed(extent: Box, pose: Pose) -> Box:
+def _box_in_scene(extent: Box, pose: Pose) -> Box:
     left, right = (-extent.right, -extent.left) if pose.mirrored else (extent.left, extent.right)
     x, y, scale = pose.x, pose.y, pose.scale
     return Box(x + left * scale, y + extent.bottom * scale, x + right * scale, y + extent.top * scale)

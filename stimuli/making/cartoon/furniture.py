@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from . import household, plants
-from .paints import CREAM, DARK, GLASS, GOLD, LEAF, PASTEL, STEEL, WHITE, WOOD
+from .paints import CREAM, DARK, GLASS, GOLD, LAMPLIGHT, LEAF, PASTEL, STEEL, WHITE, WOOD
 from .pen import Pen, Thing, rectangle
 
 
@@ -192,5 +192,5 @@ def clock(p: Pen) -> None:
 
 def hanging_lamp(p: Pen) -> None:
     p.line("M0 102 L0 36")
-    p.disc(0, 9, 9, "#fbe7a1")
+    p.disc(0, 9, 9, LAMPLIGHT)
     p.shape("M-36 10 C-32 50 32 50 36 10 Z", p.paint())

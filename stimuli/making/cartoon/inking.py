@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from .paints import INK, mix
+from .paints import INK, SHADE, mix
 from .pen import Mark, Outline
 
-_SHADE = "#2b1d52"
 _POINT = re.compile(r"[-\d.]+ [-\d.]+ ")
-_CLEAREST_UNSHADED = 0.25  # haze
-_SMALLEST_SHADED = 11  # scene units; on anything smaller the ink line would hide the shade
+_MAX_SHADED_HAZE = 0.25
+_MIN_SHADED_SIZE = 11  # scene units; on anything smaller the ink line would hide the shade
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +58,7 @@ class Inker:
                 y = last.imag + pose.wobble * 0.7 * math.sin(last.real / 24 + phases[1])
                 point = complex(pose.x + x * across, self._height - pose.y - y * pose.scale)
                 traced.append(point)
-                words.append(_written(point))
+                words.append(_svg_point(point))
         return "".join(words), traced
 
     def _elements(self, mark: Mark, pose: Pose, phases: tuple[float, float], line_width: float) -> Iterator[str]:
@@ -67,13 +66,13 @@ class Inker:
         colour = mix(mark.colour, self.air, pose.haze)
         ink = mix(mix(mark.colour, INK, self._line_darkness), self.air, 1.12 * pose.haze)
         # An element's own `opacity` would cost the renderer a layer.
-        traits = f' {"fill" if mark.width is None else "stroke"}-opacity="{mark.opacity}"' * (mark.opacity < 1)
-        traits += ' data-recolour="no"' * mark.fixed
+        attributes = f' {"fill" if mark.width is None else "stroke"}-opacity="{mark.opacity}"' * (mark.opacity < 1)
+        attributes += ' data-recolour="no"' * mark.fixed
         if mark.width is not None:
             width = mark.width * pose.scale or line_width * 0.8
             if mark.inked:
                 yield f'<path d="{path}" fill="none" {_stroke(ink, width + 2 * line_width)} data-recolour="no"/>'
-            yield f'<path d="{path}" fill="none" {_stroke(colour, width)}{traits}/>'
+            yield f'<path d="{path}" fill="none" {_stroke(colour, width)}{attributes}/>'
             return
         if mark.fade_to:
             self._ids += 1
@@ -83,35 +82,35 @@ class Inker:
             )
             colour = f"url(#i{self._ids})"
         outline = _stroke(ink, line_width) if mark.inked else ""
-        yield f'<path d="{path}" fill="{colour}" {outline}{traits}/>'
-        if mark.shaded and pose.haze < _CLEAREST_UNSHADED:
+        yield f'<path d="{path}" fill="{colour}" {outline}{attributes}/>'
+        if mark.shaded and pose.haze < _MAX_SHADED_HAZE:
             yield self._shading(path, points, convex=mark.convex)
 
     def _shading(self, path: str, points: list[complex], *, convex: bool) -> str:
         """A crescent on the side away from the light: what the shape does not cover when moved towards it."""
         xs, ys = [point.real for point in points], [point.imag for point in points]
         size = min(max(xs) - min(xs), max(ys) - min(ys))
-        if size < _SMALLEST_SHADED:
+        if size < _MIN_SHADED_SIZE:
             return ""
         depth = min(0.15 * size, 13)
         shift = depth * complex(0.8 * self._light_from, -1)
-        shade = f'fill-rule="evenodd" fill="{_SHADE}" fill-opacity=".16"'
+        shade = f'fill-rule="evenodd" fill="{SHADE}" fill-opacity=".16"'
         if convex:
             # Clipping is most of the renderer's work, and a convex shape shrunk towards its own edge needs none.
             lit = max(points, key=lambda point: (point / shift).real)
             across, down = 1 - abs(shift.real) / (max(xs) - min(xs)), 1 - depth / (max(ys) - min(ys))
             shrunk = (lit + complex((point - lit).real * across, (point - lit).imag * down) for point in points)
-            return f'<path d="{path}{_POINT.sub(lambda _: _written(next(shrunk)), path)}" {shade}/>'
+            return f'<path d="{path}{_POINT.sub(lambda _: _svg_point(next(shrunk)), path)}" {shade}/>'
         left, top, right, bottom = min(xs) - depth, min(ys) - depth, max(xs) + depth, max(ys) + depth
         self._ids += 1
         return (
             f'<clipPath id="i{self._ids}"><path d="{path}"/></clipPath><g clip-path="url(#i{self._ids})">'
             f'<path d="M{left:.0f} {top:.0f}H{right:.0f}V{bottom:.0f}H{left:.0f}Z{path}" {shade} '
-            f'transform="translate({_written(shift)})"/></g>'
+            f'transform="translate({_svg_point(shift)})"/></g>'
         )
 
 
-def _written(point: complex) -> str:
+def _svg_point(point: complex) -> str:
     return f"{point.real:.1f} {point.imag:.1f} "
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from . import animals, props, vehicles
-from .canvas import Box, Canvas, Cast
-from .paints import WHITE, mix
+from .canvas import Box, Canvas, Cast, Span
+from .paints import INK, SHADE, WHITE, mix
 from .pen import Outline, Pen, ellipse, rectangle, wave
 
 BLEED = 30  # backdrops reach this far beyond the picture, so that their ink lines stay outside it
@@ -27,7 +27,7 @@ def sky(
             fade_to=canvas.inker.air,
         )
     high = canvas.height - 130
-    canvas.scatter([(props.sun, 130)], canvas.rng.random() < 0.6, (high - 40, high), aloft=True)
+    canvas.scatter([(props.sun, 130)], int(canvas.chance(0.6)), (high - 40, high), aloft=True)
     clouds = [(props.cloud, 80), (props.cloud, 55), (props.cloud, 42)]
     canvas.scatter(clouds, canvas.count(2, 6), (canvas.horizon + 110, high + 70), aloft=True, overlap=0.1)
 
@@ -63,7 +63,7 @@ def mountain(p: Pen) -> None:
     slopes = "M-110 0 L-52 58 -38 52 0 100 30 62 44 68 112 0 Z"
     p.shape(slopes, p.paint(("#8590b5", "#8d9db3", "#9a8fb3")), shaded=False)
     p.shape("M0 100 L-24 70 -12 74 -4 62 7 73 25 68 Z", WHITE, shaded=False)
-    p.wash("M0 100 L8 60 -2 40 18 0 112 0 44 68 30 62 Z", "#2b1d52", 0.13)
+    p.wash("M0 100 L8 60 -2 40 18 0 112 0 44 68 30 62 Z", SHADE, 0.13)
 
 
 def mesa(p: Pen) -> None:
@@ -84,14 +84,14 @@ def ground(canvas: Canvas, far: str, near: str, *, y: float | None = None, rise:
     with canvas.backdrop() as p:
         edge, near = skyline(canvas, top, rise, p.rng.randint(3, 5)), p.paint([near])
         p.wash(edge, p.paint([far]), fade_to=near)
-        p.line(edge, mix(near, "#33283a", 0.3))
+        p.line(edge, mix(near, INK, 0.3))
         for _ in range(7):
             at = p.between(0, top - 50)
             reach = p.between(70, 190) * canvas.nearness(at)
             p.wash(ellipse(p.between(0, canvas.width), at, reach, reach * 0.11), p.rng.choice((WHITE, "#3d4a6a")), 0.07)
 
 
-def texture(canvas: Canvas, mark: str, colour: str, ys: tuple[float, float] | None = None) -> None:
+def texture(canvas: Canvas, mark: str, colour: str, ys: Span | None = None) -> None:
     """Repeat a small line all over the ground: tufts, ripples, grains."""
     with canvas.backdrop() as p:
         for _ in range(canvas.count(14, 110)):

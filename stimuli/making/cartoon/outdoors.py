@@ -3,7 +3,7 @@
 from functools import partial
 
 from . import animals, buildings, landscape, people, plants, props, sea_life, vehicles
-from .canvas import Box, Canvas, Cast
+from .canvas import Box, Canvas, Cast, Span
 from .landscape import BLEED
 from .paints import AUTUMN, LEAF, WHITE, mix
 from .pen import Thing, rectangle
@@ -12,7 +12,8 @@ _TREES: Cast = ((plants.tree, 420), (plants.tree, 360), (plants.poplar, 400))
 _UNDERGROWTH: Cast = ((plants.flowers, 84), (plants.flowers, 70), (plants.bush, 84), (plants.rock, 46))
 
 
-def _rows(canvas: Canvas, near: float, far: float) -> tuple[float, float]:
+def _depths(canvas: Canvas, near: float, far: float) -> Span:
+    """The heights in the picture of two distances, given as shares of the way to the horizon."""
     return canvas.horizon * near, canvas.horizon * far
 
 
@@ -20,11 +21,11 @@ def _season(canvas: Canvas) -> None:
     canvas.leaves = canvas.rng.choice((LEAF, LEAF, AUTUMN + LEAF[1:2], (*LEAF, "#f2b5c8", "#f2b5c8")))
 
 
-def _frame(canvas: Canvas, tree: Thing) -> None:
+def _near_tree(canvas: Canvas, tree: Thing) -> None:
     """Now and then, a near tree at one side gives the scene depth."""
     rng = canvas.rng
     x, y = canvas.width * rng.choice((0.04, 0.96)), rng.uniform(20, 90)
-    if rng.random() < 0.55 and canvas.is_clear(Box(x - 60, y, x + 60, y + 10)):
+    if canvas.chance(0.55) and canvas.is_clear(Box(x - 60, y, x + 60, y + 10)):
         canvas.put(tree, x, y, min(canvas.height, 800) * rng.uniform(0.68, 0.85))
 
 
@@ -34,12 +35,14 @@ def farm(canvas: Canvas) -> None:
     landscape.ridge(canvas, _scaled(_TREES, 0.22), canvas.count(2, 10), 0.3)
     landscape.grass(canvas)
     landscape.footpath(canvas, "#dfc08c")
-    if canvas.rng.random() < 0.5:
+    if canvas.chance(0.5):
         landscape.pond(canvas, [(animals.duck, 56)])
-    _frame(canvas, plants.tree)
-    canvas.scatter([(buildings.barn, 460)], 1, _rows(canvas, 0.72, 0.85))
-    canvas.scatter([(buildings.windmill, 560), (buildings.cottage, 350)], canvas.count(1, 2), _rows(canvas, 0.8, 0.96))
-    canvas.scatter(_TREES, canvas.count(1, 5), _rows(canvas, 0.6, 0.98))
+    _near_tree(canvas, plants.tree)
+    canvas.scatter([(buildings.barn, 460)], 1, _depths(canvas, 0.72, 0.85))
+    canvas.scatter(
+        [(buildings.windmill, 560), (buildings.cottage, 350)], canvas.count(1, 2), _depths(canvas, 0.8, 0.96)
+    )
+    canvas.scatter(_TREES, canvas.count(1, 5), _depths(canvas, 0.6, 0.98))
     large: Cast = [
         (vehicles.tractor, 200),
         (animals.cow, 170),
@@ -47,11 +50,13 @@ def farm(canvas: Canvas) -> None:
         (props.haystack, 150),
         (props.fence, 85),
     ]
-    canvas.scatter([*large, (buildings.well, 190), (people.person, 195)], canvas.count(3, 9), _rows(canvas, 0.12, 0.75))
+    canvas.scatter(
+        [*large, (buildings.well, 190), (people.person, 195)], canvas.count(3, 9), _depths(canvas, 0.12, 0.75)
+    )
     stock = [(animals.sheep, 110), (animals.pig, 92), (animals.hen, 74), (animals.hen, 66), (animals.dog, 88)]
     yard = [(props.barrel, 88), (vehicles.wheelbarrow, 86), (plants.pumpkin, 58), (plants.sunflower, 150)]
     tools = [(props.watering_can, 54), (props.bucket, 54)]
-    canvas.scatter([*stock, *yard, *tools, *_UNDERGROWTH], canvas.count(6, 30), _rows(canvas, 0.03, 0.85))
+    canvas.scatter([*stock, *yard, *tools, *_UNDERGROWTH], canvas.count(6, 30), _depths(canvas, 0.03, 0.85))
     landscape.flyers(canvas)
 
 
@@ -63,13 +68,13 @@ def park(canvas: Canvas) -> None:
     landscape.grass(canvas)
     landscape.footpath(canvas)
     landscape.pond(canvas, [(animals.duck, 54), (animals.duck, 44), (vehicles.sailing_boat, 84)])
-    _frame(canvas, plants.tree)
-    canvas.scatter(_scaled(_TREES, 1.15), canvas.count(2, 7), _rows(canvas, 0.5, 0.97))
+    _near_tree(canvas, plants.tree)
+    canvas.scatter(_scaled(_TREES, 1.15), canvas.count(2, 7), _depths(canvas, 0.5, 0.97))
     play = [(props.swing, 250), (props.slide, 210), (props.stall, 260), (props.bench, 105), (props.street_lamp, 320)]
-    canvas.scatter([*play, (props.picnic, 80)], canvas.count(3, 7), _rows(canvas, 0.2, 0.85))
-    canvas.scatter([(people.person, 200), (people.person, 150)], canvas.count(2, 6), _rows(canvas, 0.04, 0.75))
+    canvas.scatter([*play, (props.picnic, 80)], canvas.count(3, 7), _depths(canvas, 0.2, 0.85))
+    canvas.scatter([(people.person, 200), (people.person, 150)], canvas.count(2, 6), _depths(canvas, 0.04, 0.75))
     small: Cast = [(animals.dog, 84), (vehicles.bicycle, 110), (props.ball, 44), (props.bin_, 80), (animals.rabbit, 66)]
-    canvas.scatter([*small, (props.bird_house, 190), *_UNDERGROWTH], canvas.count(5, 26), _rows(canvas, 0.03, 0.9))
+    canvas.scatter([*small, (props.bird_house, 190), *_UNDERGROWTH], canvas.count(5, 26), _depths(canvas, 0.03, 0.9))
     landscape.flyers(canvas, (*landscape.FLYERS, (props.kite, 130)))
 
 
@@ -79,26 +84,26 @@ def campsite(canvas: Canvas) -> None:
     landscape.ridge(canvas, [(landscape.mountain, 250)], 4, 0.3)
     landscape.ridge(canvas, [(plants.fir, 95)], canvas.count(5, 26), 0.35)
     landscape.grass(canvas)
-    if canvas.rng.random() < 0.6:
+    if canvas.chance(0.6):
         landscape.pond(canvas, [(animals.duck, 50), (plants.reeds, 110)])
-    _frame(canvas, plants.fir)
+    _near_tree(canvas, plants.fir)
     shelters = [(buildings.tent, 200), (vehicles.caravan, 250), (buildings.tent, 170)]
-    canvas.scatter(shelters, canvas.count(2, 3), _rows(canvas, 0.3, 0.75), overlap=0.1)
-    canvas.scatter([(plants.fir, 480), (plants.fir, 400), *_TREES[:2]], canvas.count(3, 11), _rows(canvas, 0.5, 0.98))
+    canvas.scatter(shelters, canvas.count(2, 3), _depths(canvas, 0.3, 0.75), overlap=0.1)
+    canvas.scatter([(plants.fir, 480), (plants.fir, 400), *_TREES[:2]], canvas.count(3, 11), _depths(canvas, 0.5, 0.98))
     canvas.scatter(
         [(props.campfire, 100), (people.person, 190), (people.person, 150)],
         canvas.count(2, 3),
-        _rows(canvas, 0.1, 0.45),
+        _depths(canvas, 0.1, 0.45),
     )
     wild: Cast = [
-        (partial(animals.cat, fox=True), 100),
+        (animals.fox, 100),
         (animals.rabbit, 72),
         (animals.hedgehog, 44),
         (animals.snail, 34),
     ]
     floor = [(plants.toadstool, 48), (plants.toadstool, 38), (plants.stump, 60), (props.rucksack, 72)]
-    canvas.scatter([*wild, *floor, *_UNDERGROWTH], canvas.count(7, 32), _rows(canvas, 0.03, 0.85))
-    canvas.scatter([(animals.butterfly, 32)], canvas.count(0, 4), _rows(canvas, 0.3, 0.9), aloft=True, overlap=0)
+    canvas.scatter([*wild, *floor, *_UNDERGROWTH], canvas.count(7, 32), _depths(canvas, 0.03, 0.85))
+    canvas.scatter([(animals.butterfly, 32)], canvas.count(0, 4), _depths(canvas, 0.3, 0.9), aloft=True, overlap=0)
     landscape.flyers(canvas)
 
 
@@ -109,16 +114,16 @@ def winter(canvas: Canvas) -> None:
     landscape.ridge(canvas, [(fir, 85)], canvas.count(3, 18), 0.4)
     landscape.ground(canvas, "#f2f5fa", "#d9e6f5", rise=40)
     landscape.texture(canvas, "M-22 0 Q0 9 22 0", "#9db8dc")
-    if canvas.rng.random() < 0.6:
+    if canvas.chance(0.6):
         landscape.pond(canvas, [(animals.penguin, 92), (person, 160)], "#b4dff0")
-    _frame(canvas, fir)
-    canvas.scatter([(partial(buildings.cottage, snowy=True), 370)], canvas.count(2, 4), _rows(canvas, 0.62, 0.95))
-    canvas.scatter([(fir, 440), (fir, 330)], canvas.count(3, 10), _rows(canvas, 0.4, 0.98))
+    _near_tree(canvas, fir)
+    canvas.scatter([(partial(buildings.cottage, snowy=True), 370)], canvas.count(2, 4), _depths(canvas, 0.62, 0.95))
+    canvas.scatter([(fir, 440), (fir, 330)], canvas.count(3, 10), _depths(canvas, 0.4, 0.98))
     figures: Cast = [(people.snowman, 200), (person, 195), (person, 150), (props.street_lamp, 300), (props.fence, 76)]
-    canvas.scatter(figures, canvas.count(3, 9), _rows(canvas, 0.05, 0.65))
-    small: Cast = [(vehicles.sledge, 62), (animals.rabbit, 68), (partial(animals.cat, fox=True), 92), (animals.dog, 84)]
+    canvas.scatter(figures, canvas.count(3, 9), _depths(canvas, 0.05, 0.65))
+    small: Cast = [(vehicles.sledge, 62), (animals.rabbit, 68), (animals.fox, 92), (animals.dog, 84)]
     still: Cast = [(plants.stump, 52), (plants.rock, 44), (props.bird_house, 180), (props.bench, 92), (fir, 130)]
-    canvas.scatter([*small, *still], canvas.count(4, 18), _rows(canvas, 0.03, 0.8))
+    canvas.scatter([*small, *still], canvas.count(4, 18), _depths(canvas, 0.03, 0.8))
     landscape.flyers(canvas, landscape.FLYERS[:3])
     with canvas.backdrop() as p:
         for _ in range(canvas.count(20, 140)):
@@ -162,12 +167,12 @@ def desert(canvas: Canvas) -> None:
     landscape.hills(canvas, "#e6ad68", 70)
     landscape.ground(canvas, "#f6dba0", "#eabd78")
     landscape.texture(canvas, "M-30 0 Q-15 7 0 0 Q15 -6 30 1", "#c98f50")
-    if canvas.rng.random() < 0.6:
+    if canvas.chance(0.6):
         landscape.pond(canvas, [(plants.reeds, 100)], "#6cc8cf")
-    _frame(canvas, plants.palm)
+    _near_tree(canvas, plants.palm)
     homes = [(buildings.adobe, 290), (buildings.adobe, 240), (props.stall, 250), (buildings.tent, 180)]
-    canvas.scatter([(buildings.well, 180), (sea_life.chest, 64)], 1, _rows(canvas, 0.2, 0.6))
-    canvas.scatter(homes, canvas.count(2, 4), _rows(canvas, 0.55, 0.95))
+    canvas.scatter([(buildings.well, 180), (sea_life.chest, 64)], 1, _depths(canvas, 0.2, 0.6))
+    canvas.scatter(homes, canvas.count(2, 4), _depths(canvas, 0.55, 0.95))
     large: Cast = [
         (plants.palm, 460),
         (plants.palm, 380),
@@ -175,9 +180,9 @@ def desert(canvas: Canvas) -> None:
         (plants.cactus, 250),
         (plants.cactus, 200),
     ]
-    canvas.scatter([*large, (people.person, 185)], canvas.count(4, 12), _rows(canvas, 0.1, 0.9))
+    canvas.scatter([*large, (people.person, 185)], canvas.count(4, 12), _depths(canvas, 0.1, 0.9))
     small: Cast = [(plants.cactus, 110), (plants.rock, 56), (plants.rock, 36), (props.jug, 74), (props.barrel, 80)]
-    canvas.scatter([*small, (props.bucket, 50), (animals.rabbit, 62)], canvas.count(6, 26), _rows(canvas, 0.03, 0.9))
+    canvas.scatter([*small, (props.bucket, 50), (animals.rabbit, 62)], canvas.count(6, 26), _depths(canvas, 0.03, 0.9))
     landscape.flyers(canvas)
 
 
@@ -200,7 +205,7 @@ def street(canvas: Canvas) -> None:
     x = rng.uniform(-120, 0)
     while x < canvas.width:
         height = rng.uniform(330, 410)
-        if rng.random() < 0.3 - 0.25 * canvas.busyness:
+        if canvas.chance(0.3 - 0.25 * canvas.busyness):
             canvas.put(plants.tree, x + 0.28 * height, doorstep - 6, 0.7 * height)
         else:
             canvas.put(buildings.townhouse, x + 0.28 * height, doorstep, height, behind=True)
@@ -235,7 +240,7 @@ def reef(canvas: Canvas) -> None:
     landscape.ridge(canvas, [(sea_life.seaweed, 220), (sea_life.coral, 120)], canvas.count(3, 11), 0.6)
     landscape.ground(canvas, "#cdd6ae", "#ecd59a", rise=40)
     landscape.texture(canvas, "M-24 0 Q-12 6 0 0 Q12 -6 24 0", "#b59a62")
-    bed = _rows(canvas, 0.06, 0.95)
+    bed = _depths(canvas, 0.06, 0.95)
     tall = [(sea_life.seaweed, 340), (sea_life.seaweed, 240), (sea_life.coral, 180), (sea_life.sponge, 160)]
     canvas.scatter([*tall, (plants.rock, 120)], canvas.count(4, 13), bed)
     canvas.scatter([(sea_life.chest, 105), (sea_life.anchor, 160), (sea_life.octopus, 150), (props.jug, 100)], 2, bed)

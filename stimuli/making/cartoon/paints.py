@@ -15,8 +15,13 @@ ORANGE = "#f0913a"
 PINK = "#f3a3b3"
 STRAW = "#e8c66a"
 CLAY = "#cf7650"
+BLUE = "#4a90d0"
+TEAL = "#38aaa5"
+PURPLE = "#9a6fc2"
+LAMPLIGHT = "#fbe7a1"
+SHADE = "#2b1d52"
 
-BRIGHT = (RED, ORANGE, GOLD, "#62b36b", "#38aaa5", "#4a90d0", "#5f6fc0", "#9a6fc2", "#e2729f", "#ee7d62")
+BRIGHT = (RED, ORANGE, GOLD, "#62b36b", TEAL, BLUE, "#5f6fc0", PURPLE, "#e2729f", "#ee7d62")
 PASTEL = ("#f5d9a4", "#f2b8a6", "#b9dcc0", "#aed3e6", "#d3c1e4", "#f4e6a6", "#f1c5d0", "#c9d8a2", "#a9d8d4")
 ROOF = ("#b9534a", "#5a7396", "#8a5c4c", "#4f8b84", "#cf7b48", "#7b6390")
 WOOD = ("#b57d4e", "#9b6844", "#cc9a62", "#a8714f")

@@ -1,6 +1,6 @@
 """Trees, flowers and stones."""
 
-from .paints import CLAY, CREAM, GOLD, LEAF, ORANGE, PINK, RED, STONE, STRAW, WHITE, WOOD, mix
+from .paints import CLAY, CREAM, GOLD, LEAF, ORANGE, PINK, PURPLE, RED, STONE, STRAW, WHITE, WOOD, mix
 from .pen import Pen, ellipse
 
 _EVERGREEN = ("#37866a", "#44935f", "#2f7d70")
@@ -65,7 +65,7 @@ def bush(p: Pen) -> None:
     p.puff(-44, 29, 38, 28, leaf, 8)
     p.puff(38, 27, 44, 27, leaf, 8)
     if p.chance(0.6):
-        berry = p.paint((RED, PINK, WHITE, GOLD, "#9a6fc2"))
+        berry = p.paint((RED, PINK, WHITE, GOLD, PURPLE))
         for x, y in ((-50, 32), (-16, 66), (18, 74), (24, 28), (54, 34)):
             p.disc(x + p.between(-6, 6), y + p.between(-6, 6), 6, berry)
 
@@ -80,7 +80,7 @@ def bloom(p: Pen, petal: str, *, tulip: bool) -> None:
 
 
 def flowers(p: Pen) -> None:
-    petal, leaf, tulip = p.paint((RED, PINK, GOLD, ORANGE, "#9a6fc2", "#6f9fe0")), p.paint(LEAF), p.chance()
+    petal, leaf, tulip = p.paint((RED, PINK, GOLD, ORANGE, PURPLE, "#6f9fe0")), p.paint(LEAF), p.chance()
     for x, y in ((-30, p.between(50, 68)), (30, p.between(52, 72)), (0, 84)):
         p.limb(f"M{x / 4} 0 Q{x / 2} {y / 2} {x} {y}", leaf, 3)
         with p.at(x, y, turn_deg=-x / 2):
@@ -98,7 +98,7 @@ def sunflower(p: Pen) -> None:
 
 def toadstool(p: Pen) -> None:
     p.shape("M-15 2 Q-17 26 -10 52 L10 52 Q17 26 15 2 Q0 -4 -15 2 Z", CREAM)
-    p.shape("M-50 52 C-46 114 46 114 50 52 Q0 36 -50 52 Z", p.paint((RED, ORANGE, CLAY, "#9a6fc2")))
+    p.shape("M-50 52 C-46 114 46 114 50 52 Q0 36 -50 52 Z", p.paint((RED, ORANGE, CLAY, PURPLE)))
     for x, y, radius in ((-26, 64, 7), (0, 82, 9), (26, 63, 8)):
         p.dot(x, y, radius, WHITE)
 

@@ -1,6 +1,6 @@
 """Things found out of doors, and in the sky."""
 
-from .paints import CREAM, DARK, GOLD, LEAF, ORANGE, RED, STEEL, STONE, STRAW, WHITE, WOOD
+from .paints import BLUE, CREAM, DARK, GOLD, LAMPLIGHT, LEAF, ORANGE, PURPLE, RED, STEEL, STONE, STRAW, WHITE, WOOD
 from .pen import Pen, ellipse, rectangle, star
 
 
@@ -33,7 +33,7 @@ def kite(p: Pen) -> None:
 
 
 def bench(p: Pen) -> None:
-    slats = p.paint((*WOOD, RED, "#4f8b84", "#4a90d0"))
+    slats = p.paint((*WOOD, RED, "#4f8b84", BLUE))
     p.limb("M-64 2 L-60 94 M64 2 L60 94", DARK, 6)
     for bottom in (56, 78):
         p.box(-78, bottom, 78, bottom + 16, slats, 4)
@@ -43,7 +43,7 @@ def bench(p: Pen) -> None:
 def street_lamp(p: Pen) -> None:
     iron = p.paint((DARK, "#3f6f68", "#4c5f8c"))
     p.shape("M-5 0 L-3 12 -1.3 15 -1.3 80 1.3 80 1.3 15 3 12 5 0 Z", iron)
-    p.shape("M-4 80 L-7 92 7 92 4 80 Z", "#fbe7a1", shaded=False)
+    p.shape("M-4 80 L-7 92 7 92 4 80 Z", LAMPLIGHT, shaded=False)
     p.shape("M-9 92 L0 100 9 92 Z", iron)
 
 
@@ -147,7 +147,7 @@ def rucksack(p: Pen) -> None:
 
 
 def bin_(p: Pen) -> None:
-    tin = p.paint((*LEAF, STEEL, "#4a90d0"))
+    tin = p.paint((*LEAF, STEEL, BLUE))
     p.shape("M-32 80 L-26 0 26 0 32 80 Z", tin)
     p.crease("M-15 12 L-17 68 M0 12 L0 68 M15 12 L17 68")
     p.limb("M-10 88 C-10 102 10 102 10 88", tin, 3)
@@ -177,7 +177,7 @@ def slide(p: Pen) -> None:
 def stall(p: Pen) -> None:
     awning = p.paint()
     p.limb("M-42 30 L-42 80 M42 30 L42 80", CREAM, 2.5)
-    for x, fruit in zip((-26, 0, 26), p.paints(3, (RED, ORANGE, GOLD, LEAF[1], "#9a6fc2")), strict=True):
+    for x, fruit in zip((-26, 0, 26), p.paints(3, (RED, ORANGE, GOLD, LEAF[1], PURPLE)), strict=True):
         for dx, y in ((0, 44), (-5, 38), (5, 38)):
             p.disc(x + dx, y, 4.6, fruit)
     p.box(-46, 0, 46, 36, p.paint(WOOD))

@@ -1,6 +1,6 @@
 """What rolls, sails or flies."""
 
-from .paints import CREAM, DARK, GLASS, GOLD, PASTEL, RED, STEEL, WHITE, WOOD
+from .paints import CREAM, DARK, GLASS, GOLD, LAMPLIGHT, PASTEL, RED, STEEL, WHITE, WOOD
 from .pen import Pen, ellipse, rectangle
 
 
@@ -19,7 +19,7 @@ def car(p: Pen) -> None:
         p.shape("M-100 18 L-98 62 -88 94 Q-86 98 -76 98 L22 98 52 62 Q104 58 102 18 Z", paint)
         p.shape("M-82 63 L-76 89 -30 89 -30 63 Z M-20 63 L-20 89 17 89 38 63 Z", GLASS, shaded=False)
     p.crease("M-12 58 L-12 24 M-2 51 L10 51")
-    p.oval(91, 44, 6, 7, "#fbe7a1")
+    p.oval(91, 44, 6, 7, LAMPLIGHT)
     p.box(-105, 15, 107, 26, STEEL, 5)
     wheel(p, -56, 21)
     wheel(p, 58, 21)
@@ -33,7 +33,7 @@ def bus(p: Pen) -> None:
     p.box(46, 18, 72, 86, GLASS, 3)
     p.line("M59 18 L59 86")
     p.box(79, 50, 103, 86, GLASS, 6)
-    p.oval(103, 29, 4, 6, "#fbe7a1")
+    p.oval(103, 29, 4, 6, LAMPLIGHT)
     wheel(p, -64, 16)
     wheel(p, 22, 16)
 
@@ -45,7 +45,7 @@ def lorry(p: Pen) -> None:
     p.crease("M-66 30 L-66 94 M-42 30 L-42 94 M-18 30 L-18 94 M6 30 L6 94")
     p.shape("M32 16 L32 80 64 80 Q72 78 82 52 Q92 48 90 16 Z", cab)
     p.shape("M42 52 L42 72 63 72 73 52 Z", GLASS)
-    p.oval(86, 34, 4, 5, "#fbe7a1")
+    p.oval(86, 34, 4, 5, LAMPLIGHT)
     wheel(p, -56, 16)
     wheel(p, 58, 16)
 
