@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class _Scaled(NamedTuple):
 class Copier:
     """Gives each file one name of its own in the study, however many pairs use it. Threads may copy different pairs."""
 
-    def __init__(self, folder: Path, pairs: Iterable[Pair], fit: tuple[int, int] | None) -> None:
+    def __init__(self, folder: Path, pairs: Sequence[Pair], fit: tuple[int, int] | None) -> None:
         self.targets: dict[Path, Path] = {}
         self.scaled: set[Path] = set()
         self.found_masks: dict[str, Path] = {}
@@ -39,11 +40,13 @@ class Copier:
         self._mask_names: dict[str, Path] = {}
         # Stems are unique, not just names, because scaling turns any suffix into .png.
         taken = {folded(path.stem) for path in folder.glob("*")}
+        stems = Counter(folded(file.stem) for file in {file for pair in pairs for file in pair.files})
         for pair in pairs:
             self._own_files[pair.name] = [file for file in dict.fromkeys(pair.files) if file not in self.targets]
             alike = folded(pair.original.stem) == folded(pair.changed.stem)
             for file in self._own_files[pair.name]:
-                stem = f"{file.parent.name}_{file.stem}" if alike else file.stem
+                prefix = file.parent.name if alike else pair.name
+                stem = f"{prefix}_{file.stem}" if stems[folded(file.stem)] > 1 else file.stem
                 self.targets[file] = folder / (unused(_safe(stem), taken) + _suffix(file))
             if fit and not pair.mask:
                 self._mask_names[pair.name] = folder / f"{unused(_safe(pair.name) + '_mask', taken)}.png"

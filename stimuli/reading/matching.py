@@ -1,4 +1,4 @@
-"""Which files belong together, told from their pictures, for names that follow no known habit."""
+"""Which files belong together, told from their pictures, for names that follow no known convention."""
 
 import re
 from collections import defaultdict
@@ -70,12 +70,14 @@ def match_pictures(files: Sequence[Path], paired: Sequence[Path], progress: Prog
         found = [(group[0], group[1])] if len(group) == 2 else _by_names(group, known)
         couples += found
         free -= set(group)
-        if rest := [file for file in group if not any(file in couple for couple in found)]:
+        coupled = set().union(*found)
+        if rest := [file for file in group if file not in coupled]:
             unclear.append(rest)
     couples += _by_names([file for file in known if file in free], known)
     if couples and paired:
-        taken = _signatures(paired, progress).values()
-        couples = [each for each in couples if not any(look_like_a_pair(known[each[0]], other) for other in taken)]
+        taken = list(_signatures(paired, progress).values())
+        previews = {a for a, b in _alike([*(known[one] for one, _ in couples), *taken]) if a < len(couples) <= b}
+        couples = [couple for at, couple in enumerate(couples) if at not in previews]
     ordered = [(b, a) if set(words_of(b.stem)) < set(words_of(a.stem)) else (a, b) for a, b in couples]
     differing = [(a, b) for a, b in ordered if not _are_copies(a, b, known)]
     return Couples(sorted(differing, key=lambda couple: natural_key(str(couple[0]))), unclear)
@@ -109,25 +111,23 @@ def _signatures(files: Sequence[Path], progress: Progress) -> dict[Path, Signatu
 
 
 def _alike_groups(known: dict[Path, Signature]) -> list[list[Path]]:
-    files, signatures = list(known), list(known.values())
-    links = [(a, b) for a, b in _neighbours(signatures) if look_like_a_pair(signatures[a], signatures[b])]
     groups = defaultdict(list)
-    for file, first in zip(files, first_of_group(len(files), links), strict=True):
+    for file, first in zip(known, first_of_group(len(known), _alike(list(known.values()))), strict=True):
         groups[first].append(file)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _neighbours(signatures: Sequence[Signature]) -> set[tuple[int, int]]:
-    """Each picture with the few that are nearest to it, so that a large folder needs few comparisons."""
+def _alike(signatures: Sequence[Signature]) -> list[tuple[int, int]]:
+    """The places, lower first, of pictures that look like a pair. Each is compared only with the few nearest to it."""
     if len(signatures) < 2:
-        return set()
+        return []
     points: NDArray[np.float32] = np.array([each.cells[::2, ::2].ravel() for each in signatures], np.float32) - 128
     lengths, found = (points**2).sum(axis=1), set()
     for start in range(0, len(points), _CHUNK):
         distances = lengths - 2 * points[start : start + _CHUNK] @ points.T
         nearest = np.argpartition(distances, min(_CANDIDATES, len(points) - 1))[:, : _CANDIDATES + 1]
         found |= {(min(a, b), max(a, b)) for a, row in enumerate(nearest.tolist(), start) for b in row if a != b}
-    return found
+    return [(a, b) for a, b in found if look_like_a_pair(signatures[a], signatures[b])]
 
 
 def _by_names(files: list[Path], known: dict[Path, Signature]) -> list[tuple[Path, Path]]:

@@ -51,6 +51,14 @@ def test_names_neither_escape_nor_collide(tmp_path, source, study):
         assert np.array_equal(read_picture(pair.changed), scene(at + 1))
 
 
+def test_files_of_one_name_in_a_folder_for_each_pair_are_named_after_their_pairs(source, study):
+    for seed, name in enumerate(("barn", "quay")):
+        write_picture(source / name / "before.png", scene(seed))
+        write_picture(source / name / "after.png", altered(scene(seed)))
+    names = [file.name for pair in import_pairs(source, study).pairs for file in pair.files]
+    assert names == ["barn_before.png", "barn_after.png", "quay_before.png", "quay_after.png"]
+
+
 def test_faulty_pairs_are_named_together_by_their_source_files(source, study):
     save_pair(source, "same", scene(0), scene(0))
     save_pair(source, "lost", scene(1)).changed.unlink()
