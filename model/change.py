@@ -2,7 +2,7 @@
 
 On a clean pair it is every pixel that differs. On a noisy pair it is what stands out from the noise once the
 difference is blurred, which noise does not survive. The work is done in RGB levels, in which a codec's error is about
-as large for one colour as for another.
+as large for one colour as for another. Raise `FEATURES_VERSION` whenever a region would come out differently.
 """
 
 from dataclasses import dataclass
@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from .colour_space import ColourSpace, Pixels
 from .noise import BLOCK_PX, Noise, block_energy, block_sums, find_noise, rounding_patches
-from .region import Mask, Region, bounds
+from .region import Mask, Region, bounds, widened
 
 Singles = NDArray[np.float32]
-
-REGION_VERSION = 1  # Raise it whenever a region would come out differently: caches depend on it.
 
 _BIN_PX = 4  # The search for the change runs on squares of this size.
 # Each blur (in bins), how many times the noise's usual peak a change must reach in it, and the share of the change's
@@ -78,6 +76,11 @@ def separate_changes(region: Region) -> int:
     return int(ndimage.label(joined, _NEIGHBOURS)[1])
 
 
+def lies_apart(found: Region, marked: Region) -> bool:
+    """Whether some of `found` would count as a change separate from those of `marked`."""
+    return separate_changes(Region.from_mask(found.mask() | marked.mask())) > separate_changes(marked)
+
+
 def _whole_blocks(start: int, stop: int) -> slice:
     """The blocks that hold a span, and one more on each side."""
     return slice(max(start // BLOCK_PX - 1, 0) * BLOCK_PX, (-(-stop // BLOCK_PX) + 1) * BLOCK_PX)
@@ -124,7 +127,7 @@ def _above_noise(difference: NDArray[np.int16], noise: Noise) -> Mask:
     core = ndimage.binary_erosion(core, _NEIGHBOURS, iterations=round(scale.blur_bins))
     planes = difference[:, *window].astype(np.float32)
     found[window] = _trace(planes, _unbinned(core), _unbinned(near[bins]), typical, scale, noise)
-    wider = tuple(slice(max(span.start - _REACH_PX, 0), span.stop + _REACH_PX) for span in window)
+    wider = widened(window, _REACH_PX)
     planes = difference[:, *wider].astype(np.float32)
     found[wider] = _closed(_with_limbs(found[wider], planes, max(12 * noise.levels, 0.25 * typical)))
     return found

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .colour_space import Pixels
-from .region import Mask, Region
+from .region import Mask, Region, widened
 
 LOCAL_PX = 20  # The change-blindness paper's reach for local clutter.
 
@@ -46,7 +46,7 @@ def surroundings(region: Region) -> Mask:
     from scipy.ndimage import distance_transform_edt
 
     mask = region.mask()
-    window = tuple(slice(max(span.start - LOCAL_PX, 0), span.stop + LOCAL_PX) for span in region.window)
+    window = widened(region.window, LOCAL_PX)
     mask[window] = distance_transform_edt(~mask[window]) <= LOCAL_PX
     return mask
 

@@ -21,7 +21,7 @@ _MAX_PIXELS = 1 << 28
 
 # The ring, as distances from the nearest changed pixel: clear, dark, light, dark.
 _RING_INNER_PX, _RING_OUTER_PX, _RING_EDGE_PX = 6.0, 14.0, 2.0
-_RING_LIGHT, _RING_DARK = (255, 235, 60), (0, 0, 0)
+RING_LIGHT, RING_DARK = (255, 235, 60), (0, 0, 0)
 _RING_REACH_PX = math.ceil(_RING_OUTER_PX) + 1
 
 
@@ -60,6 +60,15 @@ class Region:
         """The box as an index into the picture."""
         left, top, right, bottom = self.box
         return slice(top, bottom), slice(left, right)
+
+    def close_up_box(self, margin_px: int = 0) -> tuple[int, int, int, int]:
+        """A square around the box, as far as the picture has room for one."""
+        left, top, right, bottom = self.box
+        side = max(48, round(1.4 * max(self.crop.shape)) + margin_px)
+        width, height = min(side, self.width), min(side, self.height)
+        x = min(max((left + right - width) // 2, 0), self.width - width)
+        y = min(max((top + bottom - height) // 2, 0), self.height - height)
+        return x, y, x + width, y + height
 
     @cached_property
     def area_px(self) -> int:
@@ -144,6 +153,11 @@ def bounds(mask: NDArray[np.generic]) -> tuple[slice, slice]:
     return slice(top, bottom), slice(int(columns[0]), int(columns[-1]) + 1)
 
 
+def widened(window: tuple[slice, ...], margin_px: int) -> tuple[slice, ...]:
+    """An index into a picture, with a margin on every side that has room for it."""
+    return tuple(slice(max(span.start - margin_px, 0), span.stop + margin_px) for span in window)
+
+
 def _edge_pixels(mask: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     edge = mask.copy()
     edge[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
@@ -175,5 +189,5 @@ def _ring_shades() -> NDArray[np.uint32]:
     distance = np.sqrt(np.arange(_RING_REACH_PX**2 + 1))
     depth = np.minimum(distance - _RING_INNER_PX, _RING_OUTER_PX - distance)[:, None]
     light = np.clip(depth - _RING_EDGE_PX + 0.5, 0, 1)
-    rgba = np.hstack([light * _RING_LIGHT + (1 - light) * _RING_DARK, 255 * np.clip(depth + 0.5, 0, 1)])
+    rgba = np.hstack([light * RING_LIGHT + (1 - light) * RING_DARK, 255 * np.clip(depth + 0.5, 0, 1)])
     return np.rint(rgba).astype(np.uint8).view(np.uint32).ravel()

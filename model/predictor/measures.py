@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..colour_space import Pixels
-from ..region import Mask, Region
+from ..region import Mask, Region, widened
 from ..vision import Network, resize_to_patches
 from ..vision.network import Singles
 
@@ -83,7 +83,7 @@ def unit(vectors: Singles) -> Singles:
 
 def _kind_of_change(original: Pixels, changed: Pixels, region: Region) -> tuple[bool, bool]:
     """Whether the edges stay where they were, and if not, whether the changed picture has far more of them."""
-    window = tuple(slice(max(span.start - 2, 0), span.stop + 2) for span in region.window)
+    window = widened(region.window, 2)
     near = _grown(region.mask()[window])
     before, after = (_gradients(picture[window])[near] for picture in (original, changed))
     energies = [float(np.square(each).sum()) for each in (before, after)]

@@ -34,6 +34,7 @@ _MAX_CLIPPED = (0.002, 0.05, 0.25)  # share of the object that may meet the gamu
 _SAMPLE_PX = 1500
 _SEARCH_STEPS = 9
 _MAX_OBJECTS = 12
+_HIDDEN = "Nothing of the object can be seen. Choose another."
 _CLEAR_CHROMA = 14  # a duller object that is given a hue gets this much, so that the hue can be named
 
 
@@ -53,7 +54,7 @@ def recolour(
     """A copy that differs only where `coverage` is not 0, by `magnitude` on average. `rng` picks a hue not given."""
     check_magnitude(magnitude)
     if not coverage.any():
-        raise OutOfReach("Nothing of the object can be seen. Choose another.")
+        raise OutOfReach(_HIDDEN)
     rows = _rows(pixels, coverage)
     whole, sample = (_Shades(each, space, turning=hue_deg is not None) for each in (rows, _sample(rows)))
     best_miss, best = math.inf, None
@@ -78,7 +79,7 @@ def recolour(
 
 def first_in_reach(change: Callable[[Coverage], T], coverages: Iterable[Coverage]) -> T:
     """Change the first of several objects whose colour has room for it."""
-    refusal = OutOfReach("Nothing of the object can be seen. Choose another.")
+    refusal = OutOfReach(_HIDDEN)
     for coverage in islice(coverages, _MAX_OBJECTS):
         try:
             return change(coverage)

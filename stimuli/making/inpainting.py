@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UserError
-from ...model.region import Mask, bounds
+from ...model.region import Mask, bounds, widened
 from ..reading.pictures import Pixels
 
 Planes = NDArray[np.float32]
@@ -53,7 +53,7 @@ def fill(pixels: Pixels, hole: Mask, seed: int = 0) -> Fill:
 
     rng = np.random.default_rng(seed)
     reach_px = 60 + round(1.5 * math.sqrt(hole.sum()))
-    window = tuple(slice(max(span.start - reach_px, 0), span.stop + reach_px) for span in bounds(hole))
+    window = widened(bounds(hole), reach_px)
     hole = np.ascontiguousarray(hole[window])
     planes = _with_texture(pixels[window], hole)
     tries = sorted((_try(planes, hole, rng) for _ in range(_TRIES)), key=lambda each: each[0])

@@ -113,11 +113,13 @@ def borders(labels: Labels, field: NDArray[np.float32] | None = None) -> Borders
     return Borders(*map(np.concatenate, zip(*sides, strict=True)))
 
 
-def edge_shares(labels: Labels, strength: NDArray[np.float32], least: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each label, the share of its border along which the picture has an edge of its `least` strength."""
+def edge_shares(
+    labels: Labels, strength: NDArray[np.float32], min_strength: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """For each label, the share of its border along which the picture has an edge of its `min_strength`."""
     edges = borders(labels, strength)
-    strong = np.bincount(edges.inside, edges.values >= least[edges.inside], len(least))
-    return strong / np.maximum(np.bincount(edges.inside, minlength=len(least)), 1)
+    strong = np.bincount(edges.inside, edges.values >= min_strength[edges.inside], len(min_strength))
+    return strong / np.maximum(np.bincount(edges.inside, minlength=len(min_strength)), 1)
 
 
 def _mean_colours(labels: Labels, small: Pixels) -> Pixels:
@@ -132,8 +134,8 @@ def joined(labels: Labels, firsts: Labels, seconds: Labels) -> Labels:
     return np.array(lowest)[labels]
 
 
-def join_shades(labels: Labels, small: Pixels, kin: Labels) -> Labels:
-    """Join each patch to the larger one that makes most of its border, if it is a lighter or darker shade of that."""
+def join_shades(labels: Labels, small: Pixels, groups: Labels) -> Labels:
+    """Join each patch to the larger one of its group that makes most of its border, if it is a shade of that."""
     edges, areas = borders(labels), np.bincount(labels.ravel())
     both, shared = np.unique(edges.inside * len(areas) + edges.outside, return_counts=True)
     patch, host = np.divmod(both, len(areas))
@@ -143,7 +145,7 @@ def join_shades(labels: Labels, small: Pixels, kin: Labels) -> Labels:
     chroma = np.linalg.norm(tint, axis=1)
     same_hue = (tint[patch] * tint[host]).sum(axis=1) > _SHADE_COSINE * chroma[patch] * chroma[host]
     alike = (
-        (kin[patch] == kin[host])
+        (groups[patch] == groups[host])
         & (same_hue | (np.maximum(chroma[patch], chroma[host]) < _GREY_LEVELS))
         & (np.abs(chroma[patch] - chroma[host]) < _GREY_LEVELS + 0.3 * chroma[host])
         & (np.abs(lightness[patch] - lightness[host]) < _SHADE_LEVELS)

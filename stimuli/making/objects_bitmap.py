@@ -7,10 +7,10 @@ nearby patches of one flat colour are taken for parts of one object, seen on bot
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.region import bounds
+from ...model.region import bounds, widened
 from ..reading.pictures import BACKDROP_GREY, Pixels
 from .objects import Coverage, Labels, SceneObject, edge_shares, join_shades, joined, objects_on, shrunk
-from .objects_tree import edge_strength, lasting_regions
+from .objects_tree import edge_strength, stable_regions
 
 _EDGE_LEVELS = 2.5
 _EDGE_TO_GRAIN = 0.9
@@ -28,9 +28,9 @@ class BitmapScene:
 
         small = shrunk(self.pixels)
         strength = edge_strength(small)
-        patches = _join_flat(lasting_regions(strength), small)
+        patches = _join_flat(stable_regions(strength), small)
         count = patches.max() + 1
-        labels = join_shades(patches, small, kin=np.zeros(count, np.intp))
+        labels = join_shades(patches, small, groups=np.zeros(count, np.intp))
         if self.transparent:  # a hole is no object
             clear_px = np.bincount(labels[(small == BACKDROP_GREY).all(axis=2)], minlength=count)
             labels[(clear_px > np.bincount(labels.ravel(), minlength=count) / 2)[labels]] = 0
@@ -60,7 +60,7 @@ def coverage_within(pixels: Pixels, mask: NDArray[np.bool_], core: NDArray[np.bo
 
     `core` is the object's own outline, where the mask was drawn wider than that.
     """
-    window = tuple(slice(max(span.start - 3, 0), span.stop + 3) for span in bounds(mask))
+    window = widened(bounds(mask), 3)
     coverage = np.zeros(mask.shape, np.uint8)
     coverage[window] = _matte(pixels[window], (mask if core is None else core)[window], 1) * mask[window]
     return coverage

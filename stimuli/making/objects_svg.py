@@ -66,10 +66,10 @@ class SvgScene:
         colours = self._drawing.rasterise(markup, (0, 0, *size), paper="black", crisp=True).astype(np.int64)
         labels = (colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]) * pow(_SCRAMBLE, -1, _COLOURS)
         labels %= _COLOURS
-        kin, gaps = self._stencil.kin_and_gaps()
+        groups, gaps = self._stencil.groups_and_gaps()
         labels[labels >= len(gaps)] = 0
         small = shrunk(self.pixels)
-        whole = join_shades(labels, small, np.array(kin))
+        whole = join_shades(labels, small, np.array(groups))
         clear = edge_shares(whole, _steps(small), np.full(len(gaps), _EDGE_LEVELS)) >= _MIN_EDGE_SHARE
         return objects_on(whole, labels, gaps=np.array(gaps), clear=clear)
 
@@ -99,7 +99,7 @@ class _Stencil:
         self._by_id = {element.get("id"): element for element in root.iter()}
         self._blank(root, root, {"fill": "black"}, 1)
 
-    def kin_and_gaps(self) -> tuple[list[int], list[float]]:
+    def groups_and_gaps(self) -> tuple[list[int], list[float]]:
         """For each label from 0: a number for its group, and how far apart its parts may lie."""
         groups = [group for group, _ in self._labels]
         gaps = [_LAYER_GAP if self._shapes[group] > _LAYER_SHAPES else _GAP for group in groups]

@@ -35,20 +35,18 @@ def edge_strength(small: Pixels) -> Strength:
     return slope(1.3) if np.median(sharp) > _GRAINY_LEVELS else sharp
 
 
-def lasting_regions(strength: Strength) -> Labels:
+def stable_regions(strength: Strength) -> Labels:
     """A map of the regions, none inside another, that together hold out longest."""
     basins = watershed(np.rint(strength))
     areas = np.bincount(basins.ravel()).tolist()
     leaves, merges = len(areas), _merges(basins, strength)
     formed = (np.bincount(basins.ravel(), strength.ravel()) / np.maximum(areas, 1)).tolist()
     worth = [0.0] * len(areas)  # of the best choice of regions within each
-    whole = [True] * len(areas)
+    whole, max_area = [True] * len(areas), MAX_AREA_FRACTION * basins.size
     for first, second, level in merges:
         for region in (first, second):
             own = math.log((level + 2) / (formed[region] + 2)) * areas[region] ** _SIZE_POWER
-            whole[region] = (own >= worth[region] or region < leaves) and areas[
-                region
-            ] <= MAX_AREA_FRACTION * basins.size
+            whole[region] = (own >= worth[region] or region < leaves) and areas[region] <= max_area
             worth[region] = max(own, 0) if whole[region] else worth[region]
         areas.append(areas[first] + areas[second])
         # Taking in a speck hardly makes a region a new one.

@@ -2,7 +2,7 @@
 
 Scenes come with their clutter, and objects with their size, eccentricity and side, so no factor but magnitude can be
 set freely. Each scene in turn takes the object that best evens out the set and uncouples its factors, until none would
-change. Magnitudes are then dealt out, and swapped until they are uncorrelated with the rest.
+change. Magnitudes are then assigned, and swapped until they are uncorrelated with the rest.
 """
 
 from collections.abc import Sequence
@@ -55,13 +55,13 @@ def plan_changes(surveys: Sequence[Survey], magnitudes: Range, areas: Range, rng
             chosen = sets[picks[scene]]
         if picks == before:
             break
-    dealt = _deal(np.geomspace(*magnitudes, len(surveys)), chosen, rng)
+    assigned = _assign_magnitudes(np.geomspace(*magnitudes, len(surveys)), chosen, rng)
     return [
         Change(
             [objects[at] for at in np.linalg.norm((rows - row)[:, [0, 1, 4]], axis=1).argsort(kind="stable")],
             float(magnitude),
         )
-        for objects, rows, row, magnitude in zip(offers, options, chosen, dealt, strict=True)
+        for objects, rows, row, magnitude in zip(offers, options, chosen, assigned, strict=True)
     ]
 
 
@@ -97,13 +97,13 @@ def _imbalance(sets: Floats) -> Floats:
     return cost
 
 
-def _deal(magnitudes: Floats, factors: Floats, rng: Random) -> Floats:
+def _assign_magnitudes(magnitudes: Floats, factors: Floats, rng: Random) -> Floats:
     """The magnitudes in an order that, on a plain and on a log scale, is uncorrelated with every factor."""
-    dealt = magnitudes[rng.sample(range(len(magnitudes)), len(magnitudes))]
+    assigned = magnitudes[rng.sample(range(len(magnitudes)), len(magnitudes))]
     others = _standardised(factors)
-    for scene in list(range(len(dealt))) * 2:
-        own = _standardised(np.column_stack([dealt, np.log(dealt)]))
+    for scene in list(range(len(assigned))) * 2:
+        own = _standardised(np.column_stack([assigned, np.log(assigned)]))
         after_swap = own.T @ others - (own - own[scene])[:, :, None] * (others - others[scene])[:, None, :]
         other = int((after_swap**2).sum(axis=(1, 2)).argmin())
-        dealt[[scene, other]] = dealt[[other, scene]]
-    return dealt
+        assigned[[scene, other]] = assigned[[other, scene]]
+    return assigned

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.region import Region
+from ...model.region import RING_DARK, RING_LIGHT, Region
 from ..reading.pictures import Pixels
 
 _HEIGHT_PX = 800
@@ -20,7 +20,7 @@ def preview(original: Pixels, changed: Pixels, region: Region) -> Pixels:
     size = max(round(region.width * scale), 1), max(round(region.height * scale), 1)
     whole = np.array(Image.fromarray(original).resize(size, Image.Resampling.LANCZOS))
     lines = [np.rint((line + 0.5) * scale - 0.5).astype(np.int32) for line in outlines(region)]
-    for colour, width_px in (((0, 0, 0), 4), ((255, 235, 60), 1)):
+    for colour, width_px in ((RING_DARK, 4), (RING_LIGHT, 1)):
         cv2.polylines(whole, lines, True, colour, width_px, cv2.LINE_AA)
     side = (_HEIGHT_PX - _GAP_PX) // 2
     sheet = Image.new("RGB", (size[0] + _GAP_PX + side, _HEIGHT_PX), "white")
@@ -31,14 +31,10 @@ def preview(original: Pixels, changed: Pixels, region: Region) -> Pixels:
 
 
 def close_up(pixels: Pixels, region: Region, side_px: int) -> Pixels:
-    from PIL import Image
+    from PIL import Image, ImageOps
 
-    left, top, right, bottom = region.box
-    side = round(1.4 * max(right - left, bottom - top)) + 60
-    x = max(min((left + right - side) // 2, region.width - side), 0)
-    y = max(min((top + bottom - side) // 2, region.height - side), 0)
-    crop = Image.fromarray(pixels).crop((x, y, x + side, y + side))
-    return np.array(crop.resize((side_px, side_px), Image.Resampling.BICUBIC))
+    crop = Image.fromarray(pixels).crop(region.close_up_box(margin_px=60))
+    return np.array(ImageOps.pad(crop, (side_px, side_px), color="white"))
 
 
 def outlines(region: Region) -> list[NDArray[np.int32]]:

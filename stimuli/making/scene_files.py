@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import UserError
 from ..reading.pairs import MAX_NAME_LENGTH, MAX_PAIRS, folded
-from ..reading.pictures import SUFFIXES, Pixels, read_fully
+from ..reading.pictures import SUFFIXES, Pixels, check_not_blank, is_svg, read_fully
 from .objects import Scene
 from .objects_bitmap import BitmapScene
 from .objects_svg import SvgScene
@@ -17,12 +17,11 @@ SIZE = (1280, 800)
 
 def open_scene(path: Path, within: tuple[int, int] | None = None, pixels: Pixels | None = None) -> Scene:
     """An SVG is drawn to fit `within`, or `SIZE`, unless its `pixels` are given. A bitmap is only scaled down."""
-    if path.suffix.lower() != ".svg":
+    if not is_svg(path):
         return _bitmap(path, within)
     drawing = read_svg(path)
     if pixels is None:
-        pixels = drawing.render(drawing.fitted(*(within or SIZE)))
-    _check_not_blank(pixels, path, "Export it as a PNG from the program that made it.")
+        pixels = drawing.picture(within or SIZE)
     return BitmapScene(pixels) if drawing.has_bitmaps else SvgScene(drawing, pixels)
 
 
@@ -59,10 +58,5 @@ def _bitmap(path: Path, within: tuple[int, int] | None) -> BitmapScene:
     image = Image.fromarray(reading.pixels)
     if within:
         image.thumbnail(within, Image.Resampling.LANCZOS, reducing_gap=None)
-    _check_not_blank(pixels := np.array(image), path, "Use another picture.")
+    check_not_blank(pixels := np.array(image), path, "Use another picture.")
     return BitmapScene(pixels, transparent=reading.transparent)
-
-
-def _check_not_blank(pixels: Pixels, path: Path, remedy: str) -> None:
-    if (pixels == pixels[0, 0]).all():
-        raise UserError(f"No distinct object is in {path}: it comes out blank, all in one colour. {remedy}")

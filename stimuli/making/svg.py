@@ -20,7 +20,7 @@ import numpy as np
 
 from ...errors import UserError
 from ...protocol.messages import MAX_SIDE_PX
-from ..reading.pictures import MAX_PIXELS, Pixels, check_file
+from ..reading.pictures import MAX_PIXELS, Pixels, check_file, check_not_blank
 from .svg_renderer import draw
 from .svg_styles import styles
 
@@ -76,6 +76,12 @@ class Drawing:
                 f"and {MAX_PIXELS // 10**6} million in all. Ask for another size."
             )
         return self.rasterise(self.markup(size), (0, 0, *size), paper="white")
+
+    def picture(self, within: tuple[int, int] | None) -> Pixels:
+        """Drawn to fit a size, or at its own. What the renderer cannot read comes out blank, and is refused."""
+        pixels = self.render(self.fitted(*(within or (None, None))))
+        check_not_blank(pixels, self.name, "Export it as a PNG from the program that made it.")
+        return pixels
 
     def rasterise(self, markup: str, box: tuple[int, int, int, int], *, paper: str, crisp: bool = False) -> Pixels:
         """The pixels from left, top to right, bottom of a `markup`. `crisp` turns anti-aliasing off."""

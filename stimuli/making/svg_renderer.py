@@ -27,11 +27,11 @@ def draw(markup: str, file: Path | None, **options: Any) -> "Image":
     options |= dict.fromkeys(("font_family", "serif_family", "sans_serif_family"), _FONT)
     options |= {"svg_string": markup, "dpi": 96, "skip_system_fonts": True}
     options["font_files"] = [_font_file()] if "<text" in markup else None
-    png = resvg_py.svg_to_bytes(**options) if file is None else _apart(file, options)
+    png = resvg_py.svg_to_bytes(**options) if file is None else _draw_in_subprocess(file, options)
     return Image.open(io.BytesIO(png))
 
 
-def _apart(file: Path, options: dict[str, Any]) -> bytes:
+def _draw_in_subprocess(file: Path, options: dict[str, Any]) -> bytes:
     command = [sys.executable, "-P", "-c", _PROGRAM]
     try:
         done = subprocess.run(

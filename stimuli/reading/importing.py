@@ -16,10 +16,10 @@ from .conditions import TableOptions, read_conditions
 from .contact_sheet import THUMBNAIL_FOLDER
 from .copying import Copier, keep_sources
 from .matching import match_pictures, shared_name
-from .measuring import Problem, unsound_pairs
+from .measuring import Problem, faulty_pairs
 from .pairing import Match, is_named_mask, match_files, words_of
 from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, unused, write_pairs
-from .pictures import SUFFIXES, count_frames
+from .pictures import SUFFIXES, count_frames, is_svg
 from .preparing import Preparer
 from .targets import Target
 
@@ -90,7 +90,7 @@ def import_pairs(
             pairs = preparer.mark(preparer.unpack(found.pairs, fit), found.targets)
             if not pairs:
                 raise UserError("\n".join(preparer.notes))
-            suspects = pairs if fit or not cache else unsound_pairs(pairs, space=space, cache=cache, progress=progress)
+            suspects = pairs if fit or not cache else faulty_pairs(pairs, space=space, cache=cache, progress=progress)
             pairs = preparer.register(pairs, suspects)
             copier = Copier(folder, pairs, fit)
             list(in_threads(copier.copy, pairs, progress, "Copying pairs"))
@@ -151,7 +151,7 @@ def find_pairs(
 def has_only_drawn_scenes(folder: Path) -> bool:
     """Whether a folder's pictures are all SVGs, and their names do not make pairs of most of them."""
     files = [Path(path.name) for path in folder.glob("*")]
-    drawings = [file for file in files if file.suffix.lower() == ".svg"]
+    drawings = list(filter(is_svg, files))
     if not drawings or any(file.suffix.lower() in {*SUFFIXES, ".csv", ".tsv", ".xlsx"} - {".gif"} for file in files):
         return False
     return 2 * len(match_files(drawings, numbers=False)[1]) >= len(drawings)
@@ -171,7 +171,7 @@ def _matched(folder: Path, files: list[Path], progress: Progress) -> tuple[list[
     """Animations are pairs by themselves. The rest are paired by their names, and failing that by their content."""
     names = [file.relative_to(folder) for file in files]
     animations = [name for name in names if name.suffix.lower() == ".gif" and count_frames(folder / name) > 1]
-    stills = [name for name in names if name.suffix.lower() in SUFFIXES and name not in animations]
+    stills = sorted({name for name in names if name.suffix.lower() in SUFFIXES}.difference(animations))
     matches, rest = match_files(stills)
     loose = [folder / name for name in rest if not is_named_mask(name)]
     couples, unclear = match_pictures(loose, [folder / match.original for match in matches], progress)
@@ -190,7 +190,7 @@ def _matched(folder: Path, files: list[Path], progress: Progress) -> tuple[list[
     named = {words_of(match.name) for match in (*matches, *known)}
     flickers = [Match(name.with_suffix("").as_posix().replace("/", "_"), name, name) for name in animations]
     known += [match for match in flickers if words_of(match.name) not in named]
-    matches = match_files(stills, known)[0] or match_files(n for n in names if n.suffix.lower() == ".svg")[0]
+    matches = match_files(stills, known)[0] or match_files(filter(is_svg, names))[0]
     if not matches:
         advice = (
             f"No pairs were found among the {len(files)} pictures in {folder}, by name or by content. Name PNG, JPEG, "

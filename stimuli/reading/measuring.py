@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UserError
-from ...model.change import REGION_VERSION, find_region, separate_changes
+from ...model.change import find_region, lies_apart, separate_changes
 from ...model.colour_space import ColourSpace
 from ...model.features import FEATURES_VERSION, Features, compute_features
 from ...model.region import Region
@@ -171,19 +171,18 @@ def measure_pairs(
         )
         for (pair, got), first in zip(sound, firsts, strict=True)
     ]
-    repeats = _repeats(stimuli)
+    repeats = _duplicate_warnings(stimuli)
     problems = []
     for pair, got in zip(pairs, results, strict=True):
         if isinstance(got, str):
             problems.append(Problem(pair, got, fatal=True))
         else:
-            problems += [
-                Problem(pair, text, fatal=False) for text in (*_doubts(got), *_unshown(got, grey), *repeats[pair.name])
-            ]
+            warnings = *_change_warnings(got), *_file_warnings(got, grey), *repeats[pair.name]
+            problems += [Problem(pair, text, fatal=False) for text in warnings]
     return Measured(stimuli, problems)
 
 
-def unsound_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent) -> list[Pair]:
+def faulty_pairs(pairs: Sequence[Pair], *, space: ColourSpace, cache: Path, progress: Progress = silent) -> list[Pair]:
     """The pairs that are out of register or cannot be measured. The others' measurements stay in the cache."""
     with open_cache(cache) as store:
         results = _results(pairs, space, store, progress)
@@ -223,7 +222,7 @@ def _results(pairs: Sequence[Pair], space: ColourSpace, store: Cache, progress: 
 
 def _key(pair: Pair, space: ColourSpace, store: Cache) -> str:
     hashes = _for_all(store.file_hash, pair.files)
-    versions = MEASURING_VERSION, REGION_VERSION, FEATURES_VERSION, decoder_version()
+    versions = MEASURING_VERSION, FEATURES_VERSION, decoder_version()
     return _digest(f"pair {versions} {space.key} {hashes}".encode())
 
 
@@ -260,7 +259,7 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         features=compute_features(first, second, region, space),
         packed_region=region.to_bytes(),
         changes=separate_changes(region),
-        changes_outside_mask=marked is not None and _is_apart(found, region),
+        changes_outside_mask=marked is not None and found is not None and lies_apart(found, region),
         share_outside_mask=0 if marked is None else _share_outside(first, second, found, region),
         misalignment=misalignment,
         transparent=one.transparent or other.transparent,
@@ -268,13 +267,6 @@ def _measure(pair: Pair, space: ColourSpace) -> _Measurement | str:
         gamma=one.gamma or other.gamma,
         thumbnail=make_thumbnail(first, second),
     )
-
-
-def _is_apart(found: Region | None, marked: Region) -> bool:
-    """Whether some of the change that was found lies well away from the one that the user marked."""
-    if found is None:
-        return False
-    return separate_changes(Region.from_mask(found.mask() | marked.mask())) > separate_changes(marked)
 
 
 def _share_outside(first: Pixels, second: Pixels, found: Region | None, marked: Region) -> float:
@@ -333,8 +325,8 @@ def _examine(original: Path, changed: Path, mask: Path | None, space: ColourSpac
 def _stand_in_region(pixels: Pixels) -> Region:
     """A small square anywhere in the picture, since a cue in one fixed place would give a catch trial away."""
     height, width, _ = pixels.shape
-    lots, side = random.Random(as_picture(pixels).digest), max(min(height, width) // 12, 1)
-    top, left = (int((0.1 + 0.8 * lots.random()) * (length - side)) for length in (height, width))
+    rng, side = random.Random(as_picture(pixels).digest), max(min(height, width) // 12, 1)
+    top, left = (int((0.1 + 0.8 * rng.random()) * (length - side)) for length in (height, width))
     return Region(np.ones((side, side), bool), left, top, width, height)
 
 
@@ -342,7 +334,7 @@ def _size(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 
-def _doubts(got: _Measurement) -> Iterator[str]:
+def _change_warnings(got: _Measurement) -> Iterator[str]:
     features = got.features
     if got.original_digest == got.changed_digest:
         return
@@ -366,7 +358,7 @@ def _doubts(got: _Measurement) -> Iterator[str]:
         )
 
 
-def _unshown(got: _Measurement, grey: int) -> Iterator[str]:
+def _file_warnings(got: _Measurement, grey: int) -> Iterator[str]:
     """Warnings of what the files hold that a participant will not see as it was meant."""
     if got.transparent and grey != BACKDROP_GREY:
         yield (
@@ -379,7 +371,7 @@ def _unshown(got: _Measurement, grey: int) -> Iterator[str]:
         yield f"A file states a gamma of {got.gamma:.1f}, but is shown as sRGB, whose gamma is 2.2. Convert it to sRGB."
 
 
-def _repeats(stimuli: list[Stimulus]) -> dict[str, list[str]]:
+def _duplicate_warnings(stimuli: list[Stimulus]) -> dict[str, list[str]]:
     """Warnings, by pair, of duplicates that the user has not declared in the `scene` column."""
     warnings = defaultdict(list)
     by_pictures: dict[frozenset[str], Pair] = {}

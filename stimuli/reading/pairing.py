@@ -2,7 +2,7 @@
 
 A name, with its folders, is a list of words. A file with a word that marks a changed picture looks for the file that
 has the matching word of the original in its place, or no word there. Whole names are compared, never beginnings, so
-Beach is not taken for BeachWithBoat. The clearest habits are tried first.
+Beach is not taken for BeachWithBoat. The clearest conventions are tried first.
 """
 
 import re
@@ -21,27 +21,27 @@ _MASK_WORDS = frozenset({"mask", "masks"})
 _MAX_MARKERS = 3
 
 
-class _Habit(NamedTuple):
-    """`original` may have "", for no word. A habit with `further` words also counts things, so it needs more care."""
+class _Convention(NamedTuple):
+    """`original` may have "", for no word. One with `further` words also counts things, so it needs more care."""
 
     original: Words
     changed: Words
     further: Words = ()
 
 
-_HABITS = (
-    _Habit(
+_CONVENTIONS = (
+    _Convention(
         ("", "original", "originals", "orig", "unchanged", "before", "pre", "base"),
         ("changed", "change", "changes", "modified", "mod", "altered", "alt", "edited", "edit", "after", "post"),
     ),
-    _Habit(("present", ""), ("absent", "removed")),
-    _Habit(("in",), ("neither", "out")),
-    _Habit(("with",), ("without",)),
-    _Habit(("a",), ("b",), ("c", "d")),
+    _Convention(("present", ""), ("absent", "removed")),
+    _Convention(("in",), ("neither", "out")),
+    _Convention(("with",), ("without",)),
+    _Convention(("a",), ("b",), ("c", "d")),
 )
-_NUMBER_HABITS = (
-    _Habit(("1",), ("2",), tuple(f"{number}" for number in range(3, 20))),
-    _Habit(("01",), ("02",), tuple(f"{number:02}" for number in range(3, 20))),
+_NUMBER_CONVENTIONS = (
+    _Convention(("1",), ("2",), tuple(f"{number}" for number in range(3, 20))),
+    _Convention(("01",), ("02",), tuple(f"{number:02}" for number in range(3, 20))),
 )
 
 
@@ -99,27 +99,31 @@ def match_files(
     for name in names:
         index[name.words].append(name.file)
         if _MASK_WORDS.intersection(name.words):
-            masks[tuple(word for word in name.words if word not in _MASK_WORDS)].append(name.file)
+            masks[_without_mask_words(name.words)].append(name.file)
 
-    matches = _by_habits(names, _HABITS, index, []) or _two_folders(names)
-    matches = _by_habits(names, _NUMBER_HABITS if numbers else (), index, matches) + list(known)
+    matches = _by_conventions(names, _CONVENTIONS, index, []) or _two_folders(names)
+    matches = _by_conventions(names, _NUMBER_CONVENTIONS if numbers else (), index, matches) + list(known)
     used = _files_of(matches)
     matches = [match._replace(mask=_mask_of(match, masks, used)) for match in matches]
     used.update(match.mask for match in matches if match.mask)
     return sorted(matches, key=lambda match: natural_key(match.name)), [n.file for n in names if n.file not in used]
 
 
+def _without_mask_words(words: Words) -> Words:
+    return tuple(word for word in words if word not in _MASK_WORDS)
+
+
 def _files_of(matches: list[Match]) -> set[PurePath]:
     return {file for match in matches for file in (match.original, match.changed)}
 
 
-def _by_habits(
-    names: list[_Name], habits: Iterable[_Habit], index: dict[Words, list[PurePath]], matches: list[Match]
+def _by_conventions(
+    names: list[_Name], conventions: Iterable[_Convention], index: dict[Words, list[PurePath]], matches: list[Match]
 ) -> list[Match]:
-    """`matches`, and those that each habit in turn finds among the files still free."""
-    for habit in habits:
+    """`matches`, and those that each convention in turn finds among the files still free."""
+    for convention in conventions:
         used = _files_of(matches)
-        found = (_match(name, habit, index, used) for name in names if name.file not in used)
+        found = (_match(name, convention, index, used) for name in names if name.file not in used)
         matches = matches + _without_paired_masks([match for match in found if match])
     return matches
 
@@ -128,9 +132,11 @@ def natural_key(text: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), folded(text))
 
 
-def _match(name: _Name, habit: _Habit, index: dict[Words, list[PurePath]], used: set[PurePath]) -> Match | None:
-    for swaps, dropped in _swaps(name, habit):
-        if any(name.swapped(dict.fromkeys(swaps, word)) in index for word in habit.further):
+def _match(
+    name: _Name, convention: _Convention, index: dict[Words, list[PurePath]], used: set[PurePath]
+) -> Match | None:
+    for swaps, dropped in _swaps(name, convention):
+        if any(name.swapped(dict.fromkeys(swaps, word)) in index for word in convention.further):
             return None  # scene1, scene2, scene3 are three scenes
         partners = [file for file in index.get(name.swapped(swaps | dropped), ()) if file not in used]
         if len(partners) > 1:
@@ -141,29 +147,29 @@ def _match(name: _Name, habit: _Habit, index: dict[Words, list[PurePath]], used:
     return None
 
 
-def _swaps(name: _Name, habit: _Habit) -> Iterator[tuple[dict[int, str], dict[int, str]]]:
+def _swaps(name: _Name, convention: _Convention) -> Iterator[tuple[dict[int, str], dict[int, str]]]:
     """The ways to turn a changed picture's name into its original's: marker words swapped, and a number dropped."""
-    places = [at for at, word in enumerate(name.words) if word in habit.changed]
-    if habit.further:
+    places = [at for at, word in enumerate(name.words) if word in convention.changed]
+    if convention.further:
         places = [at for at in places if name.at_an_end(at)]
     places = places[-_MAX_MARKERS:]
-    for words in product((None, *habit.original), repeat=len(places)):
+    for words in product((None, *convention.original), repeat=len(places)):
         swaps = {at: word for at, word in zip(places, words, strict=True) if word is not None}
         if swaps:
             yield swaps, {}
     last = len(name.words) - 1
-    if not habit.further and last - 1 in places and name.words[last].isdigit():  # Beach_changed2
-        for word in habit.original:
+    if not convention.further and last - 1 in places and name.words[last].isdigit():  # Beach_changed2
+        for word in convention.original:
             yield {last - 1: word}, {last: ""}
 
 
 def _without_paired_masks(found: list[Match]) -> list[Match]:
     """Beach_mask and Beach_changed_mask are Beach's masks, but Gas_mask and Gas_mask_changed are a pair."""
-    pairs = {_Name(PurePath(f"{match.name}.x")).words for match in found}
+    pairs = {words_of(match.name) for match in found}
 
     def is_mask(match: Match) -> bool:
-        words = _Name(PurePath(f"{match.name}.x")).words
-        rest = tuple(word for word in words if word not in _MASK_WORDS)
+        words = words_of(match.name)
+        rest = _without_mask_words(words)
         return rest != words and rest in pairs
 
     return [match for match in found if not is_mask(match)]
@@ -182,8 +188,8 @@ def _two_folders(names: list[_Name]) -> list[Match]:
 
 
 def _mask_of(match: Match, masks: dict[Words, list[PurePath]], used: set[PurePath]) -> PurePath | None:
-    for file in (match.changed, PurePath(f"{match.name}.x"), match.original):
-        found = [mask for mask in masks.get(_Name(file).words, ()) if mask not in used]
+    for words in (_Name(match.changed).words, words_of(match.name), _Name(match.original).words):
+        found = [mask for mask in masks.get(words, ()) if mask not in used]
         if len(found) == 1:
             return found[0]
     return None

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,15 @@ class Reading(NamedTuple):
     transparent: bool
     frames: int
     gamma: float | None
+
+
+def is_svg(path: PurePath) -> bool:
+    return path.suffix.lower() == ".svg"
+
+
+def check_not_blank(pixels: Pixels, name: Path | str, remedy: str) -> None:
+    if (pixels == pixels[0, 0]).all():
+        raise UserError(f"No distinct object is in {name}: it comes out blank, all in one colour. {remedy}")
 
 
 def read_picture(path: Path) -> Pixels:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import UserError
-from ...model.change import find_region, separate_changes
+from ...model.change import find_region, lies_apart
 from ...model.colour_space import ColourSpace
 from ...model.region import Mask, Region
 from ...progress import Progress
 from ..threads import in_threads
 from .groups import first_of_group, sharing
 from .pairs import Pair, folded
-from .pictures import Pixels, count_frames, read_fully, read_mask, write_picture
+from .pictures import Pixels, count_frames, is_svg, read_fully, read_mask, read_picture, write_picture
 from .registration import find_alignment, solid_change
 from .targets import Coordinates, Target, find_coordinates
-from .unpacking import drawn, flicker_frames, have_two_palettes
+from .unpacking import flicker_frames, have_two_palettes
 
 _EXAMPLES = 12  # pairs that show how a table's targets are meant
 
@@ -52,7 +52,7 @@ class Preparer:
                         note += " Their palettes differ, so the change got a mask."
                     return _Outcome(saved, note)
                 files = pair.original, pair.changed
-                first, second = (drawn(file, fit) if _is_svg(file) else read_fully(file).pixels for file in files)
+                first, second = (_picture_of(file, fit) for file in files)
                 return _Outcome(self._saved(pair, folder, first, second))
             except UserError as error:
                 return _Outcome(None, f"Pair {pair.name} is left out: {error}")
@@ -60,7 +60,7 @@ class Preparer:
         packed = [
             pair
             for pair in pairs
-            if any(map(_is_svg, pair.files[:2])) or (pair.original == pair.changed and count_frames(pair.original) > 1)
+            if any(map(is_svg, pair.files[:2])) or (pair.original == pair.changed and count_frames(pair.original) > 1)
         ]
         return self._each(unpacked, packed, pairs, "Unpacking")
 
@@ -112,7 +112,7 @@ class Preparer:
     def _change_in(self, pair: Pair) -> Region | None:
         """Where the change is in the original as it stands, which is what a target refers to."""
         try:
-            first, second = (read_fully(file).pixels for file in pair.files[:2])
+            first, second = map(read_picture, pair.files[:2])
         except UserError:
             return None
         if (alignment := find_alignment(first, second)) is None:
@@ -128,7 +128,7 @@ class Preparer:
 
     def _marked(self, pair: Pair, folder: Path, target: Target, coordinates: Coordinates) -> _Outcome:
         try:
-            first, second = (read_fully(file).pixels for file in pair.files[:2])
+            first, second = map(read_picture, pair.files[:2])
         except UserError:  # measuring names the fault
             return _Outcome(pair)
         mask = coordinates.mask(target, first.shape[1], first.shape[0])
@@ -166,8 +166,7 @@ class Preparer:
         region = find_region(first, second, self._space)
         if region is None:
             return change
-        joined = Region.from_mask(region.mask() | change)
-        apart = separate_changes(joined) > separate_changes(Region.from_mask(change))
+        apart = lies_apart(region, Region.from_mask(change))
         scattered = region.area_px > 2.5 * change.sum() and region.area_px < 0.3 * region.crop.size
         return change if apart or scattered or region.area_px < 0.5 * change.sum() else None
 
@@ -190,5 +189,7 @@ class Preparer:
         return file
 
 
-def _is_svg(file: Path) -> bool:
-    return file.suffix.lower() == ".svg"
+def _picture_of(file: Path, fit: tuple[int, int] | None) -> Pixels:
+    from ..making.svg import read_svg
+
+    return read_svg(file).picture(fit) if is_svg(file) else read_picture(file)

@@ -1,7 +1,7 @@
 """Finding whether one picture of a pair is displaced against the other, and laying them on each other.
 
-An object that moves is a change, and must not be undone. So pictures count as out of register only if moving one mends
-most of the tiles that differ, spoils next to none that agreed, and leaves a change.
+An object that moves is a change, and must not be undone. So pictures count as out of register only if moving one
+improves most of the tiles that differ, worsens next to none that agreed, and leaves a change.
 """
 
 from typing import NamedTuple
@@ -21,7 +21,7 @@ _MIN_DISPLACEMENT_PX = 0.25
 _TILE_PX = 8
 _DETAIL_LEVELS = 1.0  # a tile's mean step from one pixel to the next
 _MIN_SUSPECT_SHARE = 0.12  # of the tiles with detail
-_MAX_SPOILT_SHARE = 0.04  # of the mended tiles
+_MAX_WORSENED_SHARE = 0.04  # of the improved tiles
 _TRACKED_SIDE_PX = 1600
 _RESIDUE_LEVELS = 10
 
@@ -103,7 +103,8 @@ def find_alignment(original: Pixels, changed: Pixels) -> Alignment | None:
         if near:
             at = int(np.argmin([np.nanmean(np.minimum(each, 8)) for each in errors]))
             # Pictures of two sizes have no place that they are known to share, so the best shift needs no proof.
-            if (propose is _whole_shifts and not one_size) or _mends(_errors(best, first, second), errors[at], first):
+            needs_proof = one_size or propose is _tracked
+            if not needs_proof or _improves(_errors(best, first, second), errors[at], first):
                 best = near[at]
     if best is still:
         return None if one_size else still
@@ -182,12 +183,12 @@ def _errors(alignment: Alignment, first: Pixels, second: Pixels) -> NDArray[np.f
     return _tiles(errors)
 
 
-def _mends(before: NDArray[np.float32], after: NDArray[np.float32], first: Pixels) -> bool:
+def _improves(before: NDArray[np.float32], after: NDArray[np.float32], first: Pixels) -> bool:
     differing = np.count_nonzero((before > 2) & ~np.isnan(after))
-    mended = np.count_nonzero(before > 1.6 * after + 0.5)
+    improved = np.count_nonzero(before > 1.6 * after + 0.5)
     # Only an edge that agreed speaks against a move. The change itself may be moved into a plain tile.
-    spoilt = np.count_nonzero((after > 4 * before + 0.5) & (_steps(first) > _DETAIL_LEVELS))
-    return bool(mended > max(3, 0.25 * differing) and spoilt <= _MAX_SPOILT_SHARE * mended)
+    worsened = np.count_nonzero((after > 4 * before + 0.5) & (_steps(first) > _DETAIL_LEVELS))
+    return bool(improved > max(3, 0.25 * differing) and worsened <= _MAX_WORSENED_SHARE * improved)
 
 
 def _whole_shifts(first: Pixels, second: Pixels) -> list[Matrix]:

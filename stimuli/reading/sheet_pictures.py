@@ -42,9 +42,8 @@ def draw_pictures(stimulus: Stimulus, stem: Path) -> None:
     _outline(difference, inside, 1.5, {"yellow": 0.5})
     for column, panel in enumerate((overview, difference)):
         strip.paste(panel, (column * width + (width - panel.width) // 2, (height - panel.height) // 2))
-    box = _square_around(region.box, pictures[0].size)
     for row, picture in enumerate(pictures):
-        close_up = ImageOps.pad(picture.crop(box), (_CLOSE_UP_PX - 2,) * 2, color=_GREY)
+        close_up = ImageOps.pad(picture.crop(region.close_up_box()), (_CLOSE_UP_PX - 2,) * 2, color=_GREY)
         strip.paste(ImageOps.expand(close_up, 1, "white"), (2 * width, row * _CLOSE_UP_PX))
         picture.thumbnail(_FLICKER_PX, Image.Resampling.HAMMING)
     for image, ending in zip((strip, *pictures), ENDINGS, strict=True):
@@ -85,12 +84,3 @@ def _outline(panel: "Image", inside: Mask, away_px: float, half_widths_px: dict[
     for colour, half_width_px in half_widths_px.items():
         cover = np.clip(half_width_px + 0.5 - np.abs(distance_px - away_px), 0, 1)
         panel.paste(colour, mask=Image.fromarray((cover * 255).astype(np.uint8)))
-
-
-def _square_around(box: tuple[int, int, int, int], size: tuple[int, int]) -> tuple[int, int, int, int]:
-    left, top, right, bottom = box
-    side = max(48, round(1.4 * max(right - left, bottom - top)))
-    width, height = min(side, size[0]), min(side, size[1])
-    x = min(max((left + right - width) // 2, 0), size[0] - width)
-    y = min(max((top + bottom - height) // 2, 0), size[1] - height)
-    return x, y, x + width, y + height

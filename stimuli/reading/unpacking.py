@@ -1,4 +1,4 @@
-"""Sources that are not yet two pictures: an animation that flickers between them, or two drawings."""
+"""Taking a pair out of an animation that flickers between its two pictures."""
 
 from itertools import combinations
 from pathlib import Path
@@ -47,16 +47,6 @@ def have_two_palettes(first: Pixels, second: Pixels) -> bool:
 
     one, other = ({colour for _, colour in Image.fromarray(each).getcolors(256) or ()} for each in (first, second))
     return min(len(one), len(other)) > _MAX_DRAWN_COLOURS and one != other
-
-
-def drawn(path: Path, fit: tuple[int, int] | None) -> Pixels:
-    from ..making.svg import read_svg
-
-    drawing = read_svg(path)
-    pixels = drawing.render(drawing.fitted(*(fit or (None, None))))
-    if (pixels == pixels[0, 0]).all():
-        raise UserError(f"{path} comes out blank when it is drawn here. Export it as a PNG from its editor.")
-    return pixels
 
 
 def _is_blank(frame: Pixels) -> bool:
