@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
-from ..reading.pairs import MAX_NAME_LENGTH, MAX_PAIRS, folded
+from ..reading.pairs import HIDDEN_PREFIXES, MAX_NAME_LENGTH, MAX_PAIRS, folded, is_study
 from ..reading.pictures import SUFFIXES, Pixels, check_not_blank, is_svg, read_fully
 from .objects import Scene
 from .objects_bitmap import BitmapScene
@@ -34,7 +34,8 @@ def scene_files(folder: Path) -> dict[str, Path]:
         for file in sorted(folder.rglob("*"))
         if file.suffix.lower() in SUFFIXES | {".svg"}
         and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        and not any(part.startswith(HIDDEN_PREFIXES) for part in file.relative_to(folder).parts)
+        and not any(is_study(folder / above) for above in file.relative_to(folder).parents[:-1])
     ]
     if not 1 <= len(files) <= MAX_PAIRS:
         raise UserError(f"{folder} holds {len(files):,} SVG or bitmap scenes. Give a folder of 1 to {MAX_PAIRS:,}.")

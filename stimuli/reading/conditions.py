@@ -11,7 +11,19 @@ from ...errors import UserError
 from ...tables.reading import Row, Table, read_table
 from ...words import counted
 from .pairing import match_files
-from .pairs import COLUMN_ALIASES, MAX_PAIRS, OWN_COLUMNS, Locator, Pair, default_name, folded, pairs_in, unused
+from .pairs import (
+    COLUMN_ALIASES,
+    HIDDEN_PREFIXES,
+    MAX_PAIRS,
+    OWN_COLUMNS,
+    Locator,
+    Pair,
+    default_name,
+    folded,
+    is_study,
+    pairs_in,
+    unused,
+)
 from .pictures import SUFFIXES
 from .targets import TARGET_COLUMNS, Target, read_targets
 
@@ -181,13 +193,13 @@ def _first_found(locate: Locator, cells: Sequence[str]) -> str:
 
 
 def _folders_in(root: Path) -> Iterator[Path]:
-    """The nearest first. A study's copies are not what a lab's table means."""
+    """The nearest first."""
     level = [root]
     for _ in range(_SEARCH_DEPTH + 1):
         below = []
         for folder in level:
-            _, folders, files = next(os.walk(folder), ("", [], []))
-            if "study.toml" not in files:
+            if not is_study(folder):
                 yield folder
-                below += [folder / name for name in sorted(folders) if not name.startswith((".", "__MACOSX"))]
+                _, folders, _ = next(os.walk(folder), ("", [], []))
+                below += [folder / name for name in sorted(folders) if not name.startswith(HIDDEN_PREFIXES)]
         level = below

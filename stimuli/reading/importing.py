@@ -18,7 +18,7 @@ from .copying import Copier, keep_sources
 from .matching import match_pictures, shared_name
 from .measuring import Problem, faulty_pairs
 from .pairing import Match, is_named_mask, match_files, words_of
-from .pairs import MAX_NAME_LENGTH, MAX_PAIRS, Pair, unused, write_pairs
+from .pairs import HIDDEN_PREFIXES, MAX_NAME_LENGTH, MAX_PAIRS, Pair, is_study, unused, write_pairs
 from .pictures import SUFFIXES, count_frames, is_svg
 from .preparing import Preparer
 from .targets import Target
@@ -28,7 +28,6 @@ MAX_FOLDER_DEPTH = 3
 MAX_FILES = 5 * MAX_PAIRS
 
 _TABLE_NAMES = ("pairs.csv", "pairs.xlsx", "pairs.tsv")
-_PREVIEW = "_preview.png"
 _PICTURE_SUFFIXES = SUFFIXES | {".svg", ".heic", ".avif", ".psd"}  # the last three are only named as left over
 
 
@@ -138,7 +137,7 @@ def find_pairs(
     else:
         files = _without_previews(files)
         (pairs, notes), targets = _matched(source, files, progress), {}
-    if (source / "study.toml").is_file():  # what a study made for itself is not left over
+    if is_study(source):  # what a study made for itself is not left over
         files = [
             file
             for file in files
@@ -160,11 +159,8 @@ def has_only_drawn_scenes(folder: Path) -> bool:
 def _without_previews(files: list[Path]) -> list[Path]:
     """`recolour` writes NAME_preview.png beside NAME.png. A scene that is merely called so has a partner of its own."""
     stems = {file.with_suffix("") for file in files}
-    return [
-        file
-        for file in files
-        if not file.name.lower().endswith(_PREVIEW) or file.with_name(f"{file.stem}_changed") in stems
-    ]
+    previews = {Path(f"{stem}_preview.png") for stem in stems if Path(f"{stem}_preview_changed") not in stems}
+    return [file for file in files if file not in previews]
 
 
 def _matched(folder: Path, files: list[Path], progress: Progress) -> tuple[list[Pair], list[str]]:
@@ -217,14 +213,11 @@ def _pictures_in(folder: Path, skip: Path | None) -> list[Path]:
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
         deeper = len(here.relative_to(folder).parts) < MAX_FOLDER_DEPTH
-        folders[:] = [
-            name
-            for name in folders
-            if deeper and not name.startswith((".", "__MACOSX")) and (here / name).resolve() != skipped
-        ]
+        below = (here / name for name in folders if deeper and not name.startswith(HIDDEN_PREFIXES))
+        folders[:] = [each.name for each in below if each.resolve() != skipped and not is_study(each)]
         seen += len(names) + len(folders)
         if seen > MAX_FILES:
             raise UserError(f"{folder} holds more than {MAX_FILES:,} files. Name the folder that has just the pairs.")
-        files = (here / name for name in names if not name.startswith("."))
+        files = (here / name for name in names if not name.startswith(HIDDEN_PREFIXES))
         pictures += [file for file in files if file.suffix.lower() in _PICTURE_SUFFIXES]
     return sorted(pictures)

@@ -14,6 +14,7 @@ from .pictures import SUFFIXES
 
 MAX_PAIRS = 20_000
 MAX_NAME_LENGTH = 200
+HIDDEN_PREFIXES = (".", "__MACOSX")
 
 OWN_COLUMNS = ("pair", "original", "changed", "mask", "scene", "distinct_scene")
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0", ""), False)
@@ -57,6 +58,11 @@ def unused(name: str, taken: set[str]) -> str:
         candidate = f"{name}-{number}"
     taken.add(folded(candidate))
     return candidate
+
+
+def is_study(folder: Path) -> bool:
+    """A search for a lab's pictures passes over studies, which hold only copies of them."""
+    return os.path.isfile(folder / "study.toml")  # noqa: PTH113 - never raises
 
 
 def default_name(changed: str) -> str:

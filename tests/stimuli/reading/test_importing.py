@@ -6,6 +6,7 @@ import pytest
 
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
+from flickerlab.stimuli.making.scene_files import scene_files
 from flickerlab.stimuli.reading.importing import find_pairs, import_pairs
 from flickerlab.stimuli.reading.measuring import measure_pair, measure_pairs
 from flickerlab.stimuli.reading.pairs import read_pairs
@@ -92,6 +93,21 @@ def test_a_noisy_pair_keeps_its_region_when_scaled(source, study):
     (pair,) = import_pairs(source, study, fit=(320, 320)).pairs
     region, _ = measure_pair(pair.original, pair.changed, load_colour_space(), pair.mask)
     assert pair.mask and region.box == pytest.approx((100, 100, 140, 130), abs=2)
+
+
+def test_a_study_among_the_pictures_gives_no_pairs_or_scenes_to_the_next(source):
+    pair = save_pair(source, "x", scene(0))
+    save_pair(source / "pilot" / "stimuli", "x", scene(0))
+    (source / "pilot" / "study.toml").touch()
+    assert find_pairs(source)[:2] == ([pair], [])
+    assert list(scene_files(source).values()) == list(pair.files)
+
+
+def test_only_a_picture_beside_its_scene_is_a_preview(source):
+    save_pair(source, "x", scene(0))
+    for seed, name in enumerate(("x_preview.png", "film_preview.png"), 1):
+        write_picture(source / name, scene(seed))
+    assert find_pairs(source).left_over == [source / "film_preview.png"]
 
 
 def test_nothing_is_overwritten(source, study):
