@@ -119,11 +119,12 @@ def test_one_level_in_one_channel_is_found_at_any_size(height, width, place):
 
 
 @each_scene
-@pytest.mark.parametrize("qualities", [(95, 95), (75, 75), (95, 85), (90, 70), (75, 50)])
 @pytest.mark.parametrize(("mask", "magnitude"), [("oval", 3), ("oval", 20), ("background", 10)])
-def test_under_compression_the_region_is_the_change_alone(scene, qualities, mask, magnitude):
+def test_under_compression_the_region_is_the_change_alone(scene, mask, magnitude):
     changed = recoloured(scene, MASKS[mask], magnitude, SPACE)
-    assert overlap(find_region(jpeg(scene, qualities[0]), jpeg(changed, qualities[1]), SPACE), MASKS[mask]) > 0.8
+    for first, second in ((95, 95), (75, 75), (95, 85), (90, 70), (75, 50)):
+        region = find_region(jpeg(scene, first), jpeg(changed, second), SPACE)
+        assert overlap(region, MASKS[mask]) > 0.8, (first, second)
 
 
 @each_scene

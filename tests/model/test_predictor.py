@@ -20,11 +20,23 @@ from tests.studies import scene
 PLACE = np.s_[50:70, 60:84]
 
 
+def remembering(network):
+    """Versions of a pair show the network the same few pictures."""
+    known = {}
+
+    def tokens(pixels):
+        if (key := (pixels.shape, pixels.tobytes())) not in known:
+            known[key] = network(pixels)
+        return known[key]
+
+    return tokens
+
+
 @pytest.fixture(scope="module", params=["measures", "vision"])
 def shipped(request):
     """The predictor, and its view of a pair."""
     predictor = Predictor.read(shipped_file(request.param))
-    network = predictor.readout and Network(find_weights(request.getfixturevalue("weights")), LAYERS)
+    network = predictor.readout and remembering(Network(find_weights(request.getfixturevalue("weights")), LAYERS))
 
     def info(original, changed):
         region = Region.from_mask((original != changed).any(axis=2))

@@ -4,6 +4,7 @@ from random import Random
 
 import numpy as np
 import pytest
+import resvg_py
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from flickerlab.cli.recolour import recolour as command
 from flickerlab.errors import UserError
 from flickerlab.model.colour_space import load_colour_space
 from flickerlab.stimuli.generating import pairs_from_scenes
+from flickerlab.stimuli.making import svg_renderer
 from flickerlab.stimuli.making.colour_step import recolour
 from flickerlab.stimuli.reading.measuring import measure_pair
 from flickerlab.stimuli.reading.pairs import Pair, read_pairs, write_pairs
@@ -38,6 +40,9 @@ def scene(request, tmp_path):
     path = tmp_path / f"scene.{request.param}"
     path.write_text(SCENE) if request.param == "svg" else write_picture(path, render_svg(SCENE))
     return path
+
+
+one_format = pytest.mark.parametrize("scene", ["png"], indirect=True)  # where objects may be found either way
 
 
 def make(scene, seed=0, **wish):
@@ -90,6 +95,7 @@ def test_gradients_that_refer_to_each_other_do_no_harm(tmp_path):
     assert make(scene, point=(80, 220)).features.centre == pytest.approx((80, 220), abs=1)
 
 
+@one_format
 def test_a_mask_confines_the_change(scene, tmp_path):
     mask = np.zeros((300, 400, 3), np.uint8)
     mask[210:230, 70:80] = 255
@@ -98,6 +104,7 @@ def test_a_mask_confines_the_change(scene, tmp_path):
     assert (measure_pair(made.original, made.changed, SPACE)[0].mask() == (mask[..., 0] > 0)).all()
 
 
+@one_format
 def test_a_wanted_time_is_met_or_refused(scene):
     wanted_s = make(scene, point=(80, 220), magnitude=2.5).prediction.predicted_s
     made = make(scene, point=(80, 220), time_s=wanted_s)
@@ -118,6 +125,7 @@ def test_a_wanted_time_is_met_or_refused(scene):
         ({"eccentricity": 2}, "Eccentricity runs"),
     ],
 )
+@one_format
 def test_an_impossible_wish_writes_nothing(scene, wish, message):
     with pytest.raises(UserError, match=message):
         make(scene, **wish)
@@ -133,39 +141,42 @@ def test_nothing_is_overwritten_unasked_and_the_scene_never(tmp_path):
         recolour_scene(image, tmp_path / "out", Wish(), space=SPACE)
 
 
-def test_the_command_names_its_files_and_calls_a_prior_a_prior(scene, tmp_path):
+def printed(scene, *options):
     (app := typer.Typer()).command()(command)
-    arguments = [str(scene), "--out", str(tmp_path / "out"), "--fit", "400x300", "--point", "80,220", "--replace"]
-    data = json.loads(CliRunner().invoke(app, [*arguments, "--magnitude", "4", "--json"]).stdout)
+    arguments = [scene, "--out", scene.parent / "out", "--fit", "400x300", "--replace", *options]
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def run(scene, *options):
+    return json.loads(printed(scene, "--json", *options))
+
+
+@one_format
+def test_the_command_names_its_files_and_calls_a_prior_a_prior(scene, tmp_path):
+    data = run(scene, "--point", "80,220", "--magnitude", "4")
     assert (data["original"], data["changed"]) == tuple(str(tmp_path / f"out/scene{e}.png") for e in ("", "_changed"))
     assert data["change_magnitude"] == pytest.approx(4, rel=0.05)
-    assert "from the prior" in CliRunner().invoke(app, arguments).stdout
+    assert "from the prior" in printed(scene, "--point", "80,220")
 
 
-def test_the_command_measures_in_a_given_colour_table_or_a_studys(outside_data, tmp_path):
-    (app := typer.Typer()).command()(command)
-    (scene := tmp_path / "scene.svg").write_text(SCENE)
+@one_format
+def test_the_command_measures_in_a_given_colour_table_or_a_studys(scene, outside_data, tmp_path):
     table, study = outside_data / "colour" / "LAB2000HL.mat", make_study(tmp_path, count=1).folder
     for options in (["--colour-table", table], ["--study", study, "--set", f"model.colour_table={table}"]):
-        arguments = [scene, "--out", tmp_path / "out", "--fit", "400x300", "--replace", "--json", *options]
-        data = json.loads(CliRunner().invoke(app, list(map(str, arguments))).stdout)
+        data = run(scene, *options)
         measured = measure_pair(Path(data["original"]), Path(data["changed"]), load_colour_space(table))[1]
         assert data["change_magnitude"] == pytest.approx(measured.change_magnitude)
 
 
-def test_other_peoples_scenes(outside_data, tmp_path):
+def test_other_peoples_scenes(outside_data, tmp_path, monkeypatch):
+    # The other SVGs of this file are drawn in a process of their own, which would be half the cost of these.
+    monkeypatch.setattr(svg_renderer, "_draw_in_subprocess", lambda file, options: resvg_py.svg_to_bytes(**options))
     scenes = [*sorted((outside_data / "scenes").glob("*.svg")), outside_data / "photo-pairs" / "Bus.jpg"]
     for index, scene in enumerate(scenes):
         magnitude = (1.2, 22)[index % 2]
         made = recolour_scene(scene, tmp_path, Wish(magnitude=magnitude), space=SPACE, within=SIZE)
         measured = measure_pair(made.original, made.changed, SPACE)[1].change_magnitude
         assert measured == pytest.approx(magnitude, rel=0.05), scene.name
-
-
-def run(scene, *options):
-    (app := typer.Typer()).command()(command)
-    arguments = [scene, "--out", scene.parent / "out", "--fit", "400x300", "--replace", "--json", *options]
-    return json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
 
 
 def test_the_command_takes_a_hue_a_box_and_a_removal_and_outlines_what_changed(scene):

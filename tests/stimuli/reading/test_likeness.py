@@ -65,10 +65,11 @@ def test_a_pair_whose_change_is_most_of_the_scene_is_known_by_either_picture():
     assert groups([scene(0), scene(1), scene(2)], changed=[scene(2), scene(1), scene(2)]) == [0, 1, 0]
 
 
-@pytest.mark.parametrize("crop", [0.05, 0.25])
-def test_cropped_copies_that_are_altered_in_every_other_way_are_joined(crop):
-    random, drawn = np.random.default_rng(0), list(cartoons(11, "test"))
-    assert groups([*drawn, *(copy_of(each, (crop, crop), random) for each in drawn)]) == 2 * list(range(11))
+def test_cropped_copies_that_are_altered_in_every_other_way_are_joined():
+    drawn = list(cartoons(11, "test"))
+    for crop in (0.05, 0.25):
+        random = np.random.default_rng(0)
+        assert groups([*drawn, *(copy_of(each, (crop, crop), random) for each in drawn)]) == 2 * list(range(11)), crop
 
 
 def test_photographs_with_equalised_histograms_are_joined(outside_data):
