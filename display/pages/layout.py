@@ -203,8 +203,8 @@ def _choose_columns(labels: list[str], width_em: float, *, on_card: bool) -> int
     if _are_numbers(labels):  # a scale reads as one only in a row
         return count if count <= LONGEST_SCALE else 6
     longest_word = max(map(len, " ".join(labels).split()), default=0)
-    whole_words = int(width_em / (0.6 * longest_word + 1.5))
+    whole_words = width_em / (0.6 * longest_word + 1.5)  # the most columns that keep it at about its size
     if on_card and count <= 3 and longest < 60:
-        return count if count <= whole_words else 1  # a squeezed word would make one answer smaller than the others
-    most = max(min(1 if longest > 45 else 2 if longest > 24 else 3, whole_words), math.ceil(count / 6))
+        return count if count <= round(whole_words) else 1  # no answer should have smaller words than the others
+    most = max(min(1 if longest > 45 else 2 if longest > 24 else 3, int(whole_words)), math.ceil(count / 6))
     return math.ceil(count / math.ceil(count / most))  # as even as the rows can be
