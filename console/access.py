@@ -32,7 +32,7 @@ def secret_file(path: Path, make: Callable[[], bytes]) -> bytes:
 
 
 def load_token(path: Path) -> str:
-    token = secret_file(path, lambda: f"{secrets.token_hex(16)}\n".encode()).decode(errors="replace").strip()
+    token = secret_file(path, lambda: f"{secrets.token_hex(16)}\n".encode()).decode("utf-8-sig", "replace").strip()
     if len(token) < MIN_TOKEN_LENGTH:
         raise UserError(f"The token in {path} has under {MIN_TOKEN_LENGTH} characters; delete it to get a new one.")
     return token

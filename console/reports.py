@@ -67,10 +67,14 @@ class Reports:
             views.append(ReportView(mode=None, venue=None, page=REPORT_FILE, made_at=modified_at(page)))
         return views
 
+    def pages(self) -> dict[Path, str]:
+        """Those that exist, and when each was made."""
+        return {page: at for kind in KINDS if (at := modified_at(page := self._study.folder / page_of(kind)))}
+
     def latest(self) -> Path:
         """The page that was made last."""
-        pages = [page for kind in KINDS if (page := self._study.folder / page_of(kind)).is_file()]
-        return max(pages, key=lambda page: page.stat().st_mtime_ns, default=self._study.folder / REPORT_FILE)
+        pages = self.pages()
+        return max(pages, key=pages.__getitem__, default=self._study.folder / REPORT_FILE)
 
     def _kind(self, selection: Selection) -> Kind:
         """By default the first that has trials, as `Results.select` has it."""
@@ -90,9 +94,9 @@ class Reports:
             self._said[kind] = withdrawals, [], str(error)
             raise
         self._said[kind] = withdrawals, notes, ""
-        if page.is_file():  # unless a withdrawal has deleted it already
+        if made_at := modified_at(page):  # unless a withdrawal has deleted it already
             with self._saved.changing() as saved:
-                saved.reports[page_of(kind)] = ReportStamp(modified_ns=page.stat().st_mtime_ns, inputs=inputs)
+                saved.reports[page_of(kind)] = ReportStamp(made_at=made_at, inputs=inputs)
         return notes
 
     def _view(self, store: Store, kind: Kind) -> ReportView:
@@ -114,11 +118,15 @@ class Reports:
 
     def _stamp(self, kind: Kind) -> ReportStamp | None:
         page, stamp = self._study.folder / page_of(kind), self._saved.now.reports.get(page_of(kind))
-        return stamp if stamp and page.is_file() and page.stat().st_mtime_ns == stamp.modified_ns else None
+        return stamp if stamp and modified_at(page) == stamp.made_at else None
 
     def _inputs(self, store: Store, kind: Kind) -> str:
         return hashlib.sha256(self._setup + msgspec.json.encode(store.query(_INPUTS, *kind))).hexdigest()
 
 
 def modified_at(path: Path) -> str | None:
-    return datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat() if path.is_file() else None
+    """None for a file that is not there. A withdrawal may delete one at any moment."""
+    try:
+        return datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat()
+    except OSError:
+        return None

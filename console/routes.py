@@ -134,6 +134,7 @@ def make_app(service: ConsoleService, access: Access, *, names: Collection[str],
         get("/api/study", Struct, lambda _: service.study()),
         get("/api/still", _Still, still),
         post("/api/connect", views.AtStation, service.connect),
+        post("/api/disconnect", views.AtStation, service.disconnect),
         post("/api/start", views.Start, service.start),
         *(
             post(f"/api/{each}", views.AtStation, partial(service.order, each), quick=True)

@@ -1,16 +1,18 @@
 """What the console must know after a restart, and the record does not say.
 
-It holds random ids, hashes and counts, and nothing of a participant, so a withdrawal has nothing to erase here.
+It holds stations' names, random ids, hashes and counts, so a withdrawal has nothing to erase here.
 """
 
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from ..controller.study.folder import CONSOLE_FILE, StudyFolder
 from ..errors import UserError
@@ -25,7 +27,7 @@ class WatchedSession(Struct, frozen=True, kw_only=True):
 
 
 class ReportStamp(Struct, frozen=True, kw_only=True):
-    modified_ns: int  # of the page, which tells it from one that `analyse` has put in its place
+    made_at: str  # the page's time, which tells it from one that `analyse` has put in its place
     inputs: str  # a hash of what it was made from
 
 
@@ -33,6 +35,11 @@ class Saved(Struct, kw_only=True):
     format: Literal[1] = 1
     sessions: dict[str, WatchedSession] = {}  # by id, oldest first
     reports: dict[str, ReportStamp] = {}  # by the page's path in the study
+    added: dict[str, str] = {}  # the stations that were added from the page, each with the venue that it served
+
+    def latest_sessions(self) -> dict[str, str]:
+        """By the station's name."""
+        return {each.station: session for session, each in self.sessions.items()}
 
 
 class SavedState:
@@ -49,7 +56,7 @@ class SavedState:
     def changing(self) -> Iterator[Saved]:
         """A disk that fails must not fail a session, and the next change writes everything again."""
         with self._lock:
-            yield (changed := Saved(sessions=dict(self.now.sessions), reports=dict(self.now.reports)))
+            yield (changed := Saved(**{name: copy(value) for name, value in asdict(self.now).items()}))
             self.now = changed
             try:
                 self._study.require_in_place()

@@ -67,6 +67,7 @@ def serving(
         service = ConsoleService(lab)
         known += secured.names if secured and certificate else ()
         with lab, service.watch.following_record(), _answering(listener, service, access, known, secured):
+            service.restore_stations()
             url = f"{'https' if secured else 'http'}://{f'[{shown}]' if ':' in shown else shown}:{port}/"
             yield Console(url, token_file, secured.fingerprint if secured else None, access)
 

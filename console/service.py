@@ -11,7 +11,7 @@ from ..controller.stations import known_stations
 from ..controller.storage.records import Mode, SessionRecord
 from ..controller.study.cells import FilledCell, filled_cells
 from ..controller.study.folder import PAIRS_FILE
-from ..controller.study.withdrawal import Withdrawn, exclude, find, withdraw
+from ..controller.study.withdrawal import Withdrawn, exclude, withdraw
 from ..errors import UserError
 from ..stimuli.reading.contact_sheet import PAGE_NAME
 from . import browsing
@@ -46,7 +46,7 @@ class ConsoleService:
     """Reads go through connections of their own, so that they never hold up a trial's commit."""
 
     def __init__(self, lab: Lab) -> None:
-        saved = SavedState(lab.study)
+        self._saved = saved = SavedState(lab.study)
         self.watch = Watch(lab, saved)
         self.jobs = Jobs(lab.study)
         self.editor = Editor(lab)
@@ -80,8 +80,21 @@ class ConsoleService:
             self._lab.stations[name].reconnect()
         elif name in (each.name for each in known_stations()):
             self._lab.add(name, partial(self._lab.controller.connect, name))
+            with self._saved.changing() as saved:
+                saved.added[name] = self._lab.controller.venue
         else:
             raise UserError(f"This machine is not paired with {name[:100]!r}; see `flickerlab station`.")
+
+    def restore_stations(self) -> None:
+        """Those added before a restart. A lab's booth does not become a kiosk unasked, nor a kiosk a booth."""
+        for name in (each.name for each in known_stations()) if self._saved.now.added else ():
+            if self._saved.now.added.get(name) == self._lab.controller.venue:
+                self.connect(AtStation(station=name))
+
+    def disconnect(self, wanted: AtStation) -> None:
+        self._lab.remove(self._station(wanted.station).name)
+        with self._saved.changing() as saved:
+            saved.added.pop(wanted.station, None)
 
     def start(self, start: Start) -> None:
         station, after = self._station(start.station), self.watch.latest
@@ -132,8 +145,8 @@ class ConsoleService:
 
     def exposure(self, mode: str | None, venue: str | None) -> list[Exposure]:
         with self._study.store() as store:
-            venue = venue or self._lab.controller.venue
-            return browsing.exposure(store, self._stimuli, mode=mode or self._lab.mode, venue=venue)
+            mode, venue = mode or self._lab.mode, venue or self._lab.controller.venue
+            return browsing.exposure(store, self._stimuli, mode=mode, venue=venue)
 
     def cells(self, mode: str | None, venue: str | None) -> list[FilledCell]:
         with self._study.store() as store:
@@ -166,18 +179,15 @@ class ConsoleService:
         exclude(self._study, wanted.participant, wanted.reason)
 
     def withdraw(self, wanted: Person) -> Withdrawn:
-        store = self._lab.controller.store
-        person = find(store, wanted.participant)
-        if store.select(SessionRecord, participant=person.uid, ending=None):
-            raise UserError(f"{person.id} is in a session; stop it first.")
-        withdrawn = withdraw(self._study, wanted.participant)
-        self.watch.revised()  # the reports go after the record has changed
-        return withdrawn
+        return withdraw(self._study, wanted.participant)
 
     def follow_record(self, closing: threading.Event) -> None:
         """Until `closing`, so that whoever withdraws is forgotten though no page is open."""
+        pages = self.reports.pages()
         while not closing.wait(READ_EVERY_S):
             self.watch.read_record()
+            if pages != (pages := self.reports.pages()):  # a withdrawal deletes them after the record has changed
+                self.watch.revised()
 
     def _station(self, name: str) -> LabStation:
         if name not in self._lab.stations:

@@ -99,6 +99,7 @@ class StationView(View, frozen=True, kw_only=True):
     page: Screen | None
     picture: PictureView | None
     gaze: GazeView | None = None  # while a session records it
+    added: bool = False  # from the page, which can also remove it
 
 
 class AlertView(View, frozen=True, kw_only=True):

@@ -36,8 +36,8 @@ GAZE_TRAIL = 12  # points
 
 
 @dataclass
-class _Post:
-    """One station's part of the picture."""
+class _Station:
+    """What has been heard of one station."""
 
     participant: str = ""
     began_after: int = 0
@@ -69,7 +69,7 @@ class Watch:
         self._life = new_id()
         self._revision = 0
         self._lock, self._reading_lock = threading.RLock(), threading.Lock()
-        self._posts: defaultdict[str, _Post] = defaultdict(_Post)
+        self._stations: defaultdict[str, _Station] = defaultdict(_Station)
         self._events: deque[Event] = deque()
         self._oldest = 1
         self._alerts = Alerts(saved)
@@ -104,16 +104,15 @@ class Watch:
     def read_record(self) -> _Reading:
         """Again only if anyone, in any process, has written to it. One that cannot be read stays as it was."""
         with self._reading_lock, suppress(UserError):
-            store, watched = self._store, self._saved.now.sessions
+            store, saved = self._store, self._saved.now
             with self._lock:
-                ended = {
-                    trial.id for post in self._posts.values() if post.session for trial in post.session.trials[-1:]
-                }
-            if (key := (store.value("PRAGMA data_version"), watched, ended)) != self._reading.key:
+                heard = [each.session for each in self._stations.values() if each.session]
+            ended = {trial.id for session in heard for trial in session.trials[-1:]}
+            if (key := (store.value("PRAGMA data_version"), saved.sessions, ended)) != self._reading.key:
                 with store.transaction(write=False):
-                    latest = {each.station: session for session, each in watched.items()}
+                    latest, alerts = saved.latest_sessions(), recorded_alerts(store, saved.sessions, ended)
                     sessions = {name: view for name, each in latest.items() if (view := stored_session(store, each))}
-                    reading = _Reading(key, sessions, recorded_alerts(store, watched, ended), store.withdrawals())
+                    reading = _Reading(key, sessions, alerts, store.withdrawals())
                     if reading.withdrawals != self._reading.withdrawals:
                         self._forget({each for each in self._participants() if store.is_erased("id", id_key(each))})
                 self._reading = reading
@@ -123,11 +122,11 @@ class Watch:
     def station(self, station: LabStation) -> StationView:
         """As the events have it."""
         with self._lock:
-            post, state, now_s = self._posts[station.name], station.state, time.monotonic()
-            picture = None if state == "offline" else post.picture
+            heard, state, now_s = self._stations[station.name], station.state, time.monotonic()
+            picture = None if state == "offline" else heard.picture
             if picture and not picture.solved:
-                picture = replace(picture, elapsed_s=now_s - post.onset_s)
-            elif post.page and now_s >= post.solution_ends_s:  # a page waits behind a solution
+                picture = replace(picture, elapsed_s=now_s - heard.onset_s)
+            elif heard.page and now_s >= heard.solution_ends_s:  # a page waits behind a solution
                 picture = None
             return StationView(
                 name=station.name,
@@ -135,26 +134,27 @@ class Watch:
                 linked=station.linked,
                 problem=station.problem,
                 info=station.info,
-                participant=post.participant,
-                began_after=post.began_after,
-                session=post.session,
-                page=None if picture or state == "offline" else post.page,
+                participant=heard.participant,
+                began_after=heard.began_after,
+                session=heard.session,
+                page=None if picture or state == "offline" else heard.page,
                 picture=picture,
-                gaze=post.gaze if station.linked else None,
+                gaze=heard.gaze if station.linked else None,
+                added=station.name in self._saved.now.added,
             )
 
     def started(self, station: str, participant: str, *, after: int) -> None:
         """A start was accepted. Its session may have begun already, or may wait for the intake."""
         with self._lock:
-            post = self._posts[station]
-            post.began_after = after
-            if post.session_event <= after:
-                post.participant, post.session = participant, None
+            heard = self._stations[station]
+            heard.began_after = after
+            if heard.session_event <= after:
+                heard.participant, heard.session = participant, None
 
     def note(self, station: str, kind: EventKind, **more: Any) -> None:
         with self._lock:
             self.latest += 1
-            who = self._posts[station].participant
+            who = self._stations[station].participant
             self._events.append(
                 Event(number=self.latest, at=now(), station=station, kind=kind, participant=who, **more)
             )
@@ -171,7 +171,7 @@ class Watch:
     def _participants(self) -> set[str]:
         """Those of whom something is kept."""
         with self._lock:
-            holders: list[Event | _Post] = [*self._events, *self._posts.values()]
+            holders: list[Event | _Station] = [*self._events, *self._stations.values()]
             return {*self._alerts.participants(), *(each.participant for each in holders)} - {""}
 
     def _forget(self, participants: set[str]) -> None:
@@ -179,25 +179,25 @@ class Watch:
         self._alerts.forget(participants)
         with self._lock:
             self._events = deque(each for each in self._events if each.participant not in participants)
-            for post in self._posts.values():
-                if post.participant in participants:
-                    post.participant, post.session, post.picture = "", None, None
+            for heard in self._stations.values():
+                if heard.participant in participants:
+                    heard.participant, heard.session, heard.picture = "", None, None
 
     def _hear(self, station: str, event: SessionEvent) -> None:
         if isinstance(event, SessionBegan):
             self._begin(station, event)
             return
         with self._lock:
-            post = self._posts[station]
+            heard = self._stations[station]
             match event:
                 case ScreenShown(screen):
-                    post.page = screen
-                    if post.picture and not post.picture.solved:
-                        post.picture = None
-                    self.note(station, "page", text=screen.title if _stored(post) else "")
+                    heard.page = screen
+                    if heard.picture and not heard.picture.solved:
+                        heard.picture = None
+                    self.note(station, "page", text=screen.title if _stored(heard) else "")
                 case TrialBegan(trial, stimulus):
-                    post.page, post.onset_s = None, time.monotonic()
-                    post.picture = PictureView(
+                    heard.page, heard.onset_s = None, time.monotonic()
+                    heard.picture = PictureView(
                         trial=trial_view(trial),
                         solved=False,
                         elapsed_s=0,
@@ -205,58 +205,58 @@ class Watch:
                         height=stimulus.height,
                         box=stimulus.region.box,
                     )
-                    self.note(station, "trial_began", trial=post.picture.trial if _stored(post) else None)
+                    self.note(station, "trial_began", trial=heard.picture.trial if _stored(heard) else None)
                 case TrialEnded(trial):
-                    self._end_trial(station, post, trial)
+                    self._end_trial(station, heard, trial)
                 case GazeSeen(point, accuracy_deg):
-                    trail = (*(post.gaze.trail if post.gaze else ()), point)[-GAZE_TRAIL:] if point else ()
-                    post.gaze = GazeView(trail=trail, accuracy_deg=accuracy_deg)
+                    trail = (*(heard.gaze.trail if heard.gaze else ()), point)[-GAZE_TRAIL:] if point else ()
+                    heard.gaze = GazeView(trail=trail, accuracy_deg=accuracy_deg)
                 case SessionEnded(_, ending):
-                    post.gaze = None
-                    post.session = post.session and replace(post.session, ending=ending)
+                    heard.gaze = None
+                    heard.session = heard.session and replace(heard.session, ending=ending)
                     self.note(station, "session_ended", text=ending)
                 case Alert(text):
-                    self._alert(station, post, text, text)
+                    self._alert(station, heard, text, text)
 
     def _begin(self, station: str, began: SessionBegan) -> None:
         stored = bool(self._lab.controller.store.value("SELECT 1 FROM sessions WHERE id = ?", began.session.id))
         if stored:
             with self._saved.changing() as saved:
                 saved.sessions[began.session.id] = WatchedSession(station=station)
-                latest = {each.station: session for session, each in saved.sessions.items()}
-                for session in set(list(saved.sessions)[:-WATCHED_SESSIONS]) - set(latest.values()):
+                for session in set(list(saved.sessions)[:-WATCHED_SESSIONS]) - set(saved.latest_sessions().values()):
                     del saved.sessions[session]
         with self._lock:
-            post, self._settings = self._posts[station], began.session.settings
+            heard = self._stations[station]
             if self._lab.kiosk:
-                post.began_after = self.latest
-            post.participant = began.participant
-            post.session = replace(session_view(began.session, began.participant, []), stored=stored)
+                heard.began_after = self.latest
+            heard.participant = began.participant
+            heard.session = replace(session_view(began.session, began.participant, []), stored=stored)
             self.note(station, "session_began")
-            post.session_event = self.latest
+            heard.session_event = self.latest
 
-    def _end_trial(self, station: str, post: _Post, trial: TrialRecord) -> None:
+    def _end_trial(self, station: str, heard: _Station, trial: TrialRecord) -> None:
         view = trial_view(trial)
-        post.session = post.session and replace(post.session, trials=[*post.session.trials, view])
+        heard.session = heard.session and replace(heard.session, trials=[*heard.session.trials, view])
         solved = trial.outcome not in ("aborted", "interrupted")
-        if solved and post.picture and post.picture.trial.id == trial.id:
-            elapsed_s = trial.response_time_s or time.monotonic() - post.onset_s
-            post.picture = replace(post.picture, trial=view, solved=True, elapsed_s=elapsed_s)
-            post.solution_ends_s = time.monotonic() + self._settings.trial_in(trial.condition).feedback_s
+        if solved and heard.picture and heard.picture.trial.id == trial.id:
+            elapsed_s = trial.response_time_s or time.monotonic() - heard.onset_s
+            heard.picture = replace(heard.picture, trial=view, solved=True, elapsed_s=elapsed_s)
+            shown = self._lab.controller.settings.trial_in(trial.condition).recorded
+            heard.solution_ends_s = time.monotonic() + shown.feedback_s
         else:
-            post.picture = None
-        self.note(station, "trial_ended", trial=view if _stored(post) else None)
+            heard.picture = None
+        self.note(station, "trial_ended", trial=view if _stored(heard) else None)
         if not trial.timing_ok:
             topic, text = trial_fault(trial.position, trial.pair, trial.outcome, trial.timing_notes)
-            if _stored(post):  # the alert itself comes from the record, where a late result can mend it
+            if _stored(heard):  # the alert itself comes from the record, where a late result can mend it
                 self.note(station, "alert", text=text)
             else:
-                self._alert(station, post, topic, text)
+                self._alert(station, heard, topic, text)
 
-    def _alert(self, station: str, post: _Post, topic: str, text: str) -> None:
-        session = post.session if post.session and not post.session.ending else None
-        at_intake = not post.session and station in self._lab.stations and self._lab.stations[station].state == "intake"
-        named = post.participant if at_intake or (session and session.stored) else ""
+    def _alert(self, station: str, heard: _Station, topic: str, text: str) -> None:
+        session = heard.session if heard.session and not heard.session.ending else None
+        at_intake = not heard.session and (own := self._lab.stations.get(station)) and own.state == "intake"
+        named = heard.participant if at_intake or (session and session.stored) else ""
         self._alerts.add(station, session.id if session and session.stored else "", named, topic, text)
         self.note(station, "alert", text=text)
 
@@ -271,6 +271,6 @@ def _with_record(station: StationView, recorded: SessionView | None) -> StationV
     return replace(station, participant=recorded.participant, session=replace(recorded, trials=trials, ending=ending))
 
 
-def _stored(post: _Post) -> bool:
+def _stored(heard: _Station) -> bool:
     """How a visitor who keeps nothing did stays out of the events too."""
-    return post.session is None or post.session.stored
+    return heard.session is None or heard.session.stored

@@ -18,6 +18,7 @@ const waitOf = (state) => (state.stations.some((station) => station.gaze) ? GAZE
 const TIMEOUT_MS = 4000;
 const RETRY_MS = 1000;
 const REST_MS = 50;
+const [QUICK_MS, STALE_MS] = [250, 5000];
 const ERROR_MS = 5000; // how long the error of a request that alone got no answer stays
 
 const find = (selector) => document.querySelector(selector);
@@ -38,15 +39,26 @@ function show() {
   }
   const version = [state.revision, failures].join();
   for (const [name, view] of Object.entries(views)) {
-    if (name !== current && (view.withdrawals ?? state.withdrawals) === state.withdrawals) continue;
+    const withdrew = (view.withdrawals ?? state.withdrawals) !== state.withdrawals;
+    if (name !== current && !withdrew) continue;
     view.follow?.(state);
-    if (view.version !== version) view.refresh?.();
-    Object.assign(view, { version, withdrawals: state.withdrawals });
+    view.withdrawals = state.withdrawals;
+    if (view.version !== version && (withdrew || !view.version || rested(view))) refresh(view, version);
   }
   showAlerts(state.alerts);
   outbox.follow(state);
   showUnsaved();
   document.title = `${state.alerts.length ? `(${state.alerts.length}) ` : ""}${study.name}: flickerlab`;
+}
+
+/** Every trial changes the record. A view that is slow to read must not keep the controller busy with that. */
+const rested = ({ asked_ms, took_ms = 0 }) => performance.now() - asked_ms >= Math.min(4 * (took_ms - QUICK_MS), STALE_MS);
+
+async function refresh(view, version) {
+  const asked_ms = performance.now();
+  Object.assign(view, { version, asked_ms });
+  await view.refresh?.();
+  view.took_ms = performance.now() - asked_ms;
 }
 
 function showUnsaved(saved) {

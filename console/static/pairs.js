@@ -82,7 +82,8 @@ function listing(pairs, order, pictured, sortBy) {
     put(heading, h("button", { type: "button", class: "repeats", "data-key": `sort ${key}`, click: () => sortBy(key) }, heading.textContent));
   }
   return [
-    h("p", {}, `${counted(pairs.length, "pair")}, each shown ${range}. ${counts.filter((count) => !count).length} not yet shown.`,
+    h("p", {}, `${counted(pairs.length, "pair")}, each shown ${range}.`,
+      least === 0 && most > 0 && ` ${counts.filter((count) => !count).length} not yet shown.`,
       pairs.length > LISTED_PAIRS && ` The first ${LISTED_PAIRS} in this order are listed.`),
     element,
   ];

@@ -33,7 +33,7 @@ export function resultsView(root, study) {
     exportNotes, exportLine);
   put(root, h("div", { class: "columns even" },
     h("div", { class: "card stack" }, h("h2", {}, "Reports"),
-      h("p", { class: "soft" }, `Real, pilot and simulated data never mix. New sessions run with ${study.procedure}.`), reports, line),
+      h("p", { class: "soft" }, `Real, pilot and simulated data never mix. The procedure of new sessions: ${study.procedure}.`), reports, line),
     exports));
 
   const refresh = loader(line, () => get("results"), (results) => {

@@ -86,7 +86,8 @@ function markGaze(drawing, { gaze, info, picture: { width, height } }) {
 function closeUp(picture, image) {
   const [left, top, right, bottom] = picture.box;
   const side = Math.max(80, CLOSE_UP_MARGIN * Math.max(right - left, bottom - top));
-  const viewBox = `${(left + right - side) / 2} ${(top + bottom - side) / 2} ${side} ${side}`;
+  const within = (from, to, length) => Math.max(0, Math.min((from + to - side) / 2, length - side));
+  const viewBox = `${within(left, right, picture.width)} ${within(top, bottom, picture.height)} ${side} ${side}`;
   return h("div", {}, svg("svg", { viewBox, role: "img", "aria-label": `Close-up, ${image}` }, still(picture, image)), capital(image));
 }
 

@@ -26,7 +26,7 @@ export function stationsView(root, study) {
     const current = names.includes(chosen) ? chosen : names[0];
     const others = study.paired_stations.filter((name) => !names.includes(name));
     const summaries = state.stations.map((station) => [station.name, standing(station), summary(station)]);
-    tiles.hidden = names.length + others.length < 2;
+    tiles.hidden = names.length < 2 && !others.length;
     draw(tiles, [summaries, others, current], () => [
       summaries.map(([name, [label, tone], text]) =>
         h("button", { class: "tile", "aria-pressed": String(name === current), "data-key": `station ${name}`, click: () => choose(name) },
@@ -36,6 +36,11 @@ export function stationsView(root, study) {
         choose(name);
       }, { class: "tile add", "data-key": `station ${name}` })),
     ]);
+    for (const [name, card] of cards) {
+      if (names.includes(name)) continue;
+      card.element.remove();
+      cards.delete(name);
+    }
     for (const station of state.stations) {
       if (!cards.has(station.name)) {
         cards.set(station.name, stationCard(station.name, study));
@@ -101,8 +106,9 @@ function stationCard(name, study) {
   // Two buttons, so that an order given twice, or from two tabs, is never its opposite.
   const [pause, resume] = [order("Pause", "pause"), order("Resume", "resume")];
   const skip = order("Skip trial", "skip");
+  const remove = order("Remove", "disconnect", { class: "quiet", title: "Free this station for another study", "data-key": `station ${name}` });
   const hint = h("p", { class: "soft small" },
-    "A pause takes hold after the running trial. Skip and stop end it now, and its scene counts as seen.");
+    "Pause waits for the trial's end. Skip and stop end it now, and its scene counts as seen.");
   const orders = h("div", { class: "orders" },
     h("div", { class: "row" }, pause, resume, skip, order("Stop session", "stop", { class: "danger" })), hint);
   const intake = intakeForm(name, study);
@@ -113,7 +119,7 @@ function stationCard(name, study) {
   let lastState, lastRecord;
 
   const element = h("article", { class: "card station", "aria-label": `Station ${name}` },
-    h("header", {}, h("h2", {}, name), status, healthLine), trouble,
+    h("header", {}, h("h2", {}, name), status, remove, healthLine), trouble,
     h("div", { class: "columns" },
       h("div", { class: "stack" }, stage.element, notes.element),
       h("div", { class: "stack" }, !study.kiosk && intake.element, heading, orders, line, times)));
@@ -132,6 +138,7 @@ function stationCard(name, study) {
         offline && problem && order("Try again", "connect")),
       unlocked && !problem && h("p", { class: "notice" }, h("span", {}, prose(`Only pilots can run here. ${unlocked}`))),
     ]);
+    remove.hidden = !station.added || busy(station);
     intake.element.hidden = busy(station);
     intake.element.querySelector("button").disabled = state !== "idle";
     orders.hidden = !busy(station) || ending(station);

@@ -3,10 +3,12 @@
 import http.server
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
+from flickerlab.controller.study.record import copy_lock
 from flickerlab.controller.study.withdrawal import exclude, withdraw
 from tests.console.browser import chromium_path, go, log_in, press
 from tests.console.paired_lab import STATION, paired_lab
@@ -17,6 +19,7 @@ from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH")
 
+JOB_MS = 300_000  # reports and exports give way to every other process
 NO_FONT = "\U0010fffd"
 OUTSIDE = """() => [...document.querySelectorAll("main :is(td, th, button, input, select), nav a")]
   .filter((each) => each.checkVisibility() && each.getBoundingClientRect().right > innerWidth)
@@ -179,13 +182,15 @@ def test_views_recover_after_a_cut(lab, page):
 def test_each_kind_of_data_has_a_report_that_says_if_it_is_current_and_goes_with_a_withdrawal(lab, page):
     real, pilot = (page.get_by_label(f"Report: {mode}, lab") for mode in ("Real", "Pilot"))
     go(page, "Results")
-    press(real, "Make the report")
-    expect(real).to_contain_text("In progress")
-    page.reload()
-    expect(real).to_contain_text("In progress")
-    press(pilot, "Make the report")
+    with copy_lock(lab.study):  # no report is written meanwhile
+        press(real, "Make the report")
+        expect(real).to_contain_text("In progress")
+        page.reload()
+        expect(real).to_contain_text("In progress")
+        press(pilot, "Make the report")
+        expect(pilot).to_contain_text("In progress")
     for row in (real, pilot):
-        expect(row).to_contain_text("Up to date", timeout=180_000)  # it gives way to all else
+        expect(row).to_contain_text("Up to date", timeout=JOB_MS)
     pages = [lab.study.folder / each for each in ("report.html", "reports/pilot-lab/report.html")]
     assert ["PILOT DATA" in each.read_text("utf-8") for each in pages] == [False, True]
     exclude(lab.study, "Zoe 2", "asleep")
@@ -196,20 +201,23 @@ def test_each_kind_of_data_has_a_report_that_says_if_it_is_current_and_goes_with
         file.write("<script>document.title = 'ran'</script>")
     with page.context.expect_page() as opened:
         pilot.get_by_role("link", name="Open the report").click()
-    (report := opened.value).wait_for_load_state()
+    (report := opened.value).wait_for_url("**/report.html")
     assert report.title() == "PILOT DATA: study: report"
     with report.expect_download() as download:
         report.locator("a[href$='.csv']:visible").first.click()
     table = pages[1].parent / "report" / download.value.suggested_filename
     assert download.value.path().read_bytes() == table.read_bytes()
 
-    with page.expect_download() as download:
+    with page.expect_download(timeout=JOB_MS) as download:
         press(page, "Trial table (CSV)")
     assert download.value.suggested_filename == "study-trials.csv" and "Gone" in download.value.path().read_text()
     for words in ("whose mode is 'pilot'", "notes and alerts", "1 excluded participant"):
         expect(page.locator("#view-results fieldset")).to_contain_text(words)
 
-    withdraw(lab.study, "Gone")
+    before = real.inner_text()
+    with ThreadPoolExecutor(1) as pool, copy_lock(lab.study):  # the page sees the record change before the files do
+        pool.submit(withdraw, lab.study, "Gone")
+        until(lambda: real.inner_text() != before)
     expect(page.get_by_role("link", name="Open the report")).to_have_count(0)
     assert not [*lab.study.folder.glob("report*/**/*.*"), *lab.study.folder.glob("report.html")]
     assert report.reload().text() == "There is no such report. Make one under Results."
@@ -243,15 +251,18 @@ def test_search_puts_an_exact_id_first_and_ignores_accents(lab, page):
 def test_pairs_have_pictures_rates_and_times_sort_and_lead_to_the_contact_sheet(lab, page):
     go(page, "Pairs")
     until(lambda: page.locator(".pairs img").first.evaluate("picture => picture.naturalWidth"))
-    rates = [each.found_share for each in lab.client.exposure() if each.found_share is not None]
-    assert min(rates) < max(rates) == 1
-    for rate in (min(rates), max(rates)):
-        press(page, "Found rate")
-        expect(page.locator(".pairs [data-label='Found rate']").first).to_have_text(f"{rate:.0%}")
-    expect(page.get_by_role("button", name="Found rate")).to_be_focused()
-    expect(page.locator(".pairs [data-label='Median time']").first).to_have_text("2.0 s")
+    exposure = lab.client.exposure()
+    columns = {"Found rate": ("found_share", 100), "Median time": ("median_time_s", 1), "Missed": ("misses", 1)}
+    for column, (name, scale) in columns.items():
+        values = sorted(scale * value for each in exposure if (value := getattr(each, name)) is not None)
+        for wanted in (values, values[::-1]):
+            press(page, column)
+            cells = page.locator(f".pairs td[data-label='{column}']").all_inner_texts()
+            assert [float(cell.strip("% s")) for cell in cells if cell] == pytest.approx(wanted, abs=0.06 + scale / 200)
+    expect(page.get_by_role("button", name="Missed")).to_be_focused()
 
     press(page, "Make the contact sheet")
+    expect(page.get_by_role("link", name="Open the contact sheet")).to_be_visible(timeout=JOB_MS)
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Open the contact sheet").click()
     (sheet := opened.value).locator("article button").first.click()

@@ -8,12 +8,16 @@ from msgspec.structs import replace
 from PIL import Image
 from playwright.sync_api import expect
 
+from flickerlab.console.saved_state import SavedState
+from flickerlab.console.views import AtStation
 from flickerlab.controller.monitor.state import install
 from flickerlab.controller.stations.connection import LinkLost
+from flickerlab.errors import UserError
 from flickerlab.protocol.messages import Incident, Response, Trial
 from tests.calibration.monitors import Monitor, power, profile_of
 from tests.console.browser import chromium_path, go, log_in, press
 from tests.console.labs import click, searching, served
+from tests.controller.stations.paired_display import configure_paired
 from tests.scripted import INFO, ScriptedStation
 from tests.studies import reopen
 from tests.trials import result_of
@@ -84,20 +88,26 @@ def test_a_session_is_run_from_the_page(asking, page):
         assert alerts["height"] > 0 and button["y"] + button["height"] <= alerts["y"]
 
 
-def test_notes_outlive_updates_and_a_restart(study, page):
+def test_notes_and_an_added_station_outlive_a_restart(study, page, tmp_path, monkeypatch):
     def stored():
         return service.client.participant("P1").sessions[0].notes
 
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    configure_paired()
+    install(station := searching(), profile_of(Monitor(power(2.8))))
+    monkeypatch.setattr("flickerlab.controller.stations.connect_station", lambda name, store_id: station)
     with served(study) as service:
-        install(station := searching(), profile_of(Monitor(power(2.8))))
-        service.add("booth", station)
-        service.client.start("booth", "P1")
         page.goto(service.console.url)
         log_in(page, "wrong")
         expect(page.get_by_text("That is not the token")).to_be_visible()
         log_in(page, service.token)
+        press(page, "Add bench")
+        page.get_by_label("Participant id").fill("P1")
+        press(page, "Start session")
         page.get_by_label("Notes on").press_sequentially("wears ")
-        service.in_trial("booth", 1)
+        service.in_trial("bench", 1)
+        with pytest.raises(UserError, match="stop it first"):
+            service.client._ask("disconnect", AtStation(station="bench"))
         click(station)
         expect(page.get_by_role("article")).to_contain_text("1 of 3")
         expect(page.get_by_role("article")).to_contain_text("γ 2.8")
@@ -110,6 +120,10 @@ def test_notes_outlive_updates_and_a_restart(study, page):
     with served(study, port=port) as service:
         log_in(page, service.token)
         until(lambda: stored() == "typed while it was down")
+        expect(page.get_by_label("Station bench")).to_contain_text("Ready")
+        press(page, "Remove")
+        expect(page.get_by_role("button", name="Add bench")).to_be_focused()
+        assert not service.lab.stations and not SavedState(study).now.added
 
 
 def test_participants_are_excluded_and_withdrawn(service, page):

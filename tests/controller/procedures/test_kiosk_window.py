@@ -2,6 +2,9 @@
 
 import queue
 import time
+from contextlib import closing
+
+from Xlib.display import Display
 
 from flickerlab.controller.events import ScreenShown, TrialBegan
 from flickerlab.controller.lab import Lab
@@ -42,6 +45,12 @@ class Visitor:
         return page
 
 
+def has_pointer(screen):
+    with closing(Display(screen.env["DISPLAY"])) as server:
+        server.xfixes_query_version()
+        return any(server.xfixes_get_cursor_image(server.screen().root).cursor_image)
+
+
 def test_a_visit_by_clicks_alone(tmp_path):
     study = make_study(tmp_path, 3, trial__image_ms=300, trial__solution_s=0.2, kiosk__trials=1, kiosk__input="touch")
     with rig(width=800, height=600) as screen:
@@ -58,10 +67,11 @@ def test_a_visit_by_clicks_alone(tmp_path):
                 visitor.press(value)
             visitor.next(TrialBegan)
             time.sleep(0.5)
+            assert not has_pointer(screen)
             screen.click(5, 5)
             time.sleep(0.5)
             screen.click((800 - WIDTH) // 2 + CHANGE[0], (600 - HEIGHT) // 2 + CHANGE[1])
             assert visitor.press().title == "You found 1 of 1"
-            assert visitor.read()[0].title == attract.title
+            assert visitor.read()[0].title == attract.title and not has_pointer(screen)
     (session,) = study.results().sessions.values()
     assert (session.age, session.intake["consent"], session.ending) == (12, "guardian", "completed")
