@@ -155,12 +155,12 @@ other seeds. Errors are root mean squares in log time.
 
 {measure_table()}
 
-That is the measuring of one person's speed; a first participant's is against the predicted typical person. The next
-table is of {len(SEEDS)} studies of {EARLIER} people, with sessions of up to {MINUTES} minutes.
+Those errors are of one person's speed, and a first participant's is against the predicted typical person. The next
+table averages {len(SEEDS)} studies of {EARLIER} people, with sessions of up to {MINUTES} minutes.
 
 {studies_table(results)}
 
-After such a study, `target` kept trials' medians within {off:.2f} of its aim, with {timeouts:.1%} timeouts.
+After such a study, `target` left trials' true medians an average of {off:.2f} from its aim, with {timeouts:.1%} timeouts.
 Random order gave {plain_off:.2f} and {plain_timeouts:.1%}.
 
 {spreads()}

@@ -30,7 +30,7 @@ from tests.trials import result_of
 
 TITLE = "Sixteen stations"
 STATIONS, PAIRS, SIZE = 16, 100, (1280, 800)
-EARLIER_PARTICIPANTS, RUN_S, TRIALS = 40, 60, 10
+EARLIER_PARTICIPANTS, RUN_S, TRIALS = 40, 90, 10
 SEARCH_S, SOLUTION_S = (1, 4), 2
 
 
