@@ -160,7 +160,7 @@ table averages {len(SEEDS)} studies of {EARLIER} people, with sessions of up to 
 
 {studies_table(results)}
 
-After such a study, `target` left trials' true medians an average of {off:.2f} from its aim, with {timeouts:.1%} timeouts.
+After such a study, `target` left trials' true medians {off:.2f} from its aim (RMS), with {timeouts:.1%} timeouts.
 Random order gave {plain_off:.2f} and {plain_timeouts:.1%}.
 
 {spreads()}
