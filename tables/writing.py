@@ -65,13 +65,17 @@ def _workbook(path: Path, lines: Iterable[list[Cell]]) -> bytes:
     sheet = book.create_sheet("table")
     sheet.freeze_panes = "A2"
 
-    def stored(value: Cell) -> object:
-        if value is None or (not isinstance(value, str) and math.isfinite(value)):
-            return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
+    @lru_cache(4096)  # a styled cell is slow to make, and each is written out before it is used again
+    def text_cell(text: str) -> object:
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text))
         cell.data_type = "s"  # never a formula
         cell.number_format = "@"  # and still text after it is edited
         return cell
+
+    def stored(value: Cell) -> object:
+        if value in (None, ""):
+            return None
+        return value if isinstance(value, int | float) and math.isfinite(value) else text_cell(str(value))
 
     buffer = io.BytesIO()
     try:
