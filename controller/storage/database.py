@@ -236,16 +236,18 @@ class Database:
     def select(self, kind: type[R], /, **where: object) -> list[R]:
         """Records in the order that they were stored."""
         names = kind.__struct_fields__
-        rows = self.query(
-            f"SELECT {_listed(names)} FROM {TABLES[kind]} {_where(where)} ORDER BY rowid", *where.values()
-        )
-        cells = [dict(zip(names, row, strict=True)) for row in rows]
+        sql = f"SELECT {_listed(names)} FROM {TABLES[kind]} {_where(where)} ORDER BY rowid"
+        decoders = {name: cache(JSON_COLUMNS[name]) for name in JSON_COLUMNS.keys() & names}  # sessions repeat them
+        records: list[R] = []
         try:
-            for name in JSON_COLUMNS.keys() & names:
-                decode = cache(JSON_COLUMNS[name])  # sessions mostly repeat them
-                for row in cells:
-                    row[name] = row[name] and decode(row[name])
-            return msgspec.convert(cells, list[kind], strict=False)  # type: ignore[valid-type]
+            with self._lock, self._explained(), closing(self._connection.execute(sql, (*where.values(),))) as cursor:
+                while rows := cursor.fetchmany(100):  # all at once, they take more memory than their records
+                    cells = [dict(zip(names, row, strict=True)) for row in rows]
+                    for name, decode in decoders.items():
+                        for row in cells:
+                            row[name] = row[name] and decode(row[name])
+                    records += msgspec.convert(cells, list[kind], strict=False)  # type: ignore[valid-type]
+            return records
         except msgspec.DecodeError as error:
             raise UserError(
                 f"{self.path} has a row in {TABLES[kind]} that this flickerlab cannot read ({error}); upgrade "
