@@ -111,7 +111,7 @@ class _Translation:
 
     def _words(self, name: str, written: Any, default: str = "") -> Any:
         """A built-in translation is of the default text, and must never stand in for a study's own."""
-        if name in self._given:
+        if "".join(self._given.get(name, "")).strip():  # a blank left to fill in later is no translation
             return self._given[name]
         if written == default and name in self._built_in:
             return self._built_in[name]

@@ -131,6 +131,7 @@ def test_a_built_in_language_is_whole(code):
     ("given", "message"),
     [
         ({"intake.consent": "Ours."}, r"\[languages.de\] lacks consent\."),
+        ({"intake.consent": "Ours.", "languages.de.consent": ""}, "lacks consent"),
         ({"text.agree": "Go on"}, "lacks agree"),
         ({"intake.questions": VISION}, "lacks questions.vision.text, questions.vision.answers"),
         ({"intake.questions": VISION, "languages.de.questions.vision.answers": list("abc")}, "as many"),
