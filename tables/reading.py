@@ -32,16 +32,12 @@ class EmptyTable(UserError):
 
 
 class Table:
-    """`columns` has the names asked for in their standard spelling, and the user's own as they were written.
-
-    `notes` names an encoding that is not Unicode. The reader has logged it as a warning, which commands show on stderr.
-    """
+    """`columns` has the names asked for in their standard spelling, and the user's own as they were written."""
 
     def __init__(self, path: Path, columns: Sequence[str], optional: Iterable[str], separator: str | None) -> None:
         self.path = path
         self.columns = tuple(columns)
         self.rows: list[Row] = []
-        self.notes: list[str] = []
         self.written: dict[str, str] = {}  # each column's name in the file
         # Every row ends with an empty cell, which stands for the optional columns that the file lacks.
         self._index = dict.fromkeys(optional, -1) | {name: at for at, name in enumerate(columns)}
@@ -159,8 +155,7 @@ def read_table(
         table.written = {name: cell or name for name, cell in zip(table.columns, written, strict=True)}
         below = _calculated(table, header.below, (*required, *optional)) if header.source.sheet else header.below
         _fill(table, written, below, max_rows)
-    table.notes += header.source.notes
-    for note in table.notes:
+    for note in header.source.notes:
         _warn_once(note)
     # A nameless column with nothing in it is only a margin.
     table.columns = tuple(

@@ -16,6 +16,7 @@ from ...files import PRIVATE
 from ...progress import Progress, silent
 from ...stimuli.reading.pairs import Pair, read_pairs
 from ...tables.writing import write_table
+from ..tracking.missing import missing_gaze_notes
 from ..tracking.writing import write_gaze_tables
 from .bids import TASK, write_bids
 from .trial_table import Row, cells_of, columns_for, rows_of
@@ -47,6 +48,9 @@ def export(
     if format.lower() not in ("csv", "bids"):
         raise UserError(f"--format {format}: choose csv or bids. For a workbook, end --out with .xlsx.")
     results = _with_present_columns(results or study.results().select(), study)
+    if gaze:
+        with study.store() as store:
+            results = _noting(results, *missing_gaze_notes(store, results))
     write = partial(_write_bids, stimuli=stimuli, progress=progress) if format.lower() == "bids" else _write_table
     return without_withdrawn(study, results, partial(write, study, Path(out), gaze=gaze))
 
@@ -55,7 +59,7 @@ def _write_bids(
     study: Study, out: Path, results: Results, guard: Guard, *, stimuli: bool, gaze: bool, progress: Progress
 ) -> Exported:
     notes = write_bids(study, out, results, _rows(results, study), guard, stimuli=stimuli, gaze=gaze, progress=progress)
-    return _exported(out, out / f"{TASK}_beh.json", replace(results, left_out=(*results.left_out, *notes)))
+    return _exported(out, out / f"{TASK}_beh.json", _noting(results, *notes))
 
 
 def _write_table(study: Study, out: Path, results: Results, guard: Guard, *, gaze: bool) -> Exported:
@@ -69,9 +73,7 @@ def _write_table(study: Study, out: Path, results: Results, guard: Guard, *, gaz
         with study.store() as store:
             paths = write_gaze_tables(store, results, out, study.settings.tracking.on_change_deg) if gaze else []
     if paths:
-        results = replace(
-            results, left_out=(*results.left_out, f"Gaze is in {', '.join(each.name for each in paths)}.")
-        )
+        results = _noting(results, f"Gaze is in {', '.join(each.name for each in paths)}.")
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
     return _exported(out, dictionary, results)
@@ -94,7 +96,7 @@ def _with_present_columns(results: Results, study: Study) -> Results:
         return with_columns_of(results, read_pairs(study.folder / PAIRS_FILE))
     except UserError as error:
         note = f"Your own columns are as the sessions recorded them, because {PAIRS_FILE} cannot be read: {error}"
-        return replace(results, left_out=(*results.left_out, note))
+        return _noting(results, note)
 
 
 def with_columns_of(results: Results, present: Sequence[Pair]) -> Results:
@@ -105,6 +107,10 @@ def with_columns_of(results: Results, present: Sequence[Pair]) -> Results:
         for key, pair in results.pairs.items()
     }
     return replace(results, pairs=pairs)
+
+
+def _noting(results: Results, *notes: str) -> Results:
+    return replace(results, left_out=(*results.left_out, *notes))
 
 
 def _exported(path: Path, dictionary: Path, results: Results) -> Exported:

@@ -1,4 +1,8 @@
-"""A trial's gaze as the record holds it: one MessagePack map in the table `gaze`."""
+"""A trial's gaze as the record holds it: one MessagePack map in the table `gaze`.
+
+`time_us` (int64 steps from `zero_s`), `x` and `y` (float32, to 1/32 pixel, NaN where the eyes were lost) are
+little-endian, transposed into planes of bytes, and compressed with zlib.
+"""
 
 import zlib
 from collections.abc import Iterable, Iterator

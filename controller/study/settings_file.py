@@ -84,7 +84,7 @@ def read_settings(path: Path, overrides: Mapping[str, object]) -> Settings:
         raise UserError(
             f"{path} is empty; put the study's settings back, or write `format = {FORMAT}` for the defaults."
         )
-    if (version := document.pop("format", FORMAT)) != FORMAT:
+    if (version := document.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise UserError(f"{path} has format {version!r} and this flickerlab reads format {FORMAT}; upgrade flickerlab.")
     return make_settings(overrides, written=((str(path), key, value) for key, value in _flat(document)))
 

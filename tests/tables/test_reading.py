@@ -47,13 +47,12 @@ def test_unicode_and_windows_1252_read_right_and_only_the_latter_is_named(saved,
     for name in NAMES.split():
         table = read_table(saved(CLEAN.replace("Gjøvik", name), encoding))
         assert table.rows[0]["site"] == name
-        assert ["Windows-1252" in note and name in note for note in table.notes] == [True] * (encoding == "cp1252")
-    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+        assert (name in caplog.text and "Windows-1252" in caplog.text) == (encoding == "cp1252")
 
 
 def test_plain_ascii_needs_no_note(saved, caplog):
-    assert read_table(saved("pair,original,changed\r\nbarn,barn.png,barn_changed.png\r\n")).notes == []
-    assert read_table(saved("participant,position\nz,1\n")).notes == [] and not caplog.text
+    assert read_table(saved("pair,original,changed\r\nbarn,barn.png,barn_changed.png\r\n")).rows
+    assert read_table(saved("participant,position\nz,1\n")).rows and not caplog.text
 
 
 def test_one_accent_at_the_end_of_a_long_table(saved):
@@ -64,9 +63,9 @@ def test_one_accent_at_the_end_of_a_long_table(saved):
 @pytest.mark.parametrize(
     ("site", "encoding"), [("Łódź", "windows-1250"), ("Київ", "cp1251"), ("Gjøvik", "mac-roman"), ("東京", "shift_jis")]
 )
-def test_a_named_encoding_overrides_the_detected_one(saved, site, encoding):
+def test_a_named_encoding_overrides_the_detected_one(saved, caplog, site, encoding):
     table = read_table(saved(CLEAN.replace("Gjøvik", site), encoding), encoding=encoding)
-    assert table.rows[0]["site"] == site and encoding in table.notes[0]
+    assert table.rows[0]["site"] == site and encoding in caplog.text
 
 
 def test_a_named_encoding_that_is_wrong_is_refused(saved):
