@@ -50,11 +50,11 @@ def row(name, program, record):
     timed, good = [phase for phase in phases if phase.wrong is not None], [phase for phase in phases if phase.good]
     return (
         name,
-        f"{program}, refused" if record["refusal"] else program,
+        program + (", refused" if record["refusal"] else ", stopped" if record.get("stopped") else ""),
         f"{lags.count(0)}/{len(phases)}",
         max(lags, key=abs),
         f"{sum(phase.wrong for phase in timed)}/{len(timed)}",
-        sum(trial["good"] for trial in trials),
+        f"{sum(trial['good'] for trial in trials)}/{len(trials)}",
         f"{sum(bool(phase.wrong) for phase in good)}, {sum(phase.lag != 0 for phase in good)}",
     )
 

@@ -51,10 +51,14 @@ def sit(controller, participant, after_first_trial):
 
         station.acknowledge = note_trial
         with scanned_out(record), turning_pages():
-            session.run()
+            try:
+                session.run()
+            except UserError as refusal:
+                record["stopped"] = str(refusal)
     record["trials"] = []
     for trial in session.trials():
-        result = controller.store.result(trial.id)
+        if not (result := controller.store.result(trial.id)):
+            continue
         flips = [(flip.phase == "blank", flip.shown_s, flip.refreshes) for flip in result.flips[1:]]
         facts = {"notes": trial.timing_notes, "clock": result.flip_clock, "swaps": result.swaps}
         record["trials"].append({"good": trial.timing_ok, "flips": flips, **facts})
