@@ -94,10 +94,17 @@ def _entropies(pixels: Pixels, near: Mask) -> tuple[float, float]:
         inside = stencil[window] > 0
         for channel, weight in zip(channels, _CHANNEL_WEIGHTS, strict=True):
             for band in _subbands(np.asarray(channel.reduce(2**scale))):
-                counts = cv2.calcHist([band], [0], None, [256], [0, 256]), np.bincount(band[window][inside])
+                counts = _histogram(band), np.bincount(band[window][inside])
                 totals += [weight * _bits(each[each > 0].astype(float)) / len(_DIRECTIONS) for each in counts]
     everywhere, within = (abs(float(total)) / _SCALES for total in totals)
     return everywhere, within
+
+
+def _histogram(levels: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Counted as four interleaved channels, since equal neighbours would all wait on one counter."""
+    rest, fours = np.split(levels.ravel(), [levels.size % 4])
+    counts = np.reshape(Image.frombuffer("RGBA", (len(fours) // 4, 1), fours, "raw", "RGBA", 0, 1).histogram(), (4, -1))
+    return np.asarray(counts.sum(axis=0) + np.bincount(rest, minlength=256))
 
 
 def _bits(counts: NDArray[np.float64]) -> float:

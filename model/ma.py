@@ -5,6 +5,8 @@ consult. The amount is a weighted sum of differences in colour, texture and shap
 contrast with the picture, lessened by the complexity of its surroundings.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,20 +33,22 @@ def ma_terms(original: Pixels, changed: Pixels, region: Region) -> dict[str, flo
     labs = [cv2.cvtColor(each.astype(np.float32) / 255, cv2.COLOR_RGB2Lab) for each in resized]
     slopes = [np.dstack([cv2.Sobel(lab[..., 0], -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)]) for lab in labs]
     textures = [cv2.GaussianBlur(np.abs(each), (0, 0), 2) for each in slopes]
-    edges = [np.linalg.norm(each, axis=2) > _EDGE for each in slopes]
+    edges = [_lengths(each) > _EDGE for each in slopes]
 
     rows, columns = np.indices(inside.shape)
     squared_px = (columns - region.centre[0] * scale) ** 2 + (rows - region.centre[1] * scale) ** 2
     far = np.exp(-squared_px / (2 * _FAR_PX**2)) * (1 - inside.clip(0, 1)) + 1e-12
     near = cv2.GaussianBlur(inside, (0, 0), _NEAR_PX) * (1 - inside.clip(0, 1)) + 1e-12
-    contrast = max(
-        np.average(np.linalg.norm(lab - np.tensordot(inside, lab, 2) / inside.sum(), axis=2), weights=far)
-        for lab in labs
-    )
-    complexity = np.average(np.linalg.norm(textures[0] + textures[1], axis=2) / 2, weights=near)
-    differences = *(np.linalg.norm(after - before, axis=2) for before, after in (labs, textures)), edges[0] != edges[1]
+    contrast = max(np.average(_lengths(lab - np.tensordot(inside, lab, 2) / inside.sum()), weights=far) for lab in labs)
+    complexity = np.average(_lengths(textures[0] + textures[1]) / 2, weights=near)
+    differences = *(_lengths(after - before) for before, after in (labs, textures)), edges[0] != edges[1]
     saliency = contrast / (1 + complexity)
     return {name: float(saliency * (each * inside).mean()) for name, each in zip(TERMS, differences, strict=True)}
+
+
+def _lengths(vectors: NDArray[Any]) -> Floats:
+    """Along the last axis, over which `np.linalg.norm` is slow when it is this short."""
+    return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", vectors, vectors)))
 
 
 def ma_regression(terms: Floats, time_s: Floats, new: Floats) -> Floats:
