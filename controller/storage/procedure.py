@@ -7,12 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from string import Formatter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec.structs import asdict
-
-if TYPE_CHECKING:
-    from .recorded import RecordedSettings, RecordedTrialSettings
+Values = Mapping[str, Any]  # settings by name
 
 MAX_LENGTH = 8000
 
@@ -22,31 +19,31 @@ class _Phrase(NamedTuple):
 
     template: str
     unsaid: Mapping[str, object] = {}
-    heeded: Callable[["RecordedTrialSettings"], object] | None = None
+    heeded: Callable[[Values], object] | None = None
 
 
 _OF_A_TRIAL = (
     _Phrase("{paradigm}", {"paradigm": "flicker"}),
-    _Phrase("{image_ms:g}/{blank_ms:g} ms", heeded=lambda trial: trial.paradigm != "gradual"),
-    _Phrase("{image_ms:g} ms", heeded=lambda trial: trial.paradigm == "gradual"),
-    _Phrase("blank {blank}", {"blank": "grey"}, lambda trial: "blank" in trial.uses and trial.blank_ms),
-    _Phrase("each {repeats:d} times", {"repeats": 1}, lambda trial: "repeats" in trial.uses),
+    _Phrase("{image_ms:g}/{blank_ms:g} ms", heeded=lambda trial: trial["paradigm"] != "gradual"),
+    _Phrase("{image_ms:g} ms", heeded=lambda trial: trial["paradigm"] == "gradual"),
+    _Phrase("blank {blank}", {"blank": "grey"}, lambda trial: "blank" in trial["uses"] and trial["blank_ms"]),
+    _Phrase("each {repeats:d} times", {"repeats": 1}, lambda trial: "repeats" in trial["uses"]),
     _Phrase(
         "onset after {min_onset_cycles:d}-{max_onset_cycles:d} cycles",
         {"min_onset_cycles": 0, "max_onset_cycles": 0},
-        lambda trial: "onset" in trial.uses,
+        lambda trial: "onset" in trial["uses"],
     ),
-    _Phrase("second {second_ms:g} ms", {"second_ms": 0}, lambda trial: "second" in trial.uses),
-    _Phrase("{splashes:d} splashes of {splash_deg:g} deg", heeded=lambda trial: "splashes" in trial.uses),
-    _Phrase("fade {fade_ms:g} ms", heeded=lambda trial: "fade" in trial.uses),
+    _Phrase("second {second_ms:g} ms", {"second_ms": 0}, lambda trial: "second" in trial["uses"]),
+    _Phrase("{splashes:d} splashes of {splash_deg:g} deg", heeded=lambda trial: "splashes" in trial["uses"]),
+    _Phrase("fade {fade_ms:g} ms", heeded=lambda trial: "fade" in trial["uses"]),
     _Phrase("fixation {fixation_ms:g} ms", {"fixation_ms": 0}),
     _Phrase("cue {cue_ms:g} ms {cue_valid_share:.0%} valid", {"cue_ms": 0}),
     _Phrase("{response}", {"response": "click"}),
-    _Phrase("or no", {"accept_no": False}, lambda trial: trial.response != "yes-no"),
-    _Phrase("wrong clicks allowed", {"end_on_wrong_click": True}, lambda trial: trial.clicks),
+    _Phrase("or no", {"accept_no": False}, lambda trial: trial["response"] != "yes-no"),
+    _Phrase("wrong clicks allowed", {"end_on_wrong_click": True}, lambda trial: trial["clicks"]),
     _Phrase("{timeout_s:g} s"),
     _Phrase("grey {grey:d}"),
-    _Phrase("within {hit_tolerance_deg:g} deg", heeded=lambda trial: trial.clicks),
+    _Phrase("within {hit_tolerance_deg:g} deg", heeded=lambda trial: trial["clicks"]),
 )
 _OF_A_SESSION = (
     _Phrase("{catch_share:.0%} catch trials", {"catch_share": 0}),
@@ -61,15 +58,15 @@ class Procedure(NamedTuple):
     others: dict[str, object]  # the other settings, by their whole names
 
 
-def describe_trial(trial: "RecordedTrialSettings") -> str:
-    return ", ".join(_written((each for each in _OF_A_TRIAL if not each.heeded or each.heeded(trial)), asdict(trial)))
+def describe_trial(trial: Values) -> str:
+    """Beside its settings, `trial` says which groups of them its paradigm `uses`, and whether the response `clicks`."""
+    return ", ".join(_written((each for each in _OF_A_TRIAL if not each.heeded or each.heeded(trial)), trial))
 
 
-def describe_session(settings: "RecordedSettings") -> str:
-    """A session's conditions are together one procedure."""
-    trials = "; ".join(f"{name}: {trial.procedure}" for name, trial in sorted(settings.conditions.items()))
-    others = _written(_OF_A_SESSION, asdict(settings.design) | asdict(settings.calibration))
-    return ", ".join([trials or settings.trial.procedure, *others])
+def describe_session(trials: Mapping[str, str], others: Values) -> str:
+    """A session's conditions are together one procedure. `trials` describes each, or under "" a trial without any."""
+    each = (f"{name}: {text}" if name else text for name, text in sorted(trials.items()))
+    return ", ".join(["; ".join(each), *_written(_OF_A_SESSION, others)])
 
 
 def read_procedure(text: str) -> Procedure | None:
@@ -87,7 +84,7 @@ def read_procedure(text: str) -> Procedure | None:
     return Procedure(trials, named) if trials else None
 
 
-def _written(phrases: Iterable[_Phrase], values: Mapping[str, Any]) -> list[str]:
+def _written(phrases: Iterable[_Phrase], values: Values) -> list[str]:
     said = (each for each in phrases if not each.unsaid or any(values[key] != each.unsaid[key] for key in each.unsaid))
     return [each.template.format_map(values) for each in said]
 

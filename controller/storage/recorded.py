@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import asdict, force_setattr
 
 from ..scheduling.options import ScheduleSettings
 from .procedure import describe_session, describe_trial
@@ -175,7 +175,7 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
 
     @property
     def procedure(self) -> str:
-        return describe_trial(self)
+        return describe_trial(asdict(self) | {"uses": self.uses, "clicks": self.clicks})
 
 
 def blank_name(typed: str) -> str:
@@ -247,7 +247,7 @@ class RecordedSettings:
         self.intake = RecordedIntake.of(written.get("intake"))
         self.text = RecordedTexts.of(written.get("text"))
         # Policies take this type. Built directly, it checks nothing.
-        self.schedule = ScheduleSettings(**msgspec.structs.asdict(RecordedSchedule.of(written.get("schedule"))))
+        self.schedule = ScheduleSettings(**asdict(RecordedSchedule.of(written.get("schedule"))))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -268,7 +268,8 @@ class RecordedSettings:
 
     @cached_property
     def procedure(self) -> str:
-        return describe_session(self)
+        trials = {name: self.trial_in(name).procedure for name in self.conditions or [""]}
+        return describe_session(trials, asdict(self.design) | asdict(self.calibration))
 
     def changed_in(self, condition: str) -> set[str]:
         """The trial settings that a condition overrides, but for a mere permission."""
