@@ -8,6 +8,7 @@ import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -176,11 +177,11 @@ class Store(Database):
 
     def pairs_seen(self, trials: Sequence[TrialRecord]) -> list[tuple[CataloguedPair, list[CataloguedPair]]]:
         """The pair of each of these trials as it stood then, with all the pairs that then shared its scene."""
-        seen = []
+        seen, catalogue = [], cache(self.catalogue)  # sessions mostly share one
         for session in dict.fromkeys(trial.session for trial in trials):
             names = {trial.pair for trial in trials if trial.session == session}
             scenes = defaultdict(list)
-            for pair in self.catalogue(self.value("SELECT catalogue FROM sessions WHERE id = ?", session)):
+            for pair in catalogue(self.value("SELECT catalogue FROM sessions WHERE id = ?", session)):
                 scenes[pair.scene].append(pair)
             seen += [(pair, scene) for scene in scenes.values() for pair in scene if pair.name in names]
         return seen

@@ -88,12 +88,14 @@ class Study(StudyFolder):
     def check(self, progress: Progress = silent) -> Checked:
         """Find every problem, and write the contact sheet of the pairs that can be read."""
         from ...stimuli.reading.contact_sheet import write_contact_sheet
+        from ..session.building import require_showable
 
         usable, problems = self.measure(progress)
         pairs = [catalogued(each) for each in usable]
         self.path_in("model.gaze_priors", self.settings.model.gaze_priors)
         if sound := not any(problem.fatal for problem in problems):
             require_sound_design(self.settings, pairs)
+            require_showable(self.settings, self.folder)
             with self.store() as store:
                 require_same_design(self.settings, store)
             schedule = self.settings.schedule

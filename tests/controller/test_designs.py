@@ -224,6 +224,7 @@ def test_a_kiosk_keeps_every_condition_safe_and_playable(study):
         ({"design.factors": "same"}, "nothing to compare"),
         ({"design.factors": "kind", "conditions": "{a={},b={},c={}}"}, "level y has 2 scenes, and needs 3"),
         ({"design.factors": "kind", "session.practice": "7"}, "2 cells .* 1 scene"),
+        ({"trial.blank": "mask.png"}, "mask.png"),
         ({"design.practice_pairs": "S01"}, "did you mean s01"),
     ],
 )
