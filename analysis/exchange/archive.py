@@ -129,8 +129,8 @@ def _add_results(draft: Study, progress: Progress) -> list[str]:
 def _notes(study: Study, results: Results, columns: OwnColumns) -> Iterator[str]:
     sessions = results.sessions.values()
     yield from notes_on(results)
-    if columns.left_out:
-        yield f"Left out these columns: {', '.join(columns.left_out)}. --keep NAME takes one along."
+    if offered := [name for name in columns.left_out if name not in ("consent", "consent_text")]:
+        yield f"Left out these columns: {', '.join(offered)}. --keep NAME takes one along."
     if blurred := {each.participant for each in sessions if coarse_age(each.age) != each.age}:
         yield (
             f"The age of {counted(len(blurred), 'participant')} was rounded, or capped at {OLDEST_AGE}, so what the "

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import json
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -158,9 +159,9 @@ def write_settings(path: Path, settings: Settings) -> None:
             if comment := describe_setting(f"{section.name}.{name}"):
                 lines.append(f"# {comment}")
             lines.append(f"{name} = {_as_toml(tomlkit, value)}")
-    for condition, changes in settings.conditions.items():
-        lines += ["", f"[conditions.{tomlkit.key(condition).as_string()}]"]
-        lines += [f"{name} = {_as_toml(tomlkit, value)}" for name, value in changes.items()]
+        for condition, changes in settings.conditions.items() if section.name == "design" else ():
+            lines += ["", f"[conditions.{tomlkit.key(condition).as_string()}]"]
+            lines += [f"{name} = {_as_toml(tomlkit, value)}" for name, value in changes.items()]
     for code, words in settings.languages.items():
         lines += ["", f"[languages.{tomlkit.key(code).as_string()}]"]
         lines += [f"{tomlkit.key(name.split('.')).as_string()} = {_as_toml(tomlkit, words[name])}" for name in words]
@@ -229,7 +230,7 @@ def _describe(info: types.Type) -> str:
                 filter(None, ["a whole number" if isinstance(info, types.IntType) else "a number", limits])
             )
         case types.LiteralType():
-            *others, last = (f'"{value}"' for value in info.values)
+            *others, last = map(json.dumps, info.values)
             return f"{', '.join(others)} or {last}" if others else last
         case types.UnionType():
             return ", or ".join(map(_describe, info.types))

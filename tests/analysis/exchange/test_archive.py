@@ -58,7 +58,7 @@ def study(tmp_path_factory):
         settings.write("# secret-comment\n")
     study = reopen(study, design__factors=["kind"])
     station = at("secret-site", name="secret-host", monitor="secret-serial", vsync_detail="secret", software="secret")
-    sit(study, "secret-Zebedee", station, age=77.25, answers={"vision": "No"})
+    sit(study, "secret-Zebedee", station, age=77.2513579, answers={"vision": "No"})
     rows = [
         f"secret-mail,secret-note,{('control', 'patient')[n % 2]},{20 + n},secret-{n},{at + 1},s0{pair},"
         + ("timeout," if n == pair == 1 else f"hit,{2 + pair + (7 * n + 3 * pair) % 5 + 3 * (n % 2)}")
@@ -90,7 +90,14 @@ def unpacked(archived, tmp_path):
 
 def test_no_byte_tells_who_took_part_or_when_or_where(study, archived):
     results = study.results()
-    traces = ["secret", "zebedee", "77.25", "2019-03", f"{datetime.now(UTC):%Y-%m-%d}", str(study.folder.parents[1])]
+    traces = [
+        "secret",
+        "zebedee",
+        "77.2513579",
+        "2019-03",
+        f"{datetime.now(UTC):%Y-%m-%d}",
+        str(study.folder.parents[1]),
+    ]
     traces += [*results.participants, *results.sessions, *(trial.id for trial in results.trials)]
     with study.store() as store:
         traces += [store.id, *(mark for (mark,) in store.query("SELECT mark FROM erased"))]
@@ -121,6 +128,7 @@ def test_unpacked_it_gives_the_same_report_and_runs_new_people(study, archived, 
     assert theirs.findings.sample.forecasts == pytest.approx(ours.findings.sample.forecasts)
     for name in ("measures.json", "measures-pairs-1.msgpack"):
         assert (copy.folder / "predictor" / name).read_bytes() == (study.folder / "predictor" / name).read_bytes()
+    assert max(each.age for each in copy.results().sessions.values()) == 77
     assert copy.fit().trials == study.fit().trials > 0
 
     assert len(sit(copy, "new", answers={"vision": "Yes"})) == 6
