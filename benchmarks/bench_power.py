@@ -2,10 +2,7 @@
 
 import csv
 import math
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -49,14 +46,14 @@ CASES = (
     Case("Two kinds of pair", 24, KINDS, "kind", 2),
     Case("Too few pairs", 10, KINDS, "kind", 1.8, participants=16),
     Case(
-        "Adaptive, 10 of 30 pairs each",
+        "Adaptive order",
         30,
         CONDITIONS | {"schedule.policy": "target", "session.trials": 10},
         "condition",
         1.3,
     ),
     Case(
-        "Catch trials, half timing out",
+        "Catch trials, many timeouts",
         16,
         CONDITIONS | {"design.catch_share": 0.25, "trial.timeout_s": 10},
         "condition",
@@ -64,7 +61,7 @@ CASES = (
         14,
     ),
     Case(
-        "Heavy tails and quitting, unforeseen",
+        "Unforeseen heavy tails, quitting",
         16,
         GROUPS,
         "group",
@@ -138,36 +135,15 @@ def compared(root: Path, case: Case) -> list[object]:
         for seed in range(1000, 1000 + STUDIES, BATCH)
     ]
     share = sum(in_processes(findings, batches, len(batches))) / STUDIES
-    error = 100 * math.sqrt(share * (1 - share) / STUDIES)
-    return [case.name, case.ratio, case.pairs, answer.participants, f"{answer.power:.0%}", f"{share:.0%} ± {error:.0f}"]
-
-
-def timed(root: Path, pairs: int, *options: str) -> list[object]:
-    command = [sys.executable, "-P", "-m", "flickerlab", "power", str(labelled(root, pairs)), *options]
-    Study(labelled(root, pairs)).stimuli()
-    started_s = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return [pairs, options.count("--effect"), f"{time.perf_counter() - started_s:.1f}"]
+    return [case.name, case.pairs, answer.participants, f"{answer.power:.0%}", f"{share:.1%}"]
 
 
 def run() -> str:
-    three = [f"--set={key}={value}" for key, value in (CONDITIONS | GROUPS | KINDS).items()]
-    three += ["--effect", "kind=1.5", "--effect", "group=1.3", "--effect", "condition=1.1"]
     with tempfile.TemporaryDirectory() as name:
         rows = [compared(Path(name), case) for case in CASES]
-        times = [
-            timed(Path(name), 40, "--effect", "kind=1.6"),
-            timed(Path(name), 40, *three),
-            timed(Path(name), 400, *three),
-        ]
-    return f"""All participants are simulated. `power` gives its forecast. Then {STUDIES} studies with new pairs and
-people are dealt by the real scheduler, and fitted by the model of `analyse`. Where the schedule does not depend on the
-answers, {STUDIES_A_DEAL} studies share one. Found is the share with p < 0.05 in the right direction, with its standard
-error in points. Both take the measured spreads, and effects that are the same for everyone.
+    return f"""`power` gives its forecast. Then {STUDIES} studies of new simulated people and pairs, with the spreads
+that it assumed, are dealt by the real scheduler and fitted by the model of `analyse`. Found is the share with p < 0.05
+in the right direction; its standard error is about 2 points.
 
-{table(["Design", "Ratio", "Pairs", "People", "Forecast", "Found"], rows)}
-
-The whole command, with its plot:
-
-{table(["Pairs", "Effects", "Seconds"], times)}
+{table(["Design", "Pairs", "People", "Forecast", "Found"], rows)}
 """

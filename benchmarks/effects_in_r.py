@@ -1,16 +1,14 @@
-"""The same trials through our fits and through R's lme4, lmerTest and survival."""
+"""The same trials through our fits and through R's lme4 and survival."""
 
 import csv
-import statistics
 import subprocess
 import tempfile
-import time
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from flickerlab.analysis.statistics.accuracy import D_PRIME, fit_accuracy
 from flickerlab.analysis.statistics.effects import fit_effects
@@ -35,7 +33,7 @@ class Case:
     name: str
     peer: str
     formula: str
-    fit: Callable[[], dict[str, tuple[float, float, float]]]  # by R's name for it: an estimate, its error and its df
+    fit: Callable[[], dict[str, tuple[float, float]]]  # by R's name for it: an estimate and its standard error
     columns: dict[str, np.ndarray]
 
 
@@ -50,9 +48,7 @@ def _columns(study: dict) -> dict[str, np.ndarray]:
 
 def _of_times(name: str, peer: str, formula: str, study: dict) -> Case:
     def fit() -> dict:
-        return {
-            each.factor: (np.log(each.ratio), each.standard_error, each.df) for each in fit_effects(**study).effects
-        }
+        return {each.factor: (np.log(each.ratio), each.standard_error) for each in fit_effects(**study).effects}
 
     times = {"y": np.log(study["time_s"]), "found": study["found"] * 1}
     position = {"position": np.log2(study["position"])} if study.get("position") is not None else {}
@@ -65,8 +61,8 @@ def _of_answers(name: str, study: dict) -> Case:
         overall, (each,) = model.at(D_PRIME, {}), model.compared(D_PRIME, ("condition",))
         unit = model.noise_sd  # glmer's is that within a scene
         return {
-            "changed": (unit * overall.estimate, unit * overall.standard_error, np.nan),
-            "changed:condition": (unit * each.difference, unit * each.standard_error, np.nan),
+            "changed": (unit * overall.estimate, unit * overall.standard_error),
+            "changed:condition": (unit * each.difference, unit * each.standard_error),
         }
 
     return Case(
@@ -94,35 +90,30 @@ def _unclustered(study: dict) -> dict:
     return study | {"person": nobody, "scene": nobody, "pair": None}
 
 
-def cases() -> list[Case]:
-    real, alike = _real_trials(), {"person_sds": (0, 0), "scene_sd": 0, "slope_sd": 0}
-    limit_s = float(np.quantile(real["time_s"], 0.7))
-    cut = real | {"found": real["time_s"] < limit_s, "time_s": np.minimum(real["time_s"], limit_s)}
+def lmer_cases() -> list[Case]:
+    """`lmer` cannot censor, so these trials have no time limit."""
     large = study_with(3, {"interest": 2.2}, people=(40, 20), pairs=100, limit_s=1e9)
-    censored = _unclustered(study_with(4, RATIOS, median_s=45, **alike))
     return [
-        _of_times("real trials", "lmer", "y ~ half + (1+half||person) + (1+half||scene)", real),
-        _of_times("12 people, 12 pairs", "lmer", THREE, study_with(1, people=(6, 6), pairs=12, limit_s=1e9)),
-        _of_times("24 people, 40 pairs", "lmer", THREE, study_with(2, limit_s=1e9)),
-        _of_times("60 people, 100 pairs, one factor", "lmer", ONE, large),
-        _of_times("real trials, the longest 30% censored", "survreg", "Surv(y, found) ~ half", _unclustered(cut)),
         _of_times(
-            f"{1 - censored['found'].mean():.0%} censored",
-            "survreg",
-            "Surv(y, found) ~ interest*group*condition + position",
-            censored,
+            "12 people, 12 pairs, three factors", "lmer", THREE, study_with(1, people=(6, 6), pairs=12, limit_s=1e9)
         ),
-        _of_answers("d′ of 24 people, 40 pairs", answers_with(5, {"condition": -0.4})),
+        _of_times("24 people, 40 pairs, three factors", "lmer", THREE, study_with(2, limit_s=1e9)),
+        _of_times("60 people, 100 pairs, one factor", "lmer", ONE, large),
     ]
 
 
-def _cpu_s(job: Callable[[], object]) -> float:
-    times_s = []
-    for _ in range(5):
-        started_s = time.process_time()
-        job()
-        times_s.append(time.process_time() - started_s)
-    return statistics.median(times_s)
+def _all_cases() -> list[Case]:
+    real, alike = _real_trials(), {"person_sds": (0, 0), "scene_sd": 0, "slope_sd": 0}
+    limit_s = float(np.quantile(real["time_s"], 0.7))
+    cut = real | {"found": real["time_s"] < limit_s, "time_s": np.minimum(real["time_s"], limit_s)}
+    censored = _unclustered(study_with(4, RATIOS, median_s=45, **alike))
+    return [
+        _of_times("real", "lmer", "y ~ half + (1+half||person) + (1+half||scene)", real),
+        *(replace(each, name="simulated") for each in lmer_cases()),
+        _of_times("real, censored", "survreg", "Surv(y, found) ~ half", _unclustered(cut)),
+        _of_times("simulated, censored", "survreg", "Surv(y, found) ~ interest*group*condition + position", censored),
+        _of_answers("simulated d′", answers_with(5, {"condition": -0.4})),
+    ]
 
 
 def _write(path: Path, header: list[str], rows: object) -> None:
@@ -130,38 +121,30 @@ def _write(path: Path, header: list[str], rows: object) -> None:
         csv.writer(file).writerows([header, *rows])
 
 
-def agreement() -> str:
-    all_cases, rows = cases(), []
+def in_r(cases: list[Case], repeats: int = 1) -> list[dict[str, dict[str, str]]]:
+    """For each case and term, R's `estimate` and `error`, and the median `cpu_s` of the fit."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for at, case in enumerate(all_cases):
-            _write(
-                folder / f"{at}.csv",
-                list(case.columns),
-                zip(*(each.tolist() for each in case.columns.values()), strict=True),
-            )
-        models = [
-            (f"{at}.csv", c.peer, c.formula, 1 if len(c.columns["y"]) > 900 else 3) for at, c in enumerate(all_cases)
-        ]
+        for at, case in enumerate(cases):
+            columns = (each.tolist() for each in case.columns.values())
+            _write(folder / f"{at}.csv", list(case.columns), zip(*columns, strict=True))
+        models = [(f"{at}.csv", case.peer, case.formula, repeats) for at, case in enumerate(cases)]
         _write(folder / "models.csv", ["table", "peer", "formula", "repeats"], models)
         subprocess.run(["Rscript", str(Path(__file__).with_name("effects.R")), name], check=True)
         with (folder / "results.csv").open() as file:
-            theirs = {(row["table"], row["term"]): row for row in csv.DictReader(file)}
-    for at, case in enumerate(all_cases):
-        with threadpool_limits(1):
-            ours, cpu_s = case.fit(), _cpu_s(case.fit)
-        peer = np.array(
-            [[float(theirs[f"{at}.csv", term][key]) for key in ("estimate", "error", "df", "cpu_s")] for term in ours]
-        )
-        own = np.array(list(ours.values()))
-        error, df = np.abs(own[:, 1:] / peer[:, 1:3] - 1).max(axis=0)
-        gaps = f"{np.abs(own[:, 0] - peer[:, 0]).max():.4f}", f"{error:.1%}", f"{df:.0%}" if np.isfinite(df) else "–"
-        rows.append((case.name, f"`{case.peer}`", *gaps, f"{1000 * cpu_s:.0f} ms", f"{1000 * peer[0, 3]:.0f} ms"))
-    return (
-        "The largest gap over a study's main effects, in log time or d′, with the same terms and variances on both "
-        "sides. `lmer` cannot censor, so its trials have no limit; its df are lmerTest's, outside its time. `survreg` "
-        "has no crossed effects, so there neither side has any. `glmer` maximises Laplace's likelihood and has no "
-        "prior, so it is a near relative only. The real trials are the hits of 8 people in Alan Lu's flicker study, "
-        "early half against late. Times are of one core, and ours include the tests.\n\n"
-        + table(("trials", "peer", "estimate", "standard error", "df", "flickerlab", "the peer"), rows)
-    )
+            rows = list(csv.DictReader(file))
+    return [{row["term"]: row for row in rows if row["table"] == f"{at}.csv"} for at in range(len(cases))]
+
+
+def agreement() -> str:
+    cases, gaps = _all_cases(), defaultdict(list)
+    for case, theirs in zip(cases, in_r(cases), strict=True):
+        for term, (estimate, error) in case.fit().items():
+            gap = estimate - float(theirs[term]["estimate"]), error / float(theirs[term]["error"]) - 1
+            gaps[case.name, f"`{case.peer}`"].append(np.abs(gap))
+    rows = [(*names, *map(format, np.max(each, axis=0), (".4f", ".1%"))) for names, each in gaps.items()]
+    return f"""Below are the largest differences from R in main effects, in log time or d′. The real trials are the hits
+of 8 people in Alan Lu's flicker study, early against late. `survreg` is compared without random effects, and `glmer`
+has no prior.
+
+{table(("Trials", "Peer", "Estimate", "Standard error"), rows)}"""
