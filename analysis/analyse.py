@@ -1,6 +1,8 @@
 """From a study's results to its report. See docs/analysis.md."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -98,9 +100,21 @@ def analyse(
         raise UserError(f"There is no basis {basis!r}; choose from {', '.join(BASES)}.")
     if not 2 <= splits <= 1000:
         raise UserError(f"{splits} splits cannot be run; give 2 to 1000.")
-    chosen = select(study.results(progress)) if results is None else results
     names = [name.strip() for name in by.split(",") if name.strip()] if isinstance(by, str) else by
-    return without_withdrawn(study, chosen, partial(_analyse, study, names, out, basis, splits, progress))
+    with _rare_collections():
+        chosen = select(study.results(progress)) if results is None else results
+        return without_withdrawn(study, chosen, partial(_analyse, study, names, out, basis, splits, progress))
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """At Python's usual threshold, a tenth of the time goes on searching the trials and the libraries for garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _analyse(

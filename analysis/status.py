@@ -10,6 +10,7 @@ from ..controller.study.cells import FilledCell, filled_cells
 from ..controller.study.pairs import catalogued
 from ..controller.study.record import read_results
 from ..controller.study.withdrawal import find
+from .tracking.missing import trials_missing_gaze
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def status(study: Study, participant: str | None = None) -> list[SessionStatus]:
             results = results.where(lambda session: session.participant == uid)
         for event in store.select(AlertRecord):
             events[event.session].append(f"{event.at} {event.text}")
+        for trial in trials_missing_gaze(store, results):
+            events[trial.session].append(f"Trial {trial.position} has no gaze.")
     for trial in results.trials:
         trials[trial.session].append(trial)
     return [

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice, product
 from typing import Self
@@ -19,11 +19,12 @@ from ...controller.study.settings import Settings
 from ...errors import UserError
 from ...model.difficulty import Fit
 from ..statistics.design import CONDITION, CUE, GROUP
-from ..statistics.sample import Flags, Floats, Indices
+from ..statistics.sample import Flags, Floats, Indices, numbered
 from .effects import Planted
 from .spreads import Spreads
 
 Levels = Mapping[str, Sequence[str]]
+PairLevels = Mapping[str, Mapping[str, str]]
 
 DEALT_TRIALS = 1500  # dealing is slow, so larger studies repeat these
 DEALING_EFFORT = 200_000  # trials times pairs, which is what its time grows with
@@ -88,15 +89,19 @@ class Deal:
 def deal(
     settings: Settings,
     entries: Sequence[Entry],
-    pair_levels: Mapping[str, Mapping[str, str]],
+    pair_levels: PairLevels,
     *,
+    practice: Container[str],
     fit: Fit,
     levels: Levels,
     effects: Sequence[Planted],
     spreads: Spreads,
     seed: int,
 ) -> Deal:
-    """`pair_levels` has each factor's level by pair's name, also for factors that the scheduler does not balance."""
+    """`pair_levels` has each factor's level by pair's name, also for factors that the scheduler does not balance.
+
+    `practice` has the scenes that are kept for it.
+    """
     recorded, groups = RecordedSettings.of(settings), len(settings.design.groups) or 1
     believed = believed_world(entries, fit, seed=seed)
     world = replace(
@@ -126,14 +131,12 @@ def deal(
         (person, trial)
         for person, session in enumerate(study.sessions)
         for trial in session.trials
-        if not trial.catch
-        and recorded.trial_in(trial.condition).searches
-        and all(level(trial, name) in own for name, own in levels.items())
+        if trial.choice.is_search and all(level(trial, name) in own for name, own in levels.items())
     ]
     if not searches:
         raise UserError("Under these settings nobody would get a timed search with a level of every factor.")
     person, pair, position = np.array([(person, each.pair, each.position) for person, each in searches]).T
-    scenes = np.unique([entry.scene for entry in entries], return_inverse=True)[1]
+    scenes = numbered([entry.scene for entry in entries])
     trials = Trials(
         person,
         pair,
@@ -144,15 +147,15 @@ def deal(
     )
     lasted_s = [sum(each.time_s + study.world.overhead_s for each in session.trials) for session in study.sessions]
     sparse = even and len(pair) < LOOKS_A_PAIR * len(entries)
-    alike = _alike(settings, entries, pair_levels) if sparse else []
+    alike = _alike(entries, pair_levels, practice) if sparse else []
     return Deal(trials, levels, people, groups, bool(np.median(lasted_s) >= 0.98 * session_s), scenes, alike)
 
 
-def _alike(settings: Settings, entries: Sequence[Entry], pair_levels: Mapping[str, Mapping[str, str]]) -> list[Indices]:
+def _alike(entries: Sequence[Entry], pair_levels: PairLevels, practice: Container[str]) -> list[Indices]:
     """Scenes that can take each other's place: their pairs have the same levels."""
     scenes: dict[str, list[int]] = defaultdict(list)
     for number, entry in enumerate(entries):
-        if not (entry.identical or entry.name in settings.design.practice_pairs):
+        if not (entry.identical or entry.scene in practice):
             scenes[entry.scene].append(number)
     kinds = defaultdict(list)
     for pairs in scenes.values():
@@ -172,12 +175,11 @@ def _main_effects(effects: Sequence[Planted], levels: Levels) -> dict[tuple[str,
 
 
 def resized(
-    settings: Settings, entries: Sequence[Entry], pair_levels: Mapping[str, Mapping[str, str]], pairs: int
+    settings: Settings, entries: Sequence[Entry], pair_levels: PairLevels, practice: Container[str], pairs: int
 ) -> tuple[Settings, list[Entry], dict[str, dict[str, str]]]:
     """The study with so many pairs besides its practice pairs: some of its own, or more that are like them."""
-    practice = [each for each in entries if each.name in settings.design.practice_pairs]
     scenes: dict[str, list[Entry]] = defaultdict(list)
-    for entry in (each for each in entries if each.name not in settings.design.practice_pairs):
+    for entry in (each for each in entries if each.scene not in practice):
         scenes[entry.scene].append(entry)
     kinds = {scene: tuple(each[own[0].name] for each in pair_levels.values()) for scene, own in scenes.items()}
     totals, turns = Counter(kinds.values()), defaultdict[tuple[str, ...], Iterator[int]](count)
@@ -191,7 +193,7 @@ def resized(
         for factor, own in pair_levels.items()
     }
     unordered = structs.replace(settings, schedule=structs.replace(settings.schedule, order=()))
-    return unordered, [*practice, *made], labels
+    return unordered, [*(each for each in entries if each.scene in practice), *made], labels
 
 
 def _copied(entry: Entry, copy: int) -> Entry:

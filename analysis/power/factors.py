@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ...controller.scheduling.design import levels_of
 from ...controller.storage.recorded import RecordedSettings
 from ...controller.storage.records import CataloguedPair
+from ...controller.study.design_checks import changing_pairs
+from ...controller.study.settings import Settings
 from ...errors import UserError
 from ..statistics.design import CONDITION, CUE, GROUP, MAX_FACTORS, ordered_levels
 from .effects import spelt
@@ -26,8 +28,9 @@ class Factors(NamedTuple):
     of_pairs: dict[str, dict[str, str]]  # for the columns of pairs.csv, each pair's level by its name
 
 
-def factors_of(settings: RecordedSettings, pairs: Sequence[CataloguedPair], asked: Iterable[str]) -> Factors:
+def factors_of(planned: Settings, pairs: Sequence[CataloguedPair], asked: Iterable[str]) -> Factors:
     """Those of the design that vary, and any other column of pairs.csv that is `asked` about."""
+    settings = RecordedSettings.of(planned)
     timed = {name: trial for name, trial in (settings.conditions or {"": settings.trial}).items() if trial.searches}
     if not timed:
         raise UserError(f"This study's trials are answered from one look, not timed. {_ONLY_TIMES}")
@@ -52,7 +55,7 @@ def factors_of(settings: RecordedSettings, pairs: Sequence[CataloguedPair], aske
             choices = ", ".join((*listed, *columns)) or "none so far: add groups, conditions or a column of pairs.csv"
             raise UserError(f"There is no factor {typed!r}. The study has: {choices}.")
     factors = Factors({}, {})
-    tested = [pair.name for pair in pairs if not pair.identical and pair.name not in settings.design.practice_pairs]
+    tested = [pair.name for pair in changing_pairs(planned, pairs)]
     for name in dict.fromkeys(spelt(each, columns) or each for each in wanted if each not in listed):
         own = factors.of_pairs[name] = {
             pair.name: level for pair, (level,) in zip(pairs, levels_of(pairs, [name]), strict=True)

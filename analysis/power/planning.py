@@ -11,9 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...controller.scheduling.sequence import entries_of
-from ...controller.storage.recorded import RecordedSettings
 from ...controller.study import Study
-from ...controller.study.design_checks import require_sound_design
+from ...controller.study.design_checks import proper_pairs, require_sound_design
 from ...controller.study.predicting import Model
 from ...errors import UserError
 from ...figures import check_figure_name
@@ -60,9 +59,9 @@ def power(
     _check(effects, participants, pairs, target, alpha)
     if out is not None:
         check_figure_name(out := Path(out))
-    model, recorded = study.model(progress=progress), RecordedSettings.of(study.settings)
+    model = study.model(progress=progress)
     require_sound_design(study.settings, model.pairs)
-    factors = factors_of(recorded, model.pairs, (factor for name in effects for factor, _ in parts_of(name)))
+    factors = factors_of(study.settings, model.pairs, (factor for name in effects for factor, _ in parts_of(name)))
     wanted = [planted(name, ratio, factors.levels) for name, ratio in effects.items()]
     if len({tuple(each.cell.items()) for each in wanted}) < len(wanted):
         raise UserError("An effect is given twice; give each once.")
@@ -197,17 +196,19 @@ class _Simulator:
 
     @property
     def pairs(self) -> int:
-        return sum(pair.name not in self.study.settings.design.practice_pairs for pair in self.model.pairs)
+        return len(proper_pairs(self.study.settings, self.model.pairs))
 
     def outlook(self, pairs: int, effort: int) -> _Outlook:
         settings, labels = self.study.settings, self.factors.of_pairs
         entries = entries_of(self.model.pairs, settings.design.factors)
+        practice = {each.scene for each in entries} - {each.scene for each in proper_pairs(settings, self.model.pairs)}
         if pairs != self.pairs:
-            settings, entries, labels = resized(settings, entries, labels, pairs)
+            settings, entries, labels = resized(settings, entries, labels, practice, pairs)
         dealt = deal(
             settings,
             entries,
             labels,
+            practice=practice,
             fit=self.model.fit,
             levels=self.factors.levels,
             effects=self.effects,

@@ -16,8 +16,9 @@ from ..statistics.design import design_of
 from ..statistics.designed import fit_design
 from ..statistics.effects import BY
 from ..statistics.factorial import Term
+from ..statistics.needs import attempt
 from ..statistics.sample import needs_model, sample_of
-from ..statistics.screening import kept_by, screen_if_possible
+from ..statistics.screening import kept_by, screen
 from .effects import as_number
 
 # The measured spreads count for as much as this many people, pairs or trials, so that a pilot of three cannot claim
@@ -68,7 +69,7 @@ class Spreads:
 def spreads_in(results: Results, factors: Sequence[str], rule: ScreeningRule) -> tuple[Spreads, int, int]:
     """From the model that `analyse` fits, with its numbers of trials and people. Raises `TooLittle` as that does."""
     everyone, _ = sample_of(results)
-    kept = kept_by(screen_if_possible(everyone, rule, modelled=needs_model(results, everyone)), everyone)
+    kept = kept_by(attempt(screen, everyone, rule, modelled=needs_model(results, everyone)), everyone)
     sample, fit = fit_design(kept, design_of(results, everyone, factors=factors))
     counts = {"person": sample.people_present, "pair": len(set(sample.pair.tolist())), "trial": int(sample.found.sum())}
     measured = Spreads(median_s=fit.median_s({}).estimate)

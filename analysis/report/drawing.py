@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Canvas
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FixedLocator, FormatStrFormatter, LogLocator, MaxNLocator, NullLocator
@@ -60,10 +61,9 @@ def drawn(figure: Figure, mark: str) -> Iterator[Canvas]:
 
 
 def render(figure: Figure, mark: str) -> str:
-    with drawn(figure, mark) as canvas:
-        canvas.savefig(
-            svg := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+    svg = io.StringIO()
+    with drawn(figure, mark) as canvas:  # `savefig` would draw it twice
+        FigureCanvasSVG(canvas).print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))  # type: ignore[no-untyped-call]
     return svg.getvalue()
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...words import counted
-from ..statistics.designed import scenes_of
-from ..statistics.effects import EffectsFit, fit_effects
+from ..statistics.designed import fit_values
+from ..statistics.effects import EffectsFit
 from ..statistics.needs import Missing, attempt
 from ..statistics.sample import Sample
 from ..tracking.measures import UNUSABLE, GazeMeasures
@@ -107,9 +107,7 @@ def _fits(subject: Subject, sample: Sample) -> Iterator[tuple[_Measure, EffectsF
     trials, labels = design.of(sample)
     for measure in COMPARED:
         values, reached = np.reshape([measure.value(each) for each in _of(subject, trials)], (-1, 2)).T
-        units = trials.person, scenes_of(trials)
-        more = {"pair": trials.pair, "position": trials.position}
-        yield measure, attempt(fit_effects, values, reached, *units, labels, levels=design.levels, **more)
+        yield measure, attempt(fit_values, values, reached, trials, labels, design)
 
 
 def _comparisons(subject: Subject, sample: Sample) -> Blocks:

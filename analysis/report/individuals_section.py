@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
+from ...words import counted
 from ..statistics.individuals import GOOD_RELIABILITY, Reliability
 from ..statistics.needs import Missing
 from ..statistics.people import PersonResult
@@ -81,7 +82,7 @@ def reliability_sentence(subject: Subject, measure: str, each: Reliability) -> s
     within = " within groups" * ("group" in subject.findings.design.levels)
     text = (
         f"The reliability of participants' {measure}{within} was {each.estimate:.2f} "
-        f"({interval(each.low, each.high)}), with {each.trials:.0f} trials each"
+        f"({interval(each.low, each.high)}), with {counted(round(each.trials), 'trial')} each"
     )
     more = each.low > 0 and each.estimate < GOOD_RELIABILITY - 0.005
     return f"{text}; about {each.trials_needed:,.0f} would give {GOOD_RELIABILITY}." if more else f"{text}."

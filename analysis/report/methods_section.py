@@ -21,7 +21,7 @@ from .blocks import Blocks
 from .procedure_text import procedure_text
 from .published import PAPER
 from .subject import Subject
-from .words import listed, span
+from .words import counted_span, listed, span
 
 _EARLY = ("participant_stopped", "stopped", "abandoned", "interrupted")
 
@@ -54,16 +54,17 @@ def _participants(subject: Subject) -> Iterator[str]:
     if any(person.group for person in people):
         groups = {name: [each for each in people if each.group == name] for name in sorted({p.group for p in people})}
         sizes = (
-            f"{len(own)} in {f'the {name}' if name else 'no'} group{f' ({ages})' if (ages := _ages(own)) else ''}"
+            f"{counted(len(own), 'participant')} in {f'the {name}' if name else 'no'} group"
+            + (f" ({ages})" if (ages := _ages(own)) else "")
             for name, own in groups.items()
         )
-        yield f"Those analysed were {listed(sizes, most=30)}."
+        yield f"The analysis included {listed(sizes, most=30)}."
     elif ages := _ages(people):
         yield f"Those analysed were {ages}."
     if people:
         counts = [each for each in np.bincount(kept.person).tolist() if each]
         mean = f" (mean {np.mean(counts):.0f})" if len(set(counts)) > 1 else ""
-        yield f"Each answered {span(counts)} trials{mean}."
+        yield f"Each answered {counted_span(counts, 'trial')}{mean}."
     names, latest = {person.id for person in people}, {each.participant: each for each in subject.sessions}
     ids = subject.results.participants
     if early := sum(each.ending in _EARLY and ids[uid].id in names for uid, each in latest.items()):

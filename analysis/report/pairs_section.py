@@ -55,7 +55,7 @@ def pairs_section(subject: Subject) -> Blocks:
     findings = subject.findings
     known = int(np.isfinite(findings.difficulty_s).sum())
     if isinstance(findings.basis, Missing):
-        yield Needs("Under adaptive order, a pair's difficulty", findings.basis.needs)
+        yield Needs("A pair's difficulty", findings.basis.needs)
     elif not known:
         yield Needs("A pair's difficulty", f"at least {MIN_TIMES} detection times for it")
     elif subject.modelled:

@@ -280,7 +280,7 @@ def _draw_effects(subject: Subject, canvas: Canvas) -> None:
         axes.plot(math.exp(effect.estimate), row, "o", color=BLUE, mfc=face, mew=1.2, markersize=6)
     axes.set_yticks(
         range(len(corrected_p)),
-        [EFFECTS.get(name, name).replace(" (ex", "\n(ex", name == "gaze_search") for name in corrected_p],
+        [EFFECTS.get(name, name).replace(" (ex", "\n(ex") for name in corrected_p],
     )
     axes.set(xlabel="Time ratio per unit", ylim=(len(corrected_p) - 0.5, -0.5))
     log_scale(axes, "x")

@@ -76,8 +76,9 @@ def measuring_pictures(
         jobs = {name: pool.submit(_look, each) for name, each in stimuli.items() if name not in seen}
 
         def wait() -> list[PairPicture]:
-            for name in progress(jobs, total=len(jobs), description="Measuring pictures") if jobs else ():
-                seen[name] = jobs[name].result()
+            # From the far end, so that this process takes on those that no other has begun.
+            for name in progress(reversed(jobs), total=len(jobs), description="Measuring pictures") if jobs else ():
+                seen[name] = _look(stimuli[name]) if jobs[name].cancel() else jobs[name].result()
                 cache.put(keys[name], msgspec.msgpack.encode(seen[name]))
             return _pictures(study, results, sample, stimuli, seen)
 

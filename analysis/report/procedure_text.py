@@ -12,7 +12,7 @@ from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord, TrialRe
 from ...words import counted
 from .quality_section import calibration_sentence, photodiode_sentence, timed_trials, timing_sentence
 from .subject import Subject
-from .words import listed, span
+from .words import counted_span, listed, span
 
 _POLICIES = {
     "target": "adaptively, aiming at a detection time of {target_s:g} s",
@@ -158,7 +158,7 @@ def _sessions(run: Sequence[SessionRecord], trials: Sequence[TrialRecord]) -> It
         "pixels a degree."
     )
     if practice := Counter(trial.participant for trial in trials if trial.practice):
-        yield f"{counted(len(practice), 'participant')} began with {span(practice.values())} practice trials."
+        yield f"{counted(len(practice), 'participant')} began with {counted_span(practice.values(), 'practice trial')}."
     if blocks := [
         each.settings.session.block
         for each in run

@@ -26,6 +26,7 @@ from ..statistics.findings import Findings
 from ..statistics.joint import MIN_PEOPLE
 from ..statistics.sample import Floats, Sample, is_adaptive, needs_model
 from ..tracking.measures import GazeMeasures, measure_gaze, recorded
+from ..tracking.missing import missing_gaze_notes
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture
 from .words import site_name
@@ -56,7 +57,8 @@ class Subject:
 
     @cached_property
     def sessions(self) -> list[SessionRecord]:
-        return _with_trials(self.results)
+        used = {trial.session for trial in self.results.trials}
+        return [session for key, session in self.results.sessions.items() if key in used]
 
     @property
     def mode(self) -> str:
@@ -154,6 +156,7 @@ def examine(
         mode = results.sessions[results.trials[0].session].mode
         elsewhere = {each.participant for each in store.select(SessionRecord, mode=mode)} - chosen.participants.keys()
         withdrawn = store.withdrawals()
+        results = replace(results, left_out=(*results.left_out, *missing_gaze_notes(store, results)))
         first = next((each.fit for each in results.sessions.values() if each.adaptive and each.fit), None)
         start = store.document(first) if first else None
         on_change_deg = study.settings.tracking.on_change_deg
@@ -206,11 +209,6 @@ def _with_gaze(study: Study, sample: Sample, progress: Progress) -> Sample:
     except UserError:  # the pictures have gone, and what was recorded stands
         return sample
     return replace(sample, pairs=[new if new.search_s else old for new, old in zip(fresh, sample.pairs, strict=True)])
-
-
-def _with_trials(results: Results) -> list[SessionRecord]:
-    used = {trial.session for trial in results.trials}
-    return [session for key, session in results.sessions.items() if key in used]
 
 
 def _ma_terms(pictures: Sequence[PairPicture]) -> Floats | None:

@@ -19,7 +19,7 @@ from .individuals_section import reliability_sentence
 from .people_section import EFFECTS
 from .quality_section import photodiode_sentence, timing_sentence
 from .subject import Subject
-from .words import listed, number, p_is, ratio, site_name, span
+from .words import interval, listed, number, p_is, ratio, site_name, span
 
 LARGE_RATIO = 1.5  # of times, from one end of the range tested to the other
 
@@ -119,11 +119,10 @@ def _models(subject: Subject) -> Iterator[str]:
                 )
     if isinstance(findings.prediction, Prediction):
         pairs = findings.prediction.levels["pair"]
-        low, high = map(number, pairs.interval(EQUATION_5, "PLCC"))
         text = (
             f"On unseen scenes Le Moan and Pedersen's equation 5 predicts {subject.difficulty}s at r = "
-            f"{number(pairs.mean(EQUATION_5, 'PLCC'))} (95% interval {low} to {high}), and the joint model at "
-            f"{number(pairs.mean(OURS, 'PLCC'))}"
+            f"{number(pairs.mean(EQUATION_5, 'PLCC'))} ({interval(*pairs.interval(EQUATION_5, 'PLCC'))}), and "
+            f"the joint model at {number(pairs.mean(OURS, 'PLCC'))}"
         )
         if isinstance(findings.ceiling, Ceiling):
             text += f"; the noise ceiling is {findings.ceiling.of('pair', 'PLCC'):.2f}"

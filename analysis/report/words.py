@@ -40,10 +40,16 @@ def span(values: Iterable[float], pattern: str = "g") -> str:
     return " to ".join(dict.fromkeys(number(end(known), pattern) for end in (min, max)))
 
 
+def counted_span(counts: Iterable[int], noun: str) -> str:
+    """As in "1 trial" or "2 to 5 trials"."""
+    text = span(counts)
+    return f"{text} {noun}{'s' * (text != '1')}"
+
+
 def ratio(effect: Interval) -> str:
     """An effect on log time, as a factor on time."""
-    middle, low, high = (number(math.exp(each)) for each in (effect.estimate, effect.low, effect.high))
-    return f"×{middle} (95% interval {low} to {high})"
+    middle, low, high = (math.exp(each) for each in (effect.estimate, effect.low, effect.high))
+    return f"×{number(middle)} ({interval(low, high)})"
 
 
 def interval(low: float, high: float, pattern: str = ".2f") -> str:

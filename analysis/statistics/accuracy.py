@@ -88,10 +88,6 @@ class AccuracyFit:
     def test(self, measure: str, term: Term) -> FTest:
         return self.fit.test(np.array([self.weights(measure, {}, cell) for cell in self.layout.cells(term, first=1)]))
 
-    @cached_property
-    def differences(self) -> list[Difference]:
-        return [each for term in self.terms for measure in self.measures for each in self.compared(measure, term)]
-
     def compared(self, measure: str, term: Term) -> Iterator[Difference]:
         layout = self.layout
         for cell in layout.cells(term, first=1):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import helmert
 
 from .equations import Units
-from .sample import Flags, Floats, Indices
+from .sample import Flags, Floats, Indices, numbered
 
 Term = tuple[str, ...]  # the names of its factors
 MAX_ORDER = 3  # of an interaction
@@ -95,8 +95,8 @@ def lay_out(
     may_vary: Callable[[Term], bool] = lambda term: True,
 ) -> Layout:
     """A term is fitted if each of its cells has an `informative` trial, and something is left to test it against."""
-    people, scenes = _numbered(person), _numbered(scene)
-    pairs = scenes if pair is None else _numbered(scenes * len(scenes) + _numbered(pair))
+    people, scenes = numbered(person), numbered(scene)
+    pairs = scenes if pair is None else numbered(scenes * len(scenes) + numbered(pair))
     blocks: dict[Term, Floats] = {(): np.ones((len(people), 1))}
     left_out: dict[Term, str] = {}
     between = {
@@ -174,7 +174,7 @@ def _units(
             add(blocks[()], [Component(name, (), each) for each in labels], stratum)
         for term, values in blocks.items():
             if term and set(term).isdisjoint(between):
-                cells = _numbered(unit * len(unit) + _numbered(_cells(factors, term)))
+                cells = numbered(unit * len(unit) + numbered(_cells(factors, term)))
                 # With one pair or one trial in each cell, the term's variance would be theirs over again.
                 if cells.max() + 1 < len(unit) and not (member is not unit and _same(cells, member)):
                     add(values, [Component(name, term)])
@@ -202,10 +202,6 @@ def _columns(factors: Mapping[str, Factor], term: Term) -> Floats:
 def _cells(factors: Mapping[str, Factor], term: Term) -> Indices:
     codes, sizes = [factors[name].codes for name in term], [len(factors[name].levels) for name in term]
     return np.asarray(np.ravel_multi_index(codes, sizes))
-
-
-def _numbered(values: ArrayLike) -> Indices:
-    return np.unique(values, return_inverse=True)[1]
 
 
 def _constant_within(codes: Indices, unit: Indices) -> bool:

@@ -34,7 +34,7 @@ from .observers import (
 from .people import PersonResult, Reliabilities, person_results, reliabilities
 from .prediction import SPLITS, Prediction, Transfer, across_sites, compare_models
 from .sample import Flags, Floats, Sample
-from .screening import Screening, kept_by, screen_if_possible
+from .screening import Screening, kept_by, screen
 from .single_features import SingleFeatures, single_features
 from .survival import Curve, survival_curves
 
@@ -71,7 +71,7 @@ class Findings:
 
     @cached_property
     def screening(self) -> Screening | Missing:
-        return screen_if_possible(self.everyone, self.screening_rule, modelled=self.modelled)
+        return attempt(screen, self.everyone, self.screening_rule, modelled=self.modelled)
 
     @cached_property
     def reasons(self) -> dict[str, str]:

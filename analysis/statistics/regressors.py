@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import leastsq
 from scipy.spatial.distance import cdist
 
-from .sample import Floats
+from .sample import Floats, Indices, means
 
 EQUATION_5, SVR, NETWORK, TREE = "Equation 5", "SVR", "Two-neuron network", "Five-split tree"
 SVR_MAX_ROWS = 600  # its time grows with the square of the rows, and it is fitted a hundred times
@@ -40,12 +40,19 @@ def _standardised(regressor: Regressor) -> Regressor:
     return scaled
 
 
+def _distinct(rows: Floats) -> tuple[Floats, Indices]:
+    """`np.unique` of rows, with its inverse, in a quarter of its time."""
+    order = np.lexsort(rows.T)
+    is_new = np.append(True, np.diff(rows[order], axis=0).any(axis=1))
+    return rows[order[is_new]], (np.cumsum(is_new) - 1)[np.argsort(order)]
+
+
 @_standardised
 def svr(features: Floats, target: Floats, new: Floats) -> Floats:
     from sklearn import svm
 
     rows = np.sort(np.random.default_rng(0).permutation(len(target))[:SVR_MAX_ROWS])
-    distinct, back = np.unique(new, axis=0, return_inverse=True)
+    distinct, back = _distinct(new)
     gamma = 1 / (features.shape[1] * (features[rows].var() or 1))  # scikit-learn's default
     fitted = svm.SVR(gamma=gamma).fit(features[rows], target[rows])
     # `predict` takes several times as long, one row at a time.
@@ -57,9 +64,13 @@ def svr(features: Floats, target: Floats, new: Floats) -> Floats:
 def network(features: Floats, target: Floats, new: Floats) -> Floats:
     """Two tanh neurons, by Levenberg-Marquardt with Bayesian regularisation as in the paper; scikit-learn has neither.
 
-    Between rounds of fitting, MacKay's evidence rule sets the penalty on the weights.
+    Between rounds of fitting, MacKay's evidence rule sets the penalty on the weights. Trials with the same features
+    enter once, by their mean, which leaves the sum of squares as it was.
     """
-    inputs, new_inputs = (np.vstack([each.T, np.ones(len(each))]) for each in (features, new))
+    distinct, back = _distinct(features)
+    mean, repeats = means(target, back, len(distinct)), np.sqrt(np.bincount(back))
+    within = np.linalg.norm(target - mean[back])
+    inputs, new_inputs = (np.vstack([each.T, np.ones(len(each))]) for each in (distinct, new))
     size = 2 * len(inputs) + 3
 
     def hidden(weights: Floats, rows: Floats) -> Floats:
@@ -68,26 +79,24 @@ def network(features: Floats, target: Floats, new: Floats) -> Floats:
     def output(weights: Floats, rows: Floats) -> Floats:
         return np.asarray(weights[-3:-1] @ hidden(weights, rows) + weights[-1])
 
-    def slopes(weights: Floats) -> Floats:
-        active = hidden(weights, inputs)
-        gain = weights[-3:-1, None] * (1 - active**2)
-        return np.vstack([gain[0] * inputs, gain[1] * inputs, active, inputs[-1]])
-
     def residuals(weights: Floats, penalty: float) -> Floats:
-        return np.append(output(weights, inputs) - target, np.sqrt(penalty) * weights)
+        return np.concatenate([repeats * (output(weights, inputs) - mean), [within], penalty**0.5 * weights])
 
     def jacobian(weights: Floats, penalty: float) -> Floats:
-        return np.hstack([slopes(weights), np.sqrt(penalty) * np.eye(size)])
+        active = hidden(weights, inputs)
+        gain = weights[-3:-1, None] * (1 - active**2) * repeats
+        slopes = np.vstack([gain[0] * inputs, gain[1] * inputs, active * repeats, repeats])
+        return np.hstack([slopes, penalty**0.5 * np.eye(size, size + 1, 1)])
 
     weights, penalty = np.random.default_rng(0).normal(0, 0.5, size), 0.3
     for _ in range(_EVIDENCE_ROUNDS):
         weights = leastsq(
             residuals, weights, (penalty,), jacobian, full_output=True, col_deriv=True, ftol=1e-4, maxfev=_STEPS_A_ROUND
         )[0]
-        gradient = slopes(weights)
+        gradient = jacobian(weights, 0)
         curvatures = np.maximum(np.linalg.eigvalsh(gradient @ gradient.T), 0)
         effective = (curvatures / (curvatures + penalty)).sum()
-        noise = ((output(weights, inputs) - target) ** 2).sum() / max(len(target) - effective, 1)
+        noise = (residuals(weights, 0) ** 2).sum() / max(len(target) - effective, 1)
         penalty = float(np.clip(noise * effective / max(weights @ weights, 1e-9), 1e-6, 1e3))
     return output(weights, new_inputs)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from .correlation import fisher_z
-from .sample import Floats, Indices, means
+from .sample import Floats, Indices, means, numbered
 
 MAX_DRAWS, MIN_DRAWS = 9999, 1999
 _MAX_CELLS = 1_000_000  # draws times clusters, while that leaves MIN_DRAWS
@@ -20,7 +20,7 @@ MIN_CLUSTERS = 5  # for the jackknife
 
 def permutation_p(x: Floats, y: Floats, *groupings: Indices) -> float:
     """Test that `x` and `y` are unrelated. The result must stand in each grouping, so it is the largest of their p."""
-    return max(_permutation_p(x - x.mean(), y - y.mean(), _numbered(each)) for each in groupings)
+    return max(_permutation_p(x - x.mean(), y - y.mean(), numbered(each)) for each in groupings)
 
 
 def _permutation_p(x: Floats, y: Floats, cluster: Indices) -> float:
@@ -57,7 +57,7 @@ def stronger_p(first: tuple[Floats, Floats], second: tuple[Floats, Floats], *gro
 
     NaN if there are too few clusters.
     """
-    clusters = [_numbered(each) for each in groupings]
+    clusters = [numbered(each) for each in groupings]
     if (fewest := min(int(each.max()) + 1 for each in clusters)) < MIN_CLUSTERS:
         return np.nan
     variance = 0.0
@@ -74,7 +74,3 @@ def _jackknife_z(x: Floats, y: Floats, cluster: Indices) -> Floats:
     spread = np.sqrt(np.maximum((sxx - sx**2 / n) * (syy - sy**2 / n), 1e-9))
     z = fisher_z((sxy - sx * sy / n) / spread)
     return z if z[0] >= 0 else -z
-
-
-def _numbered(groups: Indices) -> Indices:
-    return np.unique(groups, return_inverse=True)[1]

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...controller.paradigms.outcomes import answer, search_time
 from ...controller.storage.recorded import RecordedTrialSettings
@@ -178,7 +178,7 @@ class Sample:
     @cached_property
     def scenes(self) -> Indices:
         """By pair."""
-        return np.unique([pair.scene for pair in self.pairs], return_inverse=True)[1]
+        return numbered([pair.scene for pair in self.pairs])
 
     def by_id(self, people: Iterable[int]) -> list[int]:
         """Those people's numbers, in the order for a table."""
@@ -225,6 +225,11 @@ class Sample:
 
     def person_means(self, values: NDArray[np.generic]) -> Floats:
         return means(values, self.person, len(self.people))
+
+
+def numbered(labels: ArrayLike) -> Indices:
+    """Each label's place among the distinct ones, in sorted order."""
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def grouped(values: Floats, group: Indices, count: int) -> list[Floats]:

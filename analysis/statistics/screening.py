@@ -95,10 +95,6 @@ def screen(sample: Sample, rule: ScreeningRule, *, modelled: bool) -> Screening:
     return Screening(rule, adjusted, np.bincount(sample.person).astype(float), false_positives, non_detections, small)
 
 
-def screen_if_possible(sample: Sample, rule: ScreeningRule, *, modelled: bool) -> Screening | Missing:
-    return attempt(screen, sample, rule, modelled=modelled)
-
-
 def kept_by(screening: Screening | Missing, sample: Sample) -> Sample:
     return sample if isinstance(screening, Missing) else sample.where(~screening.excluded[sample.person])
 
@@ -157,7 +153,7 @@ def screened_sessions(results: Results, rule: ScreeningRule) -> set[str]:
     def screened(kind: tuple[str, str]) -> set[str]:
         part = included.where(lambda session: kind_of[session.id] == kind)
         sample, _ = sample_of(part)
-        screening = screen_if_possible(sample, rule, modelled=needs_model(part, sample))
+        screening = attempt(screen, sample, rule, modelled=needs_model(part, sample))
         ids = {sample.people[each].id for each in screening.outliers} if isinstance(screening, Screening) else set()
         return {key for key, session in part.sessions.items() if part.participants[session.participant].id in ids}
 

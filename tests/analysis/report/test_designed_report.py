@@ -59,7 +59,7 @@ def test_the_report_opens_with_the_designs_effects_and_accounts_for_everybody(st
     for words in (
         "16 participants took part. Of them, 1 was excluded by the experimenter and 1 answered no trial beyond "
         "practice, which left 14.",
-        "7 in the control group",
+        "7 participants in the control group",
         "In the long condition, the two pictures alternated, each for 800 ms with 320 ms of grey",
         "pressed a key on seeing the change, which gave the time, and then clicked",
         "nothing changed",

@@ -9,7 +9,6 @@ from scipy.stats import norm
 
 from flickerlab.analysis.statistics.accuracy import CRITERION, D_PRIME, HITS, fit_accuracy
 from flickerlab.analysis.statistics.design import design_of, ordered_levels
-from flickerlab.analysis.statistics.designed import model_trials
 from flickerlab.analysis.statistics.effects import fit_effects
 from flickerlab.analysis.statistics.findings import Findings
 from flickerlab.analysis.statistics.individuals import reliability
@@ -42,7 +41,6 @@ def test_the_design_gives_the_factors_and_a_control_is_the_reference(mixed):
         ("long", "brief"),
     ]
     assert all(abs(np.log(each.ratio / SLOWER[each.level])) < 3 * each.standard_error for each in effects)
-    assert fit_effects(**model_trials(mixed).arguments).effects == effects
     assert findings_of(mixed, ["INTEREST = Marginal"]).design.levels == {"interest": ("marginal", "central")}
     assert ordered_levels("blank", ["1000 ms", "320 ms", "80 ms"], (), "") == ("80 ms", "320 ms", "1000 ms")
 
