@@ -184,6 +184,10 @@ class Surface:
         """The time of the event being dispatched."""
         return clock.now_s(), "dispatch"
 
+    def _key_symbol(self, typed: int) -> int:
+        """What to call the key being dispatched."""
+        return typed
+
     def _note(self, kind: Trouble, present: bool) -> None:
         self._inputs.append(TroubleChange(clock.now_s(), kind, present))
 
@@ -197,7 +201,7 @@ class Surface:
 
     def on_key_press(self, symbol: int, modifiers: int) -> bool:
         time_s, source = self._stamp()
-        self._inputs.append(Key(time_s, key.symbol_string(symbol).lower().lstrip("_"), source))
+        self._inputs.append(Key(time_s, key.symbol_string(self._key_symbol(symbol)).lower().lstrip("_"), source))
         if symbol == key.Q and modifiers & QUIT_CHORD == QUIT_CHORD:
             self._chord_s = clock.now_s()
         return True

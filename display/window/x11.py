@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from pyglet.libs.x11 import cursorfont, xlib
+from pyglet.window import key
 
 from ...protocol.instruments import Desktop
 from . import clock
@@ -24,6 +25,7 @@ from .swaps import Stack, Swap, read_swap
 VIRTUAL_OUTPUT = re.compile(r"screen$|VNC|rdp|DUMMY|Virtual")
 MONITOR_EXTENSIONS = (b"DPMS", b"XFree86-VidModeExtension")
 PLAUSIBLE_WIDTH_MM = range(100, 5000)  # projectors report nothing, or their aspect ratio
+DIGIT_KEYS = (*range(key._0, key._9 + 1), *range(key.NUM_0, key.NUM_9 + 1))  # pyglet's symbols are X's
 
 CLOCK_MONOTONIC_COARSE = 6
 
@@ -47,6 +49,7 @@ class _Gamma(Structure):
 
 class X11Surface(Surface):
     def __init__(self, screen: Any, *, windowed: bool, kiosk: bool) -> None:
+        self._keycode = 0
         self._display = screen.display._display
         self._server_ms: int | None = None  # of the event being dispatched
         self._last_read_s = clock.now_s()
@@ -249,6 +252,7 @@ class X11Surface(Surface):
         while xlib.XPending(self._display):
             xlib.XNextEvent(self._display, event)
             self._server_ms = event.xkey.time if event.type in (xlib.KeyPress, xlib.ButtonPress) else None
+            self._keycode = event.xkey.keycode if event.type == xlib.KeyPress else 0
             if event.xany.window == window._view:
                 self._watch_view(event)
                 window.dispatch_platform_event_view(event)
@@ -275,6 +279,11 @@ class X11Surface(Surface):
             if time_s is not None:
                 return time_s, "event"
         return super()._stamp()
+
+    def _key_symbol(self, typed: int) -> int:
+        """A key that bears a digit gives it whatever Num Lock and Shift say, so a button box also works on AZERTY."""
+        symbols = (xlib.XKeycodeToKeysym(self._display, self._keycode, level) for level in (0, 1))
+        return next((int(symbol) for symbol in symbols if symbol in DIGIT_KEYS), typed)
 
     def _await_swap(self, asked_s: float) -> Swap:
         if not (self._counter or self._swaps_in_software):

@@ -157,6 +157,12 @@ def test_other_paradigms_in_a_real_window(tmp_path):
         screen.press("0")
         assert inputs() == ["0"]
 
+        keypad = Stage(name="s", steps=(step("a", None, A),), accepts=(Accept(input="num_1"),), timeout_s=60)
+        window.begin(a, b, trial=timeline(keypad))
+        window.keeps_quiet(beats=2)
+        screen.press("KP_End")  # the keypad's 1, with Num Lock off
+        assert inputs() == ["num_1"]
+
         window.begin(a, b, mark, trial=timelines.mudsplash(400))
         sees(screen, laid((b, left, top), *((mark[..., :3], left + at.x, top + at.y) for at in timelines.SPLASHES)))
         screen.click(left, top)
