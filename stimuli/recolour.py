@@ -78,7 +78,7 @@ class Wish:
 
 @dataclass(frozen=True)
 class Recoloured:
-    """`features` are measured on the result. `is_prior`: the prediction rests on assumptions, not on data."""
+    """`features` are measured on the result. `is_prior`: no trial of a study's own is behind the prediction."""
 
     original: Path
     changed: Path
@@ -224,8 +224,8 @@ def _timed(
     if not times_s:
         raise OutOfReach("No object tried can change that much within the screen's colours. Ask for another magnitude.")
     raise UserError(
-        f"No change tried is predicted to take {time_s:g} s: the {'prior' if fit.is_prior else 'fitted model'} gives "
-        f"{min(times_s):.1f} to {max(times_s):.1f} s. Ask for such a time, or leave more to be chosen."
+        f"No change tried is predicted to take {time_s:g} s: they take {min(times_s):.1f} to {max(times_s):.1f} s, "
+        f"going by {fit.label}. Ask for such a time, or leave more to be chosen."
     )
 
 

@@ -1,10 +1,13 @@
 """Where a pretrained model's weights come from. Only the one published file is ever used."""
 
 import hashlib
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import UserError
+
+_log = logging.getLogger(__name__)
 
 MODEL = "facebook/dinov2-small"
 FILE_NAME = "model.safetensors"
@@ -46,7 +49,8 @@ def _download(of: Published) -> Path:
     try:
         if not isinstance(try_to_load_from_cache(of.model, FILE_NAME, revision=of.revision), str):
             # One request, since offline a download retries for half a minute.
-            get_hf_file_metadata(hf_hub_url(of.model, FILE_NAME, revision=of.revision))
+            size = get_hf_file_metadata(hf_hub_url(of.model, FILE_NAME, revision=of.revision)).size or 0
+            _log.warning("Downloading the weights of %s (%.0f MB). This is done once.", of.model, size / 1e6)
         return Path(hf_hub_download(of.model, FILE_NAME, revision=of.revision))
     except Exception as error:  # the hub's errors, its HTTP library's and the disk's have no common base
         raise UserError(f"The weights of {of.model} could not be downloaded ({type(error).__name__}).") from error

@@ -111,7 +111,7 @@ def test_a_wanted_time_is_met_or_refused(scene):
     assert made.is_prior
     assert made.features.change_magnitude == pytest.approx(2.5, rel=0.2)
     assert make(scene, time_s=wanted_s).prediction.predicted_s == pytest.approx(wanted_s, rel=0.1)
-    with pytest.raises(UserError, match="the prior gives"):
+    with pytest.raises(UserError, match="going by the prior"):
         make(scene, point=(80, 220), time_s=5000)
 
 
