@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from flickerlab import Study, UserError, archive, export, merge, withdraw
+from flickerlab.analysis.status import status
 from flickerlab.analysis.tracking.fixations import study_fixations
 from flickerlab.analysis.tracking.joining import join_gaze
 from flickerlab.controller.storage.gaze import packed_gaze, read_gaze, trials_with_gaze
@@ -112,11 +113,12 @@ def test_a_file_without_our_trials_or_of_two_stations_is_refused(pattern, study,
 
 
 def test_gaze_that_is_missing_is_counted_and_an_export_removes_only_its_own_files(study, tmp_path):
-    export(study, tmp_path / "out.csv")
     theirs = write(tmp_path / "lab.fixations.csv", "image,observer,x,y")
     with study.store(write=True) as store:
         store.query("DELETE FROM gaze WHERE trial = ?", study.results().trials[2].id)  # as a crash in it leaves it
-    assert re.search("Gaze is missing for 1 trial, .*: trial 3 of P0", " ".join(study_fixations(study)[0].notes))
+    for notes in (export(study, tmp_path / "out.csv").notes, study_fixations(study)[0].notes):
+        assert re.search("Gaze is missing for 1 trial, .*: trial 3 of P0", " ".join(notes))
+    assert "Trial 3 has no gaze" in " ".join(status(study, "P0")[0].events)
     strip(study)
     for name in ("out.csv", "lab.csv"):
         export(study, tmp_path / name)
