@@ -49,7 +49,9 @@ def run(
     ] = None,
     screen: Monitor = None,
     windowed: Windowed = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about a returning or similar id.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask about a returning or similar id, or a missing group.")
+    ] = False,
     confirm_age: Annotated[
         bool, typer.Option("--confirm-age", help="The age is right, though this id had another before.")
     ] = False,
@@ -69,11 +71,16 @@ def run(
     answers = check_answers(opened.settings.intake, assignments("--answer", answer), age)
     opened.stimuli(track)
     with Controller(opened, progress=track) as controller:
-        _confirm_id(controller, participant, ask=sys.stdin.isatty() and not yes)
+        ask = sys.stdin.isatty() and not yes
+        if doubt := controller.admission.doubt_about(participant):
+            _confirm(*doubt, ask=ask, remedy="the right id")
         mode: Mode = "pilot" if pilot else "real"
         confirm_age = confirm_age or _confirm_age(controller, participant, age, mode)
         controller.require_same_design(mode)
-        controller.admission.group_of(participant, group, mode)
+        groups = opened.settings.design.groups
+        if not controller.admission.group_of(participant, group, mode) and groups and not pilot:
+            joins = f"Without --group, {participant} joins the smallest of {', '.join(groups)}, for all their sessions."
+            _confirm(joins, "Assign their group so?", ask=ask, remedy="--group NAME")
         controller.prepare([age])
         with controller.connect(display, screen=screen, windowed=windowed) as station:
             try:
@@ -88,11 +95,10 @@ def run(
         _summarise(session, as_json=as_json)
 
 
-def _confirm_id(controller: "Controller", participant: str, *, ask: bool) -> None:
-    if doubt := controller.admission.doubt_about(participant):
-        say(doubt[0])
-        if ask and not typer.confirm(doubt[1], err=True):
-            raise UserError("Nothing was run; start again with the right id.")
+def _confirm(doubt: str, question: str, *, ask: bool, remedy: str) -> None:
+    say(doubt)
+    if ask and not typer.confirm(question, err=True):
+        raise UserError(f"Nothing was run; start again with {remedy}.")
 
 
 def _confirm_age(controller: "Controller", participant: str, age: float | None, mode: "Mode") -> bool:

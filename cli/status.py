@@ -51,8 +51,8 @@ def _print_sessions(study: "Study", sessions: list["SessionStatus"], *, in_full:
     if not sessions:
         print(f"{study.folder} has no sessions yet.")
         return
-    header = ["participant", "group", "began (UTC)", "kind", "ending", "trials", "hits", "mistimed", "remarks"]
-    _print_filled(header, [_row(each) for each in sessions[-SESSIONS_LISTED:]])
+    rows = [_row(each) for each in sessions[-SESSIONS_LISTED:]]
+    _print_filled(list(rows[0]), [list(row.values()) for row in rows])
     if len(sessions) > SESSIONS_LISTED:
         say(f"These are the latest {SESSIONS_LISTED} of {len(sessions):,} sessions; --json has them all.")
     if not in_full and any(each.events for each in sessions):
@@ -61,20 +61,21 @@ def _print_sessions(study: "Study", sessions: list["SessionStatus"], *, in_full:
         print(line)
 
 
-def _row(session: "SessionStatus") -> list[object]:
+def _row(session: "SessionStatus") -> dict[str, object]:
     excluded = session.excluded and f"excluded: {session.excluded}"
     alerts = counted(len(session.events), "alert") if session.events else None
-    return [
-        session.participant,
-        session.group,
-        session.started_at[:16].replace("T", " ") if session.started_at else "imported",
-        " ".join(word for word in (session.site, session.venue, session.mode) if word not in ("", "lab", "real")),
-        session.ending or "open",
-        session.trials,
-        session.outcomes.get("hit", 0),
-        session.timing_not_ok,
-        "; ".join(filter(None, [excluded, alerts])),
-    ]
+    return {
+        "participant": session.participant,
+        "group": session.group,
+        "began (UTC)": session.started_at[:16].replace("T", " ") if session.started_at else "imported",
+        "site": session.site,
+        "kind": " ".join(word for word in (session.venue, session.mode) if word not in ("lab", "real")),
+        "ending": session.ending or "open",
+        "trials": session.trials,
+        "hits": session.outcomes.get("hit", 0),
+        "mistimed": session.timing_not_ok,
+        "remarks": "; ".join(filter(None, [excluded, alerts])),
+    }
 
 
 def _print_cells(study: "Study") -> None:
@@ -82,7 +83,7 @@ def _print_cells(study: "Study") -> None:
 
     mode, filled = cells(study)
     factors = study.settings.design.factors
-    print(f"Cells, by {mode} trials:")
+    print(f"Cells, by {mode} trials, without practice:")
     rows = []
     for each in filled:
         levels = (each.levels.get(factor, "") for factor in factors)

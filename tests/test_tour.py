@@ -160,7 +160,7 @@ def test_two_sites_run_the_first_study_from_a_wheel(flickerlab):
     for who, group in ("P01", "young"), ("Lima/P01", "old"):
         theirs = [row for row in rows if row["participant"] == who]
         assert [(row["pair"], row["group"]) for row in theirs] == [(pair, group) for pair in seen[who]]
-        assert sorted(row["condition"] for row in theirs) == ["long", "long", "short", "short"]
+        assert sorted(row["condition"] for row in theirs) == ["grey", "grey", "noise", "noise"]
         assert sorted(row["catch"] for row in theirs) == ["false", "false", "false", "true"]
         for row in theirs:  # on a busy machine, the watcher can overlook a change
             unchanged = "correct_rejection" if row["catch"] == "true" else "miss"

@@ -100,9 +100,9 @@ def test_an_unlocked_screen_takes_pilots_only(tmp_path):
     assert exported(study, "--mode", "real") == []
 
 
-@pytest.mark.parametrize(("typed", "told"), [("p07", "is returning"), ("P7", "close to P07")])
-def test_at_a_terminal_a_known_or_similar_id_is_confirmed_first(tmp_path, typed, told):
-    study = make_study(tmp_path, 2, trial__solution_s=0, session__trials=1)
+@pytest.mark.parametrize(("typed", "told"), [("p07", "is returning"), ("P7", "close to P07"), ("Ann", "--group")])
+def test_at_a_terminal_a_doubtful_id_or_a_missing_group_is_confirmed_first(tmp_path, typed, told):
+    study = make_study(tmp_path, 2, trial__solution_s=0, session__trials=1, design__groups=["young", "old"])
     sit(study, "P07")
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\n")
