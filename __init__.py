@@ -1,24 +1,25 @@
-"""A lab station for flicker change-blindness studies. Each name is imported when it is first used."""
+"""A lab station for change-blindness studies. Each name is imported when it is first used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .analysis.analyse import analyse
-    from .analysis.exchange.archive import archive
-    from .analysis.exchange.export import export
-    from .analysis.exchange.foreign_table import Reading
-    from .analysis.exchange.importing import import_trials
-    from .analysis.exchange.merging import merge
-    from .analysis.power.planning import power
-    from .controller.controller import Controller
-    from .controller.lab import Lab
-    from .controller.scheduling.policy import Policy
-    from .controller.study import Study
-    from .controller.study.creating import create_study
-    from .controller.study.snapshots import restore
-    from .controller.study.withdrawal import exclude, withdraw
-    from .errors import UserError
+    from .analysis.analyse import analyse as analyse
+    from .analysis.exchange.archive import archive as archive
+    from .analysis.exchange.export import export as export
+    from .analysis.exchange.foreign_table import Reading as Reading
+    from .analysis.exchange.importing import import_trials as import_trials
+    from .analysis.exchange.merging import merge as merge
+    from .analysis.power.planning import power as power
+    from .controller.controller import Controller as Controller
+    from .controller.lab import Lab as Lab
+    from .controller.scheduling.policy import Policy as Policy
+    from .controller.study import Study as Study
+    from .controller.study.creating import create_study as create_study
+    from .controller.study.snapshots import restore as restore
+    from .controller.study.withdrawal import exclude as exclude
+    from .controller.study.withdrawal import withdraw as withdraw
+    from .errors import UserError as UserError
 
 _HOMES = {
     "Controller": "controller.controller",
@@ -39,24 +40,7 @@ _HOMES = {
     "withdraw": "controller.study.withdrawal",
 }
 
-__all__ = [
-    "Controller",
-    "Lab",
-    "Policy",
-    "Reading",
-    "Study",
-    "UserError",
-    "analyse",
-    "archive",
-    "create_study",
-    "exclude",
-    "export",
-    "import_trials",
-    "merge",
-    "power",
-    "restore",
-    "withdraw",
-]
+__all__ = list(_HOMES)
 
 
 def __dir__() -> list[str]:
