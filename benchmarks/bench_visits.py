@@ -77,7 +77,7 @@ def run(visits: int = VISITS) -> str:
         figures = 1000 * (cpu_s[-1] - cpu_s[0]) / WINDOW, median(blocks) / 1000, median(resident_mb)
         return [f"{first + 1}–{first + WINDOW:,}", *(f"{each:.0f}" for each in figures)]
 
-    header = ["Visits", "CPU time of a visit, ms", "Live Python objects, thousands", "Resident memory, MB"]
+    header = ["Visits", "CPU time of a visit, ms", "Live Python allocations, thousands", "Resident memory, MB"]
     return f"""{table(header, map(row, (WARM_UP, (visits - WINDOW) // 2, visits - WINDOW)))}
 
 One controller saw {visits:,} simulated visitors through the demonstration and five of {PAIRS} small pairs, in

@@ -16,7 +16,7 @@ from ..pipe_messages import Target
 
 
 class PageWorker:
-    """The functions of `screens` and `typesetting`. The first call after a rest waits for the process to start."""
+    """The functions of `drawing` and `typesetting`. The first call after a rest waits for the process to start."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
