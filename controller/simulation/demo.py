@@ -1,8 +1,6 @@
 """A small study with its session: played by hand on a screen, or by a simulated participant without one."""
 
 import itertools
-import os
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -31,12 +29,12 @@ def demo_session(
     """Yield the study, and a session that is ready to `run`."""
     names = (Path(f"flickerlab-demo{f'-{number}' if number > 1 else ''}") for number in itertools.count(1))
     folder = folder or next(name for name in names if not name.exists())
-    by_hand = sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+    by_hand = bool(size := _size_for_this_screen())
     tell(f"Drawing {PAIRS} cartoon pairs into {folder}")
     made = create_study(
         folder,
         generate=PAIRS,
-        size=_size_for_this_screen() if by_hand else LARGEST,
+        size=size or LARGEST,
         magnitudes=(12, 22),
         areas=(0.004, 0.03),
         settings={**SETTINGS, **({} if by_hand else SIMULATED_SETTINGS), **(settings or {})},
@@ -64,9 +62,13 @@ def demo_session(
         yield study, session
 
 
-def _size_for_this_screen() -> tuple[int, int]:
+def _size_for_this_screen() -> tuple[int, int] | None:
+    """None if there is no screen, also where DISPLAY names one that has gone."""
     import pyglet
 
-    screen = pyglet.display.get_display().get_default_screen()
+    try:
+        screen = pyglet.display.get_display().get_default_screen()
+    except pyglet.display.xlib.NoSuchDisplayException:
+        return None
     scale = min(1, 0.75 * screen.width / LARGEST[0], 0.75 * screen.height / LARGEST[1])
     return round(LARGEST[0] * scale), round(LARGEST[1] * scale)

@@ -113,7 +113,8 @@ def test_at_a_terminal_a_doubtful_id_or_a_missing_group_is_confirmed_first(tmp_p
     assert len(study.results().sessions) == 1
 
 
-def test_the_demo_plays_itself_without_a_screen(tmp_path):
+def test_the_demo_plays_itself_without_a_screen(tmp_path, monkeypatch):
+    monkeypatch.setenv("DISPLAY", "gone")
     summary = json.loads(flickerlab("demo", "--out", tmp_path / "demo", "--set", "session.trials=2", "--json").stdout)
     assert (summary["mode"], summary["ending"], summary["trials"]) == ("simulated", "completed", 2)
     assert set(summary["outcomes"]) <= {"hit", "miss", "timeout"}
