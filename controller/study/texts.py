@@ -32,7 +32,9 @@ class Texts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ready_title: Text = "Ready to go on"
     ready: Text = "The next picture appears when you are ready."
     gaze_title: Text = "Eye tracker"
-    gaze_check: Text = "Some crosses will appear, one after another. Look at the middle of each until it goes."
+    gaze_check: Text = (
+        "Crosses will appear, now and perhaps between pictures. Look at the middle of each until it goes."
+    )
     gaze_failed: Text = "The eye tracker cannot follow your eyes well. Please ask the experimenter."
     gaze_again: Text = "Check again"
     gaze_go_on: Text = "Go on anyway"
