@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -42,7 +43,9 @@ def publish(name: str, title: str, body: str) -> None:
 def run_one(name: str) -> None:
     started_s = time.monotonic()
     module = importlib.import_module(f"benchmarks.bench_{name}")
-    body = module.run()
+    with tempfile.TemporaryDirectory() as home:  # this machine's own station and monitor play no part
+        os.environ.update(XDG_CONFIG_HOME=f"{home}/config", XDG_STATE_HOME=f"{home}/state")
+        body = module.run()
     print(f"## {module.TITLE} ({time.monotonic() - started_s:.0f} s)\n\n{body}\n", flush=True)
     publish(name, module.TITLE, body)
 

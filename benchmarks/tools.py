@@ -22,7 +22,3 @@ def median_s(job: Callable[[], object], repeats: int = 5) -> float:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
