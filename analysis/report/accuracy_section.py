@@ -120,7 +120,7 @@ def _overall(fit: AccuracyFit) -> str:
         return f"The change was found on {hits / changes:.1%} of {counted(changes, 'trial')}."
     d_prime, criterion = (fit.at(each, {}) for each in (D_PRIME, CRITERION))
     return (
-        f"A change was reported on {hits / changes:.1%} of {counted(changes, 'trial')} with one and on "
+        f"Participants reported a change on {hits / changes:.1%} of {counted(changes, 'trial')} with a change and on "
         f"{alarms / catches:.1%} of {counted(catches, 'catch trial')}: d′ = {number(d_prime.estimate)} "
         f"({interval(d_prime.low, d_prime.high)}), criterion = {number(criterion.estimate)} "
         f"({interval(criterion.low, criterion.high)})."
@@ -153,14 +153,15 @@ def _compared(fit: AccuracyFit, term: Term, measure: str, name: str) -> str:
 
 
 def _rates(rows: list[AccuracyRow]) -> Table:
-    shown = [("Factor",), ("Level",), ("Trials", ",d", "With a change"), ("Hits", ".1%", "With a change")]
+    reported = "Reported" if rows[0].catch_trials else "Hits"
+    shown = [("Factor",), ("Level",), ("Trials", ",d", "With a change"), (reported, ".1%", "With a change")]
     shown += [("Trials", ",d", "Catch"), ("False alarms", ".1%", "Catch")]
     shown += [(title, ".2f", group) for group in ("d′", "Criterion") for title in ("Value", "Low", "High")]
     columns = [Column(each.name, *own) for each, own in zip(fields(AccuracyRow), shown, strict=True)]
     caption = "Rates are as observed."
     if rows[0].catch_trials:
         caption += (
-            " A hit is any report of a change, in the right place or not. d′ and the criterion are the model's, with "
+            " Any report of a change counts, in the right place or not. d′ and the criterion are the model's, with "
             "95% intervals; pooled rates give smaller values, since people and cells differ. A criterion above 0 is "
             "a reluctance to report."
         )

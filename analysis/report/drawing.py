@@ -63,7 +63,7 @@ def drawn(figure: Figure, mark: str) -> Iterator[Canvas]:
 def render(figure: Figure, mark: str) -> str:
     svg = io.StringIO()
     with drawn(figure, mark) as canvas:  # `savefig` would draw it twice
-        FigureCanvasSVG(canvas).print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))  # type: ignore[no-untyped-call]
+        FigureCanvasSVG(canvas).print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return svg.getvalue()
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import astuple as ends_of
 
 from ...words import counted
 from ..statistics.correlation import holm
+from ..statistics.design import CONDITION
 from ..statistics.effects import BY, EffectsFit, Ratio
 from ..statistics.factorial import Layout, Term
 from ..statistics.needs import Missing
@@ -39,6 +40,7 @@ def effects_section(subject: Subject) -> Blocks:
         rows = math.prod(len(fit.layout.factors[each].levels) for each in term)
         if len(term) == 1:
             yield Finding(title, sentence(fit, term))
+            yield from subject.unequal_starts * (title == CONDITION)
             dots = _UNITS[fit.unit_medians_s(title)[0]]
             caption = f"Median times and their ratios, with 95% intervals. Each grey dot is a {dots}."
             yield Figure(name, f"Effect of {title}", caption, partial(_draw_effect, fit, title), 0.95 + 0.36 * rows)
@@ -123,7 +125,7 @@ def _tables(fit: EffectsFit) -> Blocks:
         rows += [(*astuple(each), p_value) for each, p_value in zip(ratios, corrected, strict=True)]
     if few := dict.fromkeys(each.factor for each in fit.effects if each.df < FEW_UNITS):
         pairs = "pairs" if few.keys() <= layout.of_pairs else "participants or pairs"
-        yield f"The test of {listed(few)} rests on very few {pairs}, and only more of those would narrow its interval."
+        yield f"There are very few {pairs} for testing {listed(few)}, and only more of those would add precision."
     if not fit.fit.converged:
         yield "The model's variances had not settled when fitting stopped, so take these intervals as approximate."
     yield Table(

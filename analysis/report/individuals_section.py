@@ -10,6 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
 from ...words import counted
+from ..statistics.design import GROUP
 from ..statistics.individuals import GOOD_RELIABILITY, Reliability
 from ..statistics.needs import Missing
 from ..statistics.people import PersonResult
@@ -38,10 +39,11 @@ _SHOWN: list[tuple[Any, ...]] = [
 def individuals_section(subject: Subject) -> Blocks:
     findings = subject.findings
     people, (speed, others) = findings.people, findings.reliabilities
+    groups = subject.in_design_order(GROUP, (each.group for each in people))
     if isinstance(speed, Reliability):
         yield reliability_sentence(subject, "speed", speed)
     elif len(findings.everyone.searches):
-        yield Needs("Each participant's speed", speed.needs)
+        yield Needs("The reliability of participants' speed", speed.needs)
     for name, each in others.items():
         if not name.startswith("effect"):
             yield reliability_sentence(subject, name, each)
@@ -54,10 +56,11 @@ def individuals_section(subject: Subject) -> Blocks:
                 "Free of the scenes and conditions met, with 95% intervals. Each estimate is drawn towards "
                 "the group's mean as far as the participant's own trials leave doubt."
             ) + f" Of {len(rows):,}, those at both ends are shown." * (len(rows) > MAX_ROWS)
-            draw, height_in = partial(_draw, rows, ends, title), ranking_shape(len(rows))[1]
-            groups = len({each.group for each in people})
-            yield Figure(f"people-{name}", f"Each participant's {name}", caption, draw, height_in + groups // 3 * 0.2)
-    if people and (isinstance(speed, Reliability) or not isinstance(findings.answers, Missing | None)):
+            draw, height_in = partial(_draw, rows, groups, ends, title), ranking_shape(len(rows))[1]
+            yield Figure(
+                f"people-{name}", f"Each participant's {name}", caption, draw, height_in + len(groups) // 3 * 0.2
+            )
+    if people and (any(each.median_s for each in people) or not isinstance(findings.answers, Missing | None)):
         caption = "Intervals are 95%. Observed d′ and criterion add half a trial to each count."
         columns = [Column(each.name, *own) for each, own in zip(fields(PersonResult), _SHOWN, strict=True)]
         yield Table("people", "Results by participant", caption, columns, list(map(astuple, people)), folded=True)
@@ -79,7 +82,7 @@ def individuals_section(subject: Subject) -> Blocks:
 
 
 def reliability_sentence(subject: Subject, measure: str, each: Reliability) -> str:
-    within = " within groups" * ("group" in subject.findings.design.levels)
+    within = " within groups" * (GROUP in subject.findings.design.levels)
     text = (
         f"The reliability of participants' {measure}{within} was {each.estimate:.2f} "
         f"({interval(each.low, each.high)}), with {counted(round(each.trials), 'trial')} each"
@@ -88,9 +91,9 @@ def reliability_sentence(subject: Subject, measure: str, each: Reliability) -> s
     return f"{text}; about {each.trials_needed:,.0f} would give {GOOD_RELIABILITY}." if more else f"{text}."
 
 
-def _draw(rows: list[PersonResult], fields: tuple[str, ...], title: str, canvas: Canvas) -> None:
+def _draw(rows: list[PersonResult], names: list[str], fields: tuple[str, ...], title: str, canvas: Canvas) -> None:
     ends, groups = np.array([attrgetter(*fields)(row) for row in rows]), np.array([row.group for row in rows])
-    names, timed = np.unique(groups).tolist(), title.endswith("(s)")
+    timed = title.endswith("(s)")
     low, high = ends.min(), ends.max()
     limits = (low / 1.08, high * 1.08) if timed else (low - 0.1, high + 0.1)
     for axes, own, row in ranking(canvas, [row.participant for row in rows]):

@@ -11,6 +11,7 @@ from ...controller.storage.records import software
 from ...words import counted
 from ..statistics.accuracy import CELL_PRIOR_SD, CHANGE, D_PRIME
 from ..statistics.answers import Answers
+from ..statistics.design import GROUP
 from ..statistics.designed import Designed
 from ..statistics.effects import BY
 from ..statistics.factorial import MAX_ORDER, Layout
@@ -52,7 +53,8 @@ def _participants(subject: Subject) -> Iterator[str]:
         each = listed(f"{count} at {site}" for site, count in sorted(sites.items()))
         yield f"All ran at the site {people[0].site}." if [*sites.values()] == [len(people)] else f"They ran {each}."
     if any(person.group for person in people):
-        groups = {name: [each for each in people if each.group == name] for name in sorted({p.group for p in people})}
+        in_order = subject.in_design_order(GROUP, (each.group for each in people))
+        groups = {name: [each for each in people if each.group == name] for name in in_order}
         sizes = (
             f"{counted(len(own), 'participant')} in {f'the {name}' if name else 'no'} group"
             + (f" ({ages})" if (ages := _ages(own)) else "")
@@ -91,7 +93,7 @@ def _stimuli(subject: Subject) -> Iterator[str]:
     tables = listed(dict.fromkeys(session.colour_table for session in subject.sessions))
     yield (
         f"The changes covered {span((pair.features.area_fraction for pair in pairs), '.2%')} of the picture, with "
-        f"magnitudes of {span(magnitudes, '.1f')} (median {median(magnitudes):.1f}) in the colour space {tables}."
+        f"magnitudes of {span(magnitudes, '.1f')} (median {median(magnitudes):.1f}; colour table: {tables})."
     )
 
 

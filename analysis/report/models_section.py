@@ -78,7 +78,7 @@ def _draw_features(subject: Subject, table: SingleFeatures, shown: list[str], ca
     for axes, name in zip(panels(canvas, len(shown), across=4, sharey=True), shown, strict=True):
         axes.plot(table.pair_values[name], subject.findings.difficulty_s, "o", color=BLUE, alpha=0.55, markersize=3)
         title = f"SROCC {number(table.columns['pair', 'SROCC'][name].r)}"
-        axes.set(title=title, xlabel=name + " (mean position²)" * (name == EXPERIENCE))
+        axes.set(title=title, xlabel=name + "\n(mean position²)" * (name == EXPERIENCE))
         axes.locator_params("x", nbins=4)
         if name == GAZE_SEARCH:
             axes.set_xlabel(name.replace(" (", ", s\n("))

@@ -216,7 +216,7 @@ def survival_section(subject: Subject) -> Blocks:
     times = [f"{time_s:g}" for time_s in every[0][2].time_s[::20]]
     yield Table(
         "survival",
-        "Survival by group",
+        "The curves' medians",
         "The CSV file also has the share not yet found at thirteen times.",
         [
             Column("grouping", "By"),

@@ -18,7 +18,7 @@ from ..statistics.observers import SIGN_P, Agreement, Consistency, Welch
 from .blocks import P_VALUE, Blocks, Column, Figure, Heading, Needs, Table
 from .drawing import BLUE, GREY, INK, ORANGE, label, log_scale, panels
 from .subject import GAZE_SEARCH, Subject
-from .words import correlation, p_is, ratio, site_name, welch_test
+from .words import correlation, p_is, ratio, site_name
 
 _MAX_LOG_RATIO = 700  # beyond which a float overflows
 _ENDS = (("", "Ratio"), ("_low", "Low"), ("_high", "High"))
@@ -49,8 +49,8 @@ def people_section(subject: Subject) -> Blocks:
         yield (
             f"Fast participants beat the pair's {subject.difficulty} on over half of their trials. The "
             f"{len(ages.second)} fast participants of known age were {ages.second.mean():.1f} years old on average, "
-            f"and the {len(ages.first)} slow ones {ages.first.mean():.1f} ({welch_test(ages)}: the larger of "
-            "that test's and a permutation test's)."
+            f"and the {len(ages.first)} slow ones {ages.first.mean():.1f} ({p_is(ages.p_value)}, the larger of "
+            "the p values of Welch's test and of a permutation test)."
         )
     yield from _effect(subject, "age", "each doubling of age")
     if "age" in findings.corrected_p:

@@ -21,7 +21,7 @@ from ...errors import UserError
 from ...model.clutter import Clutter, measure_clutter
 from ...model.features import FEATURES_VERSION
 from ...model.ma import MA_VERSION, ma_terms
-from ...model.region import Region
+from ...model.region import Region, widened
 from ...progress import Progress
 from ...stimuli.cache import open_cache
 from ...stimuli.reading.measuring import Stimulus
@@ -121,7 +121,7 @@ def lucky_hit_chance(region: Region, trials_by_tolerance_px: Mapping[float, int]
     from scipy.ndimage import distance_transform_edt
 
     reach_px = math.ceil(max(trials_by_tolerance_px))
-    window = tuple(slice(max(span.start - reach_px, 0), span.stop + reach_px) for span in region.window)
+    window = widened(region.window, reach_px)
     distance_px = distance_transform_edt(~region.mask()[window])
     areas_px = [np.count_nonzero(distance_px <= each) for each in trials_by_tolerance_px]
     return float(np.average(areas_px, weights=list(trials_by_tolerance_px.values()))) / (region.width * region.height)

@@ -10,6 +10,7 @@ from ...controller.scheduling.options import ScheduleSettings
 from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord, TrialRecord
 from ...words import counted
+from ..statistics.design import CONDITION
 from .quality_section import calibration_sentence, photodiode_sentence, timed_trials, timing_sentence
 from .subject import Subject
 from .words import counted_span, listed, span
@@ -65,11 +66,12 @@ def _trials(subject: Subject, trials: Sequence[TrialRecord]) -> Iterator[str]:
     kinds: defaultdict[tuple[str, RecordedTrialSettings], list[TrialRecord]] = defaultdict(list)
     for trial in trials:
         kinds[trial.condition, subject.results.settings_of(trial)].append(trial)
-    if len(conditions := sorted({name for name, _ in kinds if name})) > 1:
+    order = subject.in_design_order(CONDITION, (name for name, _ in kinds))
+    if len(conditions := list(filter(None, order))) > 1:
         yield f"There were {len(conditions)} conditions: {listed(conditions, most=30)}."
     for aspect in (_start, _paradigm, _response, _rating, _feedback):
         told: defaultdict[str, list[tuple[str, list[TrialRecord]]]] = defaultdict(list)
-        for (name, settings), own in sorted(kinds.items(), key=lambda item: item[0][0]):
+        for (name, settings), own in sorted(kinds.items(), key=lambda item: order.index(item[0][0])):
             told[aspect(settings)].append((name, own))
         for text, users in told.items():
             own = [trial for _, each in users for trial in each]

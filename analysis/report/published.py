@@ -65,7 +65,7 @@ def replication_section(subject: Subject) -> Blocks:
         "replication",
         "Beside the paper",
         "The grey column has the values that Le Moan and Pedersen published. A dash means that this study's data "
-        "gives none; the section on it says why.",
+        "gives none; the section on it says why. Their sign test is more lenient than the one under Consistency.",
         [Column("result", "Result"), Column("this_study", "This study", "s"), Column("published", "Published", "s")],
         [(name, ours or ABSENT, theirs) for name, ours, theirs in _rows(subject)],
     )
@@ -82,7 +82,8 @@ def _rows(subject: Subject) -> Iterator[tuple[str, str | None, str]]:
     yield "Participants kept", f"{findings.kept.people_present:,}", "60"
     yield "Participants screened out", str(len(findings.reasons)), "6"
     counts = [len(each.times_s) for each in findings.distributions]
-    yield "Times for a pair", f"{np.mean(counts):.0f} ({span(counts)})" if counts else None, "34 (21 to 41)"
+    of_pairs = f"{np.mean(counts):.0f}" + f" ({span(counts)})" * (len(set(counts)) > 1) if counts else None
+    yield "Times for a pair", of_pairs, "34 (21 to 41)"
     normal = [each.kolmogorov_p >= NORMAL_P for each in findings.distributions if np.isfinite(each.kolmogorov_p)]
     yield "Pairs whose times pass as normal", f"{np.mean(normal):.0%}" if normal else None, "58%"
     dominant, tested = dominant_share(subject)

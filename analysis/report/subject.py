@@ -1,7 +1,7 @@
 """All that a report is written from."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import attrgetter
@@ -9,6 +9,7 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
+from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord
 from ...controller.storage.results import Results
 from ...controller.study import Study
@@ -21,7 +22,7 @@ from ...model.ma import TERMS
 from ...progress import Progress
 from ...words import counted
 from ..exchange.comparing import differences
-from ..statistics.design import design_of
+from ..statistics.design import CONDITION, design_of
 from ..statistics.findings import Findings
 from ..statistics.joint import MIN_PEOPLE
 from ..statistics.sample import Floats, Sample, is_adaptive, needs_model
@@ -29,7 +30,7 @@ from ..tracking.measures import GazeMeasures, measure_gaze, recorded
 from ..tracking.missing import missing_gaze_notes
 from .pair_results import PairResult, pair_results
 from .pictures import PairPicture
-from .words import site_name
+from .words import listed, site_name, where
 
 GAZE_SEARCH = f"Simulated gaze search ({LABEL})"
 _CLUTTER = {
@@ -115,9 +116,34 @@ class Subject:
         if differing := differences(here, self.results.where(lambda session: session.site != home)):
             yield f"Sites that differ are pooled; “here” is {site_name(home)}. {' '.join(differing)}"
 
+    @cached_property
+    def unequal_starts(self) -> list[str]:
+        """A caution, if the conditions compared differ in how long the clock runs before there is a change to see."""
+        records = self.findings.sample.records
+        examples = {records[at].condition: records[at] for at in self.findings.sample.trials["record"].tolist()}
+        waits_s = {
+            name: wait_s
+            for name in self.findings.design.levels.get(CONDITION, ())
+            if name in examples and self.results.sessions[examples[name].session].station
+            if (wait_s := _before_change_s(self.results.settings_of(examples[name]))) is not None
+        }
+        if len(set(waits_s.values())) < 2:
+            return []
+        waits = listed(f"{wait_s:.2f} s {where(CONDITION, name)}" for name, wait_s in waits_s.items())
+        return [
+            f"The change first appeared after {waits}, and that wait is part of every time and so of the effect of "
+            "condition. With trial.max_onset_cycles set, time is counted from the change."
+        ]
+
+    def in_design_order(self, factor: str, levels: Iterable[str]) -> list[str]:
+        """The distinct ones, with any that the design lacks last."""
+        own = set(levels)
+        ordered = [each for each in self.findings.design.levels.get(factor, ()) if each in own]
+        return [*ordered, *sorted(own - set(ordered))]
+
     @property
     def notes(self) -> list[str]:
-        notes = [*self.results.left_out, *self.findings.design.notes]
+        notes = [*self.results.left_out, *self.findings.design.notes, *self.unequal_starts]
         kept = self.findings.kept.changes
         for name, labels in self.findings.design.labels.items():
             if blank := int((labels[kept.trials["record"]] == "").sum()):
@@ -185,6 +211,15 @@ def examine(
         gaze=gaze,
         tracking=study.settings.tracking,
     )
+
+
+def _before_change_s(trial: RecordedTrialSettings) -> float | None:
+    """By the settings; None for a lab's own paradigm."""
+    if "onset" in trial.uses and trial.max_onset_cycles:
+        return 0
+    cycle_ms = trial.repeats * (trial.image_ms + trial.blank_ms)
+    waits_ms = {"flicker": cycle_ms, "mudsplash": cycle_ms - trial.blank_ms, "gradual": trial.image_ms}
+    return waits_ms[trial.paradigm] / 1000 if trial.paradigm in waits_ms else None
 
 
 def _with_present_columns(study: Study, sample: Sample) -> Sample:

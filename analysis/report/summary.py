@@ -91,7 +91,10 @@ def _effects(subject: Subject) -> Iterator[str]:
     for name, effect in subject.findings.effects.items():
         title = EFFECTS.get(name, name)
         if corrected_p[name] < 0.05:
-            yield f"{title} matters: detection time changes {ratio(effect)} per {effect.unit}."
+            yield (
+                f"Detection time depended on {title.lower()}: per {effect.unit}, it changed {ratio(effect)}, with "
+                f"{p_is(corrected_p[name])} after Holm's correction."
+            )
         else:
             whole = subject.findings.over_range[name]
             (undecided if max(-whole.low, whole.high) > np.log(LARGE_RATIO) else absent).append(title.lower())

@@ -8,7 +8,6 @@ from ...model.difficulty import Interval
 from ..statistics.correlation import Correlation
 from ..statistics.design import CONDITION, CUE, GROUP, SITE
 from ..statistics.mixed import FTest
-from ..statistics.observers import Welch
 
 ABSENT = "–"
 
@@ -49,7 +48,7 @@ def counted_span(counts: Iterable[int], noun: str) -> str:
 def ratio(effect: Interval) -> str:
     """An effect on log time, as a factor on time."""
     middle, low, high = (math.exp(each) for each in (effect.estimate, effect.low, effect.high))
-    return f"×{number(middle)} ({interval(low, high)})"
+    return f"by a factor of {number(middle)} ({interval(low, high)})"
 
 
 def interval(low: float, high: float, pattern: str = ".2f") -> str:
@@ -78,10 +77,6 @@ def file_name(prefix: str, number: int, name: str) -> str:
 
 def correlation(result: Correlation | None, symbol: str = "r") -> str:
     return f"{symbol} = {number(result.r)} ({p_is(result.p_value)}, n = {result.n})" if result else "unknown"
-
-
-def welch_test(test: Welch) -> str:
-    return f"Welch's t({test.df:.1f}) = {number(test.t)}, {p_is(test.p_value)}"
 
 
 def site_name(site: str) -> str:

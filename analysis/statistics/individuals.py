@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtri, ndtri
+from scipy.special import fdtri, stdtrit
 
 from .factorial import Layout, Term
 from .mixed import MixedFit
 from .needs import need, need_count
 from .sample import Floats
 
-MIN_PEOPLE = 3
+MIN_PEOPLE, MIN_ERROR_DF = 3, 5
 GOOD_RELIABILITY = 0.8
 
 
@@ -28,7 +28,7 @@ class Reliability:
     def trials_needed(self) -> float:
         """For `GOOD_RELIABILITY`, by Spearman and Brown."""
         odds = GOOD_RELIABILITY / (1 - GOOD_RELIABILITY)
-        return self.trials * odds * (1 - self.estimate) / self.estimate if self.estimate > 0.01 else np.inf
+        return max(self.trials * odds * (1 - self.estimate) / self.estimate, 1) if self.estimate > 0.01 else np.inf
 
 
 def own_values(
@@ -44,7 +44,9 @@ def own_values(
     rows = np.array([distinct[tuple(cell.items())] for cell in cells])
     mean = rows @ fit.posterior.coefficients + scale * effects.mean[:, column]
     shared = ((rows @ fit.posterior.covariance + 2 * scale * effects.with_coefficients[:, column]) * rows).sum(axis=1)
-    reach = ndtri(0.975) * np.sqrt(np.maximum(shared + scale**2 * effects.variance[:, column], 0))
+    reach = stdtrit(max(_error_df(layout, fit), 1), 0.975) * np.sqrt(
+        np.maximum(shared + scale**2 * effects.variance[:, column], 0)
+    )
     return np.column_stack([mean, mean - reach, mean + reach])
 
 
@@ -52,7 +54,8 @@ def reliability(layout: Layout, fit: MixedFit, term: Term = ()) -> Reliability:
     """Of people's own level, or of their own effect of `term`. The interval is Feldt's, as for Cronbach's alpha."""
     columns, effects, units = _columns(layout, term), fit.posterior.effects[0], layout.units[0]
     true = fit.variances[units.component[:, columns]]
-    people, trials = len(true), len(units.unit)
+    people, trials, error_df = len(true), len(units.unit), _error_df(layout, fit)
+    need(error_df >= MIN_ERROR_DF, "more trials, to tell how people differ from noise")
     free = max(people - len({tuple(cell.values()) for cell in layout.cells_of_people}), 1)
     # The doubt about each group's mean is no part of how its people differ.
     shares = np.minimum((1 - effects.variance[:, columns] / true) * people / free, 1)
@@ -60,8 +63,13 @@ def reliability(layout: Layout, fit: MixedFit, term: Term = ()) -> Reliability:
     need(informed.any(), "participants who each met several levels")
     noise = true[informed] * (1 / shares[informed] - 1)
     value, df = float(true[informed].mean() / (true[informed].mean() + noise.mean())), free * len(columns)
-    low, high = (max(1 - (1 - value) * float(fdtri(df, max(trials - people, 1), q)), 0) for q in (0.975, 0.025))
+    low, high = (max(1 - (1 - value) * float(fdtri(df, error_df, q)), 0) for q in (0.975, 0.025))
     return Reliability(value, low, high, trials / people)
+
+
+def _error_df(layout: Layout, fit: MixedFit) -> float:
+    """The trials that the fit leaves over, to measure the noise by."""
+    return len(layout.rows) - fit.posterior.parameters
 
 
 def _columns(layout: Layout, term: Term) -> list[int]:

@@ -11,7 +11,7 @@ from .basis import Basis
 from .correlation import MIN_VALUES, Correlation, correlate, varies
 from .needs import Missing, attempt, given, need, need_count
 from .resampling import permutation_p
-from .sample import Flags, Floats, Sample, grouped
+from .sample import Flags, Floats, Sample, grouped, means, numbered
 
 SIGN_P = 0.01
 MIN_COMPARISONS = 8  # with fewer, no sign test reaches SIGN_P
@@ -64,9 +64,14 @@ class Consistency:
 def consistency(basis: Basis) -> Consistency:
     trials, joint = basis.trials, basis.joint
     if joint:
-        fit = joint.estimates.fit
-        spread = stats.norm.ppf([0.5, 0.5, 0.1, 0.9]) * np.hypot(fit.trial_sd, np.nanstd(joint.people[:, 0]))
+        # Where groups differ in age, the model may put their difference down to age, and so into people's speeds.
+        speed, group = joint.people[:, 0], numbered(trials.groups)
+        known = np.isfinite(speed)
+        of_group = means(speed[known], group[known], group.max() + 1)[group] * group.any()
+        sd = np.hypot(joint.estimates.fit.trial_sd, np.nanstd(speed - of_group))
+        spread = stats.norm.ppf([0.5, 0.5, 0.1, 0.9]) * sd
         usual_log = joint.pairs[trials.pair, 0] + joint.position_effects(trials.position) + joint.cell_shifts
+        usual_log += of_group[trials.person]
         references_s = np.exp(usual_log + spread[:, None])
         # Beyond the limit only the quick could be compared, so those trials are not compared at all.
         references_s[references_s >= trials.limit_s] = np.nan

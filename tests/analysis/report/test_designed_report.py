@@ -63,6 +63,7 @@ def test_the_report_opens_with_the_designs_effects_and_accounts_for_everybody(st
         "In the long condition, the two pictures alternated, each for 800 ms with 320 ms of grey",
         "pressed a key on seeing the change, which gave the time, and then clicked",
         "nothing changed",
+        "The change first appeared after 0.88 s in the brief condition and 1.12 s in the long condition",
         "slopes for interest, condition",
     ):
         assert words in text

@@ -201,7 +201,7 @@ def test_data_that_does_not_vary_gives_a_report_and_no_finding(study, undrawn, p
     results = planted(study, policy, participants=6)
     analysis = analyse(study, results=replace(results, trials=[changed(t, **alike) for t in results.trials]), splits=2)
     assert (analysis.excluded, analysis.t_crit_s) == ([], None)
-    assert not any(word in sentence for sentence in analysis.summary for word in ("matters", "nan", "best"))
+    assert not any(word in sentence for sentence in analysis.summary for word in ("depended on", "nan", "best"))
 
 
 def test_a_small_adaptive_study_of_hits_excludes_nobody_and_claims_no_null_result(study, undrawn):

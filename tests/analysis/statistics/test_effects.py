@@ -6,6 +6,7 @@ from scipy import optimize, stats
 
 from flickerlab.analysis.statistics.effects import fit_effects
 from flickerlab.analysis.statistics.factorial import Component
+from flickerlab.analysis.statistics.individuals import reliability
 from flickerlab.analysis.statistics.needs import TooLittle
 from tests.analysis.factorial import RATIOS, study_with
 
@@ -116,3 +117,9 @@ def test_intervals_do_not_widen_as_the_residuals_vanish(seed, design):
         assert fit.fit.converged and fit.sds[Component("trial")] < 0.1
         for each, usual in zip(fit.effects, noisy.effects, strict=True):
             assert np.log(each.high / each.low) < 1.5 * np.log(usual.high / usual.low)
+
+
+def test_reliability_needs_trials_left_over_to_measure_the_noise():
+    fit = fit_effects(**study_with(0, people=(2, 2), pairs=4))
+    with pytest.raises(TooLittle, match="more trials"):
+        reliability(fit.layout, fit.fit)
