@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..statistics.effects import BY
 from .spreads import Spreads
 
 MAX_PARTICIPANTS = 2000
@@ -17,6 +18,12 @@ class EffectPower:
     participants: int | None  # needed for this effect alone
     power: float  # with the answer's number of people
     ceiling: float  # however many take part
+
+    @property
+    def compared(self) -> list[str]:
+        """For each factor, as in "long over short"."""
+        both = zip(self.level.split(BY), self.reference.split(BY), strict=False)
+        return [f"{level} over {reference}" for level, reference in both]
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def write_figure(answer: Power, path: Path) -> None:
             axes.plot(*at, "o", color=INK, clip_on=False)
             axes.vlines(at[0], 0, at[1], color=INK, linestyle=":", linewidth=1)
             axes.annotate(f"{at[0]} people: {at[1]:.0%}", (at[0], 0.03), (4, 0), textcoords="offset points")
-        levels = f"{label(effect.level, 20)} over {label(effect.reference, 20)}"
+        levels = ",\nby ".join(label(each, 44) for each in effect.compared)
         title = f"{label(effect.factor, 30)}, ratio {effect.ratio:g}\n{levels}"
         axes.set_title(title, loc="left", size=10, parse_math=False)
         axes.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.02), xlim=(0, answer.curves[0].participants[-1]))

@@ -15,7 +15,7 @@ from ...tables.reading import squashed
 from ..statistics.design import design_of
 from ..statistics.designed import fit_design
 from ..statistics.effects import BY
-from ..statistics.factorial import Term
+from ..statistics.factorial import Component, Term
 from ..statistics.needs import attempt
 from ..statistics.sample import needs_model, sample_of
 from ..statistics.screening import kept_by, screen
@@ -24,7 +24,7 @@ from .effects import as_number
 # The measured spreads count for as much as this many people, pairs or trials, so that a pilot of three cannot claim
 # that people do not differ.
 MEASURED_WEIGHT = {"person": 4, "pair": 4, "trial": 20}
-MIN_UNITS_FOR_EFFECT_SD = 12
+MIN_UNITS, MIN_IN_CELL = 12, 3  # for trials to say how an effect varies: people or scenes, and each one's trials
 LIMITS = {
     "median_s": (0.1, 3600),
     "participant_sd": (0, 3),
@@ -82,7 +82,12 @@ def spreads_in(results: Results, factors: Sequence[str], rule: ScreeningRule) ->
         return math.sqrt((df * own + weight * usual_sd**2) / (df + weight))
 
     shares_scenes = any(each.unit == "pair" for each in fit.sds)
-    enough = {"person": counts["person"], "scene": counts["pair"]}
+
+    def well_known(each: Component) -> bool:
+        units = counts["person" if each.unit == "person" else "pair"]
+        cells = math.prod(len(fit.layout.factors[name].levels) for name in each.term)
+        return units >= MIN_UNITS and len(sample) >= MIN_IN_CELL * units * cells
+
     spreads = replace(
         measured,
         participant_sd=pooled("person", variance("person"), measured.participant_sd),
@@ -93,7 +98,7 @@ def spreads_in(results: Results, factors: Sequence[str], rule: ScreeningRule) ->
         effect_sds={
             _name(each.unit, each.term): sd * 2 ** (len(each.term) / 2)
             for each, sd in fit.sds.items()
-            if each.term and enough[each.unit] >= MIN_UNITS_FOR_EFFECT_SD
+            if each.term and well_known(each)
         },
     )
     return spreads, len(sample), counts["person"]

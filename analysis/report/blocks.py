@@ -79,6 +79,7 @@ class Card:
 @dataclass(frozen=True)
 class Gallery:
     cards: Sequence[Card]
+    folded_as: str = ""  # a title, if it is closed until the reader opens it
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,9 @@ from .words import interval, listed, number, p_is, where
 
 class _Measure(NamedTuple):
     title: str
-    compared: str  # "... was 1.2 times as large"
+    compared: str  # "... was 1.2 times as"
     value: Callable[[GazeMeasures], tuple[float, bool]]  # with whether it was reached, or is only a lower bound
+    more: str = "large"
 
 
 def _first_fixation(each: GazeMeasures) -> tuple[float, bool]:
@@ -30,7 +31,7 @@ def _first_fixation(each: GazeMeasures) -> tuple[float, bool]:
 
 
 COMPARED = (
-    _Measure("First fixation on the change (s)", "the time to fixate the change", _first_fixation),
+    _Measure("First fixation on the change (s)", "the time to fixate the change", _first_fixation, "long"),
     _Measure(
         "Looks at the change until it was seen",
         "the number of looks at the change",
@@ -94,9 +95,9 @@ def _overall(usable: Sequence[GazeMeasures], on_change_deg: float) -> str:
     text = f"Gaze came within {on_change_deg:g}° of the change in {len(fixated):,} of {len(usable):,} searches"
     if not fixated:
         return f"{text}."
-    text += f", in those first after a median of {number(_median([each.first_fixation_s for each in fixated]))} s."
+    text += f", first after a median of {number(_median([each.first_fixation_s for each in fixated]))} s."
     unseeing = sum(each.unseeing_looks for each in fixated)
-    text += f" Of {counted(sum(each.looks for each in fixated), 'look')} at it, {unseeing:,} did not see it."
+    text += f" Of {counted(sum(each.looks for each in fixated), 'look')} at it, {unseeing:,} led to no report."
     if hits := [len(each.on_change) for each in usable if each.trial.outcome == "hit"]:
         text += f" Those who found it had made a median of {np.median(hits):g} fixations."
     return text
@@ -130,7 +131,7 @@ def _comparisons(subject: Subject, sample: Sample) -> Blocks:
             )
         for each in fit.effects:
             if len(factors[each.factor]) == 2:
-                size = f"{number(each.ratio)} times as large ({interval(each.low, each.high)}, {p_is(each.p)})"
+                size = f"{number(each.ratio)} times as {measure.more} ({interval(each.low, each.high)}, {p_is(each.p)})"
                 sentences[each.factor, each.level, each.reference].append(f"{measure.compared} was {size}")
     for (factor, level, reference), parts in sentences.items():
         yield Finding(f"Gaze by {factor}", f"Compared with {reference}, {where(factor, level)} {listed(parts)}.")

@@ -16,6 +16,7 @@ from .subject import Subject
 from .words import file_name
 
 MAX_SCANPATHS, MAX_FIXATIONS = 12, 40  # on one card, and of one search
+MAX_UNFOLDED = 6  # cards
 
 
 def scanpath_gallery(subject: Subject, sample: Sample, measures: Sequence[GazeMeasures]) -> Blocks:
@@ -42,7 +43,7 @@ def scanpath_gallery(subject: Subject, sample: Sample, measures: Sequence[GazeMe
         f"Scanpaths over each pair, up to the response or the first {MAX_FIXATIONS} fixations. A circle's area is the "
         "fixation's length. Black ones are on the change, which is ringed in yellow."
     )
-    yield Gallery(cards)
+    yield Gallery(cards, "Scanpaths" * (len(cards) > MAX_UNFOLDED))
 
 
 def _scanpaths(searches: Sequence[GazeMeasures], colour: str, scale: float, width: float, height: float) -> str:
