@@ -10,6 +10,9 @@ const ANSWERS = {
   PilotNeedsConfirmation: { "Start as a pilot": { confirmed: true, pilot: true }, "Start as real data": { confirmed: true } },
 };
 
+// A group is for good, so leaving it to be assigned must be a choice. No group's name is a space.
+const ASSIGNED = " ";
+
 export function intakeForm(station, study) {
   const key = `intake ${station}`;
   const line = errorLine();
@@ -21,8 +24,8 @@ export function intakeForm(station, study) {
     h("div", { class: "fields" },
       field("Participant id", h("input", { name: "participant", required: true, autocapitalize: "off", spellcheck: "false" })),
       field("Age in years (optional)", h("input", { name: "age", inputmode: "decimal", pattern: "\\s*\\d{1,3}([.,]\\d+)?\\s*", title: "Years, such as 24 or 7.5" })),
-      study.groups.length > 0 && field("Group", h("select", { name: "group" },
-        options([["", "Assign it, or keep theirs"], ...study.groups.map((name) => [name, name])]))),
+      study.groups.length > 0 && field("Group", h("select", { name: "group", required: true },
+        options([["", "Choose"], [ASSIGNED, "Assign the smallest, or keep theirs"], ...study.groups.map((name) => [name, name])]))),
       answer("consent", "Consent",
         [["participant", "Given by the participant"], ["guardian", `Given by a guardian (needed under ${study.consent_age})`]],
         study.consent ? undefined : "Not recorded"),
@@ -48,7 +51,7 @@ export function intakeForm(station, study) {
         age: age.trim() ? Number(age.replace(",", ".")) : null,
         pilot: Boolean(pilot),
         answers: Object.fromEntries(answers),
-        ...(group && { group }), ...confirmations,
+        ...(group !== ASSIGNED && { group }), ...confirmations,
       });
     } catch (error) {
       if (!Object.hasOwn(ANSWERS, error.kind)) throw error;

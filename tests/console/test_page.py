@@ -185,6 +185,8 @@ def test_a_design_is_followed(study, page):
         card = page.get_by_role("article")
         card.get_by_label("Hide answers").uncheck()
         page.get_by_label("Participant id").fill("P1")
+        press(page, "Start session")
+        expect(page.get_by_label("Group")).to_be_focused()
         page.get_by_label("Group").select_option("old")
         press(page, "Start session")
         for position in range(1, 5):
