@@ -262,11 +262,11 @@ class Controller:
             if trials.session.mode == "real":
                 self._refitter.session_ended(trials.colours.catalogue, refit_now=self._expecting_more)
             self._last_ended = trials.session.id
-            self._snapshots.submit(self._snapshot, loop, trials.session)
+            self._snapshots.submit(self._snapshot, loop, trials.session.id)
 
-    def _snapshot(self, loop: StationLoop, session: SessionRecord) -> None:
+    def _snapshot(self, loop: StationLoop, session: str) -> None:
         kiosk, started_s = self.venue == "kiosk", time.monotonic()
-        if kiosk and session.id != self._last_ended:  # the one that follows will hold this visit too
+        if kiosk and session != self._last_ended:  # the one that follows will hold this visit too
             return
         try:
             self._require_in_place()
@@ -275,5 +275,5 @@ class Controller:
         except UserError as error:
             text = f"The session has no snapshot. {error}"
             with suppress(UserError, sqlite3.IntegrityError):  # they may have withdrawn already
-                self.store.log(session.id, text)
+                self.store.log(session, text)
             loop.tell(Alert(text))
