@@ -185,7 +185,12 @@ def _settings_of_conditions(results: Results) -> list[Column]:
     changed = {name for each in settings for condition in each.conditions for name in each.changed_in(condition)}
     changed -= {"confidence_keys", *(column.name for column in COLUMNS)}
     names = (name for name in RecordedTrialSettings.__struct_fields__ if name in changed)
-    return [_column(f"settings.{name}", f"The setting trial.{name} in this trial's condition") for name in names]
+    return list(map(_setting, names))
+
+
+def _setting(name: str) -> Column:
+    column = _column(f"settings.{name}", f"The setting trial.{name} in this trial's condition, if it applies")
+    return replace(column, value=lambda row: None if name in row.settings.unused else column.value(row))
 
 
 def cells_of(rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[tuple[object, ...]]:

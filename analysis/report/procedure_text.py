@@ -113,7 +113,7 @@ def _paradigm(trial: RecordedTrialSettings) -> str:
         "gradual": f"one picture stood for {trial.image_ms:g} ms and then faded into the other over "
         f"{trial.fade_ms / 1000:g} s",
     }.get(trial.paradigm, f"the pictures were shown by the lab's own paradigm {trial.paradigm}")
-    if "onset" in trial.uses and trial.max_onset_cycles:
+    if trial.has_random_onset:
         cycles = span((trial.min_onset_cycles, trial.max_onset_cycles))
         text += f"; the change began after {cycles} cycles, and time was counted from it"
     return text

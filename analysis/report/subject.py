@@ -9,7 +9,6 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
-from ...controller.storage.recorded import RecordedTrialSettings
 from ...controller.storage.records import UNKNOWN_POLICY, SessionRecord
 from ...controller.storage.results import Results
 from ...controller.study import Study
@@ -125,7 +124,7 @@ class Subject:
             name: wait_s
             for name in self.findings.design.levels.get(CONDITION, ())
             if name in examples and self.results.sessions[examples[name].session].station
-            if (wait_s := _before_change_s(self.results.settings_of(examples[name]))) is not None
+            if (wait_s := self.results.settings_of(examples[name]).before_change_s) is not None
         }
         if len(set(waits_s.values())) < 2:
             return []
@@ -211,15 +210,6 @@ def examine(
         gaze=gaze,
         tracking=study.settings.tracking,
     )
-
-
-def _before_change_s(trial: RecordedTrialSettings) -> float | None:
-    """By the settings; None for a lab's own paradigm."""
-    if "onset" in trial.uses and trial.max_onset_cycles:
-        return 0
-    cycle_ms = trial.repeats * (trial.image_ms + trial.blank_ms)
-    waits_ms = {"flicker": cycle_ms, "mudsplash": cycle_ms - trial.blank_ms, "gradual": trial.image_ms}
-    return waits_ms[trial.paradigm] / 1000 if trial.paradigm in waits_ms else None
 
 
 def _with_present_columns(study: Study, sample: Sample) -> Sample:

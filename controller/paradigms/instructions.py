@@ -63,7 +63,7 @@ def _before(trial: RecordedTrialSettings) -> list[str]:
     share = trial.cue_valid_share
     cue = "shows where the change will be" if share == 1 else f"marks the change in {share:.0%} of the pictures"
     return [
-        "The change may take a while to start." * bool(trial.max_onset_cycles and "onset" in trial.uses),
+        "The change may take a while to start." * trial.has_random_onset,
         "Look at the cross until the picture appears." * bool(trial.fixation_ms),
         f"A ring before the picture {cue}." * bool(trial.cue_ms),
     ]

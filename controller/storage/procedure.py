@@ -26,16 +26,16 @@ _OF_A_TRIAL = (
     _Phrase("{paradigm}", {"paradigm": "flicker"}),
     _Phrase("{image_ms:g}/{blank_ms:g} ms", heeded=lambda trial: trial["paradigm"] != "gradual"),
     _Phrase("{image_ms:g} ms", heeded=lambda trial: trial["paradigm"] == "gradual"),
-    _Phrase("blank {blank}", {"blank": "grey"}, lambda trial: "blank" in trial["uses"] and trial["blank_ms"]),
-    _Phrase("each {repeats:d} times", {"repeats": 1}, lambda trial: "repeats" in trial["uses"]),
+    _Phrase("blank {blank}", {"blank": "grey"}, lambda trial: "blank" not in trial["unused"] and trial["blank_ms"]),
+    _Phrase("each {repeats:d} times", {"repeats": 1}, lambda trial: "repeats" not in trial["unused"]),
     _Phrase(
         "onset after {min_onset_cycles:d}-{max_onset_cycles:d} cycles",
         {"min_onset_cycles": 0, "max_onset_cycles": 0},
-        lambda trial: "onset" in trial["uses"],
+        lambda trial: "max_onset_cycles" not in trial["unused"],
     ),
-    _Phrase("second {second_ms:g} ms", {"second_ms": 0}, lambda trial: "second" in trial["uses"]),
-    _Phrase("{splashes:d} splashes of {splash_deg:g} deg", heeded=lambda trial: "splashes" in trial["uses"]),
-    _Phrase("fade {fade_ms:g} ms", heeded=lambda trial: "fade" in trial["uses"]),
+    _Phrase("second {second_ms:g} ms", {"second_ms": 0}, lambda trial: "second_ms" not in trial["unused"]),
+    _Phrase("{splashes:d} splashes of {splash_deg:g} deg", heeded=lambda trial: "splashes" not in trial["unused"]),
+    _Phrase("fade {fade_ms:g} ms", heeded=lambda trial: "fade_ms" not in trial["unused"]),
     _Phrase("fixation {fixation_ms:g} ms", {"fixation_ms": 0}),
     _Phrase("cue {cue_ms:g} ms {cue_valid_share:.0%} valid", {"cue_ms": 0}),
     _Phrase("{response}", {"response": "click"}),
@@ -59,7 +59,7 @@ class Procedure(NamedTuple):
 
 
 def describe_trial(trial: Values) -> str:
-    """Beside its settings, `trial` says which groups of them its paradigm `uses`, and whether the response `clicks`."""
+    """Beside its settings, `trial` says which of them are `unused`, and whether the response `clicks`."""
     return ", ".join(_written((each for each in _OF_A_TRIAL if not each.heeded or each.heeded(trial)), trial))
 
 

@@ -17,12 +17,14 @@ from ..scheduling.options import ScheduleSettings
 from .procedure import describe_session, describe_trial
 
 BUILT_IN_BLANKS = ("grey", "noise")
+_CYCLES = {"repeats", "min_onset_cycles", "max_onset_cycles"}
 _USES = {
-    "flicker": {"blank", "repeats", "onset"},
-    "one-shot": {"blank", "second"},
-    "mudsplash": {"repeats", "onset", "splashes"},
-    "gradual": {"fade"},
+    "flicker": {"blank", *_CYCLES},
+    "one-shot": {"blank", "second_ms"},
+    "mudsplash": {"splashes", "splash_deg", *_CYCLES},
+    "gradual": {"fade_ms"},
 }
+_OF_SOME_PARADIGMS = {name for names in _USES.values() for name in names}
 _KEY_SPELLINGS = {"return": "enter", "spacebar": "space", ",": "comma", ".": "period", "/": "slash", ";": "semicolon"}
 
 
@@ -135,9 +137,20 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
             force_setattr(self, name, _key_name(getattr(self, name)))
 
     @property
-    def uses(self) -> set[str]:
-        """Which groups of settings its paradigm heeds. A lab's own may heed any."""
-        return _USES.get(self.paradigm, {"blank", "repeats", "onset", "second", "splashes", "fade"})
+    def unused(self) -> set[str]:
+        """The settings that its paradigm ignores. A lab's own may heed any."""
+        return _OF_SOME_PARADIGMS - _USES.get(self.paradigm, _OF_SOME_PARADIGMS)
+
+    @property
+    def has_random_onset(self) -> bool:
+        return bool(self.max_onset_cycles) and "max_onset_cycles" not in self.unused
+
+    @property
+    def before_change_s(self) -> float | None:
+        """How long a search is timed before its change first shows; None where that is unknown."""
+        cycle_ms = self.repeats * (self.image_ms + self.blank_ms)
+        waits_ms = {"flicker": cycle_ms, "mudsplash": cycle_ms - self.blank_ms, "gradual": self.image_ms}
+        return 0 if self.has_random_onset else waits_ms[self.paradigm] / 1000 if self.paradigm in waits_ms else None
 
     @property
     def searches(self) -> bool:
@@ -162,7 +175,7 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
 
     @property
     def blank_is_file(self) -> bool:
-        return "blank" in self.uses and self.blank not in BUILT_IN_BLANKS
+        return "blank" not in self.unused and self.blank not in BUILT_IN_BLANKS
 
     @property
     def feedback_s(self) -> float:
@@ -175,7 +188,7 @@ class RecordedTrialSettings(Recorded, frozen=True, kw_only=True):
 
     @property
     def procedure(self) -> str:
-        return describe_trial(asdict(self) | {"uses": self.uses, "clicks": self.clicks})
+        return describe_trial(asdict(self) | {"unused": self.unused, "clicks": self.clicks})
 
 
 def blank_name(typed: str) -> str:

@@ -73,6 +73,14 @@ def design_notes(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[st
         notes.append(f"Conditions, {how}: {', '.join(settings.conditions)}.")
     if len(settings.conditions) == 1:
         notes.append("Every trial is in that one condition; an empty [conditions.control] adds [trial] as it stands.")
+    trials = {name: settings.trial_in(name).recorded for name in settings.conditions}
+    waits_s = {name: trial.before_change_s for name, trial in trials.items() if trial.before_change_s is not None}
+    if len(set(waits_s.values())) > 1:
+        waits = ", ".join(f"{wait_s:.2f} s in {name}" for name, wait_s in waits_s.items())
+        notes.append(
+            f"The change first shows after {waits}, which will pass for an effect of condition. With "
+            "trial.max_onset_cycles set, a flicker's time counts from the change."
+        )
     if design.groups:
         notes.append(f"Groups: {', '.join(design.groups)}.")
     if design.catch_share:

@@ -235,6 +235,11 @@ def test_a_bad_design_is_refused_with_its_cause(study, typed, message):
         Study(study.folder, parse_overrides(typed)).check()
 
 
+def test_check_says_when_one_condition_waits_longer_for_the_change(study):
+    assert "0.88 s in Short, 1.12 s in long-gap" in " ".join(reopen(study, **TWO).check().design)
+    assert "first shows" not in " ".join(reopen(study, **TWO, trial__max_onset_cycles=2).check().design)
+
+
 def test_conditions_keep_their_names_and_order_in_the_file(tmp_path):
     typed = {"Conditions.No blank.Blank-MS": "120", "conditions.control": "{}", "design.groups": "[1, 2]"}
     write_settings(path := tmp_path / "study.toml", settings := make_settings(parse_overrides(typed)))

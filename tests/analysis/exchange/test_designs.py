@@ -48,6 +48,15 @@ def test_a_design_is_imported_as_one_procedure_and_comes_back_whole(study):
     assert export(fresh, fresh.folder / "out.csv").path.read_text() == table.read_text()
 
 
+def test_a_setting_is_exported_only_where_it_applies(study):
+    fresh = copy_of(study, "without-fade")
+    designed = reopen(study, conditions__fade__paradigm="gradual", conditions__fade__fade_ms=5000)
+    imported(designed, f"condition,{HEADER}fade,A,1,s00,hit,3\nflicker,A,2,s01,hit,3\n")
+    assert rows(study, "paradigm", "fade_ms") == [("gradual", "5000"), ("flicker", "")]
+    import_trials(fresh, table := export(study, study.folder / "out.csv").path)
+    assert export(fresh, fresh.folder / "out.csv").path.read_text() == table.read_text()
+
+
 def test_a_person_has_one_group(study):
     with pytest.raises(UserError, match=r"row 3.*A is in the group 'b' here and in 'a' in row 2"):
         imported(study, f"group,{HEADER}a,A,1,s00,hit,3\nb,A,2,s01,hit,3\n")
