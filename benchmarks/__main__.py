@@ -17,7 +17,9 @@ PAGE = HERE.parent / "docs" / "benchmarks.md"
 FIRST = [
     *("flicker", "paradigms", "scanout", "bare", "boot", "faults", "stations", "console", "visits", "calibration"),
     *("predictor", "predictor_speed", "schedule", "schedule_model", "schedule_speed", "designs"),
-    *("analysis", "effects", "power", "import", "generate", "features", "regions", "colour", "photographs", "editor"),
+    *("analysis", "effects", "replication", "power", "import"),
+    *("generate", "features", "regions", "colour", "photographs", "editor"),
+    *("gaze", "gaze_children", "gaze_speed", "gaze_trackers", "tracking"),
 ]
 NAMES = list(dict.fromkeys([*FIRST, *(path.stem.removeprefix("bench_") for path in sorted(HERE.glob("bench_*.py")))]))
 ON_REQUEST = {"boot"}  # most of an hour

@@ -70,7 +70,7 @@ def run():
         "Worst lag",
         "Phases wrong",
         "Good trials",
-        "Wrong phases, onsets in them",
+        "In those: wrong phases, wrong onsets",
     )
     return f"""
 {table(header, [row(name, program, records[program][name]) for name in NAMES for program in PROGRAMS])}
