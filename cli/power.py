@@ -74,7 +74,7 @@ def power(
         ["effect", "ratio", "power", "people\nneeded", "power with\nany number"],
         (
             [
-                f"{each.factor}: {each.level} over {each.reference}",
+                f"{each.factor}: {', by '.join(each.compared)}",
                 f"{each.ratio:g}",
                 _share(each.power) if answer.participants else "-",
                 each.participants or "-",
