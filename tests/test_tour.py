@@ -144,6 +144,8 @@ def test_two_sites_run_the_first_study_from_a_wheel(flickerlab):
             match words:
                 case ["init", *_]:
                     call(flickerlab, *words, "--fit", "320x200", "--set", "trial.solution_s=0.3")
+                case ["power", *_]:
+                    assert "noise over grey" in call(flickerlab, *words)
                 case ["run", study, *_]:
                     shutil.copytree(study, "site-2")
                     lima = elsewhere.submit(run_at_a_paired_station, flickerlab, "site-2")
