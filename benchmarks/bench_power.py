@@ -11,11 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tools import table
 from flickerlab.analysis.power.planning import power
+from flickerlab.analysis.statistics.accuracy import D_PRIME, fit_accuracy
 from flickerlab.analysis.statistics.effects import fit_effects
 from flickerlab.controller.scheduling.sequence import entries_of
 from flickerlab.controller.simulation.running import SimulatedTrial, simulate_design
 from flickerlab.controller.simulation.world import Observers, Person, World
 from flickerlab.controller.study import Study
+from flickerlab.controller.study.named_designs import named_design
 from flickerlab.stimuli.threads import in_processes
 from tests.studies import make_study
 
@@ -26,6 +28,7 @@ STUDIES_A_DEAL = 25  # where the schedule does not depend on the answers
 CONDITIONS = {"conditions.short.blank_ms": 80, "conditions.long.blank_ms": 320}
 GROUPS = {"design.groups": ["control", "patient"]}
 KINDS = {"design.factors": ["kind"]}
+ONE_SHOT = named_design("one-shot")
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,11 @@ class Case:
     pairs: int
     settings: dict[str, object]
     factor: str
-    ratio: float
+    size: float  # a ratio of times, or a difference in d′
     participants: int | None = None  # by default, as many as `power` asks for
     observers: Observers = field(default_factory=Observers)
     median_s: float = 10
+    d_prime: bool = False
 
 
 CASES = (
@@ -69,6 +73,8 @@ CASES = (
         14,
         Observers(tail_df=4, quit_after_timeout=0.2),
     ),
+    Case("One-shot, d′ of two conditions", 60, ONE_SHOT | CONDITIONS, "condition", 0.4, d_prime=True),
+    Case("One-shot, d′ of two kinds of pair", 80, ONE_SHOT | KINDS, "kind", 0.55, d_prime=True),
 )
 
 
@@ -91,11 +97,25 @@ def with_new_people(trials: list[SimulatedTrial], world: World, seed: int) -> li
     ]
 
 
+def finds_d_prime(trials: list[SimulatedTrial], labels: list[str], level: str, difference: float, seed: int) -> bool:
+    """New people and pairs answer these trials. The difference is in the unit of `analyse`, where pairs are noise."""
+    generator = np.random.default_rng([seed, 10])
+    person = np.unique([each.participant for each in trials], return_inverse=True)[1]
+    pair, changed = np.array([(each.pair, not each.catch) for each in trials]).T
+    at_level = np.array(labels) == level
+    d_prime, criterion = generator.normal([1.5, 0.3], [0.4, 0.3], (person.max() + 1, 2))[person].T
+    pair_d_prime, pair_criterion = generator.normal(0, [0.8, 0.69], (pair.max() + 1, 2))[pair].T
+    across_pairs = d_prime * (changed - 0.5) - criterion + difference * (at_level - 0.5) * changed
+    z = across_pairs * math.hypot(1, 0.8) + pair_d_prime * (changed - 0.5) - pair_criterion
+    fit = fit_accuracy(generator.normal(z) > 0, changed, person, pair, {"factor": at_level})
+    return any(each.p < 0.05 and each.difference > 0 for each in fit.compared(D_PRIME, ("factor",)))
+
+
 def findings(study: Study, case: Case, level: str, reference: str, participants: int, first_seed: int) -> int:
     """In how many of a batch of studies the effect is found. Each has pairs and people of its own."""
     model, found = study.model(), 0
     entries = entries_of(model.pairs, study.settings.design.factors)
-    half = math.log(case.ratio) / 2
+    half = 0 if case.d_prime else math.log(case.size) / 2
     with threadpool_limits(1):
         for seed in range(first_seed, first_seed + BATCH):
             world = World(
@@ -108,10 +128,13 @@ def findings(study: Study, case: Case, level: str, reference: str, participants:
             if adaptive or case.observers.quit_after_timeout or seed % STUDIES_A_DEAL == 0:
                 options = {"start": model.fit, "refit_every": 4 if adaptive else None, "seed": seed}
                 run = simulate_design(study.settings, world, participants=participants, **options)
-                trials = [trial for trial in run.trials if not trial.catch]
-            else:
+                trials = [trial for trial in run.trials if case.d_prime or not trial.catch]
+            elif not case.d_prime:
                 trials = with_new_people(trials, replace(run.world, log_time=world.log_time), seed)
             labels = [getattr(each, case.factor, None) or entries[each.pair].levels[case.factor] for each in trials]
+            if case.d_prime:
+                found += finds_d_prime(trials, labels, level, case.size, seed)
+                continue
             fit = fit_effects(
                 [each.time_s for each in trials],
                 [each.outcome == "hit" for each in trials],
@@ -127,8 +150,9 @@ def findings(study: Study, case: Case, level: str, reference: str, participants:
 
 def compared(root: Path, case: Case) -> list[object]:
     study = Study(labelled(root, case.pairs), {"schedule.policy": "balanced"} | case.settings)
-    assume = {"median_s": case.median_s, "effect_spread": 0}
-    answer = power(study, {case.factor: case.ratio}, participants=case.participants, assume=assume)
+    assume = {"effect_spread": 0} | ({} if case.d_prime else {"median_s": case.median_s})
+    asked = {"d_prime_differences" if case.d_prime else "effects": {case.factor: case.size}}
+    answer = power(study, **asked, participants=case.participants, assume=assume)
     (effect,) = answer.effects
     batches = [
         (study, case, effect.level, effect.reference, answer.participants, seed)
@@ -143,7 +167,7 @@ def run() -> str:
         rows = [compared(Path(name), case) for case in CASES]
     return f"""`power` gives its forecast. Then {STUDIES} studies of new simulated people and pairs, with the spreads
 that it assumed, are dealt by the real scheduler and fitted by the model of `analyse`. Found is the share with p < 0.05
-in the right direction; its standard error is about 2 points.
+in the right direction; its standard error is about 2 points. The spreads of d′ are assumed, not measured.
 
 {table(["Design", "Pairs", "People", "Forecast", "Found"], rows)}
 """

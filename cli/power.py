@@ -17,12 +17,18 @@ if TYPE_CHECKING:
 def power(
     study: StudyFolder,
     effect: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
             metavar="FACTOR=RATIO",
             help="A ratio of times to find, as in condition=1.3, kind:colour=0.8 or 'group*condition=1.2'.",
         ),
-    ],
+    ] = None,
+    d_prime_difference: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FACTOR=DIFF", help="Or a difference in d′ to find, as in group=-0.5, for one-shot trials."
+        ),
+    ] = None,
     participants: Annotated[int | None, typer.Option(metavar="N", help="Give the power of so many people.")] = None,
     pairs: Annotated[int | None, typer.Option(metavar="N", help="Plan for so many pairs like the study's.")] = None,
     target: Annotated[float, typer.Option(metavar="P", help="The power wanted.")] = 0.8,
@@ -33,7 +39,7 @@ def power(
             "--from",
             metavar="SOURCE",
             help="Where the SDs come from: the study's `real`, `pilot` or `simulated` trials, or `measured` in other "
-            "studies. Default: real, else pilot, else measured.",
+            "studies (for d′, `assumed`). Default: real, else pilot, else the last.",
         ),
     ] = None,
     assume: Annotated[
@@ -48,13 +54,10 @@ def power(
     """Say how many people it takes to find an effect. It simulates the study and its analysis."""
     from ..analysis.power.planning import power
 
-    if wrong := [each for each in effect if "=" not in each]:
-        raise UserError(f"--effect {wrong[0]}: add the ratio of times to find, as in --effect {wrong[0]}=1.3.")
-    if len(effects := assignments("--effect", effect)) < len(effect):
-        raise UserError("An effect is given twice; give each once.")
     answer = power(
         open_study(study, overrides),
-        effects,
+        _effects("--effect", effect or [], "ratio of times", 1.3),
+        d_prime_differences=_effects("--d-prime-difference", d_prime_difference or [], "difference in d′", 0.5),
         participants=participants,
         pairs=pairs,
         target=target,
@@ -71,11 +74,11 @@ def power(
         return
     print("\n".join(_verdict(answer)), end="\n\n")
     print_table(
-        ["effect", "ratio", "power", "people\nneeded", "power with\nany number"],
+        ["effect", "size", "power", "people\nneeded", "power with\nany number"],
         (
             [
                 f"{each.factor}: {', by '.join(each.compared)}",
-                f"{each.ratio:g}",
+                each.size,
                 _share(each.power) if answer.participants else "-",
                 each.participants or "-",
                 _share(each.ceiling),
@@ -92,6 +95,14 @@ def power(
         ),
     )
     print("", *_basis(answer), f"Figure: {answer.figure}", sep="\n")
+
+
+def _effects(option: str, typed: list[str], unit: str, example: float) -> dict[str, str]:
+    if wrong := [each for each in typed if "=" not in each]:
+        raise UserError(f"{option} {wrong[0]}: name the factor and the {unit} to find, as in {option} group={example}.")
+    if len(effects := assignments(option, typed)) < len(typed):
+        raise UserError("An effect is given twice; give each once.")
+    return effects
 
 
 def _share(power: float) -> str:
@@ -122,12 +133,13 @@ def _verdict(answer: "Power") -> Iterator[str]:
 
 
 def _basis(answer: "Power") -> Iterator[str]:
-    spreads = answer.spreads
-    source = "Measured in other studies" if answer.start == "measured" else f"From {answer.start}"
+    spreads, (source, values) = answer.spreads, answer.basis
     yield f"Simulated, with two-sided tests at {answer.alpha:g}. {source}, unless set with --assume:"
-    names = ("participant_sd", "pair_sd", "scene_sd", "trial_sd", "lost_share")
-    yield "  " + ", ".join(f"{name} {getattr(spreads, name):.2f}" for name in names if getattr(spreads, name))
-    yield f"The median time is taken as {spreads.median_s:.1f} s (median_s)."
+    yield f"  {values}"
+    if answer.effects[0].ratio:
+        yield f"The median time is taken as {spreads.median_s:.1f} s (median_s)."
+    else:
+        yield f"People's and pairs' SDs are of d′. A trial is assumed to take {spreads.median_s:.1f} s (median_s)."
     share = f"{spreads.effect_spread:g} of its size"
     yield f"An effect is assumed to vary by person and by scene, with an SD of {share} (effect_spread)."
     if found := [f"by {name} {sd:.2f}" for name, sd in spreads.effect_sds.items() if sd >= 0.01]:

@@ -5,7 +5,6 @@ settle in a few dozen, and the noncentral t distribution gives the share of find
 is a few points off, since variances are estimated near zero, so the curve is corrected at the size that matters.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,10 +14,9 @@ from numpy.typing import ArrayLike
 from scipy.special import nctdtr, ndtr, stdtrit
 
 from ...progress import Progress
-from ..statistics.effects import Ratio
 from ..statistics.sample import Floats
 from .dealing import Deal
-from .simulating import Simulation
+from .simulating import Estimate, Simulation
 
 MIN_SIZES = 5
 SMOOTHING = 1.2  # doublings of the number of people
@@ -29,7 +27,7 @@ _NO_PRECISION = 1e4, 1.0  # the variance and 1/df of an effect that cannot be es
 
 
 class Precision(NamedTuple):
-    """Of one effect's log ratio, with so many people."""
+    """Of one effect's size, with so many people."""
 
     participants: int
     variance: float
@@ -40,7 +38,7 @@ class Precision(NamedTuple):
 
 @dataclass(frozen=True)
 class Curve:
-    log_ratio: float
+    size: float
     alpha: float
     points: Sequence[Precision]  # the smallest first
     floor: Precision  # what the pairs leave, however many people see them
@@ -57,13 +55,13 @@ class Curve:
         variance = floor + np.maximum((weights * own).sum(axis=-1) / weights.sum(axis=-1), 0) / people
         # Beyond the simulated sizes the pairs' few degrees of freedom take over, as in Satterthwaite's formula.
         df = 1 / np.maximum(np.interp(people, sizes, 1 / dfs), (floor / variance) ** 2 / self.floor.df)
-        chance = t_power(self.log_ratio, self.scale * variance, df, self.alpha)
+        chance = t_power(self.size, self.scale * variance, df, self.alpha)
         return np.asarray(np.interp(people, sizes, estimable) * chance)
 
 
-def t_power(log_ratio: float, variance: ArrayLike, df: ArrayLike, alpha: float) -> Floats:
+def t_power(size: float, variance: ArrayLike, df: ArrayLike, alpha: float) -> Floats:
     """Of a two-sided t test. A finding in the wrong direction does not count."""
-    shift = np.minimum(abs(log_ratio) / np.sqrt(variance), 30)
+    shift = np.minimum(abs(size) / np.sqrt(variance), 30)
     missed = nctdtr(df, shift, stdtrit(df, 1 - alpha / 2))
     return np.asarray(1 - np.nan_to_num(missed))  # it is NaN far out in the lower tail
 
@@ -80,14 +78,12 @@ def curves_of(simulation: Simulation, alpha: float, *, effort: int, progress: Pr
     """For each effect. The studies of each size have about `effort` trials together."""
     people = sizes(simulation.deal, effort)
     points = [
-        _precisions(
-            simulation, each, int(np.clip(effort / (each * simulation.deal.trials_each), MIN_STUDIES, MAX_STUDIES))
-        )
+        _precisions(simulation, each, int(np.clip(effort / simulation.cost(each), MIN_STUDIES, MAX_STUDIES)))
         for each in progress(people, total=len(people), description="Simulating studies")
     ]
     floors = _precisions(simulation.of_pairs_alone(), max(simulation.deal.covering, people[2]), MIN_STUDIES)
     return [
-        Curve(math.log(effect.ratio), alpha, own, floor)
+        Curve(effect.size, alpha, own, floor)
         for effect, floor, *own in zip(simulation.effects, floors, *points, strict=True)
     ]
 
@@ -102,17 +98,17 @@ def _precisions(simulation: Simulation, participants: int, studies: int) -> list
 
 def corrected(simulation: Simulation, curves: Sequence[Curve], participants: int, *, effort: int) -> list[Curve]:
     """Towards the power in studies of this size with nothing held exact: the further, the more of those there are."""
-    studies = min(int(effort / (participants * simulation.deal.trials_each)), MAX_FREE_STUDIES)
+    studies = min(int(effort / simulation.cost(participants)), MAX_FREE_STUDIES)
     if studies < MIN_FREE_STUDIES:
         return list(curves)
 
-    def correct(curve: Curve, own: Sequence[Ratio]) -> Curve:
+    def correct(curve: Curve, own: Sequence[Estimate]) -> Curve:
         forecast = float(curve.power(participants))
         if len(own) < MIN_FREE_STUDIES or not 0.1 < forecast < 0.98:  # there the variance hardly shows in the power
             return curve
-        estimate, error, df = np.array([(math.log(each.ratio), each.standard_error, each.df) for each in own]).T
+        estimate, error, df = np.array(own).T
         # An estimate is nearly independent of its standard error, so each study gives a chance and not just a verdict.
-        chances = ndtr((abs(curve.log_ratio) - stdtrit(df, 1 - curve.alpha / 2) * error) / estimate.std(ddof=1))
+        chances = ndtr((abs(curve.size) - stdtrit(df, 1 - curve.alpha / 2) * error) / estimate.std(ddof=1))
         wanted = forecast + (chances.sum() / studies - forecast) * studies / (studies + FORECAST_WEIGHT)
         scaled = (replace(curve, scale=each) for each in np.geomspace(0.7, 1.4, 71).tolist())
         return min(scaled, key=lambda each: abs(float(each.power(participants)) - wanted))

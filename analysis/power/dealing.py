@@ -12,6 +12,7 @@ from msgspec import structs
 
 from ...controller.scheduling.orders import counterbalanced_orders
 from ...controller.scheduling.policy import Entry
+from ...controller.scheduling.sequence import average_trial_s
 from ...controller.simulation.running import SimulatedTrial, simulate_design
 from ...controller.simulation.world import Observers, believed_world
 from ...controller.storage.recorded import RecordedSettings
@@ -21,7 +22,7 @@ from ...model.difficulty import Fit
 from ..statistics.design import CONDITION, CUE, GROUP
 from ..statistics.sample import Flags, Floats, Indices, numbered
 from .effects import Planted
-from .spreads import Spreads
+from .spreads import AnswerSpreads, Spreads
 
 Levels = Mapping[str, Sequence[str]]
 PairLevels = Mapping[str, Mapping[str, str]]
@@ -40,22 +41,24 @@ class Trials:
     scene: Indices
     position: Indices
     limit_s: Floats
-    codes: dict[str, Indices]  # by factor, the number of the level
+    catch: Flags
+    codes: dict[str, Indices]  # by factor, the number of the level; -1 where a catch trial has none
 
     def where(self, keep: Flags | Indices) -> Self:
-        arrays = (each[keep] for each in (self.person, self.pair, self.scene, self.position))
-        return type(self)(*arrays, self.limit_s[keep], {name: each[keep] for name, each in self.codes.items()})  # type: ignore[call-arg,arg-type]
+        arrays = (each[keep] for each in (self.person, self.pair, self.scene, self.position, self.limit_s, self.catch))
+        return type(self)(*arrays, {name: each[keep] for name, each in self.codes.items()})  # type: ignore[call-arg,arg-type]
 
 
 @dataclass(frozen=True)
 class Deal:
-    """The timed searches of some people, who fill the groups evenly."""
+    """The trials that the model would take, of some people who fill the groups evenly."""
 
     trials: Trials
     levels: Levels
     people: int
     groups: int
     cut_short: bool  # by session.max_minutes, for most people
+    entries: Sequence[Entry]
     scenes: Indices  # by pair
     alike: Sequence[Indices] = ()  # if too few trials were dealt to repeat: sets of scenes, as rows of their pairs
 
@@ -103,15 +106,26 @@ def deal(
     `practice` has the scenes that are kept for it.
     """
     recorded, groups = RecordedSettings.of(settings), len(settings.design.groups) or 1
+    d_prime, median_s, session_s = (
+        isinstance(spreads, AnswerSpreads),
+        spreads.median_s,
+        60 * settings.session.max_minutes,
+    )
+    each = min(len(entries), math.ceil(session_s / median_s))
+    if not is_timed(settings):
+        # A simulated catch trial lasts until its limit. So all trials are made to, and the session is longer to match.
+        limit_s, overhead_s = average_trial_s(recorded)
+        median_s, session_s = 1e6, session_s * (limit_s + overhead_s) / (median_s + overhead_s)
+        settings = structs.replace(settings, session=structs.replace(settings.session, max_minutes=session_s / 60))
     believed = believed_world(entries, fit, seed=seed)
     world = replace(
         believed,
-        log_time=believed.log_time - believed.log_time.mean() + math.log(spreads.median_s),
-        observers=Observers(participant_sd=spreads.participant_sd, trial_sd=spreads.trial_sd),
-        effects=_main_effects(effects, levels),
+        log_time=believed.log_time - believed.log_time.mean() + math.log(median_s),
+        observers=Observers()
+        if d_prime
+        else Observers(participant_sd=spreads.participant_sd, trial_sd=spreads.trial_sd),
+        effects={} if d_prime else _main_effects(effects, levels),
     )
-    session_s = 60 * settings.session.max_minutes
-    each = min(len(entries), math.ceil(session_s / spreads.median_s))
     each = each if settings.session.trials == "all" else min(each, settings.session.trials)
     even = settings.schedule.policy in EVEN_POLICIES
     affordable = DEALING_EFFORT * (1 if even else 3) / len(entries) / each
@@ -122,33 +136,39 @@ def deal(
     refit_every = None if even else math.ceil(people / (REFITS + 1))
     study = simulate_design(settings, world, participants=people, start=fit, refit_every=refit_every, seed=seed)
 
-    def level(trial: SimulatedTrial, factor: str) -> str:
-        if factor in pair_levels:
-            return pair_levels[factor][entries[trial.pair].name]
-        return {GROUP: trial.group, CONDITION: trial.condition, CUE: trial.choice.cue or "none"}[factor]
+    def code(trial: SimulatedTrial, factor: str) -> int:
+        cell = {GROUP: trial.group, CONDITION: trial.condition, CUE: trial.choice.cue or "none"}
+        level = pair_levels[factor][entries[trial.pair].name] if factor in pair_levels else cell[factor]
+        return levels[factor].index(level) if level in levels[factor] else -1
 
-    searches = [
+    taken = [
         (person, trial)
         for person, session in enumerate(study.sessions)
         for trial in session.trials
-        if trial.choice.is_search and all(level(trial, name) in own for name, own in levels.items())
+        if (d_prime or trial.choice.is_search) and (trial.catch or all(code(trial, name) >= 0 for name in levels))
     ]
-    if not searches:
-        raise UserError("Under these settings nobody would get a timed search with a level of every factor.")
-    person, pair, position = np.array([(person, each.pair, each.position) for person, each in searches]).T
+    if all(each.catch for _, each in taken):
+        raise UserError("Under these settings nobody would get a change to find with a level of every factor.")
+    person, pair, position = np.array([(person, each.pair, each.position) for person, each in taken]).T
     scenes = numbered([entry.scene for entry in entries])
     trials = Trials(
         person,
         pair,
         scenes[pair],
         position,
-        np.array([recorded.trial_in(each.condition).timeout_s for _, each in searches]),
-        {name: np.array([own.index(level(each, name)) for _, each in searches]) for name, own in levels.items()},
+        np.array([recorded.trial_in(each.condition).timeout_s for _, each in taken]),
+        np.array([each.catch for _, each in taken]),
+        {name: np.array([code(each, name) for _, each in taken]) for name in levels},
     )
     lasted_s = [sum(each.time_s + study.world.overhead_s for each in session.trials) for session in study.sessions]
     sparse = even and len(pair) < LOOKS_A_PAIR * len(entries)
     alike = _alike(entries, pair_levels, practice) if sparse else []
-    return Deal(trials, levels, people, groups, bool(np.median(lasted_s) >= 0.98 * session_s), scenes, alike)
+    return Deal(trials, levels, people, groups, bool(np.median(lasted_s) >= 0.98 * session_s), entries, scenes, alike)
+
+
+def is_timed(settings: Settings) -> bool:
+    """Whether any of its trials are searches."""
+    return any(RecordedSettings.of(settings).trial_in(name).searches for name in settings.conditions or [""])
 
 
 def _alike(entries: Sequence[Entry], pair_levels: PairLevels, practice: Container[str]) -> list[Indices]:
@@ -170,7 +190,7 @@ def _main_effects(effects: Sequence[Planted], levels: Levels) -> dict[tuple[str,
     shifts: dict[tuple[str, str], float] = defaultdict(float)
     for effect in (each for each in effects if len(each.cell) == 1):
         for level in (own := levels[effect.factor]):
-            shifts[effect.factor, level] += math.log(effect.ratio) * ((level == effect.level) - 1 / len(own))
+            shifts[effect.factor, level] += effect.size * ((level == effect.level) - 1 / len(own))
     return dict(shifts)
 
 

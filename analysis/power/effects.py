@@ -10,15 +10,16 @@ from ...tables.reading import squashed
 from ..statistics.effects import BY
 from ..statistics.factorial import MAX_ORDER
 
-MAX_RATIO = 100
+MAX_RATIO, MAX_DIFFERENCE = 100, 3
 
 
 @dataclass(frozen=True)
 class Planted:
-    """Times at one level of each factor are `ratio` times those at its first. For several, it is a ratio of ratios."""
+    """One level of each factor against its first. For several, it is a ratio of ratios or a difference of such."""
 
     cell: dict[str, str]
-    ratio: float
+    ratio: float | None  # of times; none for d′
+    size: float  # on the model's scale: the ratio's logarithm, or the difference in d′
 
     @property
     def factor(self) -> str:
@@ -40,26 +41,33 @@ def spelt(typed: str, known: Iterable[str]) -> str | None:
     return typed if typed in names else next((each for each in names if squashed(each) == squashed(typed)), None)
 
 
-def planted(name: str, typed: float | str, levels: Mapping[str, Sequence[str]]) -> Planted:
+def planted(name: str, typed: float | str, levels: Mapping[str, Sequence[str]], *, d_prime: bool) -> Planted:
     """Where no level is named, it is the last."""
-    cell = {}
+    cell, option = {}, f"{'--d-prime-difference' if d_prime else '--effect'} {name}"
     for typed_factor, typed_level in parts_of(name):
         factor = spelt(typed_factor, levels) or typed_factor
         reference, *others = levels[factor]
         if (level := spelt(typed_level, others) if typed_level else others[-1]) is None:
             raise UserError(
-                f"--effect {name}: {factor} is compared with {reference}, at {' or '.join(others)}; name one of those."
+                f"{option}: {factor} is compared with {reference}, at {' or '.join(others)}; name one of those."
             )
         cell[factor] = level
     if not len(cell) == len(parts_of(name)) <= MAX_ORDER:
-        raise UserError(f"--effect {name}: an interaction takes up to {MAX_ORDER} different factors.")
-    return Planted({factor: cell[factor] for factor in levels if factor in cell}, _ratio(name, typed))
+        raise UserError(f"{option}: an interaction takes up to {MAX_ORDER} different factors.")
+    cell = {factor: cell[factor] for factor in levels if factor in cell}
+    if not d_prime:
+        return Planted(cell, ratio := _ratio(name, typed), math.log(ratio))
+    if not 0 < abs(difference := as_number(typed)) <= MAX_DIFFERENCE or str(typed).strip()[0] in "xX×":
+        raise UserError(
+            f"{option}={typed}: give a difference in d′ other than 0, within ±{MAX_DIFFERENCE}, such as -0.5."
+        )
+    return Planted(cell, None, difference)
 
 
 def as_number(typed: float | str) -> float:
     """NaN for what is none, which then fails any check of its range."""
     try:
-        return float(str(typed).strip().lstrip("xX×").replace(",", "."))
+        return float(str(typed).strip().lstrip("xX×").replace(",", ".").replace("−", "-"))
     except ValueError:
         return math.nan
 

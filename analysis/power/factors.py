@@ -17,10 +17,7 @@ _HOW_TO_ADD = {
     CONDITION: "give it two or more, as in --set conditions.short.blank_ms=80 --set conditions.long.blank_ms=320",
     CUE: "set trial.cue_ms, and a trial.cue_valid_share between 0 and 1",
 }
-_ONLY_TIMES = (
-    "`power` finds ratios of detection times, and cannot plan for accuracy (hit rates or d′), since it has no measured "
-    "spreads of that."
-)
+_ONLY_TIMES = "--effect is a ratio of times; for accuracy, use --d-prime-difference FACTOR=0.5."
 
 
 class Factors(NamedTuple):
@@ -28,26 +25,29 @@ class Factors(NamedTuple):
     of_pairs: dict[str, dict[str, str]]  # for the columns of pairs.csv, each pair's level by its name
 
 
-def factors_of(planned: Settings, pairs: Sequence[CataloguedPair], asked: Iterable[str]) -> Factors:
+def factors_of(planned: Settings, pairs: Sequence[CataloguedPair], asked: Iterable[str], *, d_prime: bool) -> Factors:
     """Those of the design that vary, and any other column of pairs.csv that is `asked` about."""
     settings = RecordedSettings.of(planned)
-    timed = {name: trial for name, trial in (settings.conditions or {"": settings.trial}).items() if trial.searches}
-    if not timed:
+    if d_prime and not settings.design.catch_share:
+        raise UserError("There is no d′ without catch trials; add some, as in --set design.catch_share=0.5.")
+    every = settings.conditions or {"": settings.trial}
+    fitted = {name: trial for name, trial in every.items() if d_prime or trial.searches}
+    if not fitted:
         raise UserError(f"This study's trials are answered from one look, not timed. {_ONLY_TIMES}")
-    shares = [trial.cue_valid_share if trial.cue_ms else None for trial in timed.values()]
+    shares = [trial.cue_valid_share if trial.cue_ms else None for trial in fitted.values()]
     cues = {
         "none": None in shares,
         "invalid": any(each is not None and each < 1 for each in shares),
         "valid": any(shares),
     }
-    listed = {GROUP: settings.design.groups, CONDITION: tuple(timed), CUE: tuple(name for name in cues if cues[name])}
+    listed = {GROUP: settings.design.groups, CONDITION: tuple(fitted), CUE: tuple(name for name in cues if cues[name])}
     listed = {name: own for name, own in listed.items() if len(own) > 1}
     columns = list(dict.fromkeys(name for pair in pairs for name in pair.extra))
     wanted = list(settings.design.factors)
     for typed in asked:
         if name := spelt(typed, (*listed, *columns)):
             wanted.append(name)
-        elif (name := spelt(typed, _HOW_TO_ADD)) == CONDITION and len(settings.conditions) > len(timed):
+        elif (name := spelt(typed, _HOW_TO_ADD)) == CONDITION and len(settings.conditions) > len(fitted):
             raise UserError(f"Fewer than two of the conditions are timed searches. {_ONLY_TIMES}")
         elif name:
             raise UserError(f"The study has no {name}s to compare; {_HOW_TO_ADD[name]}.")

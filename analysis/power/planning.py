@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 from typing import Self
 
 import numpy as np
@@ -23,11 +23,11 @@ from ..statistics.effects import BY
 from ..statistics.needs import TooLittle
 from .answer import MAX_PARTICIPANTS, EffectPower, Power, PowerCurve
 from .curves import Curve, corrected, curves_of, t_power
-from .dealing import Deal, deal, resized
+from .dealing import Deal, deal, is_timed, resized
 from .effects import Planted, parts_of, planted
 from .factors import Factors, factors_of
 from .simulating import Simulation
-from .spreads import Spreads, spreads_in
+from .spreads import AnswerSpreads, Spreads, spreads_in
 
 MAX_PAIRS, MAX_EFFECTS = 1000, 6
 EFFORT, EFFORT_ASIDE = 20_000, 6000  # simulated trials for each number of people: of the answer, and of other curves
@@ -35,13 +35,15 @@ EFFORT_CORRECTING = 150_000
 MANY = 48  # people, at whom a curve that never reaches the target is corrected
 _WHY_NOT = "a level or a combination of levels has too few, or it goes with another factor."
 QUICK_PAIRS = 200  # more are slow to deal, so fewer other sizes are tried
-STARTS = ("measured", "real", "pilot", "simulated")
+MODES = ("real", "pilot", "simulated")
+ANSWER_S = 1  # assumed, after one look
 
 
 def power(
     study: Study,
-    effects: Mapping[str, float | str],
+    effects: Mapping[str, float | str] | None = None,
     *,
+    d_prime_differences: Mapping[str, float | str] | None = None,
     participants: int | None = None,
     pairs: int | None = None,
     target: float = 0.8,
@@ -54,19 +56,25 @@ def power(
 ) -> Power:
     """`effects` maps factors, as in "condition", "kind:colour" or "group*condition", to ratios of times.
 
-    The spreads `start` from the study's real trials, or else its pilot's, or else are "measured". `out` gets the plot.
+    `d_prime_differences`, in its place, maps them to differences in d′. The spreads `start` from the study's real
+    trials, or else its pilot's, or else are "measured" for times and "assumed" for d′. `out` gets the plot.
     """
+    if effects and d_prime_differences:
+        raise UserError("Times and d′ have spreads of their own; plan for --effect and --d-prime-difference in turn.")
+    effects, d_prime = effects or d_prime_differences or {}, bool(d_prime_differences)
     _check(effects, participants, pairs, target, alpha)
     if out is not None:
         check_figure_name(out := Path(out))
     model = study.model(progress=progress)
     require_sound_design(study.settings, model.pairs)
-    factors = factors_of(study.settings, model.pairs, (factor for name in effects for factor, _ in parts_of(name)))
-    wanted = [planted(name, ratio, factors.levels) for name, ratio in effects.items()]
+    asked = (factor for name in effects for factor, _ in parts_of(name))
+    factors = factors_of(study.settings, model.pairs, asked, d_prime=d_prime)
+    wanted = [planted(name, size, factors.levels, d_prime=d_prime) for name, size in effects.items()]
     if len({tuple(each.cell.items()) for each in wanted}) < len(wanted):
         raise UserError("An effect is given twice; give each once.")
+    default = (AnswerSpreads if d_prime else Spreads)(median_s=_usual_time_s(study, model))
     with threadpool_limits(1):  # the matrices are small
-        spreads, source, notes = _starting_spreads(study, model, list(factors.of_pairs), start and start.lower())
+        spreads, source, notes = _starting_spreads(study, default, list(factors.of_pairs), start and start.lower())
         simulator = _Simulator(study, model, factors, wanted, spreads.assuming(assume or {}), alpha, seed, progress)
         cost = len(factors.levels)  # of a fit, roughly
         own = simulator.outlook(pairs or simulator.pairs, EFFORT // cost)
@@ -88,6 +96,7 @@ def power(
             effect.level,
             BY.join(factors.levels[name][0] for name in effect.cell),
             effect.ratio,
+            effect.size if d_prime else None,
             replace(own, curves=[curve]).needed(target),
             float(curve.power(people or np.inf)),
             ceiling,
@@ -96,6 +105,11 @@ def power(
     ]
     if own.deal.cut_short:
         notes.append("Most sessions would end at session.max_minutes, before their last trial. That is allowed for.")
+    if d_prime and is_timed(study.settings):
+        notes.append(
+            "As in `analyse`, timed searches count towards d′. They are taken to be no easier than other trials; if "
+            "their changes are nearly always found, power is lower."
+        )
     outlooks = [own, *others]
     reach = max([each.needed(target) or 0 for each in outlooks[: 1 if needed else None]] + [people or 0]) or 100
     answer = Power(
@@ -122,27 +136,38 @@ def power(
 
 def _check(effects: Mapping[str, object], people: int | None, pairs: int | None, target: float, alpha: float) -> None:
     if not 0 < len(effects) <= MAX_EFFECTS:
-        raise UserError(f"Give 1 to {MAX_EFFECTS} effects to find, as in --effect condition=1.3.")
+        raise UserError(
+            f"Give 1 to {MAX_EFFECTS} effects to find: ratios of times, as in --effect condition=1.3, or differences "
+            "in d′, as in --d-prime-difference condition=0.5."
+        )
     limits = {"participants": (people, 4, MAX_PARTICIPANTS), "pairs": (pairs, 4, MAX_PAIRS)}
     for name, (value, low, high) in (limits | {"target": (target, 0.5, 0.99), "alpha": (alpha, 1e-6, 0.2)}).items():
         if value is not None and not low <= value <= high:
             raise UserError(f"--{name} {value:g}: give a number from {low:g} to {high:g}.")
 
 
+def _usual_time_s(study: Study, model: Model) -> float:
+    if is_timed(study.settings):
+        return geometric_mean(each.predicted_s for each in model.predictions().values())
+    trials = map(study.settings.trial_in, study.settings.conditions or [""])
+    return ANSWER_S + fmean(each.fixation_ms + each.cue_ms + each.image_ms + each.blank_ms for each in trials) / 1000
+
+
 def _starting_spreads(
-    study: Study, model: Model, factors: Sequence[str], start: str | None
+    study: Study, default: Spreads, factors: Sequence[str], start: str | None
 ) -> tuple[Spreads, str, list[str]]:
     """With where they come from, and notes. Simulated trials are used only when asked for."""
-    if start not in (None, *STARTS):
-        raise UserError(f"--from {start}: choose from {', '.join(STARTS)}.")
+    origin = "assumed" if isinstance(default, AnswerSpreads) else "measured"
+    if start not in (None, origin, *MODES):
+        raise UserError(f"--from {start}: choose from {origin}, {', '.join(MODES)}.")
     notes, results = [], study.results()
-    for mode in ("real", "pilot") if start is None else () if start == "measured" else (start,):
+    for mode in ("real", "pilot") if start is None else () if start == origin else (start,):
         if not (own := select(results, mode=mode).without_excluded()).trials:
             if start:
                 raise UserError(f"--from {start}: the study has no {start} trials.")
             continue
         try:
-            spreads, trials, people = spreads_in(own, factors, study.settings.analysis.screening)
+            spreads, used = spreads_in(own, factors, study.settings.analysis.screening, default)
         except TooLittle as lack:
             if start:
                 raise UserError(f"--from {start}: spreads need {lack}.") from None
@@ -150,9 +175,9 @@ def _starting_spreads(
             continue
         if study.settings.procedure not in (procedures := {each.procedure for each in own.sessions.values()}):
             notes.append(f"The {mode} trials were run under other settings: {'; '.join(sorted(procedures))}.")
-        return spreads, f"{counted(trials, f'{mode} trial')} of {counted(people, 'participant')}", notes
-    median_s = geometric_mean(each.predicted_s for each in model.predictions().values())
-    return Spreads(median_s=median_s), "measured", notes
+        source = f"{counted(len(used), f'{mode} trial')} of {counted(used.people_present, 'participant')}"
+        return spreads, source + ", pooled with assumed SDs" * (origin == "assumed"), notes
+    return default, origin, notes
 
 
 @dataclass(frozen=True)
@@ -225,7 +250,7 @@ def _other_sizes(own: _Outlook, target: float, too_few: bool) -> list[int]:
     if too_few:
         times = np.arange(1.5, 100, 0.5)
         ceilings = [
-            t_power(each.log_ratio, each.scale * each.floor.variance / times, each.floor.df * times, each.alpha)
+            t_power(each.size, each.scale * each.floor.variance / times, each.floor.df * times, each.alpha)
             for each in own.curves
         ]
         enough = np.min(ceilings, axis=0) >= target + (1 - target) / 2

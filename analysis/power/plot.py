@@ -28,13 +28,16 @@ def write_figure(answer: Power, path: Path) -> None:
             axes.vlines(at[0], 0, at[1], color=INK, linestyle=":", linewidth=1)
             axes.annotate(f"{at[0]} people: {at[1]:.0%}", (at[0], 0.03), (4, 0), textcoords="offset points")
         levels = ",\nby ".join(label(each, 44) for each in effect.compared)
-        title = f"{label(effect.factor, 30)}, ratio {effect.ratio:g}\n{levels}"
+        title = f"{label(effect.factor, 30)}, {effect.size}\n{levels}"
         axes.set_title(title, loc="left", size=10, parse_math=False)
         axes.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.02), xlim=(0, answer.curves[0].participants[-1]))
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, fontsize=8)
-    figure.suptitle(f"Simulated participants; two-sided tests at {answer.alpha:g}", x=0.99, ha="right", size=8)
+    caption = f"Simulated participants; two-sided tests at {answer.alpha:g}"
+    if answer.effects[0].d_prime_difference:
+        caption += ".\n{}, unless set by hand:\n{}".format(*answer.basis)
+    figure.suptitle(caption, x=0.99, ha="right", size=8, wrap=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         save_figure(figure, path)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from .effects import BY
-from .factorial import Factor, Layout, Term, lay_out
+from .factorial import Component, Factor, Layout, Term, lay_out
 from .mixed import Contrast, FTest, MixedFit, fit_mixed
 from .needs import need, need_count
 from .sample import Flags, Floats, Indices, means
@@ -47,6 +47,7 @@ class AccuracyFit:
     fit: MixedFit
     said_change: Flags
     changed: Flags
+    prior_sds: Floats
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -57,6 +58,11 @@ class AccuracyFit:
         """Those for which every measure was fitted."""
         fitted, first = self.layout.terms, (CHANGE,) * (CHANGE in self.layout.factors)
         return [term for term in fitted if CHANGE not in term and (*first, *term) in fitted]
+
+    @property
+    def sds(self) -> dict[Component, float]:
+        """As `EffectsFit.sds`, in units of the noise within a scene."""
+        return dict(zip(self.layout.components, np.sqrt(self.fit.variances).tolist(), strict=True))
 
     @cached_property
     def noise_sd(self) -> float:
@@ -76,6 +82,11 @@ class AccuracyFit:
     def at(self, measure: str, cell: Mapping[str, int]) -> Contrast:
         """For the typical person, across scenes; a rate is a z score."""
         return self.fit.contrast(self.weights(measure, cell))
+
+    def retained(self, measure: str, cell: Mapping[str, int]) -> float:
+        """The share of a true difference that its estimate keeps. With few trials the prior takes the rest."""
+        weights = self.weights(measure, {}, cell)
+        return 1 - float(weights @ self.fit.covariance @ weights / (weights**2 @ self.prior_sds**2))
 
     def counts(self, cell: Mapping[str, int]) -> tuple[int, int, int, int]:
         """As observed: hits, trials with a change, false alarms and catch trials."""
@@ -122,7 +133,7 @@ def fit_accuracy(
         cells[columns] = math.prod(len(coded[name].levels) for name in term)
     prior_sds = CELL_PRIOR_SD * np.sqrt(cells / len(cells))
     fit = fit_mixed(np.zeros(len(said)), 2.0 * said - 1, layout.rows, layout.units, prior_sds=prior_sds, probit=True)
-    return AccuracyFit(layout, fit, said, signal)
+    return AccuracyFit(layout, fit, said, signal, prior_sds)
 
 
 def _of_one_factor(term: Term) -> bool:
