@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
-from ..vision import MODEL, Network, find_weights, resize_to_patches
+from ..vision import FOLDER_VARIABLE, MODEL, Network, find_weights, resize_to_patches
 from .names import Saliency
 from .readout import Readout
 from .resampling import Floats, Pixels
 from .weights import READOUT_FILE
 
-FOLDER_VARIABLE = "FLICKERLAB_VISION_MODEL"
 LAYERS = (4, 8, 10, 12)
 PATCHES = 768
 MAX_CORES = 4
@@ -68,7 +67,8 @@ def _default(folder: str) -> Saliency:
 
 @cache
 def _weights(folder: str) -> Path:
-    return find_weights(Path(folder).expanduser().resolve() if folder else None)
+    """Checked once for each value of the variable."""
+    return find_weights()
 
 
 @cache

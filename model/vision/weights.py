@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ _log = logging.getLogger(__name__)
 
 MODEL = "facebook/dinov2-small"
 FILE_NAME = "model.safetensors"
+FOLDER_VARIABLE = "FLICKERLAB_VISION_MODEL"  # for a machine that is offline
 
 
 class Published(NamedTuple):
@@ -30,6 +32,8 @@ DINOV2 = Published(
 
 def find_weights(folder: Path | None = None, of: Published = DINOV2) -> Path:
     """The checked file in `folder`, or else in the model hub's cache, to which it is downloaded once."""
+    if folder is None and of is DINOV2 and (named := os.environ.get(FOLDER_VARIABLE)):
+        folder = Path(named).expanduser().resolve()
     path = _download(of) if folder is None else folder / FILE_NAME
     try:
         with path.open("rb") as file:

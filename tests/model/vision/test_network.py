@@ -22,7 +22,7 @@ def test_tokens_agree_with_the_reference_implementation(weights):
         assert np.abs(tokens(pixels ^ 1) - expected).max() > 2e-2  # so the bound would show one level's error
 
 
-def test_only_the_published_weights_are_used(tmp_path):
+def test_only_the_published_weights_are_used(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="could not be downloaded"):
         find_weights()
     with pytest.raises(UserError, match="cannot be read"):
@@ -30,6 +30,9 @@ def test_only_the_published_weights_are_used(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"other weights")
     with pytest.raises(UserError, match="is damaged"):
         find_weights(tmp_path)
+    monkeypatch.setenv("FLICKERLAB_VISION_MODEL", str(tmp_path))
+    with pytest.raises(UserError, match="is damaged"):
+        find_weights()
 
 
 @pytest.mark.parametrize(("shape", "grid"), [((768, 1024), (16, 22)), ((1, 1), (19, 19)), ((2, 8000), (1, 64))])
