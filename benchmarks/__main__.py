@@ -36,9 +36,10 @@ Each section says what was simulated; none has met a real monitor or a live part
 
 
 def publish(name: str, title: str, body: str) -> None:
-    sections = dict(re.findall(r"(?s)<!-- (\w+) -->\n(.*?)<!-- end -->", PAGE.read_text(encoding="utf-8")))
-    sections[name] = f"## {title}\n\n`./run bench {name}`\n\n{body.strip()}\n"
-    parts = (f"<!-- {each} -->\n{sections[each]}<!-- end -->\n" for each in NAMES if each in sections)
+    written = re.split(r"(?m)^(?=## )", PAGE.read_text(encoding="utf-8"))[1:]
+    sections = {re.findall(r"`\./run bench (\w+)`", each)[0]: each.strip() for each in written}
+    sections[name] = f"## {title}\n\n`./run bench {name}`\n\n{body.strip()}"
+    parts = (f"{sections[each]}\n" for each in NAMES if each in sections)
     PAGE.write_text("\n".join([heading(), *parts]), encoding="utf-8")
 
 
