@@ -81,6 +81,11 @@ def design_notes(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[st
             f"The change first shows after {waits}, which will pass for an effect of condition. With "
             "trial.max_onset_cycles set, a flicker's time counts from the change."
         )
+    if not design.blocked and len({trial.response for trial in trials.values()}) > 1:
+        notes.append(
+            "The mixed conditions take different responses, and no trial says which it wants. With design.blocked = "
+            "true, each block has its own instructions."
+        )
     if design.groups:
         notes.append(f"Groups: {', '.join(design.groups)}.")
     if design.catch_share:

@@ -240,6 +240,13 @@ def test_check_says_when_one_condition_waits_longer_for_the_change(study):
     assert "first shows" not in " ".join(reopen(study, **TWO, trial__max_onset_cycles=2).check().design)
 
 
+def test_check_says_when_participants_cannot_tell_how_to_respond(study):
+    conditions = {"click": {}, "key": {"response": "key"}}
+    for blocked in (False, True):
+        notes = reopen(study, conditions=conditions, design__blocked=blocked).check().design
+        assert ("different responses" in " ".join(notes)) != blocked
+
+
 def test_conditions_keep_their_names_and_order_in_the_file(tmp_path):
     typed = {"Conditions.No blank.Blank-MS": "120", "conditions.control": "{}", "design.groups": "[1, 2]"}
     write_settings(path := tmp_path / "study.toml", settings := make_settings(parse_overrides(typed)))
