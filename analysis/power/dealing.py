@@ -112,7 +112,7 @@ def deal(
         60 * settings.session.max_minutes,
     )
     each = min(len(entries), math.ceil(session_s / median_s))
-    if not is_timed(settings):
+    if not settings.has_searches:
         # A simulated catch trial lasts until its limit. So all trials are made to, and the session is longer to match.
         limit_s, overhead_s = average_trial_s(recorded)
         median_s, session_s = 1e6, session_s * (limit_s + overhead_s) / (median_s + overhead_s)
@@ -164,11 +164,6 @@ def deal(
     sparse = even and len(pair) < LOOKS_A_PAIR * len(entries)
     alike = _alike(entries, pair_levels, practice) if sparse else []
     return Deal(trials, levels, people, groups, bool(np.median(lasted_s) >= 0.98 * session_s), entries, scenes, alike)
-
-
-def is_timed(settings: Settings) -> bool:
-    """Whether any of its trials are searches."""
-    return any(RecordedSettings.of(settings).trial_in(name).searches for name in settings.conditions or [""])
 
 
 def _alike(entries: Sequence[Entry], pair_levels: PairLevels, practice: Container[str]) -> list[Indices]:

@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...controller.scheduling.sequence import entries_of
+from ...controller.storage.results import MODES
 from ...controller.study import Study
 from ...controller.study.design_checks import proper_pairs, require_sound_design
 from ...controller.study.predicting import Model
@@ -23,7 +24,7 @@ from ..statistics.effects import BY
 from ..statistics.needs import TooLittle
 from .answer import MAX_PARTICIPANTS, EffectPower, Power, PowerCurve
 from .curves import Curve, corrected, curves_of, t_power
-from .dealing import Deal, deal, is_timed, resized
+from .dealing import Deal, deal, resized
 from .effects import Planted, parts_of, planted
 from .factors import Factors, factors_of
 from .simulating import Simulation
@@ -35,7 +36,6 @@ EFFORT_CORRECTING = 150_000
 MANY = 48  # people, at whom a curve that never reaches the target is corrected
 _WHY_NOT = "a level or a combination of levels has too few, or it goes with another factor."
 QUICK_PAIRS = 200  # more are slow to deal, so fewer other sizes are tried
-MODES = ("real", "pilot", "simulated")
 ANSWER_S = 1  # assumed, after one look
 
 
@@ -105,7 +105,7 @@ def power(
     ]
     if own.deal.cut_short:
         notes.append("Most sessions would end at session.max_minutes, before their last trial. That is allowed for.")
-    if d_prime and is_timed(study.settings):
+    if d_prime and study.settings.has_searches:
         notes.append(
             "As in `analyse`, timed searches count towards d′. They are taken to be no easier than other trials; if "
             "their changes are nearly always found, power is lower."
@@ -147,9 +147,9 @@ def _check(effects: Mapping[str, object], people: int | None, pairs: int | None,
 
 
 def _usual_time_s(study: Study, model: Model) -> float:
-    if is_timed(study.settings):
+    if study.settings.has_searches:
         return geometric_mean(each.predicted_s for each in model.predictions().values())
-    trials = map(study.settings.trial_in, study.settings.conditions or [""])
+    trials = study.settings.trials.values()
     return ANSWER_S + fmean(each.fixation_ms + each.cue_ms + each.image_ms + each.blank_ms for each in trials) / 1000
 
 

@@ -171,7 +171,7 @@ def questions(study: Settings, language: Language, known: dict[str, str]) -> Dia
 
 def instructions(settings: Settings) -> str:
     """Whole sentences, so that each can be translated. They hold for any paradigm."""
-    text, trials = settings.text, [settings.trial_in(name) for name in settings.conditions or [""]]
+    text, trials = settings.text, settings.trials.values()
     sentences = [
         text.kiosk_task,
         text.kiosk_task_catch * bool(settings.design.catch_share),

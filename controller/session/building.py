@@ -36,9 +36,9 @@ class TrialBuilder:
         self._text, self._station, self._correct = settings.text, station, correct
         self._blanks = require_showable(settings, folder)
         self._caption = cache(self._typeset)
-        for trial in _trial_settings(settings):  # now, or the first catch trial would be the one that came late
+        for trial in settings.trials.values():  # now, or the first catch trial would be the one that came late
             for kind in {False, catch}:
-                self._captions(trial, catch=kind)
+                self._captions(trial.recorded, catch=kind)
 
     def build(
         self, record: TrialRecord, settings: RecordedTrialSettings, pair: Decoded, banner: str
@@ -100,7 +100,7 @@ class TrialBuilder:
 
 def require_showable(settings: Settings, folder: Path) -> dict[str, Pixels]:
     """Raise UserError if a lab's paradigm or a blank's picture cannot be had. Returns those pictures by name."""
-    trials = _trial_settings(settings)
+    trials = [trial.recorded for trial in settings.trials.values()]
     if conflicts := [conflict for trial in trials for conflict in timeline_conflicts(trial)]:
         raise UserError("\n".join(dict.fromkeys(conflicts)))
     return {trial.blank: _read_blank(folder, trial.blank) for trial in trials if trial.blank_is_file}
@@ -108,10 +108,6 @@ def require_showable(settings: Settings, folder: Path) -> dict[str, Pixels]:
 
 def pictures_in(trial: Trial, by_digest: Mapping[str, Picture]) -> list[Picture]:
     return [by_digest[digest] for digest in dict.fromkeys(use.digest for use in trial.pictures())]
-
-
-def _trial_settings(settings: Settings) -> list[RecordedTrialSettings]:
-    return [settings.trial_in(name).recorded for name in settings.conditions or [""]]
 
 
 def _read_blank(folder: Path, name: str) -> Pixels:

@@ -112,7 +112,7 @@ def compare_policies(
         policies = {name: find_policy(name) for name in policies or usual}
 
     require_sound_design(settings, study.catalogue())
-    if not any(settings.trial_in(name).recorded.searches for name in settings.conditions or [""]):
+    if not settings.has_searches:
         raise UserError(
             "simulate compares policies by search times, and this study's trials are not timed searches. Its order "
             'has nothing to adapt to, so use schedule.policy = "balanced", and `run --pilot` to try a session.'

@@ -101,7 +101,7 @@ def create_study(
             checked = make_settings(chosen | {"model.predictor": "measures"})
             notes.append(f"{error} {_WITHOUT_WEIGHTS}")
 
-    if any(checked.trial_in(name).fast for name in checked.conditions or [""]):
+    if any(trial.fast for trial in checked.trials.values()):
         notes.append(_FAST)
 
     parent = folder if folder.is_dir() else folder.resolve().parent

@@ -73,7 +73,7 @@ def design_notes(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[st
         notes.append(f"Conditions, {how}: {', '.join(settings.conditions)}.")
     if len(settings.conditions) == 1:
         notes.append("Every trial is in that one condition; an empty [conditions.control] adds [trial] as it stands.")
-    trials = {name: settings.trial_in(name).recorded for name in settings.conditions}
+    trials = {name: trial.recorded for name, trial in settings.trials.items()}
     waits_s = {name: trial.before_change_s for name, trial in trials.items() if trial.before_change_s is not None}
     if len(set(waits_s.values())) > 1:
         waits = ", ".join(f"{wait_s:.2f} s in {name}" for name, wait_s in waits_s.items())
@@ -109,7 +109,7 @@ def changing_pairs(settings: Settings, pairs: Sequence[CataloguedPair]) -> list[
 
 
 def _unused_columns(settings: Settings, pairs: Sequence[CataloguedPair]) -> Iterator[str]:
-    trials = [settings.trial_in(name) for name in settings.conditions or [""]]
+    trials = settings.trials.values()
     with_units = {squashed(key): key for key in settings.trial.__struct_fields__ if key.endswith(_UNITS)}
     for column in dict.fromkeys(column for pair in pairs for column in pair.extra):
         if key := with_units.get(squashed(column).removeprefix("trial")):

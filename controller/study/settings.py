@@ -169,6 +169,15 @@ class Settings(Section, frozen=True, kw_only=True):
         """Whether its trials fall into more than one cell."""
         return bool(self.conditions or self.design.groups or self.design.factors or self.design.catch_share)
 
+    @property
+    def trials(self) -> dict[str, TrialSettings]:
+        """By condition, or under "" if there is none."""
+        return {name: self.trial_in(name) for name in self.conditions or [""]}
+
+    @property
+    def has_searches(self) -> bool:
+        return any(trial.recorded.searches for trial in self.trials.values())
+
     def trial_in(self, condition: str) -> TrialSettings:
         changes = self.conditions.get(condition, {})
         return replace(self.trial, **{key: value for key, value in changes.items() if key != INSTRUCTIONS})
@@ -211,7 +220,7 @@ class Settings(Section, frozen=True, kw_only=True):
         return found
 
     def _in_each_condition(self, check: Callable[[TrialSettings], list[str]]) -> list[str]:
-        found = {name: check(self.trial_in(name)) for name in self.conditions or [""]}
+        found = {name: check(trial) for name, trial in self.trials.items()}
         everywhere = [text for text in next(iter(found.values())) if all(text in each for each in found.values())]
         own = ((name, text) for name, texts in found.items() for text in texts if text not in everywhere)
         return [*everywhere, *(f"In the condition {name}: {text}" for name, text in own)]
