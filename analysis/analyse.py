@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,7 +78,7 @@ def _rescored(results: Results, tolerance_deg: float) -> Results:
     note = f"Clicks were rescored with a hit tolerance of {tolerance_deg:g}°, which changed {changed} outcomes."
     if kept := sum(results.sessions[trial.session].station is None for trial in results.trials):
         note += f" {kept} imported trials have no screen geometry, and keep their outcomes."
-    return replace(rescored, left_out=(*rescored.left_out, note))
+    return rescored.noting(note)
 
 
 def analyse(

@@ -50,7 +50,7 @@ def export(
     results = _with_present_columns(results or study.results().select(), study)
     if gaze:
         with study.store() as store:
-            results = _noting(results, *missing_gaze_notes(store, results))
+            results = results.noting(*missing_gaze_notes(store, results))
     write = partial(_write_bids, stimuli=stimuli, progress=progress) if format.lower() == "bids" else _write_table
     return without_withdrawn(study, results, partial(write, study, Path(out), gaze=gaze))
 
@@ -59,7 +59,7 @@ def _write_bids(
     study: Study, out: Path, results: Results, guard: Guard, *, stimuli: bool, gaze: bool, progress: Progress
 ) -> Exported:
     notes = write_bids(study, out, results, _rows(results, study), guard, stimuli=stimuli, gaze=gaze, progress=progress)
-    return _exported(out, out / f"{TASK}_beh.json", _noting(results, *notes))
+    return _exported(out, out / f"{TASK}_beh.json", results.noting(*notes))
 
 
 def _write_table(study: Study, out: Path, results: Results, guard: Guard, *, gaze: bool) -> Exported:
@@ -73,7 +73,7 @@ def _write_table(study: Study, out: Path, results: Results, guard: Guard, *, gaz
         with study.store() as store:
             paths = write_gaze_tables(store, results, out, study.settings.tracking.on_change_deg) if gaze else []
     if paths:
-        results = _noting(results, f"Gaze is in {', '.join(each.name for each in paths)}.")
+        results = results.noting(f"Gaze is in {', '.join(each.name for each in paths)}.")
     dictionary = out.with_name(f"{out.stem}.columns{out.suffix}")
     write_table(dictionary, ["column", "meaning", "units"], ([each.name, each.meaning, each.units] for each in columns))
     return _exported(out, dictionary, results)
@@ -96,7 +96,7 @@ def _with_present_columns(results: Results, study: Study) -> Results:
         return with_columns_of(results, read_pairs(study.folder / PAIRS_FILE))
     except UserError as error:
         note = f"Your own columns are as the sessions recorded them, because {PAIRS_FILE} cannot be read: {error}"
-        return _noting(results, note)
+        return results.noting(note)
 
 
 def with_columns_of(results: Results, present: Sequence[Pair]) -> Results:
@@ -107,10 +107,6 @@ def with_columns_of(results: Results, present: Sequence[Pair]) -> Results:
         for key, pair in results.pairs.items()
     }
     return replace(results, pairs=pairs)
-
-
-def _noting(results: Results, *notes: str) -> Results:
-    return replace(results, left_out=(*results.left_out, *notes))
 
 
 def _exported(path: Path, dictionary: Path, results: Results) -> Exported:

@@ -181,7 +181,7 @@ def examine(
         mode = results.sessions[results.trials[0].session].mode
         elsewhere = {each.participant for each in store.select(SessionRecord, mode=mode)} - chosen.participants.keys()
         withdrawn = store.withdrawals()
-        results = replace(results, left_out=(*results.left_out, *missing_gaze_notes(store, results)))
+        results = results.noting(*missing_gaze_notes(store, results))
         first = next((each.fit for each in results.sessions.values() if each.adaptive and each.fit), None)
         start = store.document(first) if first else None
         on_change_deg = study.settings.tracking.on_change_deg

@@ -77,6 +77,9 @@ class Results:
         renamed = {(pair.fingerprint, pair.name): pair for pair in pairs.values()}
         return replace(self, trials=list(map(rename, self.trials)), pairs=renamed)
 
+    def noting(self, *notes: str) -> Self:
+        return replace(self, left_out=(*self.left_out, *notes))
+
     def where(self, keep: Callable[[SessionRecord], bool]) -> Self:
         sessions = {key: session for key, session in self.sessions.items() if keep(session)}
         present = {session.participant for session in sessions.values()}
@@ -108,8 +111,7 @@ class Results:
         chosen = wanted or next((each for each in possible if counts[each]), possible[0])
         others = ((each, counted(count, "trial")) for each, count in counts.items() if each != chosen)
         notes = (f"Left out: {trials} whose {aspect} is {each!r}." for each, trials in others)
-        kept = self.where(lambda session: getattr(session, aspect) == chosen)
-        return replace(kept, left_out=(*self.left_out, *notes))
+        return self.where(lambda session: getattr(session, aspect) == chosen).noting(*notes)
 
     def _trials_by(self, aspect: str) -> Counter[str]:
         counts: Counter[str] = Counter()
