@@ -21,18 +21,20 @@ class Published(NamedTuple):
     model: str
     revision: str
     sha256: str
+    folder_variable: str = ""  # of the environment, which may name a folder that has the file
 
 
 DINOV2 = Published(
     MODEL,
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    FOLDER_VARIABLE,
 )
 
 
 def find_weights(folder: Path | None = None, of: Published = DINOV2) -> Path:
     """The checked file in `folder`, or else in the model hub's cache, to which it is downloaded once."""
-    if folder is None and of is DINOV2 and (named := os.environ.get(FOLDER_VARIABLE)):
+    if folder is None and (named := os.environ.get(of.folder_variable)):
         folder = Path(named).expanduser().resolve()
     path = _download(of) if folder is None else folder / FILE_NAME
     try:
