@@ -1,6 +1,5 @@
 """A kiosk through many visits in one process."""
 
-import os
 import queue
 import random
 import sys
@@ -9,7 +8,6 @@ import threading
 import time
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 
 import psutil
 
@@ -56,7 +54,7 @@ class Visitors(ScriptedStation):
 
 def run(visits: int = VISITS) -> str:
     process, station, marks, alerts = psutil.Process(), Visitors(), [], []
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CONFIG_HOME=folder):
+    with tempfile.TemporaryDirectory() as folder:
         study = make_study(Path(folder), PAIRS, trial__solution_s=0, kiosk__languages=LANGUAGES)
         with Lab(study, [], kiosk=True) as lab:
             ended = threading.Semaphore(0)
